@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(sheaf VERSION 0.1.0 LANGUAGES CXX)
+
+option(SHEAF_WERROR "Treat warnings as errors" OFF)
+option(SHEAF_TESTS "Build the unit tests" ON)
+set(SHEAF_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(fmt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+# Each library may use only those above it.
+foreach(folder base model formats exec)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(SHEAF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,2 @@
+sheaf_library(base Boost::json fmt::fmt tl::expected)
+target_compile_definitions(sheaf_base PUBLIC SHEAF_VERSION="${PROJECT_VERSION}")

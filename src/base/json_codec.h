@@ -1,0 +1,203 @@
+// json_codec.h: the definitions behind json.h.
+//
+// A variant is an object whose "type" is the kType of its alternative. A class with text() and
+// parse() is a string.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <boost/describe.hpp>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <boost/mp11.hpp>
+#include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "base/enum.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/time.h"
+
+namespace sheaf::codec {
+
+namespace json = boost::json;
+namespace describe = boost::describe;
+
+template <class T, template <class...> class Template>
+inline constexpr bool kIs = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+template <class T>
+concept Textual = requires(const T& value) { T::parse(value.text()); };
+
+template <class T>
+using Members = describe::describe_members<T, describe::mod_public | describe::mod_inherited>;
+
+template <class T>
+constexpr std::string_view unit_of() {
+  if constexpr (kIs<T, std::optional>) return unit_of<typename T::value_type>();
+  if constexpr (std::is_same_v<T, Duration>) return "_ms";
+  if constexpr (std::is_same_v<T, Seconds>) return "_s";
+  return "";
+}
+
+template <class Member>
+std::string key_of(const char* name, const Member& /*member*/) {
+  return std::string(name).append(unit_of<Member>());
+}
+
+template <class T>
+void encode(const T& from, json::value& to) {
+  if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    to = from;
+  } else if constexpr (describe::has_describe_enumerators<T>::value) {
+    to = name_of(from);
+  } else if constexpr (std::is_enum_v<T>) {
+    to = raw(from);
+  } else if constexpr (std::is_same_v<T, Instant>) {
+    to = to_rfc3339(from);
+  } else if constexpr (kIs<T, std::chrono::duration>) {
+    to = from.count();
+  } else if constexpr (Textual<T>) {
+    to = from.text();
+  } else if constexpr (kIs<T, std::optional>) {
+    if (from) encode(*from, to);
+  } else if constexpr (kIs<T, std::vector>) {
+    json::array& items = to.emplace_array();
+    items.reserve(from.size());
+    for (const auto& item : from) encode(item, items.emplace_back(nullptr));
+  } else if constexpr (kIs<T, std::variant>) {
+    std::visit(
+        [&](const auto& alternative) {
+          encode(alternative, to);
+          to.as_object()["type"] = alternative.kType;
+        },
+        from);
+  } else {
+    json::object& object = to.emplace_object();
+    boost::mp11::mp_for_each<Members<T>>([&](auto member) {
+      encode(from.*member.pointer, object[key_of(member.name, from.*member.pointer)]);
+    });
+  }
+}
+
+// Thrown inside this file only; the path grows as it unwinds.
+struct Mismatch {
+  std::string path;
+  std::string problem;
+};
+
+template <class T>
+const T& expect(const T* found, const char* what) {
+  if (found == nullptr) throw Mismatch{.problem = fmt::format("expected {}", what)};
+  return *found;
+}
+
+inline std::string_view string_in(const json::value& from) {
+  const json::string& text = expect(from.if_string(), "a string");
+  return {text.data(), text.size()};
+}
+
+template <class T>
+T parsed(Result<T> result) {
+  if (!result) throw Mismatch{.problem = result.error().message};
+  return *std::move(result);
+}
+
+template <class T>
+T number_in(const json::value& from) {
+  json::error_code error;
+  const T number = from.to_number<T>(error);
+  if (error) throw Mismatch{.problem = "expected a number in range"};
+  return number;
+}
+
+template <class T>
+void decode(const json::value& from, T& to) {
+  if constexpr (std::is_same_v<T, bool>) {
+    to = expect(from.if_bool(), "true or false");
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    to = number_in<T>(from);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    to = string_in(from);
+  } else if constexpr (describe::has_describe_enumerators<T>::value) {
+    const auto value = named<T>(string_in(from));
+    if (!value) throw Mismatch{.problem = "unknown value " + in_quotes(string_in(from))};
+    to = *value;
+  } else if constexpr (std::is_enum_v<T>) {
+    to = T{number_in<std::underlying_type_t<T>>(from)};
+  } else if constexpr (std::is_same_v<T, Instant>) {
+    to = parsed(parse_rfc3339(string_in(from)));
+  } else if constexpr (kIs<T, std::chrono::duration>) {
+    to = T{number_in<typename T::rep>(from)};
+  } else if constexpr (Textual<T>) {
+    to = parsed(T::parse(string_in(from)));
+  } else if constexpr (kIs<T, std::optional>) {
+    to.reset();
+    if (!from.is_null()) decode(from, to.emplace());
+  } else if constexpr (kIs<T, std::vector>) {
+    const json::array& items = expect(from.if_array(), "an array");
+    to.clear();
+    to.reserve(items.size());
+    for (const json::value& item : items) decode(item, to.emplace_back());
+  } else if constexpr (kIs<T, std::variant>) {
+    const json::object& object = expect(from.if_object(), "an object");
+    const std::string_view type = string_in(expect(object.if_contains("type"), "a type"));
+    bool known = false;
+    boost::mp11::mp_for_each<boost::mp11::mp_iota<boost::mp11::mp_size<T>>>([&](auto index) {
+      if (type != std::variant_alternative_t<index, T>::kType) return;
+      decode(from, to.template emplace<index>());
+      known = true;
+    });
+    if (!known) throw Mismatch{.problem = "unknown type " + in_quotes(type)};
+  } else {
+    const json::object& object = expect(from.if_object(), "an object");
+    boost::mp11::mp_for_each<Members<T>>([&](auto member) {
+      const std::string key = key_of(member.name, to.*member.pointer);
+      try {
+        if (const json::value* value = object.if_contains(key)) decode(*value, to.*member.pointer);
+      } catch (Mismatch& mismatch) {
+        mismatch.path.insert(0, "." + key);
+        throw;
+      }
+    });
+  }
+}
+
+}  // namespace sheaf::codec
+
+namespace sheaf {
+
+template <class T>
+std::string to_json(const T& value) {
+  boost::json::value tree;
+  codec::encode(value, tree);
+  return boost::json::serialize(tree);
+}
+
+template <class T>
+Result<T> from_json(std::string_view text) {
+  boost::json::error_code error;
+  boost::json::parse_options options;
+  options.allow_invalid_utf8 = true;
+  const boost::json::value tree = boost::json::parse(text, error, {}, options);
+  if (error) return invalid("malformed JSON: " + error.message());
+  T value{};
+  try {
+    codec::decode(tree, value);
+  } catch (const codec::Mismatch& mismatch) {
+    return invalid(fmt::format("JSON at ${}: {}", mismatch.path, mismatch.problem));
+  }
+  return value;
+}
+
+}  // namespace sheaf
+
+#define SHEAF_JSON(...)                                                 \
+  template std::string sheaf::to_json<__VA_ARGS__>(const __VA_ARGS__&); \
+  template sheaf::Result<__VA_ARGS__> sheaf::from_json<__VA_ARGS__>(std::string_view)

@@ -1,0 +1,135 @@
+#include "base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/locale/utf.hpp>
+#include <cctype>
+#include <numeric>
+
+namespace sheaf {
+namespace {
+
+constexpr std::size_t kLongestQuote = 120;
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), std::size_t{0});
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string mapped(std::string_view text, int (*change)(int)) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(change(static_cast<unsigned char>(c)));
+  return result;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n\f\v";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lower(std::string_view text) { return mapped(text, std::tolower); }
+std::string upper(std::string_view text) { return mapped(text, std::toupper); }
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) text += separator;
+    text += parts[i];
+  }
+  return text;
+}
+
+std::string as_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  std::string result;
+  result.reserve(text.size());
+  for (auto at = text.begin(); at != text.end();) {
+    auto next = at;
+    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) {
+      result.append(at, next);
+      at = next;
+    } else {
+      result += "\uFFFD";
+      ++at;
+    }
+  }
+  return result;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char c : as_utf8(text)) {
+    const auto byte = static_cast<unsigned char>(c);
+    // U+0080 to U+009F are control characters too.
+    const bool upper_control = byte < 0xa0 && result.ends_with('\xc2');
+    if (upper_control) result.pop_back();
+    if (c == '\n') {
+      result += "\\n";
+    } else if (byte < 0x20 || byte == 0x7f || upper_control) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+std::string in_quotes(std::string_view text) {
+  return fmt::format("'{}{}'", printable(text.substr(0, kLongestQuote)),
+                     text.size() > kLongestQuote ? "..." : "");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::optional<std::string_view> nearest(std::string_view word,
+                                        std::span<const std::string_view> candidates) {
+  const std::string wanted = lower(word.substr(0, kLongestQuote));
+  std::optional<std::string_view> best;
+  std::size_t best_distance = std::min(wanted.size(), 3 + wanted.size() / 8);
+  for (const std::string_view candidate : candidates) {
+    const std::size_t distance = edit_distance(wanted, lower(candidate));
+    if (distance < best_distance) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best;
+}
+
+std::optional<double> take_decimal(std::string_view& text) {
+  const std::size_t length = std::min(text.size(), text.find_first_not_of("0123456789."));
+  const char* const first = text.data();
+  double value = 0;
+  const auto [end, error] = std::from_chars(first, first + length, value, std::chars_format::fixed);
+  if (error != std::errc{} || end != first + length) return std::nullopt;
+  text.remove_prefix(length);
+  return value;
+}
+
+}  // namespace sheaf

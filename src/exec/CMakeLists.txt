@@ -1,0 +1,1 @@
+sheaf_library(exec sheaf_model)

@@ -1,0 +1,100 @@
+// protocol.h: what an agent and a keeper say to each other, as one JSON object a line.
+//
+// The agent makes a listening Unix socket, connects to it, and runs `sheaf-keeper JOURNAL` with the
+// socket as descriptor 3. The keeper serves one connection at a time and answers each new one with
+// a Status, after it has acted on all that the previous one sent. So an agent that restarts learns
+// exactly what was started.
+//
+// A keeper holds one attempt from Start until Release, and then may be given another of the same
+// job. It exits, leaving nothing behind, when it holds none and its connection closes.
+//
+// The journal is written before a process starts and before an outcome is told. A keeper started on
+// the journal of one that died ends what is left of its attempt, and holds it as ended: with the
+// saved outcome if there is one, else as lost.
+#pragma once
+
+#include <sys/types.h>
+
+#include <boost/describe.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/ids.h"
+#include "exec/containment.h"
+#include "model/execution.h"
+
+namespace sheaf::keeper {
+
+inline constexpr int kVersion = 1;
+inline constexpr int kListenFd = 3;
+
+// Looked up by the agent, because a static program cannot use NSS.
+struct Account {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+};
+BOOST_DESCRIBE_STRUCT(Account, (), (uid, gid, groups))
+
+// The same for every attempt that a keeper serves.
+struct Setup {
+  std::optional<Account> account;  // Empty to run as the keeper's own user.
+  Payload payload;
+  Containment containment;
+  std::string scratch;  // The keeper makes its private folders inside this one.
+  Seconds grace{10};    // Between SIGTERM and SIGKILL.
+};
+BOOST_DESCRIBE_STRUCT(Setup, (), (account, payload, containment, scratch, grace))
+
+// What the agent must know about an attempt. The keeper hands it back in each Status.
+struct Tenancy {
+  AttemptId attempt{};
+  JobId job{};
+  std::vector<int> cores;  // The attempt is pinned to these, if there are any.
+  std::vector<std::string> gpu_ids;
+};
+BOOST_DESCRIBE_STRUCT(Tenancy, (), (attempt, job, cores, gpu_ids))
+
+struct Start {
+  static constexpr std::string_view kType = "start";
+  std::optional<Setup> setup;  // Only with a keeper's first attempt.
+  Tenancy tenancy;
+  Invocation invocation;
+  Limits limits;
+  Orders orders;
+};
+BOOST_DESCRIBE_STRUCT(Start, (), (setup, tenancy, invocation, limits, orders))
+
+struct Steer {
+  static constexpr std::string_view kType = "steer";
+  Orders orders;
+};
+BOOST_DESCRIBE_STRUCT(Steer, (), (orders))
+
+// Asks for a Status now, to learn a running attempt's usage.
+struct Ask {
+  static constexpr std::string_view kType = "ask";
+};
+BOOST_DESCRIBE_STRUCT(Ask, (), ())
+
+// The site has stored the outcome.
+struct Release {
+  static constexpr std::string_view kType = "release";
+};
+BOOST_DESCRIBE_STRUCT(Release, (), ())
+
+using Command = std::variant<Start, Steer, Ask, Release>;
+
+// Sent on a new connection, when asked, and when the attempt has ended.
+struct Status {
+  int version = kVersion;
+  std::optional<Tenancy> tenancy;  // Empty when the keeper holds no attempt.
+  std::optional<Outcome> outcome;  // Set once every process is gone and the scratch space cleared.
+  Usage usage;                     // So far.
+};
+BOOST_DESCRIBE_STRUCT(Status, (), (version, tenancy, outcome, usage))
+
+}  // namespace sheaf::keeper

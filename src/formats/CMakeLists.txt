@@ -1,0 +1,1 @@
+sheaf_library(formats sheaf_model tomlplusplus::tomlplusplus)

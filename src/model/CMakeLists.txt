@@ -1,0 +1,1 @@
+sheaf_library(model sheaf_base)

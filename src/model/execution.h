@@ -1,0 +1,82 @@
+// execution.h: an attempt as a node sees it: what to run, within which limits, and how it ended.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "model/state.h"
+#include "model/warning_signal.h"
+
+namespace sheaf {
+
+// What all of a job's attempts share. It can be large, so links send it only when it changes.
+struct Payload {
+  std::string script;
+  std::vector<std::string> environment;  // NAME=value
+};
+BOOST_DESCRIBE_STRUCT(Payload, (), (script, environment))
+
+// One attempt's process, with every pattern and placeholder filled in.
+struct Invocation {
+  std::string label;  // "12" or "12_3", for messages.
+  // With an interpreter, runs: interpreter, a copy of the script, arguments. Without, the arguments
+  // are the command, which is looked up on the job's own PATH.
+  std::vector<std::string> interpreter;
+  std::vector<std::string> arguments;
+  std::vector<std::string> variables;  // NAME=value. These win over the payload's environment.
+  std::string directory;
+  // Absolute paths. No input means /dev/null; no error file means that it shares the output.
+  std::string input;
+  std::string output;
+  std::string error;
+  bool append = false;
+  unsigned umask = 022;
+  // Variables that get the path of a file with these lines, as PBS_NODEFILE does.
+  std::vector<std::string> node_file_variables;
+  std::vector<std::string> node_file_lines;
+};
+BOOST_DESCRIBE_STRUCT(Invocation, (),
+                      (label, interpreter, arguments, variables, directory, input, output, error,
+                       append, umask, node_file_variables, node_file_lines))
+
+struct Limits {
+  int cpus = 1;
+  std::optional<std::int64_t> memory_mib;
+  std::optional<std::int64_t> tmp_mib;
+  std::optional<WarningSignal> signal;
+};
+BOOST_DESCRIBE_STRUCT(Limits, (), (cpus, memory_mib, tmp_mib, signal))
+
+// What the site wants of an attempt that has been launched. It is a state, not a command, so
+// sending it twice is harmless.
+struct Orders {
+  std::optional<Seconds> time_limit;  // Of running time: suspension does not count.
+  bool suspend = false;
+  bool stop = false;
+  bool operator==(const Orders&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop))
+
+struct Usage {
+  Duration run_time{};  // Without suspensions.
+  Duration cpu_time{};
+  std::int64_t peak_memory_kib = 0;
+  bool operator==(const Usage&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Usage, (), (run_time, cpu_time, peak_memory_kib))
+
+struct Outcome {
+  std::optional<Reason> reason;  // Empty when it exited with 0 within its limits.
+  std::string message;           // "used more than its 512 MiB of memory"
+  std::optional<int> exit_code;  // 128 plus the number, for a signal.
+  Instant end_time{};
+  Usage usage;
+  bool operator==(const Outcome&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Outcome, (), (reason, message, exit_code, end_time, usage))
+
+}  // namespace sheaf

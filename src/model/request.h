@@ -1,0 +1,60 @@
+// request.h: what one task asks for, and amounts of the things that nodes have.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+namespace sheaf {
+
+struct Request {
+  int nodes = 1;
+  int ranks = 1;  // Over all nodes. The script itself runs once.
+  int cpus_per_rank = 1;
+  // Memory, GPUs and scratch space are per node. Empty means not asked for, and not limited.
+  std::optional<std::int64_t> memory_mib;
+  int gpus = 0;
+  std::string gpu_type;  // Part of a model name, in any case.
+  std::optional<std::int64_t> tmp_mib;
+  std::optional<Seconds> time;
+  bool exclusive = false;             // Takes all of the node's CPUs.
+  bool all_memory = false;            // Takes all of the node's memory.
+  std::vector<std::string> on_nodes;  // If any are named, only these.
+  std::vector<std::string> not_on_nodes;
+
+  [[nodiscard]] int cpus_per_node() const { return (ranks + nodes - 1) / nodes * cpus_per_rank; }
+  auto operator<=>(const Request&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Request, (),
+                      (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
+                       exclusive, all_memory, on_nodes, not_on_nodes))
+
+struct Resources {
+  int cpus = 0;
+  std::int64_t memory_mib = 0;
+  int gpus = 0;
+  std::int64_t tmp_mib = 0;
+
+  // An amount of zero fits anywhere, even where a shrunken node has left a debt.
+  [[nodiscard]] bool covers(const Resources& need) const {
+    const auto enough = [](auto have, auto want) { return want == 0 || have >= want; };
+    return enough(cpus, need.cpus) && enough(memory_mib, need.memory_mib) &&
+           enough(gpus, need.gpus) && enough(tmp_mib, need.tmp_mib);
+  }
+  Resources operator+(const Resources& other) const {
+    return {cpus + other.cpus, memory_mib + other.memory_mib, gpus + other.gpus,
+            tmp_mib + other.tmp_mib};
+  }
+  Resources operator-(const Resources& other) const {
+    return {cpus - other.cpus, memory_mib - other.memory_mib, gpus - other.gpus,
+            tmp_mib - other.tmp_mib};
+  }
+  bool operator==(const Resources&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory_mib, gpus, tmp_mib))
+
+}  // namespace sheaf

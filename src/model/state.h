@@ -1,0 +1,50 @@
+// state.h: where a job or task stands, and why. The names are part of the public interface.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+
+namespace sheaf {
+
+enum class State : std::uint8_t { pending, held, running, suspended, completed, failed, cancelled };
+BOOST_DESCRIBE_ENUM(State, pending, held, running, suspended, completed, failed, cancelled)
+
+[[nodiscard]] constexpr bool is_waiting(State state) { return state <= State::held; }
+[[nodiscard]] constexpr bool has_ended(State state) { return state >= State::completed; }
+[[nodiscard]] constexpr bool is_active(State state) {
+  return !is_waiting(state) && !has_ended(state);
+}
+
+enum class Reason : std::uint8_t {
+  // Why it waits.
+  resources,
+  priority,
+  dependency,  // Also why it ended, when the dependency can never be met.
+  begin_time,
+  throttle,
+  held,
+  suspended,
+  no_node,
+  node_down,
+  site_stopping,
+  // Why it ended.
+  exit_code,
+  signal,
+  time_limit,
+  out_of_memory,
+  out_of_scratch,
+  launch_failed,  // The user's own mistake, such as a missing program or directory.
+  lost,           // It was started, then its keeper died or its machine restarted.
+  cancelled,
+  requeued,
+  damaged_record,
+  // Why a node handed it back without starting it.
+  node_fault,
+  gpu_busy,
+};
+BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
+                    no_node, node_down, site_stopping, exit_code, signal, time_limit, out_of_memory,
+                    out_of_scratch, launch_failed, lost, cancelled, requeued, damaged_record,
+                    node_fault, gpu_busy)
+
+}  // namespace sheaf

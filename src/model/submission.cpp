@@ -1,0 +1,167 @@
+#include "model/submission.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <span>
+#include <utility>
+
+#include "base/text.h"
+#include "model/limits.h"
+
+namespace sheaf {
+namespace {
+
+tl::unexpected<Error> refuse(std::string_view field, std::string message) {
+  return fail({.message = std::move(message), .field = std::string(field)});
+}
+
+Result<void> in_range(std::string_view field, std::string_view what, std::int64_t value,
+                      std::int64_t least, std::int64_t most) {
+  if (value >= least && value <= most) return {};
+  return refuse(field, fmt::format("{} must be from {} to {}, not {}", what, least, most, value));
+}
+
+Result<void> at_most(std::string_view field, std::string_view what, std::size_t bytes,
+                     std::int64_t most) {
+  if (std::cmp_less_equal(bytes, most)) return {};
+  return refuse(field,
+                fmt::format("{} is larger than the limit of {}", what, bytes_in_words(most)));
+}
+
+// Strings that go to the kernel, which would cut one at a NUL or refuse a long one.
+Result<void> check_words(std::string_view field, std::string_view what,
+                         std::span<const std::string> words, std::int64_t most) {
+  std::size_t total = 0;
+  for (const std::string& word : words) total += word.size() + 1;
+  SHEAF_TRY(at_most(field, what, total, most + 1));
+  for (const std::string& word : words) {
+    const bool has_nul = word.find('\0') != std::string::npos;
+    if (!has_nul && std::cmp_less_equal(word.size(), kMaxWordBytes)) continue;
+    const std::string culprit = fmt::format("{} in {}", in_quotes(word.substr(0, 32)), what);
+    if (has_nul) return refuse(field, culprit + " contains a NUL byte");
+    return at_most(field, culprit, word.size(), kMaxWordBytes);
+  }
+  return {};
+}
+
+Result<void> check_name(std::string_view field, const std::string& name) {
+  const std::string what = fmt::format("the {}", field);
+  SHEAF_TRY(at_most(field, what, name.size(), kMaxNameBytes));
+  return check_words(field, what, {&name, 1}, kMaxNameBytes);
+}
+
+Result<void> check(const Request& request) {
+  SHEAF_TRY(in_range("nodes", "the number of nodes", request.nodes, 1, kMaxCount));
+  SHEAF_TRY(in_range("cpus", "the number of ranks", request.ranks, request.nodes, kMaxCount));
+  SHEAF_TRY(in_range("cpus", "the number of CPUs", request.cpus_per_rank, 1, kMaxCount));
+  SHEAF_TRY(in_range("cpus", "the number of CPUs",
+                     std::int64_t{request.ranks} * request.cpus_per_rank, 1, kMaxCount));
+  SHEAF_TRY(in_range("gpus", "the number of GPUs", request.gpus, 0, kMaxCount));
+  SHEAF_TRY(in_range("memory", "memory in MiB", request.memory_mib.value_or(1), 1, kMaxMib));
+  SHEAF_TRY(in_range("tmp", "scratch space in MiB", request.tmp_mib.value_or(1), 1, kMaxMib));
+  SHEAF_TRY(check_words("gpus", "the GPU type", {&request.gpu_type, 1}, kMaxNameBytes));
+  SHEAF_TRY(check_words("nodelist", "the node list", request.on_nodes, kMaxWordBytes));
+  SHEAF_TRY(check_words("nodelist", "the node list", request.not_on_nodes, kMaxWordBytes));
+  return in_range("time", "the time limit in seconds", request.time.value_or(Seconds{1}).count(), 1,
+                  kMaxTime.count());
+}
+
+Result<void> check(const Program& program) {
+  if (program.interpreter.empty() && program.arguments.empty()) {
+    return refuse("command", "the job has neither a script nor a command");
+  }
+  if (!program.directory.starts_with('/')) {
+    return refuse("directory", "the job's directory must be an absolute path");
+  }
+  if (program.output.empty()) return refuse("output", "the job has no output file");
+  SHEAF_TRY(check_words("command", "the command", program.arguments, kMaxCommandBytes));
+  SHEAF_TRY(check_words("command", "the interpreter", program.interpreter, kMaxWordBytes));
+  SHEAF_TRY(check_words("each", "the list of columns", program.columns, kMaxWordBytes));
+  const std::vector texts{program.script_name, program.directory, program.submit_directory,
+                          program.submit_host, program.input,     program.output,
+                          program.error,       program.comment};
+  SHEAF_TRY(check_words("output", "the job's paths and comment", texts, kMaxWordBytes));
+  if (program.signal) {
+    SHEAF_TRY(in_range("signal", "the signal number", program.signal->number, 1, NSIG - 1));
+    SHEAF_TRY(in_range("signal", "the signal's lead in seconds", program.signal->before.count(), 0,
+                       kMaxTime.count()));
+  }
+  return in_range("umask", "the umask", program.umask, 0, 0777);
+}
+
+Result<void> check_sweep(const Submission& submission) {
+  const auto& rows = submission.rows;
+  if (rows.empty() && submission.program.columns.empty()) return {};
+  SHEAF_TRY(in_range("each", "the number of rows", std::ssize(rows), 1, kMaxSweepRows));
+  const auto& array = submission.terms.array;
+  if (!array || array->front() < 1 || array->back() > rows.size()) {
+    return refuse("array", fmt::format("this sweep's tasks are numbered 1 to {}", rows.size()));
+  }
+  for (const SweepRow& row : rows) {
+    if (row.size() != submission.program.columns.size()) {
+      return refuse("each", "every row of a sweep needs one value for each column");
+    }
+    SHEAF_TRY(check_words("each", "a row of the sweep", row, kMaxWordBytes));
+  }
+  return {};
+}
+
+template <class T>
+std::optional<T> unless_zero(T value) {
+  return value == T{} ? std::nullopt : std::optional(value);
+}
+
+}  // namespace
+
+Result<void> check(const Terms& terms) {
+  if (terms.name.empty()) return refuse("name", "the job's name is empty");
+  SHEAF_TRY(check_name("name", terms.name));
+  SHEAF_TRY(check_name("queue", terms.queue));
+  SHEAF_TRY(check_name("account", terms.account));
+  SHEAF_TRY(check(terms.request));
+  if (terms.array && terms.array->empty()) return refuse("array", "the array has no tasks");
+  SHEAF_TRY(in_range("array", "the throttle", terms.throttle, 0, kMaxTasks));
+  if (terms.throttle > 0 && !terms.array) return refuse("array", "only an array has a throttle");
+  SHEAF_TRY(in_range("dependency", "the number of dependencies", std::ssize(terms.dependencies), 0,
+                     kMaxDependencies));
+  return in_range("retries", "the number of retries", terms.retries, 0, kMaxRetries);
+}
+
+Result<void> check(const Submission& submission) {
+  SHEAF_TRY(check_name("key", submission.key));
+  SHEAF_TRY(check(submission.terms));
+  SHEAF_TRY(check(submission.program));
+  SHEAF_TRY(at_most("script", "the script", submission.script.size(), kMaxScriptBytes));
+  SHEAF_TRY(
+      check_words("environment", "the environment", submission.environment, kMaxEnvironmentBytes));
+  return check_sweep(submission);
+}
+
+Result<Terms> amended(Terms terms, const Amendment& amendment) {
+  Request& request = terms.request;
+  terms.name = amendment.name.value_or(terms.name);
+  terms.throttle = amendment.throttle.value_or(terms.throttle);
+  terms.retries = amendment.retries.value_or(terms.retries);
+  request.ranks = amendment.ranks.value_or(request.ranks);
+  request.cpus_per_rank = amendment.cpus_per_rank.value_or(request.cpus_per_rank);
+  request.gpus = amendment.gpus.value_or(request.gpus);
+  request.gpu_type = amendment.gpu_type.value_or(request.gpu_type);
+  if (amendment.begin) terms.begin = amendment.begin;
+  if (amendment.tmp_mib) request.tmp_mib = unless_zero(*amendment.tmp_mib);
+  if (amendment.time) request.time = unless_zero(*amendment.time);
+  if (amendment.memory_mib) {
+    request.memory_mib = unless_zero(*amendment.memory_mib);
+    request.all_memory = !request.memory_mib;
+  }
+  SHEAF_TRY(check(terms));
+  if (amendment.extra_time) {
+    if (!request.time) return refuse("time", "the job has no time limit to add to");
+    SHEAF_TRY(in_range("time", "the extra time in seconds", amendment.extra_time->count(), 1,
+                       (kMaxTime - *request.time).count()));
+    *request.time += *amendment.extra_time;
+  }
+  return terms;
+}
+
+}  // namespace sheaf

@@ -1,0 +1,131 @@
+// submission.h: a job as its user describes it.
+//
+// Terms are what scheduling needs, and stay in memory while the job lives. The rest is read from
+// the store when an attempt is launched.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "model/index_set.h"
+#include "model/request.h"
+#include "model/task_ref.h"
+#include "model/warning_signal.h"
+
+namespace sheaf {
+
+enum class DependencyKind : std::uint8_t {
+  after,       // The other job has started, or ended without starting.
+  afterok,     // It has completed: every task, for an array.
+  afternotok,  // It has failed or been cancelled.
+  afterany,    // It has ended.
+  aftercorr,   // Task by task: the other array's task with the same index has completed.
+  singleton,   // The user's earlier jobs with this name have ended.
+};
+BOOST_DESCRIBE_ENUM(DependencyKind, after, afterok, afternotok, afterany, aftercorr, singleton)
+
+struct Dependency {
+  DependencyKind kind = DependencyKind::afterany;
+  TaskRef on;  // Unused for singleton.
+  bool operator==(const Dependency&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Dependency, (), (kind, on))
+
+struct Terms {
+  std::string name;
+  std::string queue;
+  std::string account;
+  Request request;
+  std::optional<IndexSet> array;
+  int throttle = 0;  // The most tasks that may run at once; 0 for any number.
+  std::vector<Dependency> dependencies;
+  bool any_dependency = false;  // One is enough.
+  std::optional<Instant> begin;
+  int retries = 0;
+  bool requeue = true;  // May run again if its node loses it.
+  bool hold = false;
+};
+BOOST_DESCRIBE_STRUCT(Terms, (),
+                      (name, queue, account, request, array, throttle, dependencies, any_dependency,
+                       begin, retries, requeue, hold))
+
+// Whose directives the script has, which decides the variables that the job sees.
+enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine };
+BOOST_DESCRIBE_ENUM(Dialect, none, slurm, pbs, lsf, gridengine)
+
+enum class OpenMode : std::uint8_t {
+  fresh,  // The first attempt empties the output files, and later ones add to them.
+  truncate,
+  append,
+};
+BOOST_DESCRIBE_ENUM(OpenMode, fresh, truncate, append)
+
+struct Program {
+  Dialect dialect = Dialect::none;
+  std::vector<std::string> interpreter;  // What runs the script. Empty when there is no script.
+  std::string script_name;               // As the user typed it.
+  std::vector<std::string> arguments;    // The script's arguments, or the whole command.
+  std::string directory;                 // Absolute: where the job starts.
+  std::string submit_directory;
+  std::string submit_host;
+  // Patterns in sbatch's notation, whatever the dialect; relative ones start from `directory`.
+  std::string input;  // Empty for none.
+  std::string output;
+  std::string error;  // Empty to share the output file.
+  OpenMode open_mode = OpenMode::fresh;
+  unsigned umask = 022;
+  std::optional<WarningSignal> signal;
+  std::vector<std::string> columns;  // The names of a sweep's values.
+  std::string comment;
+};
+BOOST_DESCRIBE_STRUCT(Program, (),
+                      (dialect, interpreter, script_name, arguments, directory, submit_directory,
+                       submit_host, input, output, error, open_mode, umask, signal, columns,
+                       comment))
+
+using Environment = std::vector<std::string>;  // NAME=value
+using SweepRow = std::vector<std::string>;     // One value for each column.
+
+struct Submission {
+  std::string key;  // Made by the client: sending the same key again gives the same job.
+  bool dry_run = false;
+  Terms terms;
+  Program program;
+  std::string script;
+  Environment environment;
+  std::vector<SweepRow> rows;  // One for each task of a sweep; the first is task 1.
+};
+BOOST_DESCRIBE_STRUCT(Submission, (), (key, dry_run, terms, program, script, environment, rows))
+
+// What `update` and `requeue` change. An empty member stays as it is.
+struct Amendment {
+  std::optional<std::string> name;
+  std::optional<int> ranks;
+  std::optional<int> cpus_per_rank;
+  std::optional<std::int64_t> memory_mib;  // 0 for all of the node's.
+  std::optional<int> gpus;
+  std::optional<std::string> gpu_type;
+  std::optional<std::int64_t> tmp_mib;  // 0 for no limit.
+  std::optional<Seconds> time;          // 0 for no limit.
+  std::optional<Seconds> extra_time;    // Added to the present limit.
+  std::optional<int> throttle;
+  std::optional<int> retries;
+  std::optional<Instant> begin;
+  bool operator==(const Amendment&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Amendment, (),
+                      (name, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
+                       extra_time, throttle, retries, begin))
+
+// Refuses what is malformed or passes limits.h. Error::field names the part at fault.
+[[nodiscard]] Result<void> check(const Terms& terms);
+[[nodiscard]] Result<void> check(const Submission& submission);
+
+[[nodiscard]] Result<Terms> amended(Terms terms, const Amendment& amendment);
+
+}  // namespace sheaf
