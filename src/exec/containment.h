@@ -11,6 +11,7 @@ enum class ContainmentKind : std::uint8_t { subreaper, cgroup_hybrid, cgroup_v2 
 BOOST_DESCRIBE_ENUM(ContainmentKind, subreaper, cgroup_hybrid, cgroup_v2)
 
 // The cgroups beneath which keepers make their own. An empty path means that it cannot be had.
+// They need not exist: the first keeper to want one makes it, and the last removes it.
 struct Containment {
   ContainmentKind kind = ContainmentKind::subreaper;
   std::string unified;  // Version 2: membership, freezing, killing and CPU time.
@@ -25,5 +26,9 @@ BOOST_DESCRIBE_STRUCT(Containment, (), (kind, unified, memory, cpu))
 
 // Removes what prepare_containment made, unless jobs are still inside.
 void release_containment(const Containment& containment);
+
+// Called by each keeper as it goes, since the agent may have gone first: removes whatever neither
+// an agent nor another keeper is using.
+void tidy_containment(const Containment& containment);
 
 }  // namespace sheaf

@@ -1,0 +1,87 @@
+// attempt.h: sees one attempt through, from its first process to its outcome. Never blocks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "exec/keeper/cgroups.h"
+#include "exec/keeper/folder.h"
+#include "exec/keeper/launcher.h"
+#include "exec/keeper/process_tree.h"
+#include "exec/protocol.h"
+#include "exec/timetable.h"
+#include "exec/tree_walk.h"
+
+namespace sheaf::keeper {
+
+// What a keeper keeps from one attempt to the next.
+struct Workplace {
+  Workplace(Setup given, const std::string& name)
+      : setup(std::move(given)),
+        folder(setup.scratch, name),
+        cgroups(setup.containment, name),
+        launcher(setup, name) {}
+
+  // Returns the attempt's first process. A failure is the node's fault.
+  [[nodiscard]] Result<pid_t> launch(const Start& start);
+
+  Setup setup;
+  Folder folder;
+  Cgroups cgroups;
+  Launcher launcher;
+};
+
+class Attempt {
+ public:
+  Attempt(Workplace& workplace, Start start, pid_t first, Moment began);
+
+  void steer(const Orders& orders);
+  void on_child_exit();
+  void on_oom_alarm();
+
+  // Does what is due. Returns the outcome once nothing is left of the attempt.
+  [[nodiscard]] std::optional<Outcome> advance();
+  [[nodiscard]] Moment next_wake() const;
+
+  [[nodiscard]] Usage usage();
+
+ private:
+  enum class Phase : std::uint8_t {
+    running,
+    ending,       // Waiting for the processes to go.
+    clearing,     // Removing TMPDIR.
+    signing_off,  // A child is writing the last line.
+    over,
+  };
+
+  void keep_time(Moment now);
+  void watch_memory(Moment now);
+  void watch_scratch(Moment now);
+  [[nodiscard]] bool watches_scratch() const;
+  [[nodiscard]] bool exceeds_scratch(const TreeWalk& walk) const;
+  [[nodiscard]] Usage usage_at(Moment now);
+
+  void end_gently(Cause cause, Moment now);
+  void end_at_once(Cause cause, Moment now);
+  void begin_ending(Duration patience, Moment now);
+  void note_all_gone(Moment now);
+  void clear_scratch(Moment now);
+  void settle_outcome();
+
+  Workplace& workplace_;
+  Start start_;
+  ProcessTree processes_;
+  Timetable timetable_;
+  Pace memory_pace_;
+  Pace scratch_pace_;
+  Phase phase_ = Phase::running;
+  std::optional<Cause> cause_;  // The first reason that the keeper had to end it.
+  std::optional<TreeWalk> walk_;
+  Clock::duration walk_cost_{};
+  pid_t last_line_writer_ = -1;
+  Moment last_line_deadline_ = kNever;
+  Outcome outcome_;
+};
+
+}  // namespace sheaf::keeper

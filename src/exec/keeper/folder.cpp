@@ -1,0 +1,61 @@
+#include "exec/keeper/folder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <tuple>
+
+#include "base/posix.h"
+#include "base/text.h"
+#include "exec/tree_walk.h"
+
+namespace sheaf::keeper {
+namespace {
+
+Result<void> give_to(const std::optional<Account>& account, const std::string& path) {
+  if (!account || lchown(path.c_str(), account->uid, account->gid) == 0) return {};
+  return os_error("cannot change the owner of " + printable(path));
+}
+
+Result<void> write_for(const std::optional<Account>& account, const std::string& path,
+                       std::string_view bytes, mode_t mode) {
+  unlink(path.c_str());
+  const Fd file = SHEAF_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, mode));
+  SHEAF_TRY(write_all(file.get(), bytes, path));
+  return give_to(account, path);
+}
+
+}  // namespace
+
+Folder::~Folder() { remove_tree(path_); }
+
+Result<void> Folder::prepare(const Setup& setup, const Invocation& invocation) {
+  if (mkdir(path_.c_str(), setup.account ? 0711 : 0700) != 0 && errno != EEXIST) {
+    return os_error("cannot make " + printable(path_));
+  }
+  if (!invocation.interpreter.empty() && !script_is_intact()) {
+    SHEAF_TRY(write_for(setup.account, script(), setup.payload.script, 0500));
+    lstat(script().c_str(), &script_as_written_);
+  }
+  if (!invocation.node_file_variables.empty()) {
+    std::string lines;
+    for (const std::string& line : invocation.node_file_lines) lines.append(line).append("\n");
+    SHEAF_TRY(write_for(setup.account, node_file(), lines, 0400));
+  }
+  // A new name each time, in case a mount kept the last one from being removed.
+  tmp_ = path_ + "/tmp" + std::to_string(++attempts_);
+  if (mkdir(tmp_.c_str(), 0700) != 0) return os_error("cannot make " + printable(tmp_));
+  return give_to(setup.account, tmp_);
+}
+
+// An earlier task may have changed or removed its own script.
+bool Folder::script_is_intact() const {
+  const auto marks = [](const struct stat& file) {
+    return std::tuple(file.st_ino, file.st_mode, file.st_size, file.st_ctim.tv_sec,
+                      file.st_ctim.tv_nsec);
+  };
+  struct stat now{};
+  return lstat(script().c_str(), &now) == 0 && marks(now) == marks(script_as_written_);
+}
+
+}  // namespace sheaf::keeper

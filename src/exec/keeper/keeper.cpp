@@ -1,0 +1,194 @@
+#include "exec/keeper/keeper.h"
+
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <limits>
+#include <system_error>
+#include <tuple>
+
+#include "base/json.h"
+#include "base/overloaded.h"
+#include "exec/keeper/log.h"
+#include "exec/keeper/revival.h"
+
+namespace sheaf::keeper {
+namespace {
+
+// Most outcomes are safe with the site well before this, and never need to reach this disk.
+constexpr Duration kSyncDelay = Seconds(1);
+
+// Signals are blocked, not ignored, so that a child has only its mask to reset. Returns a
+// descriptor that is readable when a child has exited.
+Fd take_over_signals() {
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGCHLD);
+  Fd child_exits(signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!child_exits) throw std::system_error(errno, std::generic_category(), "signalfd");
+  for (const int number : {SIGHUP, SIGPIPE, SIGXFSZ}) sigaddset(&blocked, number);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
+
+  // The C library will not reset the two signals that its own posix_spawn leaves ignored.
+  const std::array<std::uint64_t, 4> default_action{};
+  for (int number = 1; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, NSIG / 8);
+  }
+  return child_exits;
+}
+
+int poll_timeout(Moment until) {
+  if (until == kNever) return -1;
+  const Duration left = std::chrono::ceil<Duration>(until - Clock::now());
+  return static_cast<int>(
+      std::clamp<Duration::rep>(left.count(), 0, std::numeric_limits<int>::max()));
+}
+
+}  // namespace
+
+Keeper::Keeper(const std::string& journal_path)
+    : name_("keeper-" + std::filesystem::path(journal_path).filename().string()),
+      journal_(journal_path),
+      record_{.version = kJournalVersion, .boot = boot_id()},
+      child_exits_(take_over_signals()) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  umask(0);  // Each file is made with the very mode it needs.
+}
+
+void Keeper::run() {
+  revive();
+  while (true) {
+    if (!link_.connected() && link_.accept()) status_is_due_ = true;
+    if (!link_.connected() && !record_.tenancy) break;
+    tell();
+    wait_and_react();
+  }
+  workplace_.reset();
+  journal_.remove();
+}
+
+void Keeper::revive() {
+  const Result<std::optional<Record>> found = journal_.read();
+  if (!found) {
+    log(found.error().message);
+    clear_remains({}, name_);
+    return;
+  }
+  const std::optional<Record>& left = *found;
+  if (!left) return;
+  clear_remains(*left, name_);
+  record_.tenancy = left->tenancy;
+  if (!record_.tenancy) return;
+  const char* const why =
+      left->boot == record_.boot ? "its keeper died" : "its node was restarted while it ran";
+  hold(left->outcome.value_or(bare_outcome({Reason::lost, why})));
+}
+
+void Keeper::wait_and_react() {
+  const int oom_alarm = attempt_ && workplace_ ? workplace_->cgroups.oom_alarm() : -1;
+  std::array<pollfd, 3> sources = {{{.fd = child_exits_.get(), .events = POLLIN},
+                                    {.fd = oom_alarm, .events = POLLIN},
+                                    link_.interest()}};
+  poll(sources.data(), sources.size(), poll_timeout(attempt_ ? attempt_->next_wake() : sync_at_));
+  const auto& [children, alarm, agent] = sources;
+
+  // Exits come first, so that an attempt that has ended by itself is not said to be stopped.
+  if (children.revents != 0) {
+    signalfd_siginfo info{};
+    std::ignore = read(child_exits_.get(), &info, sizeof info);
+    if (attempt_) attempt_->on_child_exit();
+  }
+  if (alarm.revents != 0 && attempt_) attempt_->on_oom_alarm();
+  if (agent.revents != 0 && link_.connected()) {
+    link_.flush();
+    link_.receive();
+    while (const auto line = link_.take_line()) obey(*line);
+  }
+  if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt) hold(*std::move(outcome));
+  if (Clock::now() >= sync_at_) {
+    journal_.sync();
+    sync_at_ = kNever;
+  }
+}
+
+void Keeper::obey(const std::string& line) {
+  Result<Command> command = from_json<Command>(line);
+  if (!command) return log("ignored a command: " + command.error().message);
+  std::visit(
+      Overloaded{[&](Start& given) { start(std::move(given)); },
+                 [&](const Steer& steer) {
+                   if (attempt_) attempt_->steer(steer.orders);
+                 },
+                 [&](const Ask&) { status_is_due_ = true; }, [&](const Release&) { release(); }},
+      *command);
+  tell();
+}
+
+void Keeper::start(Start start) {
+  if (record_.tenancy) return log("ignored a start, because an attempt is still held");
+  record_.tenancy = start.tenancy;
+  if (start.setup) {
+    record_.containment = start.setup->containment;
+    record_.scratch = start.setup->scratch;
+    workplace_.emplace(*std::move(start.setup), name_);
+  }
+  if (start.orders.stop) return hold(bare_outcome(cancelled()));
+  if (const Result<void> launched = launch(std::move(start)); !launched) {
+    const bool node_fault = workplace_.has_value();
+    hold(bare_outcome({node_fault ? Reason::node_fault : Reason::lost, launched.error().message}));
+  }
+}
+
+Result<void> Keeper::launch(Start start) {
+  if (!workplace_) return invalid("its keeper was not told what to run");
+  Workplace& workplace = *workplace_;
+  SHEAF_TRY(journal_.write(record_));
+  const Moment began = Clock::now();
+  const pid_t first = SHEAF_TRY(workplace.launch(start));
+  if (record_.containment.kind == ContainmentKind::subreaper) {
+    record_.first_pid = first;
+    record_.first_birth = find_process(first).value_or(Process{}).birth;
+    save();
+  }
+  attempt_.emplace(workplace, std::move(start), first, began);
+  return {};
+}
+
+void Keeper::hold(Outcome outcome) {
+  attempt_.reset();
+  record_.first_pid = 0;
+  record_.outcome = std::move(outcome);
+  save();
+  status_is_due_ = true;
+  sync_at_ = Clock::now() + kSyncDelay;
+}
+
+void Keeper::release() {
+  if (!record_.outcome) return;
+  record_.tenancy.reset();
+  record_.outcome.reset();
+  save();
+  sync_at_ = kNever;
+}
+
+// Once an attempt has started, a journal that cannot be written is no reason to lose it.
+void Keeper::save() {
+  if (const Result<void> saved = journal_.write(record_); !saved) log(saved.error().message);
+}
+
+void Keeper::tell() {
+  if (!status_is_due_ || !link_.ready()) return;
+  status_is_due_ = false;
+  Status status{.tenancy = record_.tenancy, .outcome = record_.outcome};
+  if (record_.outcome) status.usage = record_.outcome->usage;
+  if (attempt_) status.usage = attempt_->usage();
+  link_.send(to_json(status));
+}
+
+}  // namespace sheaf::keeper

@@ -1,0 +1,42 @@
+// keeper.h: the keeper's loop: obeys the agent, drives the attempt, and keeps the journal in step.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "exec/keeper/attempt.h"
+#include "exec/keeper/journal.h"
+#include "exec/keeper/link.h"
+
+namespace sheaf::keeper {
+
+class Keeper {
+ public:
+  explicit Keeper(const std::string& journal_path);
+
+  // Returns when it holds no attempt and has no agent.
+  void run();
+
+ private:
+  void revive();
+  void wait_and_react();
+  void obey(const std::string& line);
+  void start(Start start);
+  [[nodiscard]] Result<void> launch(Start start);
+  void hold(Outcome outcome);
+  void release();
+  void save();
+  void tell();
+
+  std::string name_;  // Of its cgroups and its folder.
+  Journal journal_;
+  Record record_;
+  Fd child_exits_;
+  Link link_;
+  std::optional<Workplace> workplace_;
+  std::optional<Attempt> attempt_;
+  bool status_is_due_ = false;
+  Moment sync_at_ = kNever;
+};
+
+}  // namespace sheaf::keeper

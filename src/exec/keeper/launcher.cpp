@@ -1,0 +1,139 @@
+#include "exec/keeper/launcher.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <new>
+#include <thread>
+#include <tuple>
+#include <unordered_set>
+
+#include "exec/keeper/user_side.h"
+
+namespace sheaf::keeper {
+
+// Memory shared with the child until it runs the program. Unlike a pipe, it costs no system call.
+struct Launcher::Report {
+  std::atomic<bool> detached = false;
+  std::optional<Reason> reason;
+  std::size_t length = 0;
+  std::array<char, 2048> message;
+};
+
+namespace {
+
+constexpr int kCannotExecute = 126;
+constexpr int kNoSuchProgram = 127;
+
+// The exec functions take `char*`, but write nothing.
+char* word_for_exec(const std::string& word) { return const_cast<char*>(word.c_str()); }
+
+std::vector<char*> arguments_of(const Invocation& invocation, const std::string& script) {
+  std::vector<char*> words;
+  words.reserve(invocation.interpreter.size() + invocation.arguments.size() + 2);
+  for (const std::string& word : invocation.interpreter) words.push_back(word_for_exec(word));
+  if (!words.empty()) words.push_back(word_for_exec(script));
+  for (const std::string& word : invocation.arguments) words.push_back(word_for_exec(word));
+  words.push_back(nullptr);
+  return words;
+}
+
+// Of the assignments to one name, the last in `own` wins.
+std::vector<char*> environment_of(const Payload& payload, const std::vector<std::string>& own) {
+  const auto name_in = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
+  std::unordered_set<std::string_view> taken;
+  std::vector<char*> entries;
+  for (auto entry = own.rbegin(); entry != own.rend(); ++entry) {
+    if (taken.insert(name_in(*entry)).second) entries.push_back(word_for_exec(*entry));
+  }
+  for (const std::string& entry : payload.environment) {
+    if (!taken.contains(name_in(entry))) entries.push_back(word_for_exec(entry));
+  }
+  entries.push_back(nullptr);
+  return entries;
+}
+
+}  // namespace
+
+Launcher::Launcher(const Setup& setup, const std::string& keeper_name)
+    : setup_(setup), marker_(marker_of(keeper_name)) {
+  void* const page =
+      mmap(nullptr, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw std::bad_alloc();
+  report_ = new (page) Report;
+}
+
+Launcher::~Launcher() { munmap(report_, sizeof(Report)); }
+
+Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups& cgroups) {
+  const Invocation& invocation = start.invocation;
+  std::vector<std::string> own = {"TMPDIR=" + folder.tmp(), marker_};
+  for (const std::string& name : invocation.node_file_variables) {
+    own.push_back(name + "=" + folder.node_file());
+  }
+  own.insert(own.end(), invocation.variables.begin(), invocation.variables.end());
+  const std::string script = folder.script();
+  std::vector<char*> arguments = arguments_of(invocation, script);
+  std::vector<char*> environment = environment_of(setup_.payload, own);
+
+  report_->detached = false;
+  report_->reason.reset();
+  const pid_t pid = cgroups.fork_inside();
+  if (pid < 0) return os_error("cannot start a process");
+  if (pid == 0) become_job(start, cgroups, arguments.data(), environment.data());
+  return pid;
+}
+
+void Launcher::become_job(const Start& start, const Cgroups& cgroups, char** arguments,
+                          char** environment) const {
+  const Invocation& invocation = start.invocation;
+  const auto require = [&](const Result<void>& step, Reason otherwise) {
+    if (!step) give_up(invocation, otherwise, step.error(), 1);
+  };
+  require(cgroups.join(), Reason::node_fault);
+  detach();
+  report_->detached = true;
+  require(pin_to(start.tenancy.cores), Reason::node_fault);
+  require(become(setup_.account), Reason::node_fault);
+  umask(invocation.umask);
+  require(open_streams(invocation, setup_.account.has_value()), Reason::launch_failed);
+  const Error error = execute(arguments, environment);
+  give_up(invocation, Reason::launch_failed, error,
+          error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
+}
+
+void Launcher::give_up(const Invocation& invocation, Reason reason, const Error& error,
+                       int exit_code) const {
+  report_->length = error.message.copy(report_->message.data(), report_->message.size());
+  report_->reason = reason;
+  const std::string line =
+      "sheaf: job " + invocation.label + " could not start: " + error.message + "\n";
+  std::ignore = write_all(STDERR_FILENO, line, "the error output");
+  _exit(exit_code);
+}
+
+void Launcher::await_detachment() const {
+  for (int waits = 0; waits < 200 && !report_->detached; ++waits) {
+    std::this_thread::sleep_for(Duration(1));
+  }
+}
+
+std::optional<Cause> Launcher::failure() const {
+  const std::optional<Reason> reason = report_->reason;
+  if (!reason) return std::nullopt;
+  const std::string_view room(report_->message.data(), report_->message.size());
+  return Cause{*reason, std::string(room.substr(0, report_->length))};
+}
+
+pid_t Launcher::write_last_line(const Invocation& invocation, std::string_view line) const {
+  const pid_t pid = fork();
+  if (pid != 0) return pid;
+  detach();
+  umask(invocation.umask);
+  if (become(setup_.account)) append_line(invocation, setup_.account.has_value(), line);
+  _exit(0);
+}
+
+}  // namespace sheaf::keeper

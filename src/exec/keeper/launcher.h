@@ -1,0 +1,55 @@
+// launcher.h: starts the processes that act for the job's user.
+//
+// A user's paths are touched only in a child that has become that user. Such a child may block for
+// ever, so the keeper never waits for it to get as far as the job's program.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "exec/keeper/causes.h"
+#include "exec/keeper/cgroups.h"
+#include "exec/keeper/folder.h"
+#include "exec/protocol.h"
+
+namespace sheaf::keeper {
+
+// The variable by which a job's processes can be known after their keeper has died.
+[[nodiscard]] inline std::string marker_of(const std::string& keeper_name) {
+  return "SHEAF_KEEPER=" + keeper_name;
+}
+
+class Launcher {
+ public:
+  Launcher(const Setup& setup, const std::string& keeper_name);
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
+
+  [[nodiscard]] Result<pid_t> launch(const Start& start, const Folder& folder, Cgroups& cgroups);
+
+  // Waits the moment it takes a new child to close its copies of the keeper's sockets. If it were
+  // suspended with them, the agent could not tell when the keeper died.
+  void await_detachment() const;
+
+  // Once the child has exited: why it never reached the job's program, if so.
+  [[nodiscard]] std::optional<Cause> failure() const;
+
+  // Starts a child that adds a line of its own to the error output. Returns -1 if it cannot.
+  [[nodiscard]] pid_t write_last_line(const Invocation& invocation, std::string_view line) const;
+
+ private:
+  struct Report;
+
+  [[noreturn]] void become_job(const Start& start, const Cgroups& cgroups, char** arguments,
+                               char** environment) const;
+  [[noreturn]] void give_up(const Invocation& invocation, Reason reason, const Error& error,
+                            int exit_code) const;
+
+  const Setup& setup_;
+  std::string marker_;
+  Report* report_;
+};
+
+}  // namespace sheaf::keeper

@@ -1,0 +1,61 @@
+#include "exec/keeper/link.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/size.h"
+#include "exec/protocol.h"
+
+namespace sheaf::keeper {
+
+pollfd Link::interest() const {
+  if (!connected()) return {.fd = kListenFd, .events = POLLIN};
+  return {.fd = connection_.get(),
+          .events = static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT)};
+}
+
+bool Link::accept() {
+  connection_ = Fd(accept4(kListenFd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  return connected();
+}
+
+void Link::receive() {
+  std::array<char, 32 * kKiB> block;
+  const ssize_t count = read(connection_.get(), block.data(), block.size());
+  if (count > 0) {
+    received_.append(block.data(), static_cast<std::size_t>(count));
+  } else if (count == 0 || errno != EAGAIN) {
+    *this = {};  // An unfinished line is dropped with its connection.
+  }
+}
+
+std::optional<std::string> Link::take_line() {
+  const std::size_t end = received_.find('\n', searched_);
+  if (end == std::string::npos) {
+    searched_ = received_.size();
+    return std::nullopt;
+  }
+  std::string line = received_.substr(0, end);
+  received_ = received_.substr(end + 1);
+  searched_ = 0;
+  return line;
+}
+
+void Link::send(std::string line) {
+  unsent_ = std::move(line) + "\n";
+  flush();
+}
+
+void Link::flush() {
+  if (unsent_.empty()) return;
+  const ssize_t count = ::send(connection_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+  if (count >= 0) {
+    unsent_.erase(0, static_cast<std::size_t>(count));
+  } else if (errno != EAGAIN) {
+    unsent_.clear();  // The agent has gone, but its last commands may still be unread.
+  }
+}
+
+}  // namespace sheaf::keeper

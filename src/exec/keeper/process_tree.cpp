@@ -1,0 +1,133 @@
+#include "exec/keeper/process_tree.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <unordered_set>
+
+namespace sheaf::keeper {
+namespace {
+
+std::chrono::microseconds length_of(const timeval& time) {
+  return Seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+void signal_all(int number) {
+  for (const Process& process : descendants()) kill(process.pid, number);
+}
+
+}  // namespace
+
+void ProcessTree::reap() {
+  while (true) {
+    int status = 0;
+    rusage usage{};
+    const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
+    empty_ = pid < 0;
+    if (pid <= 0) return;
+    if (pid == first_ && !first_status_) first_status_ = status;
+    reaped_cpu_time_ += length_of(usage.ru_utime) + length_of(usage.ru_stime);
+    largest_resident_kib_ = std::max<std::int64_t>(largest_resident_kib_, usage.ru_maxrss);
+  }
+}
+
+void ProcessTree::suspend() {
+  frozen_ = cgroups_.set_frozen(true);
+  if (frozen_) return;
+  // A process may fork between being listed and being stopped.
+  std::unordered_set<pid_t> stopped;
+  for (bool found_more = true; found_more;) {
+    found_more = false;
+    for (const Process& process : descendants()) {
+      if (stopped.insert(process.pid).second && ::kill(process.pid, SIGSTOP) == 0)
+        found_more = true;
+    }
+  }
+}
+
+void ProcessTree::resume() {
+  if (frozen_) {
+    frozen_ = !cgroups_.set_frozen(false);
+    return;
+  }
+  // Children first, so that no shell wakes to find its child stopped.
+  const std::vector<Process> all = descendants();
+  std::for_each(all.rbegin(), all.rend(), [](const Process& one) { ::kill(one.pid, SIGCONT); });
+}
+
+void ProcessTree::terminate() {
+  // Holding them still means that none is missed, and that what a handler starts is not hit.
+  suspend();
+  signal_all(SIGTERM);
+  if (frozen_) signal_all(SIGCONT);  // Thawing does not wake one that a signal had stopped.
+  resume();
+}
+
+void ProcessTree::kill() {
+  cgroups_.kill();
+  signal_all(SIGKILL);
+}
+
+bool ProcessTree::warn_handlers(const WarningSignal& signal) {
+  std::vector<Process> handlers = descendants();
+  std::erase_if(handlers, [&](const Process& process) {
+    return (signal.shell_only && process.pid != first_) ||
+           !handles_signal(process.pid, signal.number);
+  });
+  for (const Process& process : handlers) ::kill(process.pid, signal.number);
+  return !handlers.empty();
+}
+
+void ProcessTree::warn(const WarningSignal& signal, bool spare_first) {
+  if (signal.shell_only) {
+    ::kill(first_, signal.number);
+  } else if (!warn_handlers(signal)) {
+    for (const Process& process : descendants()) {
+      if (!spare_first || process.pid != first_) ::kill(process.pid, signal.number);
+    }
+  }
+}
+
+std::vector<pid_t> ProcessTree::pids() const {
+  if (auto members = cgroups_.members()) return *std::move(members);
+  std::vector<pid_t> found;
+  for (const Process& process : descendants()) found.push_back(process.pid);
+  return found;
+}
+
+Memory ProcessTree::memory_from_proc() const {
+  const std::vector<pid_t> all = pids();
+  Memory memory = resident_memory(all);
+  // Only a new peak is worth the cost of being exact. It must be seen twice, because pages count
+  // double for the moment that a process is in vfork, or when one exits during the sample.
+  for (int look = 0; look < 2 && all.size() > 1 && memory.held_kib > peak_.held_kib; ++look) {
+    memory.held_kib = std::min(memory.held_kib, proportional_kib(all));
+  }
+  return memory;
+}
+
+void ProcessTree::sample_memory() {
+  const std::optional<Memory> charged = cgroups_.memory();
+  const Memory now = charged ? *charged : memory_from_proc();
+  peak_.held_kib = std::max(peak_.held_kib, now.held_kib);
+  peak_.mapped_kib = std::max(peak_.mapped_kib, now.mapped_kib);
+}
+
+std::int64_t ProcessTree::estimated_peak_kib() const {
+  return std::max(peak_.held_kib, largest_resident_kib_ - peak_.mapped_kib);
+}
+
+Duration ProcessTree::cpu_time() {
+  if (const auto charged = cgroups_.cpu_time()) return *charged;
+  auto sum = std::chrono::round<Duration>(reaped_cpu_time_);
+  if (!empty_) {
+    for (const Process& process : descendants()) sum += process.cpu_time;
+  }
+  // The time of a process whose parent ignores SIGCHLD vanishes with it.
+  cpu_time_ = std::max(cpu_time_, sum);
+  return cpu_time_;
+}
+
+}  // namespace sheaf::keeper

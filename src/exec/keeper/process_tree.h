@@ -1,0 +1,55 @@
+// process_tree.h: the processes of one attempt: reaps, signals and measures them.
+//
+// The keeper is a subreaper, so every process of the attempt stays its descendant, however it
+// detaches, and the attempt is over exactly when the keeper has no children.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "exec/keeper/cgroups.h"
+#include "model/execution.h"
+
+namespace sheaf::keeper {
+
+class ProcessTree {
+ public:
+  ProcessTree(pid_t first, Cgroups& cgroups) : first_(first), cgroups_(cgroups) {}
+
+  void reap();
+  // As waitpid gives it.
+  [[nodiscard]] std::optional<int> first_status() const { return first_status_; }
+  [[nodiscard]] bool empty() const { return empty_; }
+
+  void suspend();
+  void resume();
+  // Resumes them too.
+  void terminate();
+  void kill();
+  // Returns whether any process handles the signal, and sends nothing otherwise.
+  bool warn_handlers(const WarningSignal& signal);
+  void warn(const WarningSignal& signal, bool spare_first);
+
+  void sample_memory();
+  // The most that the processes were seen to hold together.
+  [[nodiscard]] std::int64_t sampled_peak_kib() const { return peak_.held_kib; }
+  // Also knows of a single process's peak between samples, but less exactly.
+  [[nodiscard]] std::int64_t estimated_peak_kib() const;
+  [[nodiscard]] Duration cpu_time();
+
+ private:
+  [[nodiscard]] std::vector<pid_t> pids() const;
+  [[nodiscard]] Memory memory_from_proc() const;
+
+  pid_t first_;
+  Cgroups& cgroups_;
+  std::optional<int> first_status_;
+  bool empty_ = false;
+  bool frozen_ = false;
+  Memory peak_;
+  std::int64_t largest_resident_kib_ = 0;
+  std::chrono::microseconds reaped_cpu_time_{};
+  Duration cpu_time_{};
+};
+
+}  // namespace sheaf::keeper

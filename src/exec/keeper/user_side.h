@@ -1,0 +1,28 @@
+// user_side.h: the steps by which a child of the keeper becomes the job's user and program.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "exec/protocol.h"
+
+namespace sheaf::keeper {
+
+// Leaves the keeper's session and drops its descriptors. The standard three become /dev/null.
+void detach();
+
+[[nodiscard]] Result<void> pin_to(std::span<const int> cores);
+[[nodiscard]] Result<void> become(const std::optional<Account>& account);
+
+// Enters the directory and opens the standard streams. Opens the error output even when something
+// else fails, so that the failure can be written there.
+[[nodiscard]] Result<void> open_streams(const Invocation& invocation, bool private_files);
+
+// Returns only if it fails, with ErrorCode::not_found when there is no such program.
+[[nodiscard]] Error execute(char** arguments, char** environment);
+
+// Adds to the error output, starting a new line if the job left one unfinished.
+void append_line(const Invocation& invocation, bool private_files, std::string_view line);
+
+}  // namespace sheaf::keeper
