@@ -1,0 +1,76 @@
+# make             install missing packages, then build the programs into build/bin/
+# make demo        run an example on a throw-away site
+# make test        the unit and end-to-end tests
+# make test-long   sanitizers, a clang build, the static analyzer and tests/long/*.sh
+# make lint        formatting, clang-tidy, ruff, mypy and shellcheck; FILES= narrows clang-tidy
+# make format      rewrite C++ and Python in the project's format
+# make bench       measure Sheaf beside its peers; ONLY=name picks measures, BENCH_FLAGS= adds options
+# make clean       remove the build folder
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+# Debian's own, because that is the one that sees python3-pytest.
+PYTHON ?= /usr/bin/python3
+# One compiler a core, unless memory is shorter: the heaviest files take about 2 GiB.
+JOBS ?= $(shell awk -v cores="$$(nproc)" '/^MemAvailable/ { fit = int($$2 / 2^21); \
+	print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
+
+# Lets ccache serve a checkout wherever it lies.
+export CCACHE_BASEDIR ?= $(CURDIR)
+
+BIN = $$(realpath "$(BUILD)/bin")
+MAKEFLAGS += --no-print-directory
+
+# Ninja does the parallel work, and two of it must not share a folder.
+.NOTPARALLEL:
+.PHONY: programs configure everything demo test test-long lint lint-quick tidy format bench clean
+
+programs: configure
+	ninja -C "$(BUILD)" -j$(JOBS) bin/sheaf bin/sheafd bin/sheaf-keeper
+
+everything: configure
+	ninja -C "$(BUILD)" -j$(JOBS)
+
+# Once it exists, Ninja reruns CMake by itself; only new flags need a call from here.
+configure:
+	@scripts/install-packages.sh build
+	@if [ ! -e "$(BUILD)/build.ninja" ] || [ -n "$(if $(CMAKE_FLAGS),given)" ]; then \
+		cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS); fi
+
+demo: programs
+	@PATH="$(BIN):$$PATH" scripts/demo.sh
+
+test: everything
+	ctest --test-dir "$(BUILD)" -j$(JOBS) --output-on-failure --no-tests=error
+	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e -rs
+
+test-long: programs
+	@scripts/install-packages.sh test-long
+	$(MAKE) test BUILD="$(BUILD)/sanitize" \
+		CMAKE_FLAGS="-DSHEAF_SANITIZE=address,undefined -DCMAKE_CXX_FLAGS=-g1"
+	$(MAKE) everything BUILD="$(BUILD)/clang" \
+		CMAKE_FLAGS="-DCMAKE_CXX_COMPILER=clang++-19 -DSHEAF_WERROR=ON"
+	$(PYTHON) scripts/tidy.py --build "$(BUILD)" --checks='-*,clang-analyzer-*' src
+	@for script in tests/long/*.sh; do \
+		[ -e "$$script" ] || continue; \
+		echo "$$script"; bash "$$script" "$$(realpath "$(BUILD)")" || exit; done
+
+lint: lint-quick tidy
+
+lint-quick:
+	scripts/lint.sh check
+
+# Files may have been added since the compilation database was written.
+tidy: configure
+	@scripts/install-packages.sh lint
+	@ninja -C "$(BUILD)" --quiet build.ninja >/dev/null
+	$(PYTHON) scripts/tidy.py --build "$(BUILD)" $(FILES)
+
+format:
+	scripts/lint.sh format
+
+bench: programs
+	$(PYTHON) -m bench --build "$(BUILD)" $(if $(ONLY),--only "$(ONLY)") $(BENCH_FLAGS)
+
+clean:
+	rm -rf "$(BUILD)"

@@ -1,0 +1,6 @@
+#!/bin/sh
+#SBATCH --job-name=assemble
+#SBATCH --time=1
+#SBATCH --output=mandelbrot.txt
+
+cat strip-?.txt

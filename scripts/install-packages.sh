@@ -1,0 +1,70 @@
+#!/bin/bash
+# Installs whichever Debian packages of the named groups are missing. With none missing it is
+# silent and needs no privileges.
+set -euo pipefail
+[[ $# -gt 0 ]] || { echo "usage: $0 build|lint|test-long|slurm|htcondor..." >&2; exit 2; }
+
+# Debian 12's default Boost is too old, and later releases have no 1.81.
+boost=libboost-json-dev
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=libboost-json1.81-dev; fi
+
+declare -A groups=(
+    [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libspdlog-dev libexpected-dev
+        libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
+        python3-pytest procps sqlite3 tzdata"
+    [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"
+    [test-long]="clang-19 clang-tidy-19"
+    [slurm]="slurmctld slurmd slurm-client munge iproute2"
+    [htcondor]="patchelf debian-archive-keyring"
+)
+# These start a system service when installed, whereas the tests run private copies.
+services=" slurmctld slurmd munge "
+
+installed() { [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+as_root() { if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi; }
+
+apt_get() { as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 "$@"; }
+
+refuse() {
+    printf '%s\n' "$1" "  apt-get install --no-install-recommends ${missing[*]}" >&2
+    exit 1
+}
+
+wanted=()
+for group; do
+    [[ -v groups[$group] ]] || { echo "$0: no group is called '$group'" >&2; exit 2; }
+    read -ra packages <<<"${groups[$group]//$'\n'/ }"
+    wanted+=("${packages[@]}")
+done
+
+if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. If what follows fails, install its equivalents of these" \
+        "Debian packages (Boost must be 1.81 or later): ${wanted[*]}" >&2
+    exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do installed "$package" || missing+=("$package"); done
+[[ ${#missing[@]} -gt 0 ]] || exit 0
+
+[[ $EUID == 0 ]] || command -v sudo >/dev/null ||
+    refuse "Packages are missing, and there is no sudo. Ask an administrator to run:"
+
+echo "Installing ${missing[*]}" >&2
+apt_get update -qq
+
+# Only one version of Boost's headers can be installed, and other work may need the present one.
+displaced=$(apt-get install --simulate --no-install-recommends "${missing[@]}" |
+    awk '$1 == "Remv" { printf " %s", $2 }')
+[[ -z $displaced ]] ||
+    refuse "Sheaf's packages conflict with:$displaced. To replace those, run as root:"
+
+apt_get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >&2
+
+for package in "${missing[@]}"; do
+    if [[ $services == *" $package "* ]]; then
+        as_root invoke-rc.d "$package" stop >&2
+        as_root update-rc.d "$package" disable >&2
+    fi
+done

@@ -1,0 +1,54 @@
+#!/bin/bash
+# The checks that need no build, on every file that git tracks or would track.
+#   lint.sh check     reports every problem, and fails if there is one
+#   lint.sh format    rewrites the files in the project's format
+set -euo pipefail
+[[ $# == 1 && $1 =~ ^(check|format)$ ]] || { echo "usage: $0 check|format" >&2; exit 2; }
+cd "$(dirname "$0")/.."
+
+# Each minor release of ruff changes its rules and its format.
+ruff_version=0.16
+ruff_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/ruff-$ruff_version
+ruff=$ruff_prefix/bin/ruff
+
+# Debian 12 has no ruff.
+install_ruff() {
+    [[ ! -x $ruff ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "ruff comes from conda-forge, and micromamba is not on PATH to fetch it." >&2
+        echo "Install micromamba, or put ruff $ruff_version at $ruff" >&2
+        exit 1
+    fi
+    micromamba create --yes --quiet --prefix "$ruff_prefix" \
+        --override-channels --channel conda-forge "ruff=$ruff_version"
+}
+
+# on PATHSPEC... -- COMMAND... runs the command with the matching files as its last arguments.
+on() {
+    local pathspecs=() file
+    while [[ $1 != -- ]]; do pathspecs+=("$1"); shift; done
+    shift
+    git ls-files -z --cached --others --exclude-standard -- "${pathspecs[@]}" |
+        while IFS= read -rd '' file; do [[ ! -e $file ]] || printf '%s\0' "$file"; done |
+        xargs -0 -r "$@"
+}
+
+format() {
+    on '*.cpp' '*.h' -- clang-format-19 -i
+    on '*.py' -- "$ruff" check --quiet --select I --fix
+    on '*.py' -- "$ruff" format --quiet
+}
+
+check() {
+    local failed=()
+    on '*.cpp' '*.h' -- clang-format-19 --dry-run --Werror || failed+=("clang-format (make format)")
+    on '*.py' -- "$ruff" format --quiet --diff || failed+=("ruff format (make format)")
+    on '*.py' -- "$ruff" check --quiet || failed+=("ruff check")
+    on '*.py' ':!tests' -- mypy --strict --no-error-summary || failed+=(mypy)
+    on '*.sh' .ci/run -- shellcheck --severity=warning || failed+=(shellcheck)
+    [[ ${#failed[@]} == 0 ]] || { printf 'failed: %s\n' "${failed[@]}" >&2; exit 1; }
+}
+
+scripts/install-packages.sh lint
+install_ruff
+"$1"
