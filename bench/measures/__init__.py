@@ -1,0 +1,15 @@
+"""The measures, by the name that ONLY= takes. A new one is a module and a line here."""
+
+from collections.abc import Callable
+
+from bench.figure import Figure
+from bench.measures import array, idle, start, submit
+from bench.settings import Settings
+from bench.systems.system import System
+
+MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
+    "array": array.measure,
+    "start": start.measure,
+    "submit": submit.measure,
+    "idle": idle.measure,
+}

@@ -1,0 +1,51 @@
+"""Sheaf as a user starts it: `sheaf up --cpus 32`, and no configuration.
+
+Durability and containment are therefore on. The report states the kind of containment that
+`sheaf nodes` gives. A job has ended when `sheaf wait` returns, and `sheaf show` then says how.
+"""
+
+import json
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.systems.system import SLOTS, Command, System
+
+
+class Sheaf(System):
+    name = "Sheaf"
+
+    def __init__(self, folder: Path, programs: Path) -> None:
+        super().__init__(folder)
+        self._client = programs / "sheaf"
+        self._home = folder / "site"
+        self.environment["SHEAF_HOME"] = str(self._home)
+
+    def prepare(self) -> None:
+        if not self._client.is_file():
+            raise BenchError(f"{self._client} is missing; run make first")
+
+    def start(self) -> None:
+        self._sheaf("up", "--cpus", str(SLOTS))
+        (node,) = json.loads(self._sheaf("nodes", "--json"))
+        self.facts["version"] = self._sheaf("--version").split()[-1]
+        self.facts["containment"] = node["containment"]
+
+    def stop(self) -> None:
+        self._sheaf("down", "--cancel")
+
+    def submit_command(self, program: Path, tasks: int | None = None) -> Command:
+        array = ["-a", f"1-{tasks}"] if tasks else []
+        return [self._client, "submit", *array, "-o", "/dev/null", "--", program]
+
+    def wait(self, receipt: str, tasks: int) -> None:
+        self._sheaf("wait", receipt)
+
+    def successes(self, receipt: str) -> int:
+        job = json.loads(self._sheaf("show", receipt, "--json"))
+        return int(job["tasks"]["completed"] if job["tasks"] else job["state"] == "completed")
+
+    def pid_files(self) -> list[Path]:
+        return [self._home / "site.pid", self._home / "agent.pid"]
+
+    def _sheaf(self, *arguments: str) -> str:
+        return self.call([self._client, *arguments])
