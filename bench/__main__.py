@@ -70,7 +70,7 @@ def benchmark(arguments: argparse.Namespace, state: Path) -> Report:
         raise BenchError("there is no system to measure")
     for name in arguments.only:
         report.figures += MEASURES[name](systems, settings)
-    report.systems = {system.name: system.facts for system in systems}
+    report.systems = {system.name: system.facts for system in systems if system.facts}
     return report
 
 
