@@ -1,0 +1,116 @@
+#include "formats/draft.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "formats/dialects.h"
+#include "formats/job_environment.h"
+#include "formats/outputs.h"
+#include "formats/script.h"
+#include "formats/sweep.h"
+
+namespace sheaf {
+namespace {
+
+// With `--each *.inp` the shell has expanded the pattern, and the second match is our "script".
+Result<void> check_pattern_was_quoted(const ParsedWords& words) {
+  const std::string each = words.last("each").value_or("");
+  if (words.after_dashes || words.operands.empty()) return {};
+  const std::string extension = std::filesystem::path(each).extension();
+  if (each == "-" && words.operands.front() == "-") {
+    return fail(ErrorCode::usage, "the script and the table cannot both be standard input");
+  }
+  if (extension.empty() || each.find_first_of("*?[") != std::string::npos ||
+      !words.operands.front().ends_with(extension)) {
+    return {};
+  }
+  return fail(ErrorCode::usage,
+              fmt::format("--each takes one table or pattern, but {} follows {}",
+                          in_quotes(words.operands.front()), in_quotes(each)),
+              fmt::format("put the pattern in quotes: --each '*{}'", printable(extension)));
+}
+
+// Returns the script's text, which is empty for a command.
+Result<std::string> read_program(const ParsedWords& words, Wishes& wishes) {
+  Program& program = wishes.program;
+  if (const auto text = words.last("wrap")) {
+    if (!words.operands.empty()) {
+      return fail(ErrorCode::usage,
+                  fmt::format("{} follows --wrap, which takes the place of a script or command",
+                              in_quotes(words.operands.front())),
+                  "put all of the shell text in one pair of quotes");
+    }
+    wishes.terms.name = "wrap";
+    program.arguments = {"/bin/sh", "-c", *text};
+    return "";
+  }
+  if (words.operands.empty() || words.operands.front().empty()) {
+    return fail(ErrorCode::usage, "there is nothing to submit",
+                "name a script, or put a command after --");
+  }
+  const std::string& first = words.operands.front();
+  wishes.terms.name = first == "-" ? "stdin" : base_name(first);
+  if (words.after_dashes) {
+    program.arguments = words.operands;
+    return "";
+  }
+  program.script_name = first;
+  program.arguments.assign(words.operands.begin() + 1, words.operands.end());
+  return read_script(first, wishes);
+}
+
+Result<void> apply_command_line(const ParsedWords& words, Wishes& wishes) {
+  wishes.source = Source::command_line;
+  wishes.where.clear();
+  for (const GivenOption& given : words.options) {
+    const auto applied = slurm_rules().apply(given, wishes);
+    if (!applied) return fail(wishes.placed(applied.error()));
+  }
+  return {};
+}
+
+// Points an objection to one field at whatever set that field.
+Error blamed(Error error, const Wishes& wishes) {
+  if (const auto origin = wishes.origins.find(error.field); origin != wishes.origins.end()) {
+    return located(origin->second, std::move(error));
+  }
+  if (wishes.typed_fields.contains(error.field)) error.code = ErrorCode::usage;
+  return error;
+}
+
+}  // namespace
+
+std::span<const Option> submit_options() { return slurm_rules().options(); }
+
+Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
+  Wishes wishes(submitter);
+  wishes.program = {.directory = submitter.directory,
+                    .submit_directory = submitter.directory,
+                    .submit_host = submitter.host,
+                    .umask = submitter.umask};
+  Submission submission;
+  SHEAF_TRY(check_pattern_was_quoted(words));
+  submission.script = SHEAF_TRY(read_program(words, wishes));
+  SHEAF_TRY(apply_sbatch_variables(wishes));
+  SHEAF_TRY(apply_command_line(words, wishes));
+  if (!wishes.each.empty()) submission.rows = SHEAF_TRY(read_sweep(wishes, submission.script));
+  if (const auto settled = settle_request(wishes); !settled) {
+    return fail(blamed(settled.error(), wishes));
+  }
+  settle_paths(wishes);
+
+  submission.dry_run = wishes.dry_run;
+  submission.environment = job_environment(wishes);
+  submission.terms = std::move(wishes.terms);
+  submission.program = std::move(wishes.program);
+  if (const auto checked = check(submission); !checked)
+    return fail(blamed(checked.error(), wishes));
+  return Draft{.submission = std::move(submission),
+               .warnings = std::move(wishes.warnings),
+               .origins = std::move(wishes.origins),
+               .wait = wishes.wait};
+}
+
+}  // namespace sheaf

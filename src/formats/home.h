@@ -1,0 +1,37 @@
+// home.h: where one installation keeps its state.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+namespace sheaf {
+
+enum class Daemon : std::uint8_t { site, agent };
+
+[[nodiscard]] inline std::string name_of(Daemon daemon) {
+  return daemon == Daemon::site ? "site" : "agent";
+}
+
+// Other users may pass through to the socket and to their own scratch folders, and read nothing.
+struct Home {
+  std::filesystem::path root;
+
+  // The installation that `up` and `down` act on: SHEAF_HOME, else the system's for root, else one
+  // in the user's XDG state folder.
+  [[nodiscard]] static Home own();
+  // The one that other commands talk to: the system's, if the user's own is not up and that one is.
+  [[nodiscard]] static Home serving();
+
+  [[nodiscard]] std::string socket() const { return root / "site.sock"; }
+  [[nodiscard]] std::string pid_file(Daemon of) const { return root / (name_of(of) + ".pid"); }
+  [[nodiscard]] std::string log(Daemon of) const { return root / (name_of(of) + ".log"); }
+  [[nodiscard]] std::string folder(Daemon of) const { return root / name_of(of); }
+  [[nodiscard]] std::string options() const { return root / "options.json"; }
+  [[nodiscard]] std::string database() const { return root / "site/site.db"; }
+  [[nodiscard]] std::string agent_key() const { return root / "site/agent.key"; }
+  [[nodiscard]] std::string keepers() const { return root / "agent/keepers"; }
+  [[nodiscard]] std::string scratch() const { return root / "scratch"; }
+};
+
+}  // namespace sheaf

@@ -1,0 +1,207 @@
+#include "formats/job_variables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/placeholders.h"
+
+namespace sheaf {
+namespace {
+
+constexpr std::size_t kUsualCount = 48;
+
+class Describer {
+ public:
+  Describer(Invocation& invocation, const Terms& terms, const Program& program,
+            const AttemptFacts& facts)
+      : invocation_(invocation),
+        terms_(terms),
+        program_(program),
+        facts_(facts),
+        cpus_(std::max(facts.granted.cpus, 1)) {}
+
+  void sweep() {
+    for (std::size_t at = 0; at < std::min(program_.columns.size(), facts_.row.size()); ++at) {
+      const std::string& name = program_.columns[at];
+      set(name, facts_.row[at]);
+      // A script keeps working when someone capitalises the table's headings.
+      if (const std::string lowered = lower(name); lowered != name) set(lowered, facts_.row[at]);
+      set(std::string(kValuePrefix) + name, facts_.row[at]);
+    }
+  }
+
+  void sheaf() {
+    set("SHEAF_JOB_ID", raw(facts_.job));
+    if (terms_.array) set("SHEAF_TASK_ID", facts_.task);
+    set("SHEAF_ATTEMPT", facts_.attempt);
+    set("PWD", program_.directory);
+    if (facts_.node_has_gpus || !facts_.gpu_ids.empty()) {
+      set("CUDA_VISIBLE_DEVICES", join(facts_.gpu_ids, ","));
+    }
+  }
+
+  void slurm() {
+    const Request& request = facts_.request;
+    for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, raw(facts_.task_number));
+    for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS"}) set(name, request.ranks);
+    for (const char* name : {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"}) set(name, request.nodes);
+    for (const char* name : {"SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE"}) set(name, cpus_);
+    for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"}) set(name, 0);
+    for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURMD_NODENAME"}) {
+      set(name, facts_.node);
+    }
+    for (const char* name : {"SLURM_TASKS_PER_NODE", "SLURM_NTASKS_PER_NODE"}) {
+      set(name, ranks_here());
+    }
+    set("SLURM_CPUS_PER_TASK", request.cpus_per_rank);
+    set("SLURM_JOB_NAME", terms_.name);
+    set("SLURM_JOB_USER", facts_.user);
+    set("SLURM_CLUSTER_NAME", facts_.site);
+    set("SLURM_SUBMIT_DIR", program_.submit_directory);
+    set("SLURM_SUBMIT_HOST", program_.submit_host);
+    if (!terms_.queue.empty()) set("SLURM_JOB_PARTITION", terms_.queue);
+    if (!terms_.account.empty()) set("SLURM_JOB_ACCOUNT", terms_.account);
+    if (facts_.attempt > 1) set("SLURM_RESTART_COUNT", facts_.attempt - 1);
+    if (request.memory_mib || request.all_memory) {
+      const std::int64_t mib = request.memory_mib.value_or(facts_.granted.memory_mib);
+      set("SLURM_MEM_PER_NODE", mib);
+      set("SLURM_MEM_PER_CPU", mib / cpus_);
+    }
+    if (!facts_.gpu_ids.empty()) {
+      set("SLURM_GPUS", request.gpus * request.nodes);
+      set("SLURM_GPUS_ON_NODE", facts_.gpu_ids.size());
+      set("SLURM_JOB_GPUS", join(facts_.gpu_ids, ","));
+    }
+    if (!terms_.array) return;
+    set("SLURM_ARRAY_JOB_ID", raw(facts_.job));
+    set("SLURM_ARRAY_TASK_ID", facts_.task);
+    set("SLURM_ARRAY_TASK_COUNT", terms_.array->size());
+    set("SLURM_ARRAY_TASK_MIN", terms_.array->front());
+    set("SLURM_ARRAY_TASK_MAX", terms_.array->back());
+    set("SLURM_ARRAY_TASK_STEP", terms_.array->step());
+  }
+
+  // Both flavours' variables: many scripts suit either.
+  void pbs() {
+    const auto id = raw(facts_.job);
+    set("PBS_JOBID", terms_.array ? fmt::format("{}[{}]", id, facts_.task) : std::to_string(id));
+    set("PBS_JOBNAME", terms_.name);
+    set("PBS_ENVIRONMENT", "PBS_BATCH");
+    set("PBS_JOBDIR", program_.directory);
+    for (const char* name : {"PBS_QUEUE", "PBS_O_QUEUE"}) set(name, terms_.queue);
+    for (const char* name : {"NCPUS", "PBS_NUM_PPN"}) set(name, cpus_);
+    set("PBS_NP", cpus_ * facts_.request.nodes);
+    set("PBS_NUM_NODES", facts_.request.nodes);
+    set("PBS_NODENUM", 0);
+    set("PBS_TASKNUM", 1);
+    if (facts_.request.time) set("PBS_WALLTIME", facts_.request.time->count());
+    if (terms_.array) {
+      set("PBS_ARRAY_ID", fmt::format("{}[]", id));
+      for (const char* name : {"PBS_ARRAY_INDEX", "PBS_ARRAYID"}) set(name, facts_.task);
+    }
+    node_file("PBS_NODEFILE", facts_.node, ranks_here());
+  }
+
+  void lsf() {
+    const auto id = raw(facts_.job);
+    const auto for_task = [&](const auto& whole) {
+      return terms_.array ? fmt::format("{}[{}]", whole, facts_.task) : fmt::format("{}", whole);
+    };
+    set("LSB_JOBID", id);
+    set("LSB_BATCH_JID", for_task(id));
+    set("LSB_JOBNAME", for_task(terms_.name));
+    set("LSB_JOBINDEX", facts_.task);
+    set("LSB_QUEUE", terms_.queue);
+    set("LSB_SUB_HOST", program_.submit_host);
+    set("LS_SUBCWD", program_.submit_directory);
+    const int slots = facts_.request.cpus_per_node();
+    for (const char* name : {"LSB_DJOB_NUMPROC", "LSB_MAX_NUM_PROCESSORS"}) set(name, slots);
+    set("LSB_MCPU_HOSTS", fmt::format("{} {}", facts_.node, slots));
+    if (terms_.array) {
+      set("LSB_JOBINDEX_END", terms_.array->back());
+      set("LSB_JOBINDEX_STEP", terms_.array->step());
+    }
+    node_file("LSB_DJOB_HOSTFILE", facts_.node, slots);
+    set("LSB_HOSTS", join(invocation_.node_file_lines, " "));
+  }
+
+  void gridengine() {
+    const int slots = facts_.request.cpus_per_node();
+    set("JOB_ID", raw(facts_.job));
+    for (const char* name : {"JOB_NAME", "REQUEST"}) set(name, terms_.name);
+    set("NSLOTS", slots);
+    set("NHOSTS", facts_.request.nodes);
+    set("NQUEUES", 1);
+    set("QUEUE", terms_.queue);
+    set("HOSTNAME", facts_.node);
+    set("ENVIRONMENT", "BATCH");
+    set("RESTARTED", facts_.attempt > 1 ? 1 : 0);
+    set("SGE_CWD_PATH", program_.directory);
+    set("SGE_STDOUT_PATH", invocation_.output);
+    set("SGE_STDERR_PATH", invocation_.error.empty() ? invocation_.output : invocation_.error);
+    if (terms_.array) {
+      set("SGE_TASK_ID", facts_.task);
+      set("SGE_TASK_FIRST", terms_.array->front());
+      set("SGE_TASK_LAST", terms_.array->back());
+      set("SGE_TASK_STEPSIZE", terms_.array->step());
+    } else {
+      for (const char* name :
+           {"SGE_TASK_ID", "SGE_TASK_FIRST", "SGE_TASK_LAST", "SGE_TASK_STEPSIZE"}) {
+        set(name, "undefined");
+      }
+    }
+    const std::string queue = terms_.queue.empty() ? "all.q" : terms_.queue;
+    node_file("PE_HOSTFILE", fmt::format("{0} {1} {2}@{0} UNDEFINED", facts_.node, slots, queue),
+              1);
+  }
+
+ private:
+  template <class Value>
+  void set(std::string_view name, const Value& value) {
+    invocation_.variables.push_back(fmt::format("{}={}", name, value));
+  }
+
+  void node_file(const char* variable, const std::string& line, int times) {
+    invocation_.node_file_variables = {variable};
+    invocation_.node_file_lines.assign(static_cast<std::size_t>(times), line);
+  }
+
+  [[nodiscard]] int ranks_here() const {
+    return facts_.request.cpus_per_node() / facts_.request.cpus_per_rank;
+  }
+
+  Invocation& invocation_;
+  const Terms& terms_;
+  const Program& program_;
+  const AttemptFacts& facts_;
+  int cpus_;
+};
+
+}  // namespace
+
+void add_job_variables(Invocation& invocation, const Terms& terms, const Program& program,
+                       const AttemptFacts& facts) {
+  invocation.variables.reserve(kUsualCount);
+  Describer describe(invocation, terms, program, facts);
+  describe.sheaf();
+  switch (program.dialect) {
+    case Dialect::none:
+    case Dialect::slurm:
+      describe.slurm();
+      break;
+    case Dialect::pbs:
+      describe.pbs();
+      break;
+    case Dialect::lsf:
+      describe.lsf();
+      break;
+    case Dialect::gridengine:
+      describe.gridengine();
+      break;
+  }
+  describe.sweep();
+}
+
+}  // namespace sheaf

@@ -1,0 +1,160 @@
+#include "formats/rulebook.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+#include "formats/job_environment.h"
+#include "formats/values.h"
+
+namespace sheaf {
+namespace {
+
+Option option_from(std::string_view spelling) {
+  Option option;
+  if (spelling.size() > 2 && spelling[1] == ',') {
+    option.letter = spelling[0];
+    spelling.remove_prefix(2);
+  }
+  if (spelling.ends_with('=')) option.value = "VALUE";
+  if (spelling.ends_with('?')) option.value = "[=VALUE]";
+  option.name = spelling.substr(0, spelling.size() - (option.value.empty() ? 0 : 1));
+  return option;
+}
+
+tl::unexpected<Error> stray_word(std::string_view word) {
+  return invalid(fmt::format("{} is not an option", in_quotes(word)),
+                 "put quotes round a value that has spaces, and # before a comment");
+}
+
+}  // namespace
+
+void warn_ignored(Wishes& wishes, std::string_view what, std::string_view why) {
+  wishes.warn(fmt::format("{} is ignored: {}", what, why));
+}
+
+tl::unexpected<Error> unsupported(std::string_view what, std::string_view why) {
+  return invalid(fmt::format("{} is not supported: {}", what, why));
+}
+
+Rulebook::Rulebook(Syntax syntax, std::span<const Honoured> honoured,
+                   std::span<const Unhonoured> unhonoured)
+    : syntax_(syntax), honoured_(honoured) {
+  for (const Honoured& rule : honoured) options_.push_back(rule.option);
+  for (const Unhonoured& group : unhonoured) {
+    for (const std::string_view spelling : split(group.options, ' ')) {
+      options_.push_back(option_from(spelling));
+      excuses_.push_back(&group);
+    }
+  }
+}
+
+const Option* Rulebook::find(std::string_view name) const {
+  const auto found = std::ranges::find(options_, name, &Option::name);
+  return found == options_.end() ? nullptr : &*found;
+}
+
+Result<void> Rulebook::apply(const GivenOption& given, Wishes& wishes) const {
+  const Option* option = find(given.name);
+  if (option == nullptr) return {};
+  const auto index = static_cast<std::size_t>(option - options_.data());
+  const std::string shown =
+      fmt::format("{}{}", syntax_ == Syntax::getopt_long ? "--" : "-", given.name);
+  if (index < honoured_.size()) {
+    wishes.claim(honoured_[index].field);
+    const auto applied = honoured_[index].apply(wishes, given.value);
+    if (!applied) return fail(located(shown, applied.error()));
+    return {};
+  }
+  const Unhonoured& excuse = *excuses_[index - honoured_.size()];
+  if (excuse.verdict == Verdict::refused) return unsupported(shown, excuse.why);
+  warn_ignored(wishes, shown, excuse.why);
+  return {};
+}
+
+Result<GivenOption> Rulebook::take_option(std::span<const std::string>& words) const {
+  const std::string_view word = words.front();
+  words = words.subspan(1);
+  if (word.size() < 2 || word[0] != '-') return stray_word(word);
+  const Option* option = find(word.substr(1));
+  if (option == nullptr) {
+    // Where names are words, -n4 has a value but -new is a name that we do not know.
+    option = find(word.substr(1, 1));
+    const bool glued =
+        option != nullptr && !option->value.empty() &&
+        (syntax_ == Syntax::letters || std::isalpha(static_cast<unsigned char>(word[2])) == 0);
+    if (!glued) return invalid(fmt::format("unknown option {}", in_quotes(word)));
+    return GivenOption{option->name, std::string(word.substr(2))};
+  }
+  const std::size_t count = words_in(option->value).size();
+  if (words.size() < count) {
+    return invalid(fmt::format("option {} needs {}", word, count == 1 ? "a value" : option->value));
+  }
+  GivenOption given{option->name, join(words.first(count), " ")};
+  words = words.subspan(count);
+  return given;
+}
+
+Result<void> Rulebook::apply_directive(std::span<const std::string> words, Wishes& wishes) const {
+  if (syntax_ == Syntax::getopt_long) {
+    const ParsedWords parsed = SHEAF_TRY(parse_words(options_, words, Operands::anywhere));
+    if (!parsed.operands.empty()) {
+      const std::string& word = parsed.operands.front();
+      if (word != "hetjob" && word != "packjob") return stray_word(word);
+      return unsupported(word, "submit each component as a job of its own");
+    }
+    for (const GivenOption& given : parsed.options) SHEAF_TRY(apply(given, wishes));
+    return {};
+  }
+  while (!words.empty()) {
+    const GivenOption given = SHEAF_TRY(take_option(words));
+    SHEAF_TRY(apply(given, wishes));
+  }
+  return {};
+}
+
+Result<void> already_so(Wishes& /*wishes*/, std::string_view /*value*/) { return {}; }
+
+Result<void> set_directory(Wishes& wishes, std::string_view value) {
+  wishes.program.directory = path_from(wishes.submitter.directory, value);
+  return {};
+}
+
+Result<void> set_array(Wishes& wishes, std::string_view value) {
+  const auto [ranges, throttle] = cut(value, '%');
+  const bool throttled = ranges.size() < value.size();
+  if (throttled) {
+    const int most = SHEAF_TRY(parse_throttle(throttle));
+    wishes.terms.throttle = most;
+    if (ranges.empty()) return {};
+  }
+  // sbatch takes the brackets that squeue prints.
+  const bool bracketed = ranges.starts_with('[') && ranges.ends_with(']');
+  IndexSet tasks =
+      SHEAF_TRY(IndexSet::parse(bracketed ? ranges.substr(1, ranges.size() - 2) : ranges));
+  if (tasks.empty()) return invalid("the array has no tasks", "write it like 1-100");
+  wishes.terms.array = std::move(tasks);
+  return {};
+}
+
+Result<void> set_variables(Wishes& wishes, std::string_view value) {
+  for (const std::string& item : comma_list(value)) {
+    const auto [name, text] = cut(item, '=');
+    if (!is_variable_name(name)) {
+      return invalid(fmt::format("{} is not a variable's name", in_quotes(name)),
+                     "a value with commas needs both kinds of quote: \"A='x,y'\"");
+    }
+    if (name.size() < item.size()) {
+      wishes.variables[std::string(name)] = text;
+    } else if (const auto inherited = value_in(wishes.submitter.environment, name)) {
+      wishes.variables[item] = *inherited;
+    } else {
+      wishes.warn(fmt::format("{} is not set here, so the job will not have it", name));
+    }
+  }
+  return {};
+}
+
+}  // namespace sheaf

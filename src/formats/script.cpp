@@ -1,0 +1,110 @@
+#include "formats/script.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/dialects.h"
+#include "formats/directives.h"
+#include "formats/job_environment.h"
+#include "formats/shell_text.h"
+#include "model/limits.h"
+
+namespace sheaf {
+namespace {
+
+bool is_executable(const std::string& path) { return access(path.c_str(), X_OK) == 0; }
+
+// Someone who writes `sheaf submit python run.py` has left out the dashes.
+bool names_a_program(const std::string& word, const Submitter& submitter) {
+  if (word.empty() || word.find('/') != std::string::npos) return false;
+  if (access(path_from(submitter.directory, word).c_str(), F_OK) == 0) return false;
+  return std::ranges::any_of(
+      words_in(value_in(submitter.environment, "PATH").value_or(""), ":"),
+      [&](std::string_view folder) { return is_executable(path_from(folder, word)); });
+}
+
+const Rulebook& rules_of(Dialect dialect) {
+  if (dialect == Dialect::pbs) return pbs_rules();
+  if (dialect == Dialect::lsf) return lsf_rules();
+  return dialect == Dialect::gridengine ? gridengine_rules() : slurm_rules();
+}
+
+void adopt_defaults(Wishes& wishes, Dialect dialect) {
+  wishes.program.dialect = dialect;
+  if (dialect == Dialect::pbs || dialect == Dialect::gridengine) {
+    wishes.program.directory = wishes.submitter.home;
+    wishes.inherit = Inherit::login;
+  }
+  if (dialect == Dialect::lsf || dialect == Dialect::gridengine) wishes.terms.requeue = false;
+  if (dialect == Dialect::gridengine) wishes.program.open_mode = OpenMode::append;
+}
+
+// Unlike the kernel, takes several arguments and drops a comment.
+std::vector<std::string> named_interpreter(std::string_view script) {
+  const std::string_view line = cut(trim(script), '\n').first;
+  std::vector<std::string> interpreter;
+  // "#! Some words" is a comment.
+  const bool remark = line.starts_with("#! ") && !trim(line.substr(2)).starts_with('/');
+  if (!line.starts_with("#!") || remark) return {};
+  for (const std::string_view word : words_in(line.substr(2))) {
+    if (word.starts_with('#')) break;
+    if (interpreter.size() == 1 && word.starts_with("-S")) {
+      // env splits this itself, minding quotes.
+      interpreter.emplace_back(line.substr(static_cast<std::size_t>(word.data() - line.data())));
+      break;
+    }
+    interpreter.emplace_back(word);
+  }
+  return interpreter;
+}
+
+std::vector<std::string> interpreter_for(std::string_view script, Wishes& wishes) {
+  const Dialect dialect = wishes.program.dialect;
+  const std::string& shell = wishes.shell;
+  std::vector<std::string> interpreter = named_interpreter(script);
+  // Grid Engine's -S replaces the #! line. PBS's is the shell that starts the script.
+  if (!shell.empty() && (interpreter.empty() || dialect == Dialect::gridengine)) {
+    interpreter = {shell};
+  }
+  if (interpreter.empty()) interpreter = {is_executable("/bin/bash") ? "/bin/bash" : "/bin/sh"};
+  if (dialect != Dialect::lsf || shell.empty()) return interpreter;
+  if (is_bourne_shell(shell)) {
+    interpreter.insert(interpreter.begin(), {shell, "-l", "-c", R"(exec "$@")", shell});
+  } else {
+    wishes.warn(fmt::format("-L: the login files of {} will not be read", in_quotes(shell)));
+  }
+  return interpreter;
+}
+
+}  // namespace
+
+Result<std::string> read_script(const std::string& path, Wishes& wishes) {
+  if (names_a_program(path, wishes.submitter)) {
+    return invalid(fmt::format("the script {} does not exist", in_quotes(path)),
+                   fmt::format("to run that program, put -- before it: sheaf submit -- {} ...",
+                               printable(path)));
+  }
+  TextFile script =
+      SHEAF_TRY(read_text_file(path, wishes.submitter.directory, "script", kMaxScriptBytes));
+  Directives directives = find_directives(script);
+  adopt_defaults(wishes, directives.dialect);
+  wishes.warnings = std::move(directives.warnings);
+  for (const Directive& directive : directives.lines) {
+    wishes.where = script.place(directive.line);
+    const auto applied = directive_words(directive.text, directives.dialect)
+                             .and_then([&](const std::vector<std::string>& words) {
+                               return rules_of(directives.dialect).apply_directive(words, wishes);
+                             });
+    if (!applied) return fail(wishes.placed(applied.error()));
+  }
+  wishes.where = script.name;
+  if (directives.dialect == Dialect::lsf) conclude_lsf(wishes);
+  if (directives.dialect == Dialect::gridengine) conclude_gridengine(wishes);
+  wishes.program.interpreter = interpreter_for(script.text, wishes);
+  return std::move(script.text);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,195 @@
+#include "formats/values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "base/text.h"
+#include "model/limits.h"
+
+namespace sheaf {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostHosts = 10'000;
+
+Result<int> parse_between(std::string_view text, int least, std::int64_t most) {
+  const auto number = parse_integer<int>(trim(text));
+  if (number && *number >= least && *number <= most) return *number;
+  return invalid(
+      fmt::format("{} is not a whole number from {} to {}", in_quotes(text), least, most));
+}
+
+// minutes, minutes:seconds, hours:minutes:seconds or days-hours[:minutes[:seconds]]
+std::optional<Seconds> parse_slurm_clock(std::string_view text) {
+  const auto colons = std::ranges::count(text, ':');
+  if (colons > 2) return std::nullopt;
+  const auto [before, after] = cut(text, '-');
+  if (before.size() == text.size()) return parse_clock(text, colons == 0 ? 1min : 1s);
+  const auto days = parse_integer<std::uint32_t>(before);
+  const auto rest =
+      parse_clock(std::string(after) + (colons == 0 ? ":0" : ""), colons == 2 ? 1s : 1min);
+  if (!days || !rest) return std::nullopt;
+  return *days * 24h + *rest;
+}
+
+// Each of `stems` followed by each number of "01-03,7".
+Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
+                                          std::string_view ranges) {
+  std::vector<std::string> hosts;
+  for (const std::string_view range : split(ranges, ',')) {
+    const auto ends = split(range, '-');
+    const auto first = parse_integer<std::uint32_t>(ends.front());
+    const auto last = parse_integer<std::uint32_t>(ends.back());
+    if (!first || !last || *first > *last || ends.size() > 2) {
+      return invalid(fmt::format("{} is not a range of nodes", in_quotes(range)),
+                     "write it like c[01-04,9]");
+    }
+    for (std::uint64_t number = *first; number <= *last && hosts.size() <= kMostHosts; ++number) {
+      for (const std::string& stem : stems) {
+        hosts.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
+      }
+    }
+  }
+  return hosts;
+}
+
+}  // namespace
+
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {text, {}};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+std::vector<std::string_view> words_in(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) < text.size();) {
+    words.push_back(text.substr(at, text.find_first_of(separators, at) - at));
+    at += words.back().size();
+  }
+  return words;
+}
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  return std::ranges::count(words_in(list), word) > 0;
+}
+
+std::vector<std::string> comma_list(std::string_view text) {
+  std::vector<std::string> items(1);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    const bool opens = (c == '"' || c == '\'') && items.back().ends_with('=');
+    const std::size_t closes = opens ? text.find(c, at + 1) : std::string_view::npos;
+    if (closes != std::string_view::npos) {
+      items.back() += text.substr(at + 1, closes - at - 1);
+      at = closes;
+    } else if (c == ',') {
+      items.emplace_back();
+    } else if (c != ' ' || !items.back().empty()) {
+      items.back() += c;
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
+Result<int> parse_count(std::string_view text) { return parse_between(text, 1, kMaxCount); }
+Result<int> parse_count_or_zero(std::string_view text) { return parse_between(text, 0, kMaxCount); }
+Result<int> parse_throttle(std::string_view text) { return parse_between(text, 0, kMaxTasks); }
+Result<int> parse_retries(std::string_view text) { return parse_between(text, 0, kMaxRetries); }
+
+Result<bool> parse_yes_or_no(std::string_view text) {
+  if (is_one_of(lower(text), "y yes true 1")) return true;
+  if (is_one_of(lower(text), "n no false 0")) return false;
+  return invalid(fmt::format("{} is neither y nor n", in_quotes(text)));
+}
+
+Result<int> parse_signal(std::string_view text) {
+  const std::string name = upper(text);
+  for (int number = 1; number < NSIG; ++number) {
+    const char* known = sigabbrev_np(number);
+    if (parse_integer<int>(name) == number) return number;
+    if (known != nullptr && name.substr(name.starts_with("SIG") ? 3 : 0) == known) return number;
+  }
+  return invalid(fmt::format("{} is not a signal", in_quotes(text)), "write it like USR1 or 10");
+}
+
+TimeLimit unless_zero(Seconds limit) { return limit == 0s ? std::nullopt : TimeLimit(limit); }
+
+std::optional<Seconds> parse_clock(std::string_view text, Seconds last_unit) {
+  static constexpr std::array<Seconds, 4> kUnits{1s, 1min, 1h, 24h};
+  const auto fields = split(text, ':');
+  std::size_t unit = fields.size() + (last_unit == 1s ? 0 : 1);
+  if (unit > kUnits.size()) return std::nullopt;
+  Seconds total{};
+  for (const std::string_view field : fields) {
+    const auto number = parse_integer<std::uint32_t>(field);
+    if (!number) return std::nullopt;
+    total += *number * kUnits[--unit];
+  }
+  return total;
+}
+
+Result<TimeLimit> parse_time_limit(std::string_view text) {
+  if (is_one_of(lower(text), "unlimited infinite -1")) return TimeLimit{};
+  if (const auto clock = parse_slurm_clock(text)) {
+    return unless_zero(std::chrono::ceil<std::chrono::minutes>(*clock));
+  }
+  auto exact = parse_duration(text);
+  if (exact) return unless_zero(std::chrono::ceil<Seconds>(*exact));
+  exact.error().hint = "write it like 90s, 2h30m, 45 (minutes), 2:30:00 or 1-12 (days-hours)";
+  return fail(exact.error());
+}
+
+Result<Gpus> parse_gpus(std::string_view text) {
+  const auto [type, count] = cut(text, ':');
+  const bool typed = type.size() < text.size();
+  if (!typed && text.find_first_not_of("0123456789.-") != std::string_view::npos) {
+    return Gpus{1, std::string(text)};
+  }
+  const int number = SHEAF_TRY(parse_count_or_zero(typed ? count : text));
+  return Gpus{number, std::string(typed ? type : "")};
+}
+
+Result<std::vector<std::string>> parse_hosts(std::string_view text) {
+  if (text.find('/') != std::string_view::npos) {
+    return invalid("a file of node names is not supported", "list the nodes, like c[01-04,9]");
+  }
+  std::vector<std::string> hosts;
+  std::vector<std::string> stems{""};
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const char c = at < text.size() ? text[at] : ',';
+    if (c == ',' || c == ' ') {
+      if (!stems.front().empty()) hosts.insert(hosts.end(), stems.begin(), stems.end());
+      stems = {""};
+    } else if (c == '[') {
+      const std::size_t end = text.find(']', at);
+      if (end == std::string_view::npos) return invalid(in_quotes(text) + " lacks a ]");
+      auto longer = SHEAF_TRY(numbered(stems, text.substr(at + 1, end - at - 1)));
+      stems = std::move(longer);
+      at = end;
+    } else {
+      for (std::string& stem : stems) stem += c;
+    }
+    if (std::max(hosts.size(), stems.size()) > kMostHosts) {
+      return invalid(fmt::format("the list has more than the limit of {} nodes", kMostHosts));
+    }
+  }
+  return hosts;
+}
+
+Result<TaskRef> parse_foreign_id(std::string_view text) {
+  const auto [job, rest] = cut(cut(trim(text), '.').first, '[');
+  const std::string_view task = cut(rest, ']').first;
+  const auto id = TaskRef::parse(task.empty() ? std::string(job) : fmt::format("{}_{}", job, task));
+  if (id) return *id;
+  return invalid(fmt::format("{} is not a job id", in_quotes(text)),
+                 "name the job by the number that 'sheaf submit' printed");
+}
+
+}  // namespace sheaf

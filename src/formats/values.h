@@ -1,0 +1,62 @@
+// values.h: the kinds of value that options take in more than one dialect or command.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+#include "model/task_ref.h"
+
+namespace sheaf {
+
+inline constexpr std::string_view kDigits = "0123456789";
+
+// What stands before and after the first separator. Without one, the second part is empty.
+[[nodiscard]] std::pair<std::string_view, std::string_view> cut(std::string_view text,
+                                                                char separator);
+[[nodiscard]] std::vector<std::string_view> words_in(std::string_view text,
+                                                     std::string_view separators = " \t");
+// Whether `word` is among the words of `list`.
+[[nodiscard]] bool is_one_of(std::string_view word, std::string_view list);
+// Splits at commas outside quotes, and drops the quotes and empty items.
+[[nodiscard]] std::vector<std::string> comma_list(std::string_view text);
+
+[[nodiscard]] Result<int> parse_count(std::string_view text);  // From 1.
+[[nodiscard]] Result<int> parse_count_or_zero(std::string_view text);
+[[nodiscard]] Result<int> parse_throttle(std::string_view text);
+[[nodiscard]] Result<int> parse_retries(std::string_view text);
+[[nodiscard]] Result<bool> parse_yes_or_no(std::string_view text);
+
+// "USR1", "SIGusr1" or "10".
+[[nodiscard]] Result<int> parse_signal(std::string_view text);
+
+// Empty for no limit.
+using TimeLimit = std::optional<Seconds>;
+[[nodiscard]] TimeLimit unless_zero(Seconds limit);
+
+// Numbers between colons, the last counting in `last_unit` (a second or a minute) and those before
+// it in the next larger units, up to days. Empty if malformed.
+[[nodiscard]] std::optional<Seconds> parse_clock(std::string_view text, Seconds last_unit);
+
+// Slurm's spellings, rounded up to minutes as Slurm does, or an exact one with units.
+[[nodiscard]] Result<TimeLimit> parse_time_limit(std::string_view text);
+
+struct Gpus {
+  int count = 0;
+  std::string type;
+};
+// "2", "a100:2" or "a100".
+[[nodiscard]] Result<Gpus> parse_gpus(std::string_view text);
+
+// "c[01-03,7],login"
+[[nodiscard]] Result<std::vector<std::string>> parse_hosts(std::string_view text);
+
+// An id as PBS, LSF or Grid Engine write it: "12", "12.server", "12[]", "12[3].server".
+[[nodiscard]] Result<TaskRef> parse_foreign_id(std::string_view text);
+
+}  // namespace sheaf

@@ -1,0 +1,92 @@
+// wishes.h: what a job's options have said so far, in terms that belong to no dialect.
+//
+// Options come in any order and later ones win, so whatever depends on several of them (memory for
+// each CPU, an array's output names) is only noted here, and settled after the last.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/draft.h"
+
+namespace sheaf {
+
+enum class Source : std::uint8_t { script, environment, command_line };
+enum class Per : std::uint8_t { job, node, rank, cpu, gpu };
+
+struct Share {
+  std::int64_t amount = 0;  // Bytes, or a number of GPUs.
+  Per per = Per::node;
+  Source source = Source::script;
+};
+
+struct WrittenPath {
+  std::string text;
+  Dialect notation = Dialect::slurm;
+};
+
+enum class Join : std::uint8_t { unsaid, apart, into_output, into_error };
+enum class Inherit : std::uint8_t { everything, login, nothing };
+
+struct Wishes {
+  explicit Wishes(const Submitter& who) : submitter(who) {}
+
+  // Both add the place that is being read.
+  void warn(const std::string& message);
+  [[nodiscard]] Error placed(Error error) const;
+  // Remembers that this place set a field of Draft::origins.
+  void claim(std::string_view field);
+
+  const Submitter& submitter;
+  Source source = Source::script;
+  std::string where;  // "job.sh:3" or a variable's name; empty on the command line.
+  std::vector<std::string> warnings;
+  std::map<std::string, std::string, std::less<>> origins;
+  std::set<std::string, std::less<>> typed_fields;  // Those that the command line set.
+
+  Terms terms;
+  Program program;
+
+  std::optional<int> nodes;
+  std::optional<int> ranks;
+  std::optional<int> ranks_per_node;
+  std::optional<int> ranks_per_gpu;
+  std::optional<int> cpus_per_gpu;
+  int least_cpus_per_node = 1;
+  bool pack = false;  // All that was asked for each node, on one node.
+  // By the name it was asked under. Dialects have several, and the largest is what the job needs.
+  std::map<std::string, Share, std::less<>> memory;
+  Share gpus;
+  Share tmp;
+  std::optional<Seconds> soft_time;
+
+  WrittenPath input;
+  WrittenPath output;
+  WrittenPath error;
+  Join join = Join::unsaid;
+  bool torque_array = false;
+  std::set<OpenMode> lsf_open_modes;
+
+  Inherit inherit = Inherit::everything;
+  std::map<std::string, std::optional<std::string>> variables;  // No value removes one.
+  std::string shell;
+
+  std::string each;
+  bool wait = false;
+  bool dry_run = false;
+};
+
+// Works out terms.request from the counts and shares.
+[[nodiscard]] Result<void> settle_request(Wishes& wishes);
+
+// A relative path starts from `base`.
+[[nodiscard]] std::string path_from(std::string_view base, std::string_view path);
+[[nodiscard]] std::string_view base_name(std::string_view path);
+
+}  // namespace sheaf
