@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "formats/job_environment.h"
 #include "formats/values.h"
 #include "model/limits.h"
 
@@ -91,6 +92,13 @@ class Reader {
   std::string ends_;
 };
 
+// The number of cells up to the last that has something in it.
+std::size_t used_width(const SweepRow& cells) {
+  std::size_t width = cells.size();
+  while (width > 0 && cells[width - 1].empty()) --width;
+  return width;
+}
+
 // One way to read the file, and how well it fits the first records.
 struct Layout {
   char separator = kOneColumn;
@@ -103,11 +111,20 @@ struct Layout {
 std::size_t count_titles(std::span<const Record> sample) {
   for (std::size_t at = 0; at + 1 < std::min(sample.size(), kMostTitleRecords); ++at) {
     const Record& next = sample[at + 1];
-    const bool set_apart = next.after_gap && next.filled() > sample[at].filled();
+    const bool set_apart = next.after_gap && used_width(next.cells) > used_width(sample[at].cells);
     const bool remark = sample[at].cells[0].starts_with("# ");
     if (sample[at].filled() > 1 && !set_apart && !remark) return at;
   }
   return 0;
+}
+
+// Above a single column, titles are phrases, and a blank line parts them from a one-word name.
+std::size_t count_phrases(std::span<const Record> top) {
+  const auto word = std::ranges::find_if(top, [](const Record& record) {
+    return record.cells[0].find_first_of(" ,;:") == std::string::npos;
+  });
+  const bool heads = word != top.end() && word->after_gap && is_variable_name(word->cells[0]);
+  return heads ? static_cast<std::size_t>(word - top.begin()) : 0;
 }
 
 Layout try_layout(Reader reader, char separator, const IsWanted& is_wanted) {
@@ -123,6 +140,7 @@ Layout try_layout(Reader reader, char separator, const IsWanted& is_wanted) {
   layout.wanted = named != top.end();
   layout.titles =
       layout.wanted ? static_cast<std::size_t>(named - top.begin()) : count_titles(sample);
+  if (!layout.wanted && separator == kOneColumn) layout.titles = count_phrases(top);
   const std::size_t width = sample[layout.titles].cells.size();
   if (width == 1) {
     layout.plausible = separator == kOneColumn;
@@ -150,13 +168,6 @@ bool is_number(std::string_view cell) {
   return cell.find_first_not_of("0123456789.,+-eE") == std::string_view::npos &&
          (cell.empty() || cell.find_first_of(kDigits) != std::string_view::npos) &&
          cell.find_first_of("eE") != 0;
-}
-
-// The number of cells up to the last that has something in it.
-std::size_t used_width(const SweepRow& cells) {
-  std::size_t width = cells.size();
-  while (width > 0 && cells[width - 1].empty()) --width;
-  return width;
 }
 
 Result<void> add_record(Table& table, Record record) {
@@ -192,6 +203,29 @@ Result<void> add_record(Table& table, Record record) {
   record.cells.resize(width);
   table.rows.push_back(std::move(record.cells));
   return {};
+}
+
+// Spreadsheets put units below the names and totals at the foot. Either could be data, so it stays.
+void warn_of_odd_rows(Table& table, const TextFile& file) {
+  const auto warn = [&](std::size_t task, std::string_view kind) {
+    table.warnings.push_back(
+        fmt::format("{}: task {} looks like a row of {}; if so, remove it", file.name, task, kind));
+  };
+  const SweepRow& first = table.rows.front();
+  const auto others = std::span(table.rows).subspan(1);
+  for (std::size_t at = 0; at < first.size() && others.size() > 1; ++at) {
+    const auto has_number = [at](const SweepRow& row) {
+      return !row[at].empty() && is_number(row[at]);
+    };
+    if (std::ranges::all_of(others, has_number) && !is_number(first[at]) &&
+        std::ranges::none_of(
+            first, [](const std::string& cell) { return !cell.empty() && is_number(cell); })) {
+      warn(1, "units");
+      break;
+    }
+  }
+  if (is_one_of(lower(table.rows.back().front()), "total total: totals"))
+    warn(table.rows.size(), "totals");
 }
 
 // Margins and spacers have neither a name nor a value.
@@ -239,6 +273,7 @@ Result<Table> read_table(const TextFile& file, const IsWanted& is_wanted) {
                              ": this line names the columns; what is above it is skipped");
   }
   drop_empty_columns(table);
+  warn_of_odd_rows(table, file);
   return table;
 }
 
