@@ -123,11 +123,6 @@ Result<void> set_shell(Wishes& wishes, std::string_view value) {
   return {};
 }
 
-Result<void> set_mail(Wishes& wishes, std::string_view value) {
-  if (value != "n") warn_ignored(wishes, "-m", kNoMail);
-  return {};
-}
-
 Result<void> only_no(Wishes& /*wishes*/, std::string_view value) {
   const bool yes = SHEAF_TRY(parse_yes_or_no(value));
   if (yes) return unsupported("'y'", kNoCounterpart);

@@ -194,11 +194,6 @@ Result<void> set_torque_array(Wishes& wishes, std::string_view value) {
   return set_array(wishes, value);
 }
 
-Result<void> set_mail(Wishes& wishes, std::string_view value) {
-  if (value != "n") warn_ignored(wishes, "-m", kNoMail);
-  return {};
-}
-
 // Each shell in the list may name a host, as in /bin/bash@node1.
 Result<void> set_shell(Wishes& wishes, std::string_view value) {
   wishes.shell = cut(cut(value, ',').first, '@').first;

@@ -117,6 +117,11 @@ Result<void> Rulebook::apply_directive(std::span<const std::string> words, Wishe
 
 Result<void> already_so(Wishes& /*wishes*/, std::string_view /*value*/) { return {}; }
 
+Result<void> set_mail(Wishes& wishes, std::string_view value) {
+  if (value != "n") warn_ignored(wishes, "-m", kNoMail);
+  return {};
+}
+
 Result<void> set_directory(Wishes& wishes, std::string_view value) {
   wishes.program.directory = path_from(wishes.submitter.directory, value);
   return {};

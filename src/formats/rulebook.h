@@ -124,6 +124,8 @@ Result<void> set_begin(Wishes& wishes, std::string_view value) {
 // For an option that asks for what Sheaf does anyway.
 [[nodiscard]] Result<void> already_so(Wishes& wishes, std::string_view value);
 [[nodiscard]] Result<void> set_directory(Wishes& wishes, std::string_view value);
+// qsub's -m, where "n" asks for no mail.
+[[nodiscard]] Result<void> set_mail(Wishes& wishes, std::string_view value);
 // "1-100:2%10"
 [[nodiscard]] Result<void> set_array(Wishes& wishes, std::string_view value);
 // "A=1,B,C='x,y'": a bare name takes the submitter's value.

@@ -118,12 +118,15 @@ std::size_t count_titles(std::span<const Record> sample) {
   return 0;
 }
 
-// Above a single column, titles are phrases, and a blank line parts them from a one-word name.
+// Above a single column, a one-word name may follow phrases and a blank line, or notes such as
+// "Exported: Monday".
 std::size_t count_phrases(std::span<const Record> top) {
   const auto word = std::ranges::find_if(top, [](const Record& record) {
     return record.cells[0].find_first_of(" ,;:") == std::string::npos;
   });
-  const bool heads = word != top.end() && word->after_gap && is_variable_name(word->cells[0]);
+  const bool labelled = top.front().cells[0].find(':') != std::string::npos;
+  const bool heads =
+      word != top.end() && (word->after_gap || labelled) && is_variable_name(word->cells[0]);
   return heads ? static_cast<std::size_t>(word - top.begin()) : 0;
 }
 
