@@ -95,6 +95,13 @@ Result<void> replace_file(const std::string& path, std::string_view bytes, mode_
   return written;
 }
 
+Result<void> make_folder(const std::string& path, mode_t mode) {
+  std::error_code error;
+  if (std::filesystem::create_directories(path, error)) chmod(path.c_str(), mode);
+  if (error) return os_error("cannot make " + printable(path), error.value());
+  return {};
+}
+
 Result<Fd> listen_unix(const std::string& path, mode_t mode) {
   unlink(path.c_str());
   Fd fd = SHEAF_TRY(unix_socket(path, "listen on", bind));
@@ -114,6 +121,14 @@ std::string random_token() {
   std::array<std::uint64_t, 2> bits{};
   if (getentropy(bits.data(), sizeof bits) != 0) std::abort();
   return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
+}
+
+Result<std::string> lasting_token(const std::string& path) {
+  auto token = read_file(path);
+  if (token || token.error().code != ErrorCode::not_found) return token;
+  std::string fresh = random_token();
+  SHEAF_TRY(replace_file(path, fresh));
+  return fresh;
 }
 
 std::string boot_id() {

@@ -53,6 +53,9 @@ inline constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max(
 [[nodiscard]] Result<void> replace_file(const std::string& path, std::string_view bytes,
                                         mode_t mode = 0600);
 
+// Makes missing parents too. A folder that is already there keeps its mode.
+[[nodiscard]] Result<void> make_folder(const std::string& path, mode_t mode);
+
 // Both take a path of any length, although a socket address holds only 107 bytes. Listening
 // replaces whatever is at the path.
 [[nodiscard]] Result<Fd> listen_unix(const std::string& path, mode_t mode);
@@ -62,6 +65,9 @@ inline constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max(
 
 // 128 random bits in hexadecimal.
 [[nodiscard]] std::string random_token();
+
+// The token in this file, which is made if it is missing.
+[[nodiscard]] Result<std::string> lasting_token(const std::string& path);
 
 // Changes whenever the machine restarts.
 [[nodiscard]] std::string boot_id();

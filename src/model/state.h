@@ -3,6 +3,10 @@
 
 #include <boost/describe.hpp>
 #include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
 
 namespace sheaf {
 
@@ -14,6 +18,9 @@ BOOST_DESCRIBE_ENUM(State, pending, held, running, suspended, completed, failed,
 [[nodiscard]] constexpr bool is_active(State state) {
   return !is_waiting(state) && !has_ended(state);
 }
+
+// "pending,held"
+[[nodiscard]] Result<std::vector<State>> parse_states(std::string_view list);
 
 enum class Reason : std::uint8_t {
   // Why it waits.

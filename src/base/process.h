@@ -1,0 +1,41 @@
+// process.h: starting other programs, and facts about this process and its machine.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/posix.h"
+
+namespace sheaf {
+
+struct Spawn {
+  std::vector<std::string> command;  // Looked up on PATH.
+  // These become descriptors 0, 1, 2 and so on, with -1 for /dev/null. All others are closed.
+  std::vector<int> descriptors;
+};
+
+// The program gets a session of its own, the root directory and default signal handling.
+[[nodiscard]] Result<pid_t> spawn(const Spawn& what);
+
+// Its standard output, if it exits with 0 in time. Otherwise it is killed.
+[[nodiscard]] Result<std::string> output_of(std::vector<std::string> command, Duration patience);
+
+// Gives false if the descriptor has not become readable in time.
+[[nodiscard]] bool await_readable(int fd, Duration patience);
+
+// A program that is installed beside this one.
+[[nodiscard]] std::string sibling_program(std::string_view name);
+
+// Without its domain.
+[[nodiscard]] std::string host_name();
+
+// Empty if it is unset.
+[[nodiscard]] std::string environment_variable(const char* name);
+
+// Raises this process's limit on open files to at least this, as far as it may.
+void allow_open_files(std::int64_t count);
+
+}  // namespace sheaf

@@ -1,0 +1,1 @@
+sheaf_library(core sheaf_sched)

@@ -1,0 +1,21 @@
+// admission.h: decides whether a job is taken, and queues it.
+#pragma once
+
+#include "core/turn.h"
+
+namespace sheaf::core {
+
+// The one queue of a site that has configured none.
+inline constexpr std::string_view kDefaultQueue = "default";
+
+// Refuses a request that none of the known nodes could ever meet. A site that knows no node yet
+// refuses nothing.
+[[nodiscard]] Result<void> check_feasible(const SiteState& state, const Request& request);
+
+// A dry run gets the same answer, and changes nothing.
+[[nodiscard]] Result<Reply> submit(Turn& turn, const Submit& input);
+
+// The job as it would stand if it were queued now, apart from its id.
+[[nodiscard]] StoredJob new_job(const User& user, Terms terms, Instant now);
+
+}  // namespace sheaf::core

@@ -1,0 +1,80 @@
+#include "core/amendment.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "core/admission.h"
+#include "core/attempts.h"
+#include "model/words.h"
+
+namespace sheaf::core {
+namespace {
+
+bool is_longer(std::optional<Seconds> limit, std::optional<Seconds> than) {
+  return limit.value_or(Seconds::max()) > than.value_or(Seconds::max());
+}
+
+std::string differences(const Terms& before, const Terms& after) {
+  std::vector<std::string> parts;
+  if (after.name != before.name) parts.push_back("named " + in_quotes(after.name));
+  if (after.request != before.request) parts.push_back("asks for " + in_words(after.request));
+  if (after.throttle != before.throttle)
+    parts.push_back(fmt::format("throttle {}", after.throttle));
+  if (after.retries != before.retries) parts.push_back(fmt::format("retries {}", after.retries));
+  if (after.begin && after.begin != before.begin)
+    parts.push_back("begins " + to_rfc3339(*after.begin));
+  return parts.empty() ? "no change" : join(parts, "; ");
+}
+
+}  // namespace
+
+Result<Terms> amend(const Turn& turn, const Job& job, const Amendment& amendment) {
+  Terms terms = SHEAF_TRY(amended(job.terms, amendment));
+  if (terms.name != job.terms.name && job.record.attempts > 0) {
+    return fail(ErrorCode::conflict,
+                "a job that has started keeps its name, because its output files may carry it");
+  }
+  if (terms.request != job.terms.request) SHEAF_TRY(check_feasible(turn.state, terms.request));
+  return terms;
+}
+
+void change_terms(Turn& turn, Job& job, Terms terms, const Actor& actor) {
+  turn.log({job.id()}, "updated",
+           fmt::format("by {}: {}", actor.user.name, differences(job.terms, terms)));
+  turn.set_terms(job, std::move(terms));
+}
+
+Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& amendment,
+                                const Actor& actor) {
+  if (amendment == Amendment{}) return invalid("there is nothing to change");
+  Terms terms = SHEAF_TRY(amend(turn, job, amendment));
+  const std::optional<Seconds> limit = terms.request.time;
+  std::int64_t affected = job.tasks(State::pending).size() + job.tasks(State::held).size();
+  if (affected == 0) {
+    Request untimed = terms.request;
+    untimed.time = job.terms.request.time;
+    if (untimed != job.terms.request || terms.begin != job.terms.begin) {
+      return fail(
+          ErrorCode::conflict,
+          fmt::format("job {} has started, so only its time limit can change", raw(job.id())),
+          "`sheaf requeue` starts it again with a new request");
+    }
+    if (!actor.admin && is_longer(limit, job.terms.request.time)) {
+      return fail(ErrorCode::forbidden, "only an administrator can extend a running job");
+    }
+  }
+
+  change_terms(turn, turn.state.jobs.at(job.id()), std::move(terms), actor);
+  if (!amendment.time && !amendment.extra_time) return affected;
+  job.among(job.all_tasks(), {State::running, State::suspended}).for_each([&](TaskIndex task) {
+    AttemptRecord& attempt = current_attempt(turn, job, task);
+    if (!actor.admin && is_longer(limit, attempt.orders.time_limit)) return;
+    Orders orders = attempt.orders;
+    orders.time_limit = limit;
+    steer(turn, attempt, orders);
+    ++affected;
+  });
+  return affected;
+}
+
+}  // namespace sheaf::core

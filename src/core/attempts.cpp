@@ -1,0 +1,181 @@
+#include "core/attempts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/enum.h"
+
+namespace sheaf::core {
+namespace {
+
+bool was_handed_back(const Outcome& outcome) {
+  return outcome.reason == Reason::node_fault || outcome.reason == Reason::gpu_busy;
+}
+
+void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant time) {
+  // The end of a job that is no array is logged as the job's.
+  if (job.is_array()) turn.log(job.ref(task), name_of(end.state), end.message, time);
+  turn.move_tasks(job, IndexSet(task), end);
+  turn.ends_at(job, time);
+}
+
+void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant time) {
+  turn.log(job.ref(task), "requeued", std::move(why), time);
+  turn.send_back(job, IndexSet(task));
+}
+
+// What the user who stopped the attempt asked for.
+void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
+  if (attempt.fate == Fate::requeue) {
+    run_again(turn, job, attempt.task, "by " + attempt.stopped_by, outcome.end_time);
+    return;
+  }
+  end_task(turn, job, attempt.task,
+           {.state = State::cancelled,
+            .reason = Reason::cancelled,
+            .message = "cancelled by " + attempt.stopped_by,
+            .exit_code = outcome.exit_code},
+           outcome.end_time);
+}
+
+void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
+  TaskRecord& task = job.task_records.at(attempt.task);
+  const Instant time = outcome.end_time;
+  const bool lost = outcome.reason == Reason::lost;
+  const bool completed = !outcome.reason;
+
+  // Work that was finished before a cancellation reached it still counts.
+  if (attempt.fate == Fate::requeue || (attempt.fate == Fate::cancel && !completed)) {
+    meet_fate(turn, job, attempt, outcome);
+  } else if (completed) {
+    end_task(turn, job, task.index, {.state = State::completed, .exit_code = 0}, time);
+  } else if (was_handed_back(outcome)) {
+    run_again(turn, job, task.index,
+              fmt::format("{} could not start it: {}", attempt.nodes.at(0), outcome.message), time);
+  } else if (lost && job.terms.requeue && ++task.losses < kMaxLosses) {
+    run_again(turn, job, task.index,
+              fmt::format("attempt {} was lost: {}", attempt.number, outcome.message), time);
+  } else if (!lost && task.retries_used < job.terms.retries) {
+    ++task.retries_used;
+    run_again(turn, job, task.index,
+              fmt::format("attempt {} failed ({}); retry {} of {}", attempt.number, outcome.message,
+                          task.retries_used, job.terms.retries),
+              time);
+  } else {
+    end_task(turn, job, task.index,
+             {State::failed, outcome.reason, outcome.message, outcome.exit_code}, time);
+  }
+}
+
+}  // namespace
+
+void start_attempt(Turn& turn, const sched::Placement& placement) {
+  SiteState& state = turn.state;
+  Job& job = state.jobs.at(placement.job);
+  const sched::Host& host = state.hosts.at(placement.node);
+  const sched::Hold& hold = host.holds().at(placement.attempt);
+
+  const TaskIndex index = job.eligible().front();
+  const auto [entry, is_new] = job.task_records.try_emplace(index);
+  TaskRecord& task = entry->second;
+  if (is_new) {
+    if (job.is_array()) state.counters.job = JobId{raw(state.counters.job) + 1};
+    task = {.job = job.id(), .index = index};
+    task.number = job.is_array() ? state.counters.job : job.id();
+  }
+  ++task.attempts;
+  task.latest = placement.attempt;
+
+  const AttemptRecord attempt{.id = placement.attempt,
+                              .job = job.id(),
+                              .task = index,
+                              .task_number = task.number,
+                              .number = task.attempts,
+                              .lead = placement.node,
+                              .nodes = {host.spec.name},
+                              .request = job.terms.request,
+                              .granted = hold.resources,
+                              .gpu_ids = hold.gpu_ids,
+                              .start_time = turn.now,
+                              .orders = {.time_limit = job.terms.request.time}};
+  state.attempts.emplace(attempt.id, attempt);
+  turn.store(attempt);
+  turn.send({placement.node, attempt});
+
+  JobRecord& record = job.record;
+  if (job.is_array() && !record.start_time) turn.log({job.id()}, "started", "its first task began");
+  if (!job.is_array() || !record.start_time) record.start_time = turn.now;
+  if (record.attempts++ == 0) turn.first_starts(job);
+  record.nodes = attempt.nodes;
+  turn.log(job.ref(index), "started",
+           fmt::format("attempt {} on {}", attempt.number, host.spec.name));
+  turn.move_tasks(job, IndexSet(index), {.state = State::running});
+}
+
+AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task) {
+  return turn.state.attempts.at(job.task_records.at(task).latest);
+}
+
+void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
+  if (orders.suspend && !attempt.suspended_since) attempt.suspended_since = turn.now;
+  if (!orders.suspend && attempt.suspended_since) {
+    attempt.suspended_for += turn.now - *attempt.suspended_since;
+    attempt.suspended_since.reset();
+  }
+  attempt.orders = orders;
+  attempt.request.time = orders.time_limit;
+  renew_hold(turn.state, attempt);
+  turn.store(attempt);
+  turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = orders}});
+}
+
+void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by) {
+  attempt.fate = fate;
+  attempt.stopped_by = by;
+  steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .stop = true});
+}
+
+void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
+  Job& job = turn.state.jobs.at(attempt.job);
+  turn.log(job.ref(attempt.task), "abandoned",
+           fmt::format("attempt {} is ended when {} returns", attempt.number, attempt.nodes.at(0)));
+  meet_fate(turn, job, attempt, {.end_time = turn.now});
+  attempt.fate = Fate::abandoned;
+  turn.store(attempt);
+}
+
+void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
+  AttemptRecord attempt = std::move(turn.state.attempts.extract(id).mapped());
+  turn.state.hosts.at(attempt.lead).release(id);
+  // The node's clock is the better witness, but it may have been set wrongly.
+  outcome.end_time = std::max(attempt.start_time, std::min(outcome.end_time, turn.now));
+  if (outcome.reason == Reason::cancelled && attempt.fate == Fate::requeue) {
+    outcome.reason = Reason::requeued;
+    outcome.message = "requeued by " + attempt.stopped_by;
+  }
+
+  Job* job = attempt.fate == Fate::abandoned ? nullptr : turn.state.find(attempt.job);
+  if (job != nullptr && was_handed_back(outcome)) {
+    --job->task_records.at(attempt.task).attempts;
+    if (--job->record.attempts == 0) {
+      job->record.start_time.reset();
+      job->record.nodes.clear();
+    }
+    turn.store(AttemptWithdrawn{id});
+  } else {
+    attempt.outcome = outcome;
+    turn.store(attempt);
+  }
+  if (job != nullptr) act_on_outcome(turn, *job, attempt, outcome);
+}
+
+void renew_hold(SiteState& state, const AttemptRecord& attempt) {
+  sched::Hold hold{.resources = attempt.granted, .gpu_ids = attempt.gpu_ids};
+  if (attempt.orders.time_limit && !attempt.orders.suspend) {
+    hold.until = attempt.start_time + attempt.suspended_for + *attempt.orders.time_limit;
+  }
+  state.hosts[attempt.lead].take(attempt.id, std::move(hold));
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,33 @@
+// attempts.h: an attempt's life at the site: its launch, its orders and what its outcome leads to.
+#pragma once
+
+#include <string>
+
+#include "core/turn.h"
+#include "sched/pass.h"
+
+namespace sheaf::core {
+
+// A task that loses this many attempts is probably the cause, so it fails.
+inline constexpr int kMaxLosses = 5;
+
+void start_attempt(Turn& turn, const sched::Placement& placement);
+
+// The attempt of a task that is running or suspended.
+[[nodiscard]] AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task);
+
+// Stores the attempt's new orders and passes them on. A node that is down gets them on its return.
+void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders);
+
+// Asks the node to end it. The task keeps its state, and the attempt its hold, until the node has.
+void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by);
+
+// Lets the task meet its fate now, without word from the node. The hold stays until there is.
+void abandon_attempt(Turn& turn, AttemptRecord& attempt);
+
+void end_attempt(Turn& turn, AttemptId id, Outcome outcome);
+
+// What the attempt takes from its node, and until when.
+void renew_hold(SiteState& state, const AttemptRecord& attempt);
+
+}  // namespace sheaf::core

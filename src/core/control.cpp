@@ -1,0 +1,303 @@
+#include "core/control.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/enum.h"
+#include "base/text.h"
+#include "core/amendment.h"
+#include "core/attempts.h"
+#include "core/dependencies.h"
+
+namespace sheaf::core {
+namespace {
+
+// One action on one job. Each member makes all its checks before its first change.
+class Controller {
+ public:
+  Controller(Turn& turn, const Control& input, const Job& job)
+      : turn_(turn),
+        input_(input),
+        job_(job),
+        scope_(input.target.task ? IndexSet(*input.target.task) : job.all_tasks()),
+        reply_{.job = job.id()} {
+    if (input.options.states.empty()) return;
+    IndexSet chosen;
+    for (const State state : input.options.states) chosen.insert(tasks({state}));
+    narrowed_ = chosen != scope_;
+    scope_ = std::move(chosen);
+  }
+
+  Result<Reply> run() {
+    if (!scope_.empty()) SHEAF_TRY(act());
+    turn_.settle();
+    reply_.state = state_in(*turn_.find(job_.id()));
+    return reply_;
+  }
+
+ private:
+  Result<void> act() {
+    switch (input_.action) {
+      case Action::cancel:
+        return cancel();
+      case Action::hold:
+        return hold();
+      case Action::release:
+        return release();
+      case Action::suspend:
+        return freeze(true);
+      case Action::resume:
+        return freeze(false);
+      case Action::requeue:
+        return requeue();
+      case Action::update:
+        break;
+    }
+    return update();
+  }
+
+  Result<void> cancel() {
+    if (state() == State::cancelled) return {};
+    if (has_ended(state())) return wrong_state();
+    const IndexSet waiting = tasks({State::pending, State::held});
+    const IndexSet active = tasks({State::running, State::suspended});
+    Job& job = live();
+    if (whole()) job.record.cancelled = true;
+    if (!active.empty() || (job.is_array() && !whole())) log("stopping", {});
+    turn_.move_tasks(job, waiting,
+                     {.state = State::cancelled,
+                      .reason = Reason::cancelled,
+                      .message = "cancelled by " + input_.actor.user.name});
+    stop(active, Fate::cancel);
+    reply_.tasks = waiting.size() + active.size();
+    return {};
+  }
+
+  Result<void> hold() {
+    if (tasks({State::pending, State::held}).empty()) {
+      return wrong_state(is_active(state()) ? "`sheaf suspend` pauses a running job" : "");
+    }
+    const IndexSet pending = tasks({State::pending});
+    Job& job = live();
+    if (whole()) job.record.held = std::max(job.record.held, rank());
+    turn_.move_tasks(job, pending, {.state = State::held});
+    log("held", pending);
+    return {};
+  }
+
+  Result<void> release() {
+    const IndexSet held = tasks({State::held});
+    if (has_ended(state())) return wrong_state();
+    SHEAF_TRY(may_lift(job_.record.held, "held"));
+    Job& job = live();
+    if (whole()) job.record.held = Restraint::none;
+    turn_.move_tasks(job, held, {.state = State::pending});
+    if (!held.empty()) log("released", held);
+    return {};
+  }
+
+  Result<void> freeze(bool on) {
+    const bool restrained = whole() && job_.record.suspended != Restraint::none;
+    if (tasks({State::running, State::suspended}).empty() && !restrained) {
+      return wrong_state(is_waiting(state()) ? "a waiting job is kept back with `sheaf hold`, and "
+                                               "let go with `sheaf release`"
+                                             : "");
+    }
+    if (!on) SHEAF_TRY(may_lift(job_.record.suspended, "suspended"));
+    Job& job = live();
+    if (whole()) job.record.suspended = on ? std::max(job.record.suspended, rank()) : Restraint{};
+    IndexSet changed;
+    tasks({on ? State::running : State::suspended}).for_each([&](TaskIndex task) {
+      AttemptRecord& attempt = current_attempt(turn_, job, task);
+      if (attempt.orders.stop) return;
+      steer(turn_, attempt, {.time_limit = attempt.orders.time_limit, .suspend = on});
+      note_if_down(attempt, "this takes effect when it returns");
+      changed.insert(task);
+    });
+    turn_.move_tasks(job, changed, {.state = on ? State::suspended : State::running});
+    if (!changed.empty()) log(on ? "suspended" : "resumed", changed);
+    return {};
+  }
+
+  Result<void> requeue() {
+    const Rerun rerun = input_.options.rerun;
+    const bool by_name = input_.target.task || !job_.is_array() || !input_.options.states.empty();
+    IndexSet ended = tasks({State::failed});
+    IndexSet active;
+    if (rerun != Rerun::failed) {
+      ended.insert(tasks({State::cancelled}));
+      active = tasks({State::running, State::suspended});
+      if (by_name || rerun == Rerun::all) ended.insert(tasks({State::completed}));
+    }
+    SHEAF_TRY(may_rerun(ended.size() + active.size()));
+    const Terms terms = SHEAF_TRY(amend(turn_, job_, input_.options.amendment));
+
+    Job& job = revived(ended);
+    if (input_.options.amendment != Amendment{}) change_terms(turn_, job, terms, input_.actor);
+    job.record.cancelled = false;
+    // A job that has run has had its turn; only what it waits for task by task still applies.
+    std::vector<Dependency> blockers = terms.dependencies;
+    std::erase_if(blockers, [&](const Dependency& dependency) {
+      return job.record.attempts > 0 && dependency.kind != DependencyKind::aftercorr;
+    });
+    set_blockers(turn_.state, job, std::move(blockers));
+    job.cleared = {};
+    if (!ended.empty()) {
+      log("requeued", ended);
+      job.record.end_time.reset();
+    }
+    turn_.send_back(job, ended);
+    stop(active, Fate::requeue);
+    reconsider(turn_, job, job.all_tasks());
+    reply_.tasks = ended.size() + active.size();
+
+    const std::int64_t blocked = job.among(ended, {State::cancelled}).size();
+    if (blocked > 0) {
+      note(
+          fmt::format("{} cancelled again, because a dependency still cannot be met; requeue the "
+                      "job that it waits for first",
+                      job.is_array() ? counted(blocked, "task") : "it was"));
+    }
+    return {};
+  }
+
+  [[nodiscard]] Result<void> may_rerun(std::int64_t count) const {
+    if (job_.record.standing.reason == Reason::damaged_record) {
+      return fail(ErrorCode::conflict, name() + " has a damaged record", "submit it again");
+    }
+    if (count == 0 && input_.options.rerun == Rerun::failed) {
+      return fail(ErrorCode::conflict, fmt::format("nothing in {} has failed", name()));
+    }
+    if (count == 0) {
+      return wrong_state(job_.tasks(State::completed).empty() ? ""
+                                                              : "--all reruns completed tasks too");
+    }
+    if (!job_.terms.requeue && job_.record.attempts > 0 && !input_.options.force) {
+      return fail(ErrorCode::conflict, name() + " was submitted with --no-requeue",
+                  "--force runs it again all the same");
+    }
+    return may_lift(job_.record.suspended, "suspended");
+  }
+
+  // The job back in memory, with the records of the ended tasks that are to run again.
+  Job& revived(const IndexSet& again) {
+    for (const StoredJob& stored : input_.history) {
+      if (stored.record.id != job_.id()) continue;
+      Job& job = turn_.adopt(stored);
+      for (const TaskRecord& task : stored.tasks) {
+        if (again.contains(task.index)) job.task_records.try_emplace(task.index, task);
+      }
+    }
+    Job& job = live();
+    for (auto& [index, task] : job.task_records) {
+      if (again.contains(index)) task.retries_used = task.losses = 0;
+    }
+    if (whole() && input_.options.rerun != Rerun::failed) job.record.suspended = Restraint::none;
+    return job;
+  }
+
+  Result<void> update() {
+    if (input_.target.task) {
+      return invalid("the tasks of an array share one request",
+                     fmt::format("update the whole job, {}", raw(job_.id())));
+    }
+    if (job_.ended()) return wrong_state("`sheaf requeue` takes the same options");
+    reply_.tasks = SHEAF_TRY(update_job(turn_, job_, input_.options.amendment, input_.actor));
+    return {};
+  }
+
+  void stop(const IndexSet& active, Fate fate) {
+    active.for_each([&](TaskIndex task) {
+      AttemptRecord& attempt = current_attempt(turn_, live(), task);
+      stop_attempt(turn_, attempt, fate, input_.actor.user.name);
+      if (input_.options.force && !turn_.state.hosts.at(attempt.lead).connected) {
+        abandon_attempt(turn_, attempt);
+      } else {
+        note_if_down(attempt, "the job stops when it returns; --force does not wait for that");
+      }
+    });
+  }
+
+  [[nodiscard]] Result<void> may_lift(Restraint restraint, std::string_view verb) const {
+    if (restraint != Restraint::admin || input_.actor.admin) return {};
+    return fail(ErrorCode::forbidden, fmt::format("an administrator has {} {}", verb, name()));
+  }
+
+  [[nodiscard]] tl::unexpected<Error> wrong_state(std::string hint = {}) const {
+    return fail(ErrorCode::conflict,
+                fmt::format("cannot {} {}: it {} {}", name_of(input_.action), name(),
+                            state() == State::cancelled ? "was"
+                            : has_ended(state())        ? "has"
+                                                        : "is",
+                            name_of(state())),
+                std::move(hint));
+  }
+
+  void log(std::string_view kind, const IndexSet& changed) {
+    reply_.tasks = changed.size();
+    const bool several = !input_.target.task && job_.is_array() && !changed.empty();
+    turn_.log(input_.target, kind,
+              fmt::format("{}by {}", several ? counted(changed.size(), "task") + ", " : "",
+                          input_.actor.user.name));
+  }
+
+  void note(const std::string& message) {
+    if (std::ranges::count(reply_.warnings, message, &Error::message) > 0) return;
+    reply_.warnings.push_back({.message = message});
+  }
+
+  void note_if_down(const AttemptRecord& attempt, std::string_view consequence) {
+    if (turn_.state.hosts.at(attempt.lead).connected) return;
+    note(fmt::format("node {} is down, so {}", attempt.nodes.at(0), consequence));
+  }
+
+  Job& live() {
+    turn_.touch(job_);
+    return turn_.state.jobs.at(job_.id());
+  }
+  [[nodiscard]] IndexSet tasks(std::initializer_list<State> states) const {
+    return job_.among(scope_, states);
+  }
+  [[nodiscard]] State state() const { return state_in(job_); }
+  [[nodiscard]] State state_in(const Job& job) const {
+    if (!input_.target.task) return job.record.standing.state;
+    return job.state_of(*input_.target.task).value_or(State::pending);
+  }
+  [[nodiscard]] Restraint rank() const {
+    return input_.actor.user.is(job_.record.user) ? Restraint::owner : Restraint::admin;
+  }
+  [[nodiscard]] bool whole() const { return !input_.target.task && !narrowed_; }
+  [[nodiscard]] std::string name() const { return "job " + input_.target.text(); }
+
+  Turn& turn_;
+  const Control& input_;
+  const Job& job_;  // Perhaps only recalled; live() is the one to change.
+  IndexSet scope_;
+  bool narrowed_ = false;
+  Reply reply_;
+};
+
+}  // namespace
+
+Result<Reply> control(Turn& turn, const Control& input) {
+  turn.recall(input.history);
+  const TaskRef& target = input.target;
+  const Job* job = turn.find(target.job);
+  if (job == nullptr || (target.task && !(job->is_array() && job->state_of(*target.task)))) {
+    return no_such_job(target);
+  }
+  if (!input.actor.may_touch(job->record.user)) return not_yours(target, job->record.user);
+  return Controller(turn, input, *job).run();
+}
+
+tl::unexpected<Error> no_such_job(const TaskRef& ref) {
+  return fail(ErrorCode::not_found, fmt::format("there is no job {}", ref.text()),
+              "`sheaf jobs --all` lists them");
+}
+
+tl::unexpected<Error> not_yours(const TaskRef& ref, const User& owner) {
+  return fail(ErrorCode::forbidden, fmt::format("job {} belongs to {}", ref.text(), owner.name));
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,15 @@
+// control.h: cancel, hold, release, suspend, resume, requeue and update.
+//
+// Asking for the state that a job is already in succeeds and changes nothing, so a retry is safe.
+#pragma once
+
+#include "core/turn.h"
+
+namespace sheaf::core {
+
+[[nodiscard]] Result<Reply> control(Turn& turn, const Control& input);
+
+[[nodiscard]] tl::unexpected<Error> no_such_job(const TaskRef& ref);
+[[nodiscard]] tl::unexpected<Error> not_yours(const TaskRef& ref, const User& owner);
+
+}  // namespace sheaf::core

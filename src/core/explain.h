@@ -1,0 +1,21 @@
+// explain.h: says in plain words why a job or task stands where it does.
+#pragma once
+
+#include <optional>
+
+#include "core/site_state.h"
+#include "model/views.h"
+
+namespace sheaf::core {
+
+// Why a waiting task has not started; with no task, why the job's next one has not.
+[[nodiscard]] Explanation explain_wait(const SiteState& state, const Job& job,
+                                       std::optional<TaskIndex> task, Instant now);
+
+// What is unusual about an attempt, such as a node that is down.
+[[nodiscard]] std::optional<std::string> remark_on(const SiteState& state,
+                                                   const AttemptRecord& attempt);
+
+[[nodiscard]] std::vector<NodeView> node_views(const SiteState& state);
+
+}  // namespace sheaf::core

@@ -1,0 +1,85 @@
+#include "core/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sheaf::core {
+
+Job::Job(const StoredJob& stored) : record(stored.record), terms(stored.terms) {
+  set_state(all_tasks(), State::pending);
+  for (const RangeRecord& range : stored.ranges) set_state(range.tasks, range.standing.state);
+  for (const TaskRecord& task : stored.tasks) {
+    set_state(IndexSet(task.index), task.standing.state);
+    if (!has_ended(task.standing.state)) task_records.emplace(task.index, task);
+  }
+}
+
+bool Job::follows_tasks() const {
+  return std::ranges::count(record.blockers, DependencyKind::aftercorr, &Dependency::kind) > 0;
+}
+
+TaskRef Job::ref(TaskIndex task) const {
+  return {id(), is_array() ? std::optional(task) : std::nullopt};
+}
+
+IndexSet Job::among(const IndexSet& which, std::initializer_list<State> states) const {
+  IndexSet found;
+  for (const State state : states) found.insert(tasks(state).intersection(which));
+  return found;
+}
+
+std::optional<State> Job::state_of(TaskIndex task) const {
+  for (std::size_t state = 0; state < by_state_.size(); ++state) {
+    if (by_state_.at(state).contains(task)) return static_cast<State>(state);
+  }
+  return std::nullopt;
+}
+
+std::int64_t Job::active_tasks() const {
+  return tasks(State::running).size() + tasks(State::suspended).size();
+}
+
+const IndexSet& Job::eligible() const { return follows_tasks() ? cleared : tasks(State::pending); }
+
+void Job::set_state(const IndexSet& which, State state) {
+  for (IndexSet& set : by_state_) set.erase(which);
+  by_state_.at(raw(state)).insert(which);
+  cleared.erase(which);
+}
+
+void Job::summarise() {
+  const auto count = [&](State state) { return tasks(state).size(); };
+  record.tasks = {.total = terms.array ? terms.array->size() : 1,
+                  .pending = count(State::pending),
+                  .held = count(State::held),
+                  .running = count(State::running),
+                  .suspended = count(State::suspended),
+                  .completed = count(State::completed),
+                  .failed = count(State::failed),
+                  .cancelled = count(State::cancelled)};
+  if (is_array()) record.standing = array_standing();
+}
+
+Standing Job::array_standing() const {
+  for (const State state : {State::running, State::suspended, State::pending, State::held}) {
+    if (!tasks(state).empty()) return {.state = state};
+  }
+  const TaskCounts& counts = record.tasks;
+  if (counts.completed == counts.total) return {.state = State::completed, .exit_code = 0};
+
+  Standing standing = record.setback.value_or(Standing{});
+  const bool failed = counts.failed > 0 && !(record.cancelled && counts.cancelled > 0);
+  standing.state = failed ? State::failed : State::cancelled;
+  if (failed) {
+    standing.message = fmt::format("{} of {} failed", counts.failed, counted(counts.total, "task"));
+  } else if (counts.cancelled < counts.total) {
+    standing.message =
+        fmt::format("{} of {} tasks: {}", counts.cancelled, counts.total, standing.message);
+  }
+  return standing;
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,53 @@
+// job.h: one job in memory, and the state of each of its tasks.
+//
+// A job that is no array is treated as an array of one, so that there is one set of rules.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "model/records.h"
+
+namespace sheaf::core {
+
+class Job {
+ public:
+  JobRecord record;
+  Terms terms;
+  // Every task that has started and not ended, and those whose end is not stored yet.
+  std::map<TaskIndex, TaskRecord> task_records;
+  // The pending tasks whose counterparts have completed. Kept only while follows_tasks().
+  IndexSet cleared;
+
+  // Ended tasks' records are left out: only their states are needed.
+  explicit Job(const StoredJob& stored);
+
+  [[nodiscard]] JobId id() const { return record.id; }
+  [[nodiscard]] bool is_array() const { return terms.array.has_value(); }
+  [[nodiscard]] bool ended() const { return has_ended(record.standing.state); }
+  [[nodiscard]] bool follows_tasks() const;
+  [[nodiscard]] TaskRef ref(TaskIndex task) const;
+
+  [[nodiscard]] IndexSet all_tasks() const { return terms.array.value_or(IndexSet(0)); }
+  [[nodiscard]] const IndexSet& tasks(State state) const { return by_state_.at(raw(state)); }
+  [[nodiscard]] IndexSet among(const IndexSet& which, std::initializer_list<State> states) const;
+  [[nodiscard]] std::optional<State> state_of(TaskIndex task) const;
+  [[nodiscard]] std::int64_t active_tasks() const;
+
+  // The pending tasks that no task-by-task dependency keeps back.
+  [[nodiscard]] const IndexSet& eligible() const;
+
+  // Changes only the sets; Turn::move_tasks keeps the records and the store in step.
+  void set_state(const IndexSet& which, State state);
+
+  // Brings the record's counts, and an array's standing, in line with its tasks.
+  void summarise();
+
+ private:
+  [[nodiscard]] Standing array_standing() const;
+
+  std::array<IndexSet, raw(State::cancelled) + 1> by_state_;
+};
+
+}  // namespace sheaf::core

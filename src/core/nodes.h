@@ -1,0 +1,14 @@
+// nodes.h: what the site makes of an agent's reports.
+#pragma once
+
+#include "core/turn.h"
+
+namespace sheaf::core {
+
+// Compares what the node holds with what it should, and sends or concludes the difference.
+void node_joined(Turn& turn, const NodeJoined& input);
+
+// Takes an outcome only from the node that has the attempt, and only once.
+void attempt_reported(Turn& turn, const AttemptEnded& input);
+
+}  // namespace sheaf::core

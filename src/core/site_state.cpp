@@ -1,0 +1,28 @@
+#include "core/site_state.h"
+
+namespace sheaf::core {
+
+const Job* SiteState::find(JobId id) const {
+  const auto found = jobs.find(id);
+  return found == jobs.end() ? nullptr : &found->second;
+}
+
+Job* SiteState::find(JobId id) { return const_cast<Job*>(std::as_const(*this).find(id)); }
+
+const AttemptRecord* SiteState::attempt_of(const TaskRef& ref) const {
+  const Job* job = find(ref.job);
+  if (job == nullptr || job->is_array() != ref.task.has_value()) return nullptr;
+  const auto task = job->task_records.find(ref.task.value_or(0));
+  if (task == job->task_records.end() || !is_active(task->second.standing.state)) return nullptr;
+  return &attempts.at(task->second.latest);
+}
+
+std::set<JobId> SiteState::active_jobs() const {
+  std::set<JobId> active;
+  for (const auto& [id, attempt] : attempts) {
+    if (attempt.fate != Fate::abandoned) active.insert(attempt.job);
+  }
+  return active;
+}
+
+}  // namespace sheaf::core

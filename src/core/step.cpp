@@ -1,0 +1,105 @@
+#include "core/step.h"
+
+#include "base/overloaded.h"
+#include "core/admission.h"
+#include "core/attempts.h"
+#include "core/control.h"
+#include "core/dependencies.h"
+#include "core/nodes.h"
+#include "core/turn.h"
+#include "sched/pass.h"
+
+namespace sheaf::core {
+namespace {
+
+void schedule(Turn& turn) {
+  SiteState& state = turn.state;
+  while (!state.alarms.empty() && state.alarms.begin()->first <= turn.now) {
+    turn.offer(state.jobs.at(state.alarms.begin()->second));
+  }
+  // A start can free a job that waits `after` it, so go on until nothing more starts.
+  while (!state.stopping) {
+    const auto placements =
+        sched::run_pass(state.backlog, state.hosts, state.counters.attempt, turn.now);
+    if (placements.empty()) break;
+    for (const sched::Placement& placement : placements) start_attempt(turn, placement);
+    turn.settle();
+  }
+}
+
+Result<Reply> wind_down(Turn& turn, const Actor& actor) {
+  if (!actor.admin) return fail(ErrorCode::forbidden, "only an administrator can stop the site");
+  turn.state.stopping = true;
+  Reply reply;
+  for (const JobId job : turn.state.active_jobs()) {
+    reply.tasks += control(turn, {.actor = actor, .target = {job}}).value_or(Reply{}).tasks;
+  }
+  return reply;
+}
+
+}  // namespace
+
+Effects step(SiteState& state, const Input& input, Instant now) {
+  Turn turn(state, now);
+  Result<Reply> reply;
+  std::visit(Overloaded{
+                 [&](const Submit& it) { reply = submit(turn, it); },
+                 [&](const Control& it) { reply = control(turn, it); },
+                 [&](const NodeJoined& it) { node_joined(turn, it); },
+                 [&](const NodeLeft& it) { state.hosts.at(it.node).connected = false; },
+                 [&](const HealthChanged& it) { state.hosts.at(it.node).health = it.health; },
+                 [&](const AttemptEnded& it) { attempt_reported(turn, it); },
+                 [&](const Schedule&) { schedule(turn); },
+                 [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
+             },
+             input);
+  return turn.finish(std::move(reply));
+}
+
+Effects restore(SiteState& state, const Snapshot& snapshot, Instant now) {
+  state.counters = snapshot.counters;
+  Turn turn(state, now);
+  for (const NodeRecord& node : snapshot.nodes) {
+    state.hosts[node.id].spec = node.spec;
+    state.incarnations[node.id] = node.incarnation;
+  }
+  for (const StoredJob& stored : snapshot.jobs) {
+    Job& job = turn.adopt(stored);
+    set_blockers(state, job, stored.record.blockers);
+    turn.offer(job);
+  }
+  for (const AttemptRecord& stored : snapshot.attempts) {
+    AttemptRecord& attempt = state.attempts.emplace(stored.id, stored).first->second;
+    if (state.find(attempt.job) == nullptr) {
+      attempt.fate = Fate::abandoned;
+      attempt.orders = {.stop = true};
+    }
+    renew_hold(state, attempt);
+  }
+  for (auto& [id, job] : state.jobs) reconsider(turn, job, job.all_tasks());
+  return turn.finish({});
+}
+
+void forget_stored(SiteState& state, std::span<const Change> stored) {
+  // A record that has changed again since has a later change on its way, and stays until then.
+  for (const Change& change : stored) {
+    if (const auto* task = std::get_if<TaskRecord>(&change)) {
+      Job* job = state.find(task->job);
+      if (job == nullptr || !has_ended(task->standing.state)) continue;
+      const auto kept = job->task_records.find(task->index);
+      if (kept != job->task_records.end() && kept->second == *task) job->task_records.erase(kept);
+    } else if (const auto* record = std::get_if<JobRecord>(&change)) {
+      const Job* job = state.find(record->id);
+      if (job != nullptr && job->ended() && job->record.revision == record->revision) {
+        state.jobs.erase(record->id);
+      }
+    }
+  }
+}
+
+std::optional<Instant> next_alarm(const SiteState& state) {
+  if (state.alarms.empty()) return std::nullopt;
+  return state.alarms.begin()->first;
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,99 @@
+// step.h: the site's state machine. It takes an input and the time, and says what to store and
+// send.
+//
+// It reads no clock, disk, socket or random source. The caller commits `changes` first and sends
+// `messages` and the reply afterwards: after a crash a launch can be repeated, but never taken
+// back. If the commit fails, the caller must discard the state and restore it from the store.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+#include "core/site_state.h"
+#include "model/control.h"
+#include "model/link.h"
+#include "model/records.h"
+
+namespace sheaf::core {
+
+// Stored jobs that an input refers to, from the caller. The copy in memory wins, if there is one.
+using History = std::vector<StoredJob>;
+
+struct Submit {
+  Actor actor;
+  std::shared_ptr<const Submission> submission;  // Has passed check().
+  History history;                               // The jobs that it depends on.
+};
+
+struct Control {
+  Actor actor;
+  Action action = Action::cancel;
+  TaskRef target;
+  ControlOptions options;
+  History history;  // The target; for a requeue, also the jobs that it depends on.
+};
+
+struct NodeJoined {
+  NodeId node{};
+  link::Hello hello;
+};
+
+struct NodeLeft {
+  NodeId node{};
+};
+
+struct HealthChanged {
+  NodeId node{};
+  Health health;
+};
+
+struct AttemptEnded {
+  NodeId node{};
+  link::Ended ended;
+};
+
+// Starts what can start. The caller sends one after other inputs, and at next_alarm().
+struct Schedule {};
+
+// Cancels every job that has a task running, and starts nothing more.
+struct WindDown {
+  Actor actor;
+};
+
+using Input = std::variant<Submit, Control, NodeJoined, NodeLeft, HealthChanged, AttemptEnded,
+                           Schedule, WindDown>;
+
+// An AttemptRecord orders its launch; the caller adds the program from the store.
+struct Message {
+  NodeId node{};
+  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored> body;
+};
+
+struct Reply {
+  JobId job{};
+  std::int64_t tasks = 0;        // How many the input changed.
+  State state = State::pending;  // Of a Control's target, afterwards.
+  std::vector<Error> warnings;
+};
+
+struct Effects {
+  std::vector<Change> changes;
+  std::vector<Message> messages;
+  Result<Reply> reply;  // An input that is refused changes nothing.
+};
+
+[[nodiscard]] Effects step(SiteState& state, const Input& input, Instant now);
+
+// Fills an empty state. The effects settle whatever waited for a job that has been set aside.
+[[nodiscard]] Effects restore(SiteState& state, const Snapshot& snapshot, Instant now);
+
+// Drops ended jobs and tasks from memory, now that these changes are on disk.
+void forget_stored(SiteState& state, std::span<const Change> stored);
+
+[[nodiscard]] std::optional<Instant> next_alarm(const SiteState& state);
+
+}  // namespace sheaf::core

@@ -1,0 +1,167 @@
+#include "core/turn.h"
+
+#include <algorithm>
+
+#include "base/enum.h"
+#include "core/dependencies.h"
+
+namespace sheaf::core {
+namespace {
+
+std::vector<JobId> children(const std::set<std::pair<JobId, JobId>>& pairs, JobId parent) {
+  std::vector<JobId> found;
+  for (auto at = pairs.lower_bound({parent, {}}); at != pairs.end() && at->first == parent; ++at) {
+    found.push_back(at->second);
+  }
+  return found;
+}
+
+// An array that went wrong is explained by its latest failure, or failing that by a cancellation.
+bool speaks_for_array(const Job& job, const Standing& end) {
+  if (end.state == State::failed) return !job.record.cancelled;
+  return end.state == State::cancelled &&
+         (job.record.cancelled || job.tasks(State::failed).empty());
+}
+
+}  // namespace
+
+void Turn::recall(const History& history) {
+  for (const StoredJob& stored : history) {
+    if (!state.jobs.contains(stored.record.id)) recalled_.try_emplace(stored.record.id, stored);
+  }
+}
+
+const Job* Turn::find(JobId id) const {
+  if (const Job* job = state.find(id)) return job;
+  const auto found = recalled_.find(id);
+  return found == recalled_.end() ? nullptr : &found->second;
+}
+
+Job& Turn::adopt(const StoredJob& stored) {
+  return state.jobs.try_emplace(stored.record.id, stored).first->second;
+}
+
+void Turn::set_terms(Job& job, Terms terms) {
+  state.namesakes.erase(namesake_key(job));
+  if (job.terms.begin) state.alarms.erase({*job.terms.begin, job.id()});
+  job.terms = std::move(terms);
+  store(TermsRecord{.job = job.id(), .terms = job.terms});
+  touch(job);
+}
+
+void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
+  if (which.empty()) return;
+  job.set_state(which, to.state);
+
+  IndexSet unrecorded = which;
+  for (auto at = job.task_records.lower_bound(which.front());
+       at != job.task_records.end() && at->first <= which.back(); ++at) {
+    if (!which.contains(at->first)) continue;
+    at->second.standing = to;
+    store(at->second);
+    unrecorded.erase(at->first);
+  }
+  if (!unrecorded.empty()) {
+    store(RangeRecord{.job = job.id(), .tasks = std::move(unrecorded), .standing = to});
+  }
+
+  if (!job.is_array()) {
+    job.record.standing = to;
+  } else if (speaks_for_array(job, to)) {
+    job.record.setback = to;
+  }
+  if (to.state == State::pending) clear_tasks(*this, job, which);
+  if (!is_waiting(to.state)) task_news_.push_back({job.id(), which});
+  touch(job);
+}
+
+void Turn::send_back(Job& job, const IndexSet& which) {
+  const bool held = job.record.held != Restraint::none;
+  move_tasks(job, which, {.state = held ? State::held : State::pending});
+}
+
+void Turn::ends_at(Job& job, Instant time) { end_times_[job.id()] = time; }
+
+void Turn::log(const TaskRef& about, std::string_view kind, std::string message,
+               std::optional<Instant> time) {
+  store(Event{.job = about.job,
+              .task = about.task,
+              .time = time.value_or(now),
+              .kind = std::string(kind),
+              .message = std::move(message)});
+}
+
+void Turn::settle() {
+  // Lowest id first: a job depends only on older ones, so its parents are settled before it is.
+  while (!touched_.empty() || !task_news_.empty()) {
+    if (!touched_.empty()) {
+      conclude(state.jobs.at(touched_.extract(touched_.begin()).value()));
+      continue;
+    }
+    const TaskNews news = std::move(task_news_.front());
+    task_news_.pop_front();
+    for (const JobId child : children(state.followers, news.job)) {
+      reconsider(*this, state.jobs.at(child), news.tasks);
+    }
+  }
+}
+
+void Turn::conclude(Job& job) {
+  JobRecord& record = job.record;
+  const bool first_start = first_starts_.erase(job.id()) > 0;
+  job.summarise();
+  changed_.insert(job.id());
+
+  const bool just_ended = job.ended() && !record.end_time;
+  if (just_ended) {
+    const auto known = end_times_.find(job.id());
+    record.end_time = known == end_times_.end() ? now : known->second;
+    record.held = record.suspended = Restraint::none;
+    set_blockers(state, job, {});
+    log({job.id()}, name_of(record.standing.state), record.standing.message, record.end_time);
+  } else if (!job.ended()) {
+    record.end_time.reset();
+  }
+  offer(job);
+
+  if (!first_start && !just_ended) return;
+  for (const JobId child : children(state.dependants, job.id())) {
+    Job& dependant = state.jobs.at(child);
+    reconsider(*this, dependant, dependant.all_tasks());
+  }
+}
+
+void Turn::offer(const Job& job) {
+  const Terms& terms = job.terms;
+  if (job.ended()) {
+    state.namesakes.erase(namesake_key(job));
+  } else {
+    state.namesakes.insert(namesake_key(job));
+  }
+
+  bool early = false;
+  if (terms.begin) {
+    early = !job.ended() && *terms.begin > now;
+    if (early) state.alarms.emplace(*terms.begin, job.id());
+    if (!early) state.alarms.erase({*terms.begin, job.id()});
+  }
+
+  std::int64_t ready = job.eligible().size();
+  if (terms.throttle > 0) ready = std::min(ready, terms.throttle - job.active_tasks());
+  if (early || is_blocked(job) || job.record.suspended != Restraint::none) ready = 0;
+  state.backlog.set(job.id(), terms.request, ready);
+}
+
+Effects Turn::finish(Result<Reply> reply) {
+  settle();
+  for (const JobId id : changed_) {
+    JobRecord& record = state.jobs.at(id).record;
+    ++record.revision;
+    store(record);
+  }
+  if (state.counters != counters_before_) store(state.counters);
+  effects_.reply = std::move(reply);
+  return std::move(effects_);
+}
+
+}  // namespace sheaf::core

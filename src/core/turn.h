@@ -1,0 +1,69 @@
+// turn.h: the work of one input. Every change to a job goes through here, so that memory, the
+// store and the scheduler's backlog cannot disagree.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "core/step.h"
+
+namespace sheaf::core {
+
+class Turn {
+ public:
+  SiteState& state;
+  const Instant now;
+
+  Turn(SiteState& site, Instant time) : state(site), now(time), counters_before_(site.counters) {}
+
+  // Lets find() see ended jobs.
+  void recall(const History& history);
+  [[nodiscard]] const Job* find(JobId id) const;
+
+  Job& adopt(const StoredJob& stored);
+  void set_terms(Job& job, Terms terms);
+  void move_tasks(Job& job, const IndexSet& which, const Standing& to);
+  // To pending, or to held if the whole job is.
+  void send_back(Job& job, const IndexSet& which);
+
+  // The job's record has changed: finish() stores it, and tells whatever waits for it.
+  void touch(const Job& job) { touched_.insert(job.id()); }
+  void first_starts(const Job& job) { first_starts_.insert(job.id()); }
+  // For a job whose end is known better than by the time of this input.
+  void ends_at(Job& job, Instant time);
+
+  void log(const TaskRef& about, std::string_view kind, std::string message,
+           std::optional<Instant> time = {});
+  void store(Change change) { effects_.changes.push_back(std::move(change)); }
+  void send(Message message) { effects_.messages.push_back(std::move(message)); }
+
+  // Follows the consequences through, however long the chain of dependants.
+  void settle();
+  [[nodiscard]] Effects finish(Result<Reply> reply);
+
+  // Gives the scheduler the number of the job's tasks that could start now.
+  void offer(const Job& job);
+
+ private:
+  struct TaskNews {
+    JobId job;
+    IndexSet tasks;
+  };
+
+  void conclude(Job& job);
+
+  Counters counters_before_;
+  Effects effects_;
+  std::map<JobId, Job> recalled_;
+  std::set<JobId> touched_;
+  std::set<JobId> changed_;
+  std::set<JobId> first_starts_;
+  std::map<JobId, Instant> end_times_;
+  std::deque<TaskNews> task_news_;
+};
+
+}  // namespace sheaf::core

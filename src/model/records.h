@@ -1,0 +1,198 @@
+// records.h: what a site remembers, and the changes that bring the store up to date.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/execution.h"
+#include "model/node.h"
+#include "model/state.h"
+#include "model/submission.h"
+
+namespace sheaf {
+
+struct User {
+  std::string site;  // The random id of the site that vouches for the name.
+  std::string name;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+
+  [[nodiscard]] bool is(const User& other) const { return site == other.site && uid == other.uid; }
+};
+BOOST_DESCRIBE_STRUCT(User, (), (site, name, uid, gid))
+
+// Whoever asks the site to do something.
+struct Actor {
+  User user;
+  bool admin = false;
+
+  [[nodiscard]] bool may_touch(const User& owner) const { return admin || user.is(owner); }
+};
+
+struct Standing {
+  State state = State::pending;
+  std::optional<Reason> reason;  // Stored only for an end: a wait is explained when asked about.
+  std::string message;
+  std::optional<int> exit_code;
+  bool operator==(const Standing&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Standing, (), (state, reason, message, exit_code))
+
+struct TaskCounts {
+  std::int64_t total = 0;
+  std::int64_t pending = 0;
+  std::int64_t held = 0;
+  std::int64_t running = 0;
+  std::int64_t suspended = 0;
+  std::int64_t completed = 0;
+  std::int64_t failed = 0;
+  std::int64_t cancelled = 0;
+
+  [[nodiscard]] std::int64_t ended() const { return completed + failed + cancelled; }
+  bool operator==(const TaskCounts&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(TaskCounts, (),
+                      (total, pending, held, running, suspended, completed, failed, cancelled))
+
+// Who has put a whole job on hold, or suspended it. An administrator's word outranks the owner's.
+enum class Restraint : std::uint8_t { none, owner, admin };
+BOOST_DESCRIBE_ENUM(Restraint, none, owner, admin)
+
+// The part of a job that changes as it runs.
+struct JobRecord {
+  JobId id{};
+  User user;
+  std::uint64_t revision = 0;  // Rises with every change.
+  Standing standing;
+  TaskCounts tasks;
+  std::int64_t attempts = 0;
+  std::vector<std::string> nodes;  // Of the latest attempt.
+  Instant submit_time{};
+  std::optional<Instant> start_time;
+  std::optional<Instant> end_time;
+  std::vector<Dependency> blockers;  // The dependencies that are still open.
+  Restraint held = Restraint::none;
+  Restraint suspended = Restraint::none;
+  bool cancelled = false;           // As a whole.
+  std::optional<Standing> setback;  // The end of the task that speaks for an array that went wrong.
+};
+BOOST_DESCRIBE_STRUCT(JobRecord, (),
+                      (id, user, revision, standing, tasks, attempts, nodes, submit_time,
+                       start_time, end_time, blockers, held, suspended, cancelled, setback))
+
+struct TermsRecord {
+  JobId job{};
+  Terms terms;
+};
+
+// Where tasks stand that have no record of their own. A later range overrides an earlier one.
+struct RangeRecord {
+  JobId job{};
+  IndexSet tasks;
+  Standing standing;
+};
+
+// Made when a task first starts.
+struct TaskRecord {
+  JobId job{};
+  TaskIndex index = 0;
+  JobId number{};  // From the same sequence as job ids, and accepted in place of "12_3".
+  Standing standing;
+  int attempts = 0;
+  int retries_used = 0;
+  int losses = 0;
+  AttemptId latest{};
+  bool operator==(const TaskRecord&) const = default;
+};
+
+// What becomes of a task when its attempt ends.
+enum class Fate : std::uint8_t {
+  outcome,    // The outcome decides.
+  cancel,     // It was stopped for good.
+  requeue,    // It was stopped to run again.
+  abandoned,  // Nothing: the task has moved on without waiting for the node.
+};
+BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, abandoned)
+
+struct AttemptRecord {
+  AttemptId id{};
+  JobId job{};
+  TaskIndex task = 0;
+  JobId task_number{};
+  int number = 1;  // Counted for each task.
+  NodeId lead{};   // The node that runs the script.
+  std::vector<std::string> nodes;
+  Request request;
+  Resources granted;
+  std::vector<std::string> gpu_ids;
+  Instant start_time{};
+  Orders orders;
+  std::optional<Instant> suspended_since;
+  Duration suspended_for{};
+  Fate fate = Fate::outcome;
+  std::string stopped_by;
+  std::optional<Outcome> outcome;
+};
+BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
+                      (id, job, task, task_number, number, lead, nodes, request, granted, gpu_ids,
+                       start_time, orders, suspended_since, suspended_for, fate, stopped_by,
+                       outcome))
+
+struct Event {
+  JobId job{};
+  std::optional<TaskIndex> task;  // Set when it concerns one task of an array.
+  Instant time{};
+  std::string kind;
+  std::string message;
+};
+
+struct NodeRecord {
+  NodeId id{};
+  NodeSpec spec;
+  std::string incarnation;  // See link::Hello.
+};
+BOOST_DESCRIBE_STRUCT(NodeRecord, (), (id, spec, incarnation))
+
+// The highest ids given out so far.
+struct Counters {
+  JobId job{};
+  AttemptId attempt{};
+  bool operator==(const Counters&) const = default;
+};
+
+// The parts of a new job that never change, and that the core does not keep.
+struct JobContent {
+  JobId job{};
+  User user;
+  std::shared_ptr<const Submission> submission;
+};
+
+// An attempt that its node handed back before anything ran.
+struct AttemptWithdrawn {
+  AttemptId attempt{};
+};
+
+using Change = std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord,
+                            AttemptRecord, AttemptWithdrawn, Event, NodeRecord, Counters>;
+
+struct StoredJob {
+  JobRecord record;
+  Terms terms;
+  std::vector<RangeRecord> ranges;  // Oldest first.
+  std::vector<TaskRecord> tasks;
+};
+
+// All that the core needs to carry on: what has not ended.
+struct Snapshot {
+  Counters counters;
+  std::vector<NodeRecord> nodes;
+  std::vector<StoredJob> jobs;
+  std::vector<AttemptRecord> attempts;
+};
+
+}  // namespace sheaf

@@ -1,0 +1,46 @@
+#include "model/views.h"
+
+namespace sheaf {
+
+JobView view_of(const StoredJob& job, const std::string& site) {
+  const JobRecord& record = job.record;
+  JobView view{.id = {record.id},
+               .name = job.terms.name,
+               .user = record.user.name,
+               .queue = job.terms.queue,
+               .attempts = record.attempts,
+               .site = site,
+               .nodes = record.nodes,
+               .request = job.terms.request,
+               .submit_time = record.submit_time,
+               .start_time = record.start_time,
+               .end_time = record.end_time};
+  if (job.terms.array) view.tasks = record.tasks;
+  set_standing(view, record.standing);
+  return view;
+}
+
+void set_standing(JobView& view, const Standing& standing) {
+  view.state = standing.state;
+  view.reason = standing.reason;
+  view.message = standing.message.empty() ? std::nullopt : std::optional(standing.message);
+  view.exit_code = standing.exit_code;
+}
+
+JobDetail detail_of(JobView view, const Terms& terms, Program program) {
+  JobDetail detail{std::move(view)};
+  detail.account = terms.account;
+  detail.array = terms.array;
+  detail.throttle = terms.throttle;
+  detail.retries = terms.retries;
+  detail.dependencies = terms.dependencies;
+  detail.begin_time = terms.begin;
+  detail.program = std::move(program);
+  return detail;
+}
+
+std::int64_t progress_of(const JobView& view) {
+  return view.attempts + (view.tasks ? view.tasks->ended() : 0);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,199 @@
+// views.h: the JSON that the API serves and `--json` prints. Fields may be added, never changed.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/control.h"
+#include "model/records.h"
+
+namespace sheaf {
+
+// The most items that a list route gives at once.
+inline constexpr std::int64_t kPageSize = 1000;
+
+// A job, or one task of an array.
+struct JobView {
+  TaskRef id;
+  std::string name;
+  std::string user;
+  std::string queue;
+  State state = State::pending;
+  std::optional<Reason> reason;
+  std::optional<std::string> message;
+  std::optional<int> exit_code;
+  std::int64_t attempts = 0;
+  std::string site;
+  std::optional<std::string> engine;
+  std::vector<std::string> nodes;
+  Request request;
+  std::optional<TaskCounts> tasks;
+  Instant submit_time{};
+  std::optional<Instant> start_time;
+  std::optional<Instant> end_time;
+};
+BOOST_DESCRIBE_STRUCT(JobView, (),
+                      (id, name, user, queue, state, reason, message, exit_code, attempts, site,
+                       engine, nodes, request, tasks, submit_time, start_time, end_time))
+
+struct AttemptView {
+  int number = 1;
+  std::vector<std::string> nodes;
+  Request request;
+  std::vector<std::string> gpu_ids;
+  Instant start_time{};
+  std::optional<Instant> end_time;
+  std::optional<Reason> reason;
+  std::optional<std::string> message;
+  std::optional<int> exit_code;
+  std::optional<Usage> usage;
+};
+BOOST_DESCRIBE_STRUCT(AttemptView, (),
+                      (number, nodes, request, gpu_ids, start_time, end_time, reason, message,
+                       exit_code, usage))
+
+struct EventView {
+  Instant time{};
+  std::string kind;
+  std::string message;
+};
+BOOST_DESCRIBE_STRUCT(EventView, (), (time, kind, message))
+
+struct NamedValue {
+  std::string name;
+  std::string value;
+  bool operator==(const NamedValue&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, value))
+
+struct TaskInput {
+  TaskIndex task = 0;
+  std::vector<NamedValue> values;
+};
+BOOST_DESCRIBE_STRUCT(TaskInput, (), (task, values))
+
+// The tasks of an array that failed in the same way.
+struct FailureGroup {
+  std::optional<Reason> reason;
+  std::optional<int> exit_code;
+  std::string message;
+  std::int64_t count = 0;
+  IndexSet tasks;
+  std::vector<TaskInput> inputs;   // Of the first few, in a sweep.
+  std::vector<NamedValue> common;  // Values that they all share, and not every task has.
+};
+BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, message, count, tasks, inputs, common))
+
+// A job with its story. Only its owner and administrators get more than the JobView.
+struct JobDetail : JobView {
+  std::string account;
+  std::optional<IndexSet> array;
+  int throttle = 0;
+  int retries = 0;
+  std::vector<Dependency> dependencies;
+  std::optional<Instant> begin_time;
+  std::optional<Program> program;
+  std::vector<NamedValue> input;  // A sweep task's values.
+  // The latest attempt's. For an array: the CPU time of all, and the most that any one used.
+  std::optional<Usage> usage;
+  std::vector<AttemptView> attempt_list;
+  std::vector<FailureGroup> failures;
+  std::vector<EventView> events;
+};
+BOOST_DESCRIBE_STRUCT(JobDetail, (JobView),
+                      (account, array, throttle, retries, dependencies, begin_time, program, input,
+                       usage, attempt_list, failures, events))
+
+struct Receipt {
+  JobDetail job;
+  std::vector<Error> warnings;
+};
+BOOST_DESCRIBE_STRUCT(Receipt, (), (job, warnings))
+
+struct ControlReceipt {
+  TaskRef id;
+  Action action = Action::cancel;
+  std::int64_t tasks = 0;  // How many it changed.
+  State state = State::pending;
+  std::vector<std::string> notes;
+};
+BOOST_DESCRIBE_STRUCT(ControlReceipt, (), (id, action, tasks, state, notes))
+
+struct Explanation {
+  TaskRef id;
+  State state = State::pending;
+  std::optional<Reason> reason;
+  std::string message;
+  std::vector<std::string> details;
+  std::optional<Instant> expected_start_time;  // If running jobs use all their time.
+};
+BOOST_DESCRIBE_STRUCT(Explanation, (), (id, state, reason, message, details, expected_start_time))
+
+// Where one task writes.
+struct LogFiles {
+  TaskRef id;
+  State state = State::pending;
+  Instant start_time{};  // Of its first attempt.
+  std::string output;
+  std::string error;  // Empty when it shares the output file.
+};
+BOOST_DESCRIBE_STRUCT(LogFiles, (), (id, state, start_time, output, error))
+
+// The same, with what the client found in them.
+struct Logs : LogFiles {
+  std::string output_text;
+  std::string error_text;
+};
+BOOST_DESCRIBE_STRUCT(Logs, (LogFiles), (output_text, error_text))
+
+enum class NodeState : std::uint8_t { idle, busy, drained, down };
+BOOST_DESCRIBE_ENUM(NodeState, idle, busy, drained, down)
+
+struct NodeView : NodeSpec {
+  NodeState state = NodeState::down;
+  std::optional<std::string> message;
+  Resources allocated;
+  std::int64_t running = 0;
+  std::vector<std::string> busy_gpus;
+};
+BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec), (state, message, allocated, running, busy_gpus))
+
+struct SiteView {
+  std::string name;
+  std::string id;
+  std::string version;
+  std::string owner;
+  bool shared = false;   // Serves every local user.
+  bool writable = true;  // False while it cannot store anything.
+  std::optional<std::int64_t> lsf_memory_unit_bytes;
+  std::vector<std::string> notices;  // Trouble that an administrator should hear of.
+};
+BOOST_DESCRIBE_STRUCT(SiteView, (),
+                      (name, id, version, owner, shared, writable, lsf_memory_unit_bytes, notices))
+
+// What `sheaf down` did.
+struct Shutdown {
+  bool was_up = false;
+  std::vector<TaskRef> cancelled;
+  std::vector<TaskRef> left_running;
+};
+BOOST_DESCRIBE_STRUCT(Shutdown, (), (was_up, cancelled, left_running))
+
+struct Refusal {
+  Error error;
+};
+BOOST_DESCRIBE_STRUCT(Refusal, (), (error))
+
+[[nodiscard]] JobView view_of(const StoredJob& job, const std::string& site);
+void set_standing(JobView& view, const Standing& standing);
+
+// Adds what was submitted, but not what has happened since.
+[[nodiscard]] JobDetail detail_of(JobView view, const Terms& terms, Program program);
+
+// A number that changes whenever an attempt starts or a task of an array ends.
+[[nodiscard]] std::int64_t progress_of(const JobView& view);
+
+}  // namespace sheaf

@@ -1,0 +1,1 @@
+sheaf_library(sched sheaf_model)

@@ -1,0 +1,108 @@
+#include "sched/pass.h"
+
+#include <algorithm>
+
+#include "sched/matching.h"
+
+namespace sheaf::sched {
+namespace {
+
+struct Reservation {
+  JobId job{};
+  NodeId node{};
+  Opening opening;
+
+  // A job with a limit always may pass one that waits for a job with none: there is no start to
+  // delay, and once those have ended there is one to keep.
+  [[nodiscard]] bool outlasted_by(std::optional<Instant> end) const {
+    return !end || (opening.time && end > opening.time);
+  }
+};
+
+class Pass {
+ public:
+  Pass(Hosts& hosts, Instant now) : hosts_(hosts), now_(now) {}
+
+  // Takes a hold on the first node that has room, or says in `verdict` why none has.
+  std::optional<NodeId> place(AttemptId attempt, JobId job, const Request& request,
+                              Verdict& verdict) {
+    verdict = {.reason = Reason::no_node};
+    const std::optional<Instant> end =
+        request.time ? std::optional(now_ + *request.time) : std::nullopt;
+    for (auto& [id, host] : hosts_) {
+      if (!could_run(request, host.spec)) continue;
+      const Resources need = demand(request, host.spec);
+      if (!host.usable()) {
+        if (verdict.reason == Reason::no_node) verdict = {.reason = Reason::node_down, .node = id};
+      } else if (!host.free_for(request).covers(need)) {
+        if (!verdict.behind) verdict = {.reason = Reason::resources, .node = id};
+      } else if (const auto ahead = claim_spare(id, need, end)) {
+        verdict = {.reason = Reason::priority, .node = id, .behind = ahead};
+      } else {
+        std::vector<std::string> gpus = host.free_gpus(request);
+        gpus.resize(static_cast<std::size_t>(need.gpus));
+        host.take(attempt, {.resources = need, .gpu_ids = std::move(gpus), .until = end});
+        return id;
+      }
+    }
+    if (verdict.reason == Reason::resources && !reservation_) reserve(job, request, verdict);
+    return std::nullopt;
+  }
+
+ private:
+  // Gives the job whose reservation stands in the way, if one does.
+  std::optional<JobId> claim_spare(NodeId node, const Resources& need, std::optional<Instant> end) {
+    if (!reservation_ || reservation_->node != node || !reservation_->outlasted_by(end)) return {};
+    Resources& spare = reservation_->opening.spare;
+    if (!spare.covers(need)) return reservation_->job;
+    spare = spare - need;
+    return {};
+  }
+
+  void reserve(JobId job, const Request& request, Verdict& verdict) {
+    const auto soonness = [](const Opening& opening) {
+      return opening.time.value_or(Instant::max());
+    };
+    for (const auto& [id, host] : hosts_) {
+      if (!host.usable() || !could_run(request, host.spec)) continue;
+      auto opening = host.opening_for(request);
+      if (!opening) continue;
+      if (reservation_ && soonness(reservation_->opening) <= soonness(*opening)) continue;
+      if (opening->time) opening->time = std::max(*opening->time, now_);
+      reservation_ = Reservation{.job = job, .node = id, .opening = *opening};
+      verdict.node = id;
+      verdict.start = opening->time;
+    }
+  }
+
+  Hosts& hosts_;
+  Instant now_;
+  std::optional<Reservation> reservation_;
+};
+
+}  // namespace
+
+std::vector<Placement> run_pass(Backlog& backlog, Hosts& hosts, AttemptId& last_attempt,
+                                Instant now) {
+  std::map<JobId, Backlog::Shapes::value_type*> by_oldest_job;
+  for (auto& entry : backlog.shapes()) by_oldest_job[entry.second.ready.begin()->first] = &entry;
+
+  Pass pass(hosts, now);
+  std::vector<Placement> placements;
+  while (!by_oldest_job.empty()) {
+    auto* const entry = by_oldest_job.extract(by_oldest_job.begin()).mapped();
+    auto& [request, shape] = *entry;
+    const auto [job, ready] = *shape.ready.begin();
+    const AttemptId attempt{raw(last_attempt) + 1};
+    const auto node = pass.place(attempt, job, request, shape.verdict);
+    if (!node) continue;
+    last_attempt = attempt;
+    placements.push_back({.attempt = attempt, .job = job, .node = *node});
+    const bool shape_remains = ready > 1 || shape.ready.size() > 1;
+    backlog.set(job, request, ready - 1);
+    if (shape_remains) by_oldest_job[shape.ready.begin()->first] = entry;
+  }
+  return placements;
+}
+
+}  // namespace sheaf::sched
