@@ -8,7 +8,7 @@ set(SHEAF_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,und
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(spdlog REQUIRED)
@@ -18,7 +18,7 @@ find_package(tl-expected REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # Each library may use only those above it.
-foreach(folder base model formats exec)
+foreach(folder base model formats sched core store net exec agent site daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

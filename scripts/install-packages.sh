@@ -5,8 +5,8 @@ set -euo pipefail
 [[ $# -gt 0 ]] || { echo "usage: $0 build|lint|test-long|slurm|htcondor..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
-boost=libboost-json-dev
-if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=libboost-json1.81-dev; fi
+boost="libboost-json-dev libboost-url-dev"
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=${boost//-dev/1.81-dev}; fi
 
 declare -A groups=(
     [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libspdlog-dev libexpected-dev

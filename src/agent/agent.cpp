@@ -1,0 +1,194 @@
+#include "agent/agent.h"
+
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "agent/foreman.h"
+#include "agent/gpus.h"
+#include "agent/keepers.h"
+#include "agent/survey.h"
+#include "base/accounts.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "net/http_client.h"
+
+namespace sheaf::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFirstRedial = 20ms;
+constexpr Duration kLongestRedial = 2s;
+constexpr Duration kDialPatience = 2s;
+constexpr Duration kRecheckInterval = 3s;
+constexpr int kSpareDescriptors = 256;
+
+// Carries out the Foreman's decisions, and brings it news.
+class Agent final : public Outbox {
+ public:
+  Agent(net::Loop& loop, Home home, keeper::Setup setup, Machine machine)
+      : loop_(loop),
+        home_(std::move(home)),
+        setup_(std::move(setup)),
+        keepers_(
+            loop, home_.keepers(),
+            {.on_status =
+                 [this](const KeeperName& name, const keeper::Status& status) {
+                   foreman_.from_keeper(name, status, wall_clock());
+                   watch_health();
+                 },
+             .on_gone =
+                 [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
+        foreman_(*this, std::move(machine), keepers_.rejoin()),
+        redial_(loop),
+        recheck_(loop),
+        prober_(loop) {
+    loop.on_signal(SIGHUP, [this] {
+      if (!site_) dial();
+    });
+    loop.post([this] { dial(); });
+  }
+
+  void tell_site(const link::ToSite& message) override { site_->send(to_json(message)); }
+
+  void tell_keeper(const KeeperName& name, const keeper::Command& command) override {
+    keepers_.tell(name, command);
+  }
+
+  Result<std::pair<KeeperName, keeper::Setup>> hire(const User& user,
+                                                    const Payload& payload) override {
+    // Short, because it is part of TMPDIR, where programs make sockets.
+    KeeperName name = random_token().substr(0, 12);
+    SHEAF_TRY(keepers_.start(name));
+    keeper::Setup setup = setup_;
+    setup.payload = payload;
+    if (geteuid() == 0) setup.account = {user.uid, user.gid, groups_of(user.uid, user.gid)};
+    return std::pair(std::move(name), std::move(setup));
+  }
+
+  Result<void> revive(const KeeperName& name) override { return keepers_.start(name); }
+  void dismiss(const KeeperName& name) override { keepers_.dismiss(name); }
+
+  void check_gpus(AttemptId attempt) override {
+    prober_.run(gpus_in_use, [this, attempt](const std::set<std::string>& in_use) {
+      foreman_.gpus_checked(attempt, in_use, wall_clock());
+      watch_health();
+    });
+  }
+
+ private:
+  Result<Fd> open_link() const {
+    const std::string key = SHEAF_TRY(read_file(home_.agent_key()));
+    Fd socket = SHEAF_TRY(connect_unix(home_.socket()));
+    const net::Request request{.path = std::string(link::kPath), .bearer = key, .upgrade = true};
+    const net::Response response = SHEAF_TRY(net::round_trip(socket, request, kDialPatience));
+    if (response.status != net::kSwitchingProtocols) return invalid(response.body);
+    return socket;
+  }
+
+  void dial() {
+    redial_.cancel();
+    auto socket = open_link();
+    if (!socket) {
+      if (pause_ == kFirstRedial) spdlog::info("cannot reach the site: {}", socket.error().message);
+      dial_later();
+      return;
+    }
+    site_.emplace(loop_, *std::move(socket),
+                  net::Link::Handlers{.on_message = [this](std::string_view line) { hear(line); },
+                                      .on_close =
+                                          [this] {
+                                            foreman_.unlinked();
+                                            site_.reset();
+                                            dial_later();
+                                          }});
+    foreman_.linked();
+  }
+
+  void dial_later() {
+    redial_.after(pause_, [this] { dial(); });
+    pause_ = std::min(2 * pause_, kLongestRedial);
+  }
+
+  void hear(std::string_view line) {
+    auto message = from_json<link::ToAgent>(line);
+    if (!message) {
+      spdlog::warn("passing over a message from the site: {}", message.error().message);
+      return;
+    }
+    // Not when the link opens: a site that cannot store our report drops it again at once.
+    if (std::exchange(pause_, kFirstRedial) != kFirstRedial) spdlog::info("back with the site");
+    foreman_.from_site(*std::move(message), wall_clock());
+    if (std::exchange(tidying_, true)) return;
+    loop_.post([this] {
+      tidying_ = false;
+      foreman_.dismiss_idle();
+      watch_health();
+    });
+  }
+
+  void watch_health() {
+    if (foreman_.health() == Health{} || std::exchange(rechecking_, true)) return;
+    recheck_.after(kRecheckInterval, [this] { recheck(); });
+  }
+
+  void recheck() {
+    const auto look = [health = foreman_.health(), scratch = setup_.scratch,
+                       journals = home_.keepers()] {
+      std::string fault = health.fault.empty() ? "" : write_fault(scratch);
+      if (!health.fault.empty() && fault.empty()) fault = write_fault(journals);
+      return std::pair(fault, health.busy_gpus.empty() ? std::set<std::string>() : gpus_in_use());
+    };
+    prober_.run(look, [this](const auto& found) {
+      rechecking_ = false;
+      foreman_.rechecked(found.first, found.second);
+      watch_health();
+    });
+  }
+
+  net::Loop& loop_;
+  Home home_;
+  keeper::Setup setup_;
+  Keepers keepers_;
+  Foreman foreman_;
+  std::optional<net::Link> site_;
+  net::Timer redial_;
+  Duration pause_ = kFirstRedial;
+  bool tidying_ = false;
+  net::Timer recheck_;
+  bool rechecking_ = false;
+  net::Worker prober_;
+};
+
+}  // namespace
+
+Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings,
+                 const net::Task& ready) {
+  const std::string scratch = settings.scratch.empty() ? home.scratch() : settings.scratch;
+  SHEAF_TRY(make_folder(home.folder(Daemon::agent), 0700));
+  SHEAF_TRY(make_folder(home.keepers(), 0700));
+  SHEAF_TRY(make_folder(scratch, 0711));
+  // It lives among the journals, so it is lost whenever they are.
+  const std::string spool_id = SHEAF_TRY(lasting_token(home.keepers() + "/id"));
+
+  const Containment containment =
+      settings.cgroups ? prepare_containment(spool_id.substr(0, 12)) : Containment{};
+  Machine machine{.spec = survey(settings, scratch, containment),
+                  .incarnation = boot_id() + "/" + spool_id};
+  machine.cores = cores_to_pin(machine.spec, containment);
+  if (geteuid() != 0) machine.uid = geteuid();
+  allow_open_files(machine.spec.cpus + kSpareDescriptors);
+  spdlog::info("offering {} CPUs, contained by {}", machine.spec.cpus, machine.spec.containment);
+
+  Agent agent(loop, home,
+              {.containment = containment, .scratch = scratch, .grace = settings.kill_grace},
+              std::move(machine));
+  ready();
+  loop.run();
+  release_containment(containment);
+  return {};
+}
+
+}  // namespace sheaf::agent

@@ -1,0 +1,234 @@
+#include "agent/foreman.h"
+
+#include <algorithm>
+
+namespace sheaf::agent {
+namespace {
+
+constexpr int kMostRevivals = 3;
+
+}  // namespace
+
+Foreman::Foreman(Outbox& outbox, Machine machine, const std::vector<KeeperName>& survivors)
+    : outbox_(outbox), machine_(std::move(machine)) {
+  for (const KeeperName& name : survivors) keepers_[name].heard = false;
+}
+
+void Foreman::linked() {
+  linked_ = true;
+  greet();
+}
+
+void Foreman::unlinked() {
+  linked_ = greeted_ = false;
+  payload_.reset();
+}
+
+void Foreman::greet() {
+  const auto unheard = [](const auto& entry) { return !entry.second.heard; };
+  if (!linked_ || greeted_ || std::ranges::any_of(keepers_, unheard)) return;
+  greeted_ = true;
+  link::Hello hello{.spec = machine_.spec, .health = health_, .incarnation = machine_.incarnation};
+  std::vector<link::Ended> ended;
+  for (const auto& [id, attempt] : attempts_) {
+    hello.attempts.push_back(id);
+    if (attempt.outcome) ended.push_back({id, *attempt.outcome});
+  }
+  outbox_.tell_site(hello);
+  std::ranges::sort(ended, {}, [](const link::Ended& it) { return it.outcome.end_time; });
+  for (const link::Ended& report : ended) outbox_.tell_site(report);
+}
+
+void Foreman::from_site(link::ToAgent message, Instant now) {
+  std::visit([&](auto& body) { on(body, now); }, message);
+}
+
+void Foreman::on(link::Launch& launch, Instant now) {
+  if (launch.payload) payload_ = std::make_shared<const Payload>(*std::move(launch.payload));
+  const auto [entry, is_new] = attempts_.try_emplace(launch.attempt);
+  if (!is_new) return;
+  Attempt& attempt = entry->second;
+  attempt.tenancy = {.attempt = launch.attempt, .job = launch.job, .gpu_ids = launch.gpu_ids};
+
+  if (!payload_ || (machine_.uid && machine_.uid != launch.user.uid)) {
+    end(attempt, {.reason = Reason::launch_failed,
+                  .message = payload_ ? "this node's agent cannot run jobs as " + launch.user.name
+                                      : "the launch order had no script",
+                  .end_time = now});
+  } else if (launch.gpu_ids.empty()) {
+    start(attempt, std::move(launch), *payload_, now);
+  } else {
+    outbox_.check_gpus(launch.attempt);
+    attempt.launch = std::move(launch);
+    attempt.payload = payload_;
+  }
+}
+
+void Foreman::gpus_checked(AttemptId id, const std::set<std::string>& in_use, Instant now) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end()) return;
+  Attempt& attempt = found->second;
+  std::optional<link::Launch> launch = std::exchange(attempt.launch, std::nullopt);
+  const auto payload = std::exchange(attempt.payload, nullptr);
+  if (!launch) return;
+
+  // The site gave these GPUs to this attempt alone, so whatever is using one is not ours.
+  const auto taken = std::ranges::find_if(
+      launch->gpu_ids, [&](const std::string& gpu) { return in_use.contains(gpu); });
+  if (taken == launch->gpu_ids.end()) {
+    start(attempt, *std::move(launch), *payload, now);
+    return;
+  }
+  Health health = health_;
+  health.busy_gpus.push_back(*taken);
+  report(std::move(health));
+  end(attempt, {.reason = Reason::gpu_busy,
+                .message = "a program outside Sheaf is using GPU " + *taken,
+                .end_time = now});
+}
+
+void Foreman::start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now) {
+  keeper::Start order;
+  KeeperName name;
+  if (const auto idle = idle_.find(launch.job); idle != idle_.end()) {
+    name = std::move(idle_.extract(idle).mapped());
+  } else if (auto hired = outbox_.hire(launch.user, payload)) {
+    std::tie(name, order.setup) = *std::move(hired);
+  } else {
+    end(attempt, {.reason = Reason::node_fault, .message = hired.error().message, .end_time = now});
+    return;
+  }
+  keepers_[name] = {.job = launch.job, .attempt = launch.attempt};
+  attempt.keeper = name;
+  attempt.tenancy.cores = quietest_cores(launch.limits.cpus);
+  order.tenancy = attempt.tenancy;
+  order.invocation = std::move(launch.invocation);
+  order.limits = launch.limits;
+  order.orders = launch.orders;
+  outbox_.tell_keeper(name, std::move(order));
+}
+
+void Foreman::on(const link::Steer& steer, Instant /*now*/) {
+  const auto found = attempts_.find(steer.attempt);
+  if (found == attempts_.end() || found->second.outcome) return;
+  Attempt& attempt = found->second;
+  if (attempt.launch) attempt.launch->orders = steer.orders;
+  if (attempt.keeper) outbox_.tell_keeper(*attempt.keeper, keeper::Steer{steer.orders});
+}
+
+void Foreman::on(const link::AskUsage& ask, Instant /*now*/) {
+  const auto found = attempts_.find(ask.attempt);
+  if (found == attempts_.end()) return;
+  if (const auto& name = found->second.keeper) outbox_.tell_keeper(*name, keeper::Ask{});
+}
+
+void Foreman::on(const link::Stored& stored, Instant /*now*/) {
+  const auto found = attempts_.find(stored.attempt);
+  if (found == attempts_.end()) return;
+  const Attempt attempt = std::move(attempts_.extract(found).mapped());
+  if (!attempt.keeper) return;
+  outbox_.tell_keeper(*attempt.keeper, keeper::Release{});
+  Keeper& keeper = keepers_.at(*attempt.keeper);
+  keeper.attempt.reset();
+  // One that is revived or inherited may lack its Setup, and one at fault may be half made.
+  const bool sound = keeper.job == attempt.tenancy.job && keeper.revivals == 0 && attempt.outcome &&
+                     attempt.outcome->reason != Reason::node_fault;
+  idle_.emplace(sound ? keeper.job : JobId{}, *attempt.keeper);
+}
+
+void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, Instant now) {
+  const auto found = keepers_.find(name);
+  if (found == keepers_.end()) return;
+  Keeper& keeper = found->second;
+  if (!std::exchange(keeper.heard, true)) inherit(name, status, now);
+  if (status.tenancy && status.tenancy->attempt == keepers_.at(name).attempt) {
+    const AttemptId id = status.tenancy->attempt;
+    if (status.outcome) end(attempts_.at(id), *status.outcome);
+    if (greeted_ && !status.outcome) outbox_.tell_site(link::UsageReport{id, status.usage});
+  }
+  greet();
+}
+
+void Foreman::inherit(const KeeperName& name, const keeper::Status& status, Instant now) {
+  Keeper& keeper = keepers_.at(name);
+  const auto held = status.tenancy ? std::optional(status.tenancy->attempt) : std::nullopt;
+  const auto expected = std::exchange(keeper.attempt, held);
+  // The journal is written first, so an attempt that is not in it never began.
+  if (expected && expected != held) {
+    Attempt& unstarted = attempts_.at(*expected);
+    unstarted.keeper.reset();
+    end(unstarted, {.reason = Reason::node_fault,
+                    .message = "its keeper stopped before it began",
+                    .end_time = now});
+  }
+  if (!status.tenancy) {
+    drop_keeper(name);
+    return;
+  }
+  Attempt& inherited = attempts_[status.tenancy->attempt];
+  inherited.tenancy = *status.tenancy;
+  inherited.keeper = name;
+}
+
+void Foreman::keeper_gone(const KeeperName& name, Instant now) {
+  const auto found = keepers_.find(name);
+  if (found == keepers_.end()) return;
+  Keeper& keeper = found->second;
+  // Even an idle one is revived, to clear away its folders and cgroups.
+  std::erase_if(idle_, [&](const auto& entry) { return entry.second == name; });
+  keeper.heard = false;
+  if (++keeper.revivals <= kMostRevivals && outbox_.revive(name)) return;
+
+  const std::optional<AttemptId> attempt = keeper.attempt;
+  drop_keeper(name);
+  if (attempt) {
+    end(attempts_.at(*attempt),
+        {.reason = Reason::lost, .message = "its keeper died", .end_time = now});
+  }
+  greet();
+}
+
+void Foreman::end(Attempt& attempt, Outcome outcome) {
+  if (attempt.outcome) return;
+  // The site must hear of a fault first, or it would send the attempt straight back.
+  if (outcome.reason == Reason::node_fault) report({outcome.message, health_.busy_gpus});
+  if (greeted_) outbox_.tell_site(link::Ended{attempt.tenancy.attempt, outcome});
+  attempt.outcome = std::move(outcome);
+}
+
+void Foreman::rechecked(const std::string& fault, const std::set<std::string>& gpus_in_use) {
+  Health health{.fault = fault, .busy_gpus = health_.busy_gpus};
+  std::erase_if(health.busy_gpus, [&](const std::string& id) { return !gpus_in_use.contains(id); });
+  report(std::move(health));
+}
+
+void Foreman::report(Health health) {
+  if (health == health_) return;
+  health_ = std::move(health);
+  if (greeted_) outbox_.tell_site(link::HealthReport{health_});
+}
+
+void Foreman::dismiss_idle() {
+  for (const auto& [job, name] : std::exchange(idle_, {})) drop_keeper(name);
+}
+
+void Foreman::drop_keeper(const KeeperName& name) {
+  outbox_.dismiss(name);
+  const Keeper keeper = keepers_.extract(name).mapped();
+  if (keeper.attempt) attempts_.at(*keeper.attempt).keeper.reset();
+}
+
+std::vector<int> Foreman::quietest_cores(int count) const {
+  std::vector<int> cores = machine_.cores;
+  if (std::cmp_less_equal(cores.size(), count)) return cores;
+  std::map<int, int> load;
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.outcome) continue;
+    for (const int core : attempt.tenancy.cores) ++load[core];
+  }
+  std::ranges::stable_sort(cores, {}, [&](int core) { return load[core]; });
+  cores.resize(static_cast<std::size_t>(count));
+  return cores;
+}
+
+}  // namespace sheaf::agent

@@ -1,0 +1,106 @@
+// foreman.h: the agent's decisions: which keeper runs an attempt, on which cores, and what the site
+// is told. Pure: it reads no clock, disk or socket, and acts only through its Outbox.
+//
+// It stores nothing, either. After a restart it learns all that it needs from the keepers, and says
+// nothing to the site until it has heard from each.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "exec/protocol.h"
+#include "model/link.h"
+
+namespace sheaf::agent {
+
+using KeeperName = std::string;
+
+// None of these may call back into the Foreman before it returns.
+class Outbox {
+ public:
+  virtual ~Outbox() = default;
+  virtual void tell_site(const link::ToSite& message) = 0;
+  virtual void tell_keeper(const KeeperName& keeper, const keeper::Command& command) = 0;
+  // A new keeper for this user's job, with the Setup that its first Start must carry.
+  virtual Result<std::pair<KeeperName, keeper::Setup>> hire(const User& user,
+                                                            const Payload& payload) = 0;
+  // Runs a new keeper on the journal of one that died.
+  virtual Result<void> revive(const KeeperName& keeper) = 0;
+  virtual void dismiss(const KeeperName& keeper) = 0;
+  // Answered by Foreman::gpus_checked.
+  virtual void check_gpus(AttemptId attempt) = 0;
+};
+
+struct Machine {
+  NodeSpec spec;
+  std::string incarnation;
+  std::vector<int> cores;            // To pin attempts to. Empty for no pinning.
+  std::optional<std::uint32_t> uid;  // The only user whose jobs it can run. Empty for root's agent.
+};
+
+class Foreman {
+ public:
+  Foreman(Outbox& outbox, Machine machine, const std::vector<KeeperName>& survivors);
+
+  void linked();
+  void unlinked();
+  void from_site(link::ToAgent message, Instant now);
+  void from_keeper(const KeeperName& name, const keeper::Status& status, Instant now);
+  void keeper_gone(const KeeperName& name, Instant now);
+  void gpus_checked(AttemptId attempt, const std::set<std::string>& in_use, Instant now);
+  // Trouble is looked at again from time to time, for as long as there is any.
+  void rechecked(const std::string& fault, const std::set<std::string>& gpus_in_use);
+
+  // Call when the site's messages are dealt with. Until then a keeper waits, because the next task
+  // of its job usually comes with the word that the last one is stored.
+  void dismiss_idle();
+
+  [[nodiscard]] const Health& health() const { return health_; }
+
+ private:
+  struct Keeper {
+    bool heard = true;  // False until a keeper that we did not start has said what it holds.
+    int revivals = 0;
+    JobId job{};
+    std::optional<AttemptId> attempt;
+  };
+
+  struct Attempt {
+    keeper::Tenancy tenancy;
+    std::optional<KeeperName> keeper;
+    std::optional<Outcome> outcome;
+    // Kept only while its GPUs are being checked.
+    std::optional<link::Launch> launch;
+    std::shared_ptr<const Payload> payload;
+  };
+
+  void on(link::Launch& launch, Instant now);
+  void on(const link::Steer& steer, Instant now);
+  void on(const link::Stored& stored, Instant now);
+  void on(const link::AskUsage& ask, Instant now);
+  void on(const link::Welcome& /*welcome*/, Instant /*now*/) {}
+
+  void inherit(const KeeperName& name, const keeper::Status& status, Instant now);
+  void start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now);
+  void end(Attempt& attempt, Outcome outcome);
+  void greet();
+  void report(Health health);
+  void drop_keeper(const KeeperName& name);
+  [[nodiscard]] std::vector<int> quietest_cores(int count) const;
+
+  Outbox& outbox_;
+  Machine machine_;
+  Health health_;
+  bool linked_ = false;
+  bool greeted_ = false;
+  std::shared_ptr<const Payload> payload_;
+  std::map<KeeperName, Keeper> keepers_;
+  std::multimap<JobId, KeeperName> idle_;
+  std::map<AttemptId, Attempt> attempts_;
+};
+
+}  // namespace sheaf::agent

@@ -1,0 +1,98 @@
+#include "agent/keepers.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <set>
+
+#include "base/json.h"
+#include "base/process.h"
+
+namespace sheaf::agent {
+
+Keepers::Keepers(net::Loop& loop, std::string folder, Handlers handlers)
+    : loop_(loop),
+      folder_(std::move(folder)),
+      program_(sibling_program("sheaf-keeper")),
+      handlers_(std::move(handlers)) {
+  loop.on_signal(SIGCHLD, [this] { reap(); });
+}
+
+std::vector<KeeperName> Keepers::rejoin() {
+  std::set<KeeperName> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    const KeeperName name = entry.path().stem();
+    if (entry.path() == socket_of(name) || entry.path() == journal_of(name)) names.insert(name);
+  }
+  for (const KeeperName& name : names) {
+    if (!connect(name)) loop_.post([this, name] { handlers_.on_gone(name); });
+  }
+  return {names.begin(), names.end()};
+}
+
+Result<void> Keepers::start(const KeeperName& name) {
+  const Fd listener = SHEAF_TRY(listen_unix(socket_of(name), 0600));
+  // Connected before it starts, so that it sees the link close even if we die this instant.
+  const auto pid = connect(name).and_then([&] {
+    static_assert(keeper::kListenFd == 3);
+    return spawn({{program_, journal_of(name)}, {-1, -1, STDERR_FILENO, listener.get()}});
+  });
+  if (!pid) {
+    dismiss(name);
+    return fail(pid.error());
+  }
+  children_[name] = *pid;
+  return {};
+}
+
+Result<void> Keepers::connect(const KeeperName& name) {
+  Fd socket = SHEAF_TRY(connect_unix(socket_of(name)));
+  const auto on_message = [this, name](std::string_view line) {
+    const auto status = from_json<keeper::Status>(line);
+    if (status) handlers_.on_status(name, *status);
+    if (!status) spdlog::error("keeper {} sent {}", name, status.error().message);
+  };
+  const auto on_close = [this, name] {
+    spdlog::warn("keeper {} has died", name);
+    bury(name);
+    handlers_.on_gone(name);
+  };
+  links_[name] = std::make_unique<net::Link>(loop_, std::move(socket),
+                                             net::Link::Handlers{on_message, on_close});
+  return {};
+}
+
+void Keepers::tell(const KeeperName& name, const keeper::Command& command) {
+  if (const auto link = links_.find(name); link != links_.end())
+    link->second->send(to_json(command));
+}
+
+void Keepers::dismiss(const KeeperName& name) {
+  if (const auto link = links_.find(name); link != links_.end()) link->second->flush();
+  bury(name);
+  unlink(socket_of(name).c_str());
+}
+
+void Keepers::bury(const KeeperName& name) {
+  links_.erase(name);
+  if (auto child = children_.extract(name)) leaving_.push_back(child.mapped());
+  reap();
+}
+
+// Waits only for our own, because another thread may be waiting for a helper program.
+void Keepers::reap() {
+  std::erase_if(leaving_, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
+}
+
+std::string Keepers::socket_of(const KeeperName& name) const {
+  return folder_ + "/" + name + ".sock";
+}
+
+std::string Keepers::journal_of(const KeeperName& name) const {
+  return folder_ + "/" + name + ".journal";
+}
+
+}  // namespace sheaf::agent

@@ -1,0 +1,53 @@
+// keepers.h: the agent's keeper processes and its links to them.
+//
+// Each keeper has a socket in one folder, made before it starts, and a journal beside it. Those
+// files are how an agent finds the keepers of the one before it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/foreman.h"
+#include "net/link.h"
+
+namespace sheaf::agent {
+
+class Keepers {
+ public:
+  struct Handlers {
+    std::function<void(const KeeperName&, const keeper::Status&)> on_status;
+    std::function<void(const KeeperName&)> on_gone;
+  };
+
+  Keepers(net::Loop& loop, std::string folder, Handlers handlers);
+
+  // Links to every keeper in the folder. Those that have died are reported as gone, later.
+  [[nodiscard]] std::vector<KeeperName> rejoin();
+
+  // With the name of a dead keeper, the new one takes over its journal.
+  [[nodiscard]] Result<void> start(const KeeperName& name);
+  void tell(const KeeperName& name, const keeper::Command& command);
+  void dismiss(const KeeperName& name);
+
+ private:
+  [[nodiscard]] std::string socket_of(const KeeperName& name) const;
+  [[nodiscard]] std::string journal_of(const KeeperName& name) const;
+  [[nodiscard]] Result<void> connect(const KeeperName& name);
+  void bury(const KeeperName& name);
+  void reap();
+
+  net::Loop& loop_;
+  std::string folder_;
+  std::string program_;
+  Handlers handlers_;
+  std::map<KeeperName, std::unique_ptr<net::Link>> links_;
+  std::map<KeeperName, pid_t> children_;
+  std::vector<pid_t> leaving_;
+};
+
+}  // namespace sheaf::agent

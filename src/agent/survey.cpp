@@ -1,0 +1,72 @@
+#include "agent/survey.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "agent/gpus.h"
+#include "base/enum.h"
+#include "base/posix.h"
+#include "base/process.h"
+#include "base/size.h"
+
+namespace sheaf::agent {
+namespace {
+
+constexpr std::size_t kProbeBytes = 256 * kKiB;
+
+std::vector<int> allowed_cores() {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  sched_getaffinity(0, sizeof set, &set);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &set)) cores.push_back(core);
+  }
+  return cores;
+}
+
+std::int64_t free_mib(const std::string& folder) {
+  struct statvfs disk{};
+  statvfs(folder.c_str(), &disk);
+  return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize) / kMiB;
+}
+
+}  // namespace
+
+NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
+                const Containment& containment) {
+  const std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  NodeSpec spec{.name = settings.name.empty() ? host_name() : settings.name,
+                .cpus = settings.cpus.value_or(static_cast<int>(allowed_cores().size())),
+                .memory_mib = settings.memory_mib.value_or(memory / kMiB),
+                .tmp_mib = settings.tmp_mib.value_or(free_mib(scratch)),
+                .containment = std::string(name_of(containment.kind)),
+                .version = SHEAF_VERSION};
+  if (!settings.gpus) {
+    spec.gpus = discover_gpus();
+    return spec;
+  }
+  for (const std::string& model : *settings.gpus) {
+    spec.gpus.push_back({.id = std::to_string(spec.gpus.size()), .model = model});
+  }
+  return spec;
+}
+
+std::vector<int> cores_to_pin(const NodeSpec& spec, const Containment& containment) {
+  std::vector<int> cores = allowed_cores();
+  if (std::cmp_less(cores.size(), spec.cpus) && !containment.cpu.empty()) cores.clear();
+  return cores;
+}
+
+std::string write_fault(const std::string& folder) {
+  const std::string path = folder + "/.probe-" + random_token();
+  const auto written = open_file(path, O_WRONLY | O_CREAT | O_EXCL).and_then([&](const Fd& file) {
+    unlink(path.c_str());
+    return write_all(file.get(), std::string(kProbeBytes, 'x'), "in " + folder);
+  });
+  return written ? "" : written.error().message;
+}
+
+}  // namespace sheaf::agent

@@ -1,0 +1,68 @@
+// client.h: typed calls to a site's API.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "formats/home.h"
+#include "model/views.h"
+#include "net/http.h"
+
+namespace sheaf::cli {
+
+struct Persistence {
+  // How long the site may be silent. Empty for ever.
+  std::optional<Duration> patience = Seconds{30};
+  // For a call that is safe to repeat: how long to keep trying after the site was lost in the
+  // middle of it, or after it has answered this client before.
+  Duration retry_for{};
+};
+
+class Client {
+ public:
+  explicit Client(Home home = Home::serving()) : home_(std::move(home)) {}
+
+  template <class T>
+  [[nodiscard]] Result<T> get(std::string path, net::Query query = {}, Persistence how = {}) {
+    return call({.path = std::move(path), .query = std::move(query)}, how).and_then(from_json<T>);
+  }
+
+  template <class T, class Body>
+  [[nodiscard]] Result<T> post(std::string path, const Body& body, Persistence how = {}) {
+    return call({.method = "POST", .path = std::move(path), .body = to_json(body)}, how)
+        .and_then(from_json<T>);
+  }
+
+  // Gives the body of a successful answer, or the site's own error.
+  [[nodiscard]] Result<std::string> call(const net::Request& request, Persistence how = {});
+
+  // Whether any request has reached the site, answered or not.
+  [[nodiscard]] bool has_connected() const { return connected_; }
+
+ private:
+  [[nodiscard]] Result<net::Response> attempt(const net::Request& request,
+                                              std::optional<Duration> patience);
+
+  Home home_;
+  bool connected_ = false;
+};
+
+// "/v1/jobs/12_3/why"
+[[nodiscard]] std::string job_path(const TaskRef& job, std::string_view route = "");
+
+// Every page of a job's tasks, or of their log files.
+template <class Item>
+[[nodiscard]] Result<std::vector<Item>> all_tasks(Client& client, const std::string& path,
+                                                  net::Query query, Persistence how = {}) {
+  std::vector<Item> all;
+  while (true) {
+    const auto page = SHEAF_TRY(client.get<std::vector<Item>>(path, query, how));
+    all.insert(all.end(), page.begin(), page.end());
+    if (std::ssize(page) < kPageSize) return all;
+    query["from"] = std::to_string(page.back().id.task.value_or(0) + 1);
+  }
+}
+
+}  // namespace sheaf::cli

@@ -1,0 +1,43 @@
+// command.h: the client's commands, each with the table that gives both its parsing and its help.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/options.h"
+
+namespace sheaf::cli {
+
+enum class Exit : std::uint8_t { success, failure, usage, unreachable };
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<std::string_view> forms;  // What follows the name, one way to call it each.
+  std::string_view about;
+  std::vector<Option> options;  // --json and --help are added to every command.
+  std::function<Result<Exit>(const ParsedWords&)> run;
+  Operands operands = Operands::anywhere;
+};
+
+[[nodiscard]] Command up_command();
+[[nodiscard]] Command down_command();
+[[nodiscard]] Command submit_command();
+[[nodiscard]] Command jobs_command();
+[[nodiscard]] Command show_command();
+[[nodiscard]] Command logs_command();
+[[nodiscard]] Command why_command();
+[[nodiscard]] Command wait_command();
+[[nodiscard]] std::vector<Command> control_commands();
+[[nodiscard]] Command nodes_command();
+
+// Runs the command that the words name, and reports its error, if it has one.
+[[nodiscard]] Exit run_command_line(std::span<const std::string> words);
+
+[[nodiscard]] Result<void> expect_no_operands(const ParsedWords& words);
+
+}  // namespace sheaf::cli

@@ -1,0 +1,119 @@
+// `sheaf cancel`, `hold`, `release`, `suspend`, `resume`, `requeue` and `update`.
+
+#include <algorithm>
+
+#include "base/enum.h"
+#include "base/posix.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "formats/draft.h"
+
+namespace sheaf::cli {
+namespace {
+
+constexpr Option kForce{"force", 0, "", "do not wait for a node that is down"};
+
+Result<ControlOptions> options_for(Action action, const ParsedWords& words) {
+  ControlOptions options{.force = words.has("force")};
+  options.states = SHEAF_TRY(selected_states(words));
+  if (words.has("failed") && words.has("all")) {
+    return fail(ErrorCode::usage, "--failed and --all exclude each other");
+  }
+  if (words.has("failed")) options.rerun = Rerun::failed;
+  if (words.has("all")) options.rerun = Rerun::all;
+  if (action == Action::update || action == Action::requeue) {
+    options.amendment = SHEAF_TRY(read_amendment(words, wall_clock()));
+  }
+  if (action == Action::update && options.amendment == Amendment{}) {
+    return fail(ErrorCode::usage, "say what to change");
+  }
+  return options;
+}
+
+void confirm(const ControlReceipt& receipt) {
+  for (const std::string& note : receipt.notes) warn(note);
+  const bool stopping = is_active(receipt.state) && receipt.tasks > 0 &&
+                        (receipt.action == Action::cancel || receipt.action == Action::requeue);
+  chat(fmt::format(
+      "{}: {}{}", name_of(receipt.action),
+      stopping ? fmt::format("job {} is stopping", receipt.id.text())
+               : headline(receipt.id, receipt.state, ""),
+      receipt.tasks == 1 ? "" : fmt::format(" ({} changed)", counted(receipt.tasks, "task"))));
+}
+
+Result<Exit> control(Action action, const ParsedWords& words) {
+  const ControlOptions options = SHEAF_TRY(options_for(action, words));
+  Client client;
+  const bool selected = words.operands.empty();
+  std::vector<TaskRef> ids = SHEAF_TRY(chosen_jobs(client, words, words.has("failed")));
+  if (ids.empty()) warn("no job matches");
+  // Youngest first, or each cancellation would make room for the next job on the list.
+  if (action == Action::cancel || action == Action::hold) std::ranges::sort(ids, std::greater{});
+
+  std::vector<ControlReceipt> receipts;
+  Exit exit = Exit::success;
+  for (const TaskRef& id : ids) {
+    auto receipt = client.post<ControlReceipt>(job_path(id, name_of(action)), options);
+    if (receipt) {
+      confirm(receipts.emplace_back(*std::move(receipt)));
+    } else if (receipt.error().code == ErrorCode::unreachable) {
+      return fail(receipt.error());
+    } else if (!selected || receipt.error().code != ErrorCode::conflict) {
+      // A selection may take in jobs to which the action does not apply; that is no error.
+      exit = report(receipt.error());
+    }
+  }
+  if (words.has("json")) print_json(receipts);
+  return exit;
+}
+
+Command command(Action action, std::string_view summary, std::string_view about,
+                std::vector<Option> options = {}) {
+  if (action == Action::update || action == Action::requeue) {
+    options.insert(options.end(), amend_options().begin(), amend_options().end());
+  }
+  return {.name = name_of(action),
+          .summary = summary,
+          .forms = {"[OPTIONS] ID...", "[OPTIONS] --name PATTERN | --user USER | --state STATE"},
+          .about = about,
+          .options = selection_options(options),
+          .run = std::bind_front(control, action)};
+}
+
+}  // namespace
+
+std::vector<Command> control_commands() {
+  return {
+      command(
+          Action::cancel, "end jobs, or take them out of the queue",
+          "Running tasks get SIGTERM, and SIGKILL if they have not gone after the grace period.\n"
+          "Without ids or --user, only your own jobs are chosen.\n\n"
+          "  sheaf cancel 12 13_4\n"
+          "  sheaf cancel 12 --state pending     leaves the array's running tasks alone",
+          {kForce}),
+      command(Action::hold, "keep waiting jobs from starting",
+              "Keeps a job, or an array's waiting tasks, in the queue until `sheaf release`."),
+      command(Action::release, "let held jobs start",
+              "Undoes `sheaf hold` or `sheaf submit --hold`. Only an administrator can release a "
+              "job\nthat an administrator has held."),
+      command(Action::suspend, "pause running jobs",
+              "Freezes a job's processes until `sheaf resume`. It keeps its CPUs and memory, and "
+              "the\npause does not count against its time limit. A suspended array starts no more "
+              "tasks."),
+      command(Action::resume, "continue suspended jobs", "Undoes `sheaf suspend`."),
+      command(
+          Action::requeue, "run jobs again, or only an array's failed tasks",
+          "Stops a job if it is running, and queues it again under the same id. Of an array, "
+          "the\ntasks that have completed are left as they are.\n\n"
+          "  sheaf requeue 12 --failed --mem 8G --time 4h",
+          {{"failed", 0, "", "only the tasks that failed"},
+           {"all", 0, "", "also the tasks that completed"},
+           {"force", 0, "", "even if its node is down, or it was submitted with --no-requeue"}}),
+      command(Action::update, "change a job's request, throttle or time limit",
+              "Changes apply to the tasks that have not started. A running job's time limit can "
+              "be\nshortened by its owner, and extended by an administrator.\n\n"
+              "  sheaf update 12 --mem 4G --throttle 20\n"
+              "  sheaf update 12 --time +2h")};
+}
+
+}  // namespace sheaf::cli

@@ -1,0 +1,118 @@
+#include "cli/daemons.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "base/accounts.h"
+#include "base/pid_file.h"
+#include "base/process.h"
+#include "cli/client.h"
+
+namespace sheaf::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration kStartAllowance = 60s;
+constexpr Duration kStopAllowance = 10s;
+constexpr Duration kJoinPause = 5ms;
+
+}  // namespace
+
+Result<Daemons> Daemons::take_charge(const Home& home) {
+  const std::string root = home.root.string();
+  const mode_t mode = geteuid() == 0 ? 0711 : 0700;
+  SHEAF_TRY(make_folder(root, mode));
+  struct stat facts{};
+  if (stat(root.c_str(), &facts) != 0) return os_error("cannot use " + root);
+  // Whoever owns the folder could replace the socket, the store or a keeper's journal.
+  if (facts.st_uid != geteuid() && facts.st_uid != 0) {
+    return fail(ErrorCode::forbidden,
+                fmt::format("{} belongs to {}", root, login_of(facts.st_uid).name),
+                "run this as that user, or set SHEAF_HOME to a folder of your own");
+  }
+  // An empty folder, as from mktemp, is ours to set up. One with other things in it is not.
+  if (std::error_code error; std::filesystem::is_empty(home.root, error)) chmod(root.c_str(), mode);
+
+  Fd lock = SHEAF_TRY(open_file(home.root / "up.lock", O_WRONLY | O_CREAT));
+  if (flock(lock.get(), LOCK_EX) != 0) return os_error("cannot lock " + root);
+  return Daemons(home, std::move(lock));
+}
+
+bool Daemons::is_running(Daemon daemon) const {
+  return pid_file_holder(home_.pid_file(daemon)).has_value();
+}
+
+Result<void> Daemons::start(Daemon daemon, const std::vector<std::string>& options) const {
+  const Fd log = SHEAF_TRY(open_file(home_.log(daemon), O_WRONLY | O_CREAT | O_APPEND));
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return os_error("cannot make a pipe");
+  const Fd news(ends[0]);
+  {
+    const Fd ready(ends[1]);
+    std::vector<std::string> command{sibling_program("sheafd"), name_of(daemon), "--home",
+                                     home_.root.string(),       "--ready-fd",    "3"};
+    command.insert(command.end(), options.begin(), options.end());
+    SHEAF_TRY(spawn({std::move(command), {-1, log.get(), log.get(), ready.get()}}));
+  }
+  const std::string word = await_readable(news.get(), kStartAllowance)
+                               ? read_all(news.get(), "").value_or("")
+                               : "it is taking too long";
+  if (word == "ready") return {};
+  return fail(
+      ErrorCode::system,
+      fmt::format("the {} did not start: {}", name_of(daemon), word.empty() ? "it died" : word),
+      "its log is " + home_.log(daemon));
+}
+
+Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& site_options) {
+  Client client(home_);
+  const auto deadline = Clock::now() + kStartAllowance;
+  // A daemon that has just been killed may hold its lock a moment longer, so look again each time.
+  for (bool nudged = false;; std::this_thread::sleep_for(kJoinPause)) {
+    if (!is_running(Daemon::site)) SHEAF_TRY(start(Daemon::site, site_options));
+    if (with_agent && !is_running(Daemon::agent)) SHEAF_TRY(start(Daemon::agent, {}));
+
+    const auto nodes = client.get<std::vector<NodeView>>("/v1/nodes");
+    const auto is_up = [](const NodeView& node) { return node.state != NodeState::down; };
+    const bool joined = nodes && (!with_agent || std::ranges::any_of(*nodes, is_up));
+    if (joined && is_running(Daemon::site) && (!with_agent || is_running(Daemon::agent))) return {};
+    if (!nodes && Clock::now() > deadline) return fail(nodes.error());
+    if (nodes) {
+      // An agent cannot stay joined to a site that is unable to store its reports.
+      const auto site = client.get<SiteView>("/v1/site");
+      if (site && !site->writable) return fail(ErrorCode::storage, site->notices.back());
+    }
+    if (Clock::now() > deadline) {
+      return fail(ErrorCode::system, "the agent has not joined the site",
+                  "its log is " + home_.log(Daemon::agent));
+    }
+    const auto agent = pid_file_holder(home_.pid_file(Daemon::agent));
+    if (nodes && agent && !std::exchange(nudged, true)) kill(*agent, SIGHUP);
+  }
+}
+
+Result<void> Daemons::stop(Daemon daemon) const {
+  const auto pid = pid_file_holder(home_.pid_file(daemon));
+  if (!pid) return {};
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, *pid, 0)));
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (!is_running(daemon)) return {};
+    kill(*pid, signal);
+    if (await_readable(process.get(), kStopAllowance)) return {};
+  }
+  return fail(ErrorCode::system,
+              fmt::format("the {}, process {}, will not stop", name_of(daemon), *pid));
+}
+
+}  // namespace sheaf::cli

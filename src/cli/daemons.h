@@ -1,0 +1,36 @@
+// daemons.h: starts and stops an installation's site and agent.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/posix.h"
+#include "formats/home.h"
+
+namespace sheaf::cli {
+
+// While one exists, no other `sheaf up` or `down` acts on the installation.
+class Daemons {
+ public:
+  // Makes the folder if there is none.
+  [[nodiscard]] static Result<Daemons> take_charge(const Home& home);
+
+  [[nodiscard]] bool is_running(Daemon daemon) const;
+
+  // Starts whichever is down, and returns when the site answers and the agent has joined it.
+  [[nodiscard]] Result<void> bring_up(bool with_agent,
+                                      const std::vector<std::string>& site_options = {});
+
+  // Returns when it has gone. Jobs carry on.
+  [[nodiscard]] Result<void> stop(Daemon daemon) const;
+
+ private:
+  Daemons(Home home, Fd lock) : home_(std::move(home)), lock_(std::move(lock)) {}
+
+  [[nodiscard]] Result<void> start(Daemon daemon, const std::vector<std::string>& options) const;
+
+  Home home_;
+  Fd lock_;
+};
+
+}  // namespace sheaf::cli

@@ -1,0 +1,27 @@
+// selection.h: which jobs a command is about: by id, or by user, name and state.
+#pragma once
+
+#include <vector>
+
+#include "cli/client.h"
+#include "formats/options.h"
+
+namespace sheaf::cli {
+
+// --user, --name and --state, followed by `more`.
+[[nodiscard]] std::vector<Option> selection_options(std::span<const Option> more = {});
+
+[[nodiscard]] Result<std::vector<State>> selected_states(const ParsedWords& words);
+[[nodiscard]] Result<std::vector<TaskRef>> given_ids(const ParsedWords& words);
+[[nodiscard]] Result<TaskRef> the_one_id(const ParsedWords& words);
+
+// The options as the API's list routes take them.
+[[nodiscard]] Result<net::Query> selection_query(const ParsedWords& words);
+[[nodiscard]] Result<std::vector<JobView>> list_jobs(Client& client, net::Query query);
+
+// The ids given, or else the jobs that the options select: one's own, unless --user names another.
+// Ended jobs are among them only `with_ended`, or if --state asks for them.
+[[nodiscard]] Result<std::vector<TaskRef>> chosen_jobs(Client& client, const ParsedWords& words,
+                                                       bool with_ended);
+
+}  // namespace sheaf::cli

@@ -1,0 +1,198 @@
+// `sheaf show` and `sheaf why`.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/enum.h"
+#include "base/posix.h"
+#include "base/size.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "cli/show.h"
+#include "model/words.h"
+
+namespace sheaf::cli {
+namespace {
+
+constexpr std::size_t kLongestTaskList = 60;
+
+// For reading, and right if pasted into a shell.
+std::string shell_words(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted;
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
+      return std::isalnum(c) != 0 ||
+             std::string_view("_-+=/.,:%@").find(static_cast<char>(c)) != std::string_view::npos;
+    });
+    std::string& text = quoted.emplace_back();
+    for (const char c : word) text += c == '\'' ? "'\\''" : std::string(1, c);
+    if (!plain) text = fmt::format("'{}'", text);
+  }
+  return join(quoted, " ");
+}
+
+std::string in_words(const std::vector<NamedValue>& values) {
+  std::vector<std::string> parts;
+  parts.reserve(values.size());
+  for (const auto& [name, value] : values) parts.push_back(name + "=" + shell_words({value}));
+  return join(parts, " ");
+}
+
+std::string against(const std::string& used, std::int64_t part, std::int64_t whole,
+                    const std::string& asked) {
+  if (whole <= 0) return used;
+  return fmt::format("{} ({}% of {})", used, (100 * part + whole / 2) / whole, asked);
+}
+
+void add_usage(Table& table, const JobDetail& job, const Usage& usage) {
+  const Request& asked = job.attempt_list.empty() ? job.request : job.attempt_list.back().request;
+  const Duration limit = asked.time.value_or(Seconds{});
+  const std::int64_t memory = asked.memory_mib.value_or(0);
+  const std::int64_t peak = usage.peak_memory_kib * kKiB;
+  const std::string scope = job.tasks ? ", for the task that took most" : "";
+  table.add({"Run time", against(sheaf::in_words(usage.run_time), usage.run_time.count(),
+                                 limit.count(), sheaf::in_words(limit)) +
+                             scope});
+  const int cpus = asked.cpus_per_node();
+  table.add({"CPU time", job.tasks
+                             ? sheaf::in_words(usage.cpu_time) + ", for all tasks"
+                             : against(sheaf::in_words(usage.cpu_time), usage.cpu_time.count(),
+                                       usage.run_time.count() * cpus, counted(cpus, "CPU"))});
+  table.add({"Peak memory",
+             against(bytes_in_words(peak), peak, memory * kMiB, mib_in_words(memory)) + scope});
+}
+
+void add_program(Table& table, const Program& program) {
+  std::vector<std::string> command = program.arguments;
+  if (!program.interpreter.empty()) command.insert(command.begin(), program.script_name);
+  const bool plain = program.dialect == Dialect::none;
+  table.add({program.interpreter.empty() ? "Command" : "Script",
+             shell_words(command) + (plain ? "" : fmt::format(" ({})", name_of(program.dialect)))});
+  table.add({"Directory", program.directory});
+  table.add({"Output", program.output});
+  if (!program.error.empty()) table.add({"Errors", program.error});
+  if (!program.comment.empty()) table.add({"Comment", program.comment});
+}
+
+void print_facts(const JobDetail& job) {
+  Table table;
+  table.add({"Name", job.name});
+  table.add({"User", job.user});
+  if (job.program) add_program(table, *job.program);
+  if (!job.input.empty()) table.add({"Input", in_words(job.input)});
+  table.add({job.tasks ? "Each asks" : "Asks for", sheaf::in_words(job.request)});
+  if (job.tasks && job.array) {
+    table.add({"Array", shortened(job.array->text(), kLongestTaskList) +
+                            (job.throttle > 0 ? fmt::format(", {} at once", job.throttle) : "")});
+  }
+  if (job.tasks) table.add({"Tasks", cli::in_words(*job.tasks)});
+  if (job.retries > 0) table.add({"Retries", std::to_string(job.retries)});
+  std::vector<std::string> after;
+  after.reserve(job.dependencies.size());
+  for (const Dependency& dependency : job.dependencies)
+    after.push_back(sheaf::in_words(dependency));
+  if (!after.empty()) table.add({"Depends on", join(after, " ")});
+  if (job.begin_time) table.add({"Not before", local_time(*job.begin_time)});
+  if (!job.nodes.empty()) table.add({"Node", join(job.nodes, ", ")});
+  if (job.usage) add_usage(table, job, *job.usage);
+  table.print("  ");
+}
+
+void print_attempts(const std::vector<AttemptView>& attempts) {
+  fmt::print("\nAttempts\n");
+  Table table({"#", "NODE", "STARTED", "RUN TIME", "CPU TIME", "PEAK MEMORY", "OUTCOME"});
+  for (const AttemptView& attempt : attempts) {
+    const auto& usage = attempt.usage;
+    table.add({std::to_string(attempt.number), join(attempt.nodes, ","),
+               local_time(attempt.start_time), usage ? sheaf::in_words(usage->run_time) : "-",
+               usage ? sheaf::in_words(usage->cpu_time) : "-",
+               usage ? bytes_in_words(usage->peak_memory_kib * kKiB) : "-",
+               attempt.message.value_or(attempt.end_time ? "completed" : "running")});
+  }
+  table.print("  ");
+}
+
+void print_failures(const JobDetail& job) {
+  fmt::print("\nFailures\n");
+  for (const FailureGroup& group : job.failures) {
+    fmt::print("  {}: {}\n", counted(group.count, "task"), printable(group.message));
+    Table table;
+    if (!group.common.empty()) table.add({"all have", in_words(group.common)});
+    for (const TaskInput& input : group.inputs) {
+      table.add({TaskRef{job.id.job, input.task}.text(), in_words(input.values)});
+    }
+    if (std::ssize(group.inputs) < group.count) {
+      table.add({"tasks", shortened(group.tasks.text(), kLongestTaskList)});
+    }
+    table.print("    ");
+  }
+}
+
+Result<Exit> show(const ParsedWords& words) {
+  const TaskRef id = SHEAF_TRY(the_one_id(words));
+  const auto job = SHEAF_TRY(Client().get<JobDetail>(job_path(id)));
+  if (words.has("json")) {
+    print_json(job);
+    return Exit::success;
+  }
+  fmt::print("{}\n", headline(job.id, job.state, job.message.value_or("")));
+  print_detail(job);
+  if (!job.failures.empty()) {
+    chat(fmt::format("\n`sheaf requeue {} --failed` reruns them, and takes --mem and --time.",
+                     job.id.text()));
+  }
+  return Exit::success;
+}
+
+Result<Exit> why(const ParsedWords& words) {
+  const TaskRef id = SHEAF_TRY(the_one_id(words));
+  const auto answer = SHEAF_TRY(Client().get<Explanation>(job_path(id, "why")));
+  if (words.has("json")) {
+    print_json(answer);
+    return Exit::success;
+  }
+  fmt::print("{}\n", headline(answer.id, answer.state, answer.message));
+  for (const std::string& detail : answer.details) fmt::print("  {}\n", printable(detail));
+  if (const auto start = answer.expected_start_time) {
+    fmt::print("  expected to start {} {}\n", answer.reason == Reason::begin_time ? "at" : "by",
+               local_time(*start));
+  }
+  return Exit::success;
+}
+
+}  // namespace
+
+void print_detail(const JobDetail& job) {
+  print_facts(job);
+  if (!job.failures.empty()) print_failures(job);
+  if (!job.attempt_list.empty()) print_attempts(job.attempt_list);
+  if (job.events.empty()) return;
+  fmt::print("\nEvents\n");
+  Table table;
+  for (const EventView& event : job.events) {
+    table.add({local_time(event.time), event.kind, event.message});
+  }
+  table.print("  ", 1);
+}
+
+Command show_command() {
+  return {.name = "show",
+          .summary = "tell the story of a job or a task",
+          .forms = {"[OPTIONS] ID"},
+          .about =
+              "Shows what a job asked for and used, its attempts and its events. For an "
+              "array, groups\nthe failures by cause and input; `sheaf show 12_3` shows one "
+              "task.",
+          .run = show};
+}
+
+Command why_command() {
+  return {.name = "why",
+          .summary = "explain why a job waits, or why it ended",
+          .forms = {"[OPTIONS] ID"},
+          .about = "Says in plain words what a job or task is waiting for, or what ended it.",
+          .run = why};
+}
+
+}  // namespace sheaf::cli

@@ -1,0 +1,86 @@
+// sheafd: runs a site or an agent in the foreground. `sheaf up` starts it.
+
+#include <fmt/core.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "agent/agent.h"
+#include "base/pid_file.h"
+#include "base/text.h"
+#include "formats/options.h"
+#include "site/site.h"
+
+namespace sheaf {
+namespace {
+
+constexpr std::array kOptions{
+    Option{"home", 0, "DIR", "the installation's state; as for sheaf, SHEAF_HOME by default"},
+    Option{"ready-fd", 0, "FD", "write 'ready', or what went wrong, to this descriptor"},
+    Option{"stopping", 0, "", "a site that starts no jobs"},
+    Option{"version", 0, "", "print the version"}, Option{"help", 'h', "", "print this"}};
+
+Result<void> serve(Daemon daemon, const ParsedWords& words, const net::Task& ready) {
+  const auto chosen = words.last("home");
+  const Home home = chosen ? Home{std::filesystem::absolute(*chosen)} : Home::own();
+  SHEAF_TRY(make_folder(home.root, 0711));
+  const UpOptions options = SHEAF_TRY(recall_options(home));
+  const Fd pid_file = SHEAF_TRY(claim_pid_file(home.pid_file(daemon)));
+
+  net::Loop loop;
+  for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [&loop] { loop.stop(); });
+  spdlog::info("{} {} is starting in {}", name_of(daemon), SHEAF_VERSION, home.root.string());
+  if (daemon == Daemon::agent) return agent::run(loop, home, options.settings.node, ready);
+  return site::run(loop, home, options.settings.site, words.has("stopping"), ready);
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const auto words = parse_words(kOptions, arguments, Operands::anywhere);
+  if (words && words->has("version")) {
+    fmt::print("sheafd {}\n", SHEAF_VERSION);
+    return 0;
+  }
+  const std::string role = words && words->operands.size() == 1 ? words->operands[0] : "";
+  const bool help = words && words->has("help");
+  if (help || (role != "site" && role != "agent")) {
+    fmt::print(help ? stdout : stderr,
+               "Usage: sheafd site|agent [OPTIONS]\n\n"
+               "Runs in the foreground, with the settings that `sheaf up` last gave it.\n\n{}",
+               options_help(kOptions));
+    return help ? 0 : 2;
+  }
+
+  umask(077);
+  // A closed connection or a file size limit is an error to handle, not a reason to die.
+  for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP}) std::ignore = std::signal(signal, SIG_IGN);
+  spdlog::set_default_logger(spdlog::stderr_logger_mt(role));
+  spdlog::set_pattern("%Y-%m-%dT%T.%e%z %l: %v");
+
+  Fd starter(parse_integer<int>(words->last("ready-fd").value_or("")).value_or(-1));
+  const auto tell_starter = [&starter](std::string_view news) {
+    if (starter) std::ignore = write_all(std::exchange(starter, Fd()).get(), news, "--ready-fd");
+  };
+  const auto served =
+      serve(role == "site" ? Daemon::site : Daemon::agent, *words, [&] { tell_starter("ready"); });
+  if (served) {
+    spdlog::info("stopped");
+    return 0;
+  }
+  spdlog::error(served.error().message);
+  tell_starter(served.error().message);
+  return 1;
+}
+
+}  // namespace
+}  // namespace sheaf
+
+int main(int argc, char** argv) try {
+  return sheaf::run({argv + 1, argv + argc});
+} catch (const std::exception& surprise) {
+  std::ignore = std::fprintf(stderr, "sheafd: %s\n", surprise.what());
+  return 1;
+}

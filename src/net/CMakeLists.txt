@@ -1,0 +1,1 @@
+sheaf_library(net sheaf_base Boost::url Threads::Threads)

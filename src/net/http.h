@@ -1,0 +1,34 @@
+// http.h: requests and responses as plain values, and the escaping of query strings.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace sheaf::net {
+
+using Query = std::map<std::string, std::string, std::less<>>;
+
+struct Request {
+  std::string method = "GET";
+  std::string path;
+  Query query;
+  std::string body;
+  std::string bearer;    // The token of an Authorization header.
+  bool upgrade = false;  // Asks to turn the connection into a Link.
+};
+
+struct Response {
+  unsigned status = 200;
+  std::string body;  // JSON.
+};
+
+inline constexpr std::string_view kUpgradeProtocol = "sheaf-link";
+inline constexpr unsigned kSwitchingProtocols = 101;
+
+// "/path?name=value", and back. The second gives false for a malformed target.
+[[nodiscard]] std::string target_of(const Request& request);
+[[nodiscard]] bool set_target(Request& request, std::string_view target);
+
+}  // namespace sheaf::net

@@ -1,0 +1,128 @@
+#include "site/agents.h"
+
+#include <spdlog/spdlog.h>
+
+#include "base/json.h"
+#include "base/overloaded.h"
+
+namespace sheaf::site {
+namespace {
+
+constexpr Duration kUsagePatience{500};
+
+}  // namespace
+
+Agents::Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name)
+    : loop_(loop), driver_(driver), archive_(archive), site_name_(std::move(site_name)) {}
+
+void Agents::admit(NodeId node, Fd socket) {
+  drop(node);
+  Peer& peer = *(peers_[node] = std::make_shared<Peer>());
+  peer.node = node;
+  peer.link = std::make_unique<net::Link>(
+      loop_, std::move(socket),
+      net::Link::Handlers{.on_message = [this, &peer](std::string_view line) { hear(peer, line); },
+                          .on_close = [this, node] { drop(node); }});
+}
+
+void Agents::drop(NodeId node) {
+  const auto peer = peers_.extract(node);
+  if (!peer || !peer.mapped()->joined) return;
+  spdlog::info("node {} has left", driver_.state().hosts.at(node).spec.name);
+  driver_.apply(core::NodeLeft{node});
+}
+
+void Agents::hear(Peer& peer, std::string_view line) {
+  auto message = from_json<link::ToSite>(line);
+  if (!message) {
+    spdlog::warn("passing over a message from an agent: {}", message.error().message);
+    return;
+  }
+  if (!peer.joined && !std::holds_alternative<link::Hello>(*message)) return;
+  const NodeId node = peer.node;
+  std::visit(Overloaded{
+                 [&](link::Hello& hello) {
+                   spdlog::info("node {} has joined", hello.spec.name);
+                   peer.joined = true;
+                   driver_.apply(core::NodeJoined{node, std::move(hello)});
+                 },
+                 [&](link::HealthReport& report) {
+                   driver_.apply(core::HealthChanged{node, std::move(report.health)});
+                 },
+                 [&](link::Ended& ended) {
+                   // An attempt that is handed back may leave its job free to be renamed.
+                   if (!ended.outcome.exit_code) briefing_ = {};
+                   answer(ended.attempt, ended.outcome.usage);
+                   driver_.apply(core::AttemptEnded{node, std::move(ended)});
+                 },
+                 [&](const link::UsageReport& report) { answer(report.attempt, report.usage); },
+             },
+             *message);
+}
+
+net::Task Agents::prepare(core::Message message) {
+  const auto found = peers_.find(message.node);
+  if (found == peers_.end() || !found->second->joined) return [] {};
+  return [this, weak = std::weak_ptr(found->second), body = std::move(message.body)] {
+    const auto peer = weak.lock();
+    if (!peer) return;
+    std::visit(Overloaded{[&](const AttemptRecord& attempt) { launch(*peer, attempt); },
+                          [&](const auto& plain) { peer->send(plain); }},
+               body);
+  };
+}
+
+void Agents::Peer::send(const link::ToAgent& message) const { link->send(to_json(message)); }
+
+void Agents::launch(Peer& peer, const AttemptRecord& attempt) {
+  if (auto order = compose(peer, attempt)) {
+    peer.send(*std::move(order));
+    peer.payload_of = attempt.job;
+  } else {
+    spdlog::error("cannot launch job {}: {}", raw(attempt.job), order.error().message);
+    const Outcome outcome{.reason = Reason::damaged_record,
+                          .message = order.error().message,
+                          .end_time = wall_clock()};
+    driver_.apply(core::AttemptEnded{peer.node, {attempt.id, outcome}});
+  }
+}
+
+Result<link::Launch> Agents::compose(const Peer& peer, const AttemptRecord& attempt) {
+  SweepRow row;
+  std::optional<Payload> payload;
+  const bool briefed = briefing_.job.record.id == attempt.job;
+  if (!briefed || peer.payload_of != attempt.job || !briefing_.program.columns.empty()) {
+    SHEAF_TRY(archive_.read([&](store::Reader& reader) -> Result<void> {
+      if (!briefed) briefing_ = brief(reader, attempt.job);
+      if (peer.payload_of != attempt.job) payload = reader.payload(attempt.job);
+      if (!briefing_.program.columns.empty()) row = reader.sweep_row(attempt.job, attempt.task);
+      return {};
+    }));
+  }
+  const bool has_gpus = !driver_.state().hosts.at(peer.node).spec.gpus.empty();
+  link::Launch order = launch_of(
+      briefing_, attempt, invocation_of(briefing_, attempt, std::move(row), site_name_, has_gpus));
+  order.payload = std::move(payload);
+  return order;
+}
+
+void Agents::ask_usage(const AttemptRecord& attempt,
+                       std::function<void(std::optional<Usage>)> then) {
+  const auto peer = peers_.find(attempt.lead);
+  if (peer == peers_.end() || !peer->second->joined) {
+    then(std::nullopt);
+    return;
+  }
+  peer->second->send(link::AskUsage{attempt.id});
+  questions_.push_back({attempt.id, std::move(then), std::make_unique<net::Timer>(loop_)});
+  questions_.back().deadline->after(kUsagePatience, [this, id = attempt.id] { answer(id, {}); });
+}
+
+void Agents::answer(AttemptId attempt, std::optional<Usage> usage) {
+  std::erase_if(questions_, [&](const Question& question) {
+    if (question.attempt == attempt) question.then(usage);
+    return question.attempt == attempt;
+  });
+}
+
+}  // namespace sheaf::site

@@ -1,0 +1,41 @@
+#include "site/briefing.h"
+
+#include "formats/invocation.h"
+
+namespace sheaf::site {
+
+Briefing brief(store::Reader& reader, JobId job) { return {reader.job(job), reader.program(job)}; }
+
+Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt, SweepRow row,
+                         const std::string& site, bool node_has_gpus) {
+  return make_invocation(briefing.job.terms, briefing.program,
+                         {.job = attempt.job,
+                          .task = attempt.task,
+                          .task_number = attempt.task_number,
+                          .attempt = attempt.number,
+                          .user = briefing.job.record.user.name,
+                          .site = site,
+                          .node = attempt.nodes.at(0),
+                          .request = attempt.request,
+                          .granted = attempt.granted,
+                          .gpu_ids = attempt.gpu_ids,
+                          .node_has_gpus = node_has_gpus,
+                          .row = std::move(row)});
+}
+
+link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
+                       Invocation invocation) {
+  Limits limits{.cpus = attempt.granted.cpus,
+                .tmp_mib = attempt.request.tmp_mib,
+                .signal = briefing.program.signal};
+  if (attempt.granted.memory_mib > 0) limits.memory_mib = attempt.granted.memory_mib;
+  return {.attempt = attempt.id,
+          .job = attempt.job,
+          .user = briefing.job.record.user,
+          .invocation = std::move(invocation),
+          .limits = limits,
+          .orders = attempt.orders,
+          .gpu_ids = attempt.gpu_ids};
+}
+
+}  // namespace sheaf::site

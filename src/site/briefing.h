@@ -1,0 +1,28 @@
+// briefing.h: reads from the store what the core does not keep, to launch an attempt or to say
+// where its output went.
+#pragma once
+
+#include <string>
+
+#include "model/link.h"
+#include "store/reader.h"
+
+namespace sheaf::site {
+
+// What all of a job's attempts have in common.
+struct Briefing {
+  StoredJob job;
+  Program program;
+};
+
+[[nodiscard]] Briefing brief(store::Reader& reader, JobId job);
+
+// `row` is empty unless the job is a sweep.
+[[nodiscard]] Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt,
+                                       SweepRow row, const std::string& site, bool node_has_gpus);
+
+// Without the payload.
+[[nodiscard]] link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
+                                     Invocation invocation);
+
+}  // namespace sheaf::site

@@ -1,0 +1,61 @@
+#include "site/call.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/views.h"
+
+namespace sheaf::site {
+namespace {
+
+unsigned status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid:
+    case ErrorCode::usage:
+      return 400;
+    case ErrorCode::forbidden:
+      return 403;
+    case ErrorCode::not_found:
+      return 404;
+    case ErrorCode::conflict:
+      return 409;
+    case ErrorCode::storage:
+      return 507;
+    case ErrorCode::unreachable:
+    case ErrorCode::system:
+      break;
+  }
+  return 500;
+}
+
+}  // namespace
+
+net::Response refusal(const Error& error) {
+  return {.status = status_of(error.code), .body = as_utf8(to_json(Refusal{error}))};
+}
+
+// Users' names and arguments may be any bytes, but JSON readers insist on UTF-8.
+void Call::send(const std::string& json) const { exchange->respond({.body = as_utf8(json)}); }
+
+std::optional<std::string> Call::parameter(std::string_view name) const {
+  const net::Query& query = exchange->request.query;
+  const auto found = query.find(name);
+  return found == query.end() ? std::nullopt : std::optional(found->second);
+}
+
+Result<std::optional<std::int64_t>> Call::number(std::string_view name, std::int64_t most) const {
+  const auto text = parameter(name);
+  if (!text) return std::nullopt;
+  const auto value = parse_integer<std::int64_t>(*text);
+  if (!value || *value < 0 || *value > most) {
+    return invalid(fmt::format("{} must be a number from 0 to {}", name, most));
+  }
+  return value;
+}
+
+Result<std::vector<State>> Call::states() const {
+  const auto list = parameter("state");
+  return list ? parse_states(*list) : std::vector<State>();
+}
+
+}  // namespace sheaf::site

@@ -1,0 +1,114 @@
+#include "site/commands.h"
+
+#include <algorithm>
+
+#include "core/admission.h"
+
+namespace sheaf::site {
+
+Result<TaskRef> Commands::resolve(const TaskRef& ref) {
+  if (driver_.state().find(ref.job) != nullptr) return ref;
+  return archive_.read(
+      [&](store::Reader& reader) -> Result<TaskRef> { return reader.resolve(ref).value_or(ref); });
+}
+
+// A job leaves memory only after its last change is committed, so the store is never behind it.
+Result<void> Commands::recall(JobId job, core::History& history) {
+  const auto is_it = [job](const StoredJob& stored) { return stored.record.id == job; };
+  if (std::ranges::any_of(history, is_it)) return {};
+  return archive_.read([&](store::Reader& reader) -> Result<void> {
+    if (reader.resolve({job}) == TaskRef{job}) history.push_back(reader.whole_job(job));
+    return {};
+  });
+}
+
+Result<void> Commands::recall_parents(const Terms& terms, core::History& history) {
+  for (const Dependency& dependency : terms.dependencies) {
+    const JobId parent = dependency.on.job;
+    if (driver_.state().find(parent) == nullptr) SHEAF_TRY(recall(parent, history));
+  }
+  return {};
+}
+
+// Gives true if the key has been seen, in which case the call is dealt with.
+Result<bool> Commands::answer_repeat(const Call& call, const std::string& key) {
+  const auto scoped = store::scoped_key(call.actor.user, key);
+  if (!scoped) return false;
+  if (unstored_keys_.contains(*scoped)) {
+    driver_.when_stored([this, call](const Result<void>& /*stored*/) {
+      if (const auto again = submit(call); !again) call.refuse(again.error());
+    });
+    return true;
+  }
+  const auto earlier = SHEAF_TRY(archive_.read([&](store::Reader& reader) {
+    const auto job = reader.job_with_key(call.actor.user, key);
+    if (!job) return Result<std::optional<JobDetail>>();
+    return Result<std::optional<JobDetail>>(Storyteller(reader, call.actor, site_).detail({*job}));
+  }));
+  if (earlier) call.answer<Receipt>(Receipt{.job = *earlier});
+  return earlier.has_value();
+}
+
+Result<void> Commands::submit(const Call& call) {
+  const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
+  SHEAF_TRY(check(*submission));
+  if (!submission->dry_run && SHEAF_TRY(answer_repeat(call, submission->key))) return {};
+
+  core::Submit input{.actor = call.actor, .submission = submission};
+  for (Dependency& dependency : submission->terms.dependencies) {
+    dependency.on = SHEAF_TRY(resolve(dependency.on));
+  }
+  SHEAF_TRY(recall_parents(submission->terms, input.history));
+  const core::Reply reply = SHEAF_TRY(driver_.apply(input));
+
+  const core::Job* queued = driver_.state().find(reply.job);
+  const StoredJob job = queued != nullptr
+                            ? StoredJob{queued->record, queued->terms}
+                            : core::new_job(call.actor.user, submission->terms, wall_clock());
+  Receipt receipt{detail_of(view_of(job, site_), job.terms, submission->program), reply.warnings};
+  if (submission->dry_run) {
+    call.answer<Receipt>(std::move(receipt));
+    return {};
+  }
+  const std::string key = store::scoped_key(call.actor.user, submission->key).value_or("");
+  unstored_keys_.insert(key);
+  driver_.when_stored([this, call, key, receipt](const Result<void>& stored) mutable {
+    unstored_keys_.erase(key);
+    queries_.add_reason(receipt.job);
+    call.answer(stored.map([&] { return std::move(receipt); }));
+  });
+  return {};
+}
+
+Result<void> Commands::control(const Call& call, Action action) {
+  core::Control input{.actor = call.actor, .action = action, .target = call.ref};
+  input.options = SHEAF_TRY(call.body<ControlOptions>());
+  const JobId id = call.ref.job;
+  const core::Job* live = driver_.state().find(id);
+  if (live == nullptr || action == Action::requeue) SHEAF_TRY(recall(id, input.history));
+  if (action == Action::requeue && (live != nullptr || !input.history.empty())) {
+    const Terms terms = live != nullptr ? live->terms : input.history.front().terms;
+    SHEAF_TRY(recall_parents(terms, input.history));
+  }
+  const core::Reply reply = SHEAF_TRY(driver_.apply(input));
+
+  ControlReceipt receipt{.id = call.ref, .action = action, .tasks = reply.tasks};
+  receipt.state = reply.state;
+  for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);
+  driver_.when_stored([call, receipt](const Result<void>& stored) {
+    call.answer(stored.map([&] { return receipt; }));
+  });
+  return {};
+}
+
+Result<void> Commands::wind_down(const Call& call) {
+  SHEAF_TRY(driver_.apply(core::WindDown{call.actor}));
+  std::vector<TaskRef> ending;
+  for (const JobId job : driver_.state().active_jobs()) ending.push_back({job});
+  driver_.when_stored([call, ending](const Result<void>& stored) {
+    call.answer(stored.map([&] { return ending; }));
+  });
+  return {};
+}
+
+}  // namespace sheaf::site

@@ -1,0 +1,36 @@
+// commands.h: the routes that change jobs. Each answers only after its changes are on disk.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "site/queries.h"
+
+namespace sheaf::site {
+
+class Commands {
+ public:
+  Commands(Driver& driver, store::Archive& archive, Queries& queries, std::string site)
+      : driver_(driver), archive_(archive), queries_(queries), site_(std::move(site)) {}
+
+  [[nodiscard]] Result<void> submit(const Call& call);
+  [[nodiscard]] Result<void> control(const Call& call, Action action);
+  // Answers with the jobs that are being stopped.
+  [[nodiscard]] Result<void> wind_down(const Call& call);
+
+  // Turns a task's own number into "12_3". Leaves an unknown id as it is.
+  [[nodiscard]] Result<TaskRef> resolve(const TaskRef& ref);
+
+ private:
+  [[nodiscard]] Result<void> recall(JobId job, core::History& history);
+  [[nodiscard]] Result<void> recall_parents(const Terms& terms, core::History& history);
+  [[nodiscard]] Result<bool> answer_repeat(const Call& call, const std::string& key);
+
+  Driver& driver_;
+  store::Archive& archive_;
+  Queries& queries_;
+  std::string site_;
+  std::set<std::string> unstored_keys_;
+};
+
+}  // namespace sheaf::site

@@ -1,0 +1,111 @@
+#include "site/driver.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/posix.h"
+
+namespace sheaf::site {
+
+Driver::Driver(net::Loop& loop, store::Store store, Hooks hooks)
+    : loop_(loop),
+      store_(std::move(store)),
+      hooks_(std::move(hooks)),
+      alarm_(loop),
+      writer_(loop) {}
+
+Result<void> Driver::load(bool stopping) {
+  const Instant now = wall_clock();
+  const store::Loaded loaded = SHEAF_TRY(store_.load(now));
+  for (const std::string& notice : loaded.notices) {
+    if (std::ranges::count(damage_, notice) > 0) continue;
+    spdlog::error(notice);
+    damage_.push_back(notice);
+  }
+  state_ = {.stopping = stopping};
+  gather(core::restore(state_, loaded.snapshot, now));
+  flush_soon();
+  return {};
+}
+
+Result<core::Reply> Driver::apply(const core::Input& input) {
+  flush_soon();
+  return gather(core::step(state_, input, wall_clock()));
+}
+
+void Driver::when_stored(std::function<void(const Result<void>&)> then) {
+  next_.waiting.push_back(std::move(then));
+  flush_soon();
+}
+
+std::vector<std::string> Driver::notices() const {
+  std::vector<std::string> all = damage_;
+  if (!trouble_.empty()) all.push_back(trouble_);
+  return all;
+}
+
+Result<core::Reply> Driver::gather(core::Effects effects) {
+  for (Change& change : effects.changes) {
+    if (const auto* job = std::get_if<JobRecord>(&change)) hooks_.changed(job->id);
+    next_.changes.push_back(std::move(change));
+  }
+  for (core::Message& message : effects.messages) {
+    next_.messages.push_back(hooks_.prepare(std::move(message)));
+  }
+  return std::move(effects.reply);
+}
+
+void Driver::flush_soon() {
+  wanted_ = true;
+  if (!std::exchange(busy_, true)) loop_.post([this] { flush(); });
+}
+
+void Driver::flush() {
+  gather(core::step(state_, core::Schedule{}, wall_clock()));
+  alarm_.cancel();
+  if (const auto next = core::next_alarm(state_)) alarm_.at(*next, [this] { flush_soon(); });
+
+  wanted_ = false;
+  const auto batch = std::make_shared<Batch>(std::exchange(next_, {}));
+  if (batch->changes.empty()) {
+    committed(std::move(*batch), {});
+    return;
+  }
+  writer_.run([this, batch] { return store_.commit(batch->changes); },
+              [this, batch](const Result<void>& result) { committed(std::move(*batch), result); });
+}
+
+void Driver::committed(Batch batch, const Result<void>& result) {
+  if (result) {
+    if (!batch.changes.empty() && !std::exchange(trouble_, {}).empty()) {
+      spdlog::info("the store can be written again");
+    }
+    core::forget_stored(state_, batch.changes);
+    for (const net::Task& send : batch.messages) send();
+    for (const auto& then : batch.waiting) then({});
+  } else {
+    recover(std::move(batch), result.error());
+  }
+  busy_ = false;
+  if (wanted_) flush_soon();
+}
+
+// What was decided after the failed changes rests on them, so it goes too.
+void Driver::recover(Batch batch, const Error& cause) {
+  const Result<void> refusal =
+      fail(ErrorCode::storage, "the site cannot write to its store: " + cause.message,
+           "nothing was changed; try again when the site's disk has room");
+  if (std::exchange(trouble_, refusal.error().message).empty()) spdlog::error(trouble_);
+  const Batch later = std::exchange(next_, {});
+  if (const auto loaded = load(state_.stopping); !loaded) {
+    fatal_ = loaded.error();
+    loop_.stop();
+  }
+  hooks_.reset();
+  for (const auto& then : batch.waiting) then(refusal);
+  for (const auto& then : later.waiting) then(refusal);
+}
+
+}  // namespace sheaf::site

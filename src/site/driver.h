@@ -1,0 +1,76 @@
+// driver.h: runs the core, and lets nothing out before the changes behind it are on disk.
+//
+// One commit is in flight at a time, on another thread. All that arrives meanwhile shares the next,
+// together with one scheduling pass, so a submission and its launch cost one sync between them and
+// a busy site syncs no more often than the disk allows.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/step.h"
+#include "net/loop.h"
+#include "store/store.h"
+
+namespace sheaf::site {
+
+class Driver {
+ public:
+  struct Hooks {
+    // Called as the core decides. The task that it gives runs after the commit, or never.
+    std::function<net::Task(core::Message)> prepare;
+    // Called for each job that an input has changed, before the commit.
+    std::function<void(JobId)> changed;
+    // A commit has failed, and the core is back where the store is, with every node down.
+    net::Task reset;
+  };
+
+  Driver(net::Loop& loop, store::Store store, Hooks hooks);
+
+  // Fills the core from the store. One that is `stopping` starts no jobs.
+  [[nodiscard]] Result<void> load(bool stopping);
+
+  // The reply must wait for when_stored(), unless it is a refusal.
+  Result<core::Reply> apply(const core::Input& input);
+
+  // Calls back when everything applied so far is on disk, or has been given up.
+  void when_stored(std::function<void(const Result<void>&)> then);
+
+  [[nodiscard]] const core::SiteState& state() const { return state_; }
+  [[nodiscard]] const std::string& site_id() const { return store_.site_id(); }
+  [[nodiscard]] std::vector<std::string> notices() const;
+  [[nodiscard]] bool writable() const { return trouble_.empty(); }
+
+  // Set if the loop was stopped because the store cannot even be read.
+  [[nodiscard]] const std::optional<Error>& fatal() const { return fatal_; }
+
+ private:
+  struct Batch {
+    std::vector<Change> changes;
+    std::vector<net::Task> messages;
+    std::vector<std::function<void(const Result<void>&)>> waiting;
+  };
+
+  Result<core::Reply> gather(core::Effects effects);
+  void flush_soon();
+  void flush();
+  void committed(Batch batch, const Result<void>& result);
+  void recover(Batch batch, const Error& cause);
+
+  net::Loop& loop_;
+  store::Store store_;
+  Hooks hooks_;
+  core::SiteState state_;
+  Batch next_;
+  bool wanted_ = false;  // There is something for the next flush.
+  bool busy_ = false;    // A flush is posted, or its commit is in flight.
+  std::vector<std::string> damage_;
+  std::string trouble_;
+  std::optional<Error> fatal_;
+  net::Timer alarm_;
+  net::Worker writer_;
+};
+
+}  // namespace sheaf::site

@@ -1,0 +1,166 @@
+#include "site/queries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.h"
+#include "core/explain.h"
+#include "model/limits.h"
+
+namespace sheaf::site {
+namespace {
+
+Result<TaskFilter> task_filter(const Call& call) {
+  const auto from = SHEAF_TRY(call.number("from", std::int64_t{kMaxTaskIndex} + 1));
+  const auto limit = SHEAF_TRY(call.number("limit", kPageSize));
+  auto states = SHEAF_TRY(call.states());
+  return TaskFilter{std::move(states), static_cast<TaskIndex>(from.value_or(0)),
+                    limit.value_or(kPageSize)};
+}
+
+std::string plainly(const JobView& view) {
+  if (view.message) return *view.message;
+  if (view.state == State::completed) {
+    return view.tasks ? "every task exited with code 0" : "it exited with code 0";
+  }
+  if (view.state == State::suspended) return fmt::format("until `sheaf resume {}`", view.id.text());
+  if (view.tasks) return counted(view.tasks->running, "task") + " running";
+  return "it is running on " + join(view.nodes, ", ");
+}
+
+}  // namespace
+
+Queries::Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive archive,
+                 std::string site)
+    : driver_(driver),
+      agents_(agents),
+      archive_(std::move(archive)),
+      site_(std::move(site)),
+      reader_(loop) {}
+
+// `ask` runs on the reader's thread; `then` runs on the loop, unless there is an error to send.
+template <class Ask, class Then>
+void Queries::read(const Call& call, Ask ask, Then then) {
+  reader_.run(
+      [this, actor = call.actor, ask] {
+        return archive_.read([&](store::Reader& reader) {
+          Storyteller teller(reader, actor, site_);
+          return ask(teller);
+        });
+      },
+      [call, then](auto result) {
+        if (result)
+          then(*std::move(result));
+        else
+          call.refuse(result.error());
+      });
+}
+
+Result<void> Queries::list(const Call& call) {
+  store::JobFilter filter{.user = call.parameter("user"), .name = call.parameter("name")};
+  filter.states = SHEAF_TRY(call.states());
+  filter.with_ended =
+      call.parameter("all") == "true" || std::ranges::any_of(filter.states, has_ended);
+  const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
+  filter.after = static_cast<JobId>(after.value_or(0));
+  filter.limit = SHEAF_TRY(call.number("limit", kPageSize)).value_or(kPageSize);
+  read(
+      call,
+      [filter](Storyteller& teller) { return Result<std::vector<JobView>>(teller.list(filter)); },
+      [this, call](std::vector<JobView> views) { answer_list(call, std::move(views)); });
+  return {};
+}
+
+Result<void> Queries::tasks(const Call& call) {
+  const TaskFilter filter = SHEAF_TRY(task_filter(call));
+  read(
+      call, [ref = call.ref, filter](Storyteller& teller) { return teller.tasks(ref, filter); },
+      [this, call](std::vector<JobView> views) { answer_list(call, std::move(views)); });
+  return {};
+}
+
+void Queries::answer_list(const Call& call, std::vector<JobView> views) const {
+  for (JobView& view : views) add_reason(view);
+  call.answer<std::vector<JobView>>(std::move(views));
+}
+
+Result<void> Queries::logs(const Call& call) {
+  const TaskFilter filter = SHEAF_TRY(task_filter(call));
+  read(
+      call, [ref = call.ref, filter](Storyteller& teller) { return teller.logs(ref, filter); },
+      // The client opens these paths, so their bytes must reach it unchanged.
+      [call](const std::vector<LogFiles>& files) {
+        call.exchange->respond({.body = to_json(files)});
+      });
+  return {};
+}
+
+Result<void> Queries::show(const Call& call) {
+  read(
+      call, [ref = call.ref](Storyteller& teller) { return teller.detail(ref); },
+      [this, call](JobDetail detail) {
+        add_reason(detail);
+        const bool open = !detail.attempt_list.empty() && !detail.attempt_list.back().end_time;
+        const AttemptRecord* attempt = open ? driver_.state().attempt_of(detail.id) : nullptr;
+        if (attempt == nullptr) {
+          call.answer<JobDetail>(std::move(detail));
+          return;
+        }
+        agents_.ask_usage(*attempt, [call, detail](std::optional<Usage> usage) mutable {
+          detail.usage = detail.attempt_list.back().usage = usage;
+          call.answer<JobDetail>(std::move(detail));
+        });
+      });
+  return {};
+}
+
+Result<void> Queries::why(const Call& call) {
+  read(
+      call, [ref = call.ref](Storyteller& teller) { return teller.view(ref); },
+      [this, call](const JobView& view) { call.answer<Explanation>(explain(view)); });
+  return {};
+}
+
+void Queries::glance(const Call& call) {
+  read(
+      call, [ref = call.ref](Storyteller& teller) { return teller.view(ref); },
+      [this, call](JobView view) {
+        add_reason(view);
+        call.answer<JobView>(std::move(view));
+      });
+}
+
+Explanation Queries::explain(const JobView& view) const {
+  const core::Job* job = driver_.state().find(view.id.job);
+  const bool some_wait = view.tasks && view.tasks->pending + view.tasks->held > 0;
+  if (job == nullptr || !(is_waiting(view.state) || some_wait)) {
+    JobView remarked = view;
+    add_reason(remarked);
+    return {
+        .id = view.id, .state = view.state, .reason = view.reason, .message = plainly(remarked)};
+  }
+  Explanation why = core::explain_wait(driver_.state(), *job, view.id.task, wall_clock());
+  why.state = view.state;
+  if (view.tasks && is_active(view.state)) {
+    why.message = fmt::format("{} of its tasks wait: {}", view.tasks->pending + view.tasks->held,
+                              why.message);
+  }
+  return why;
+}
+
+void Queries::add_reason(JobView& view) const {
+  const core::SiteState& state = driver_.state();
+  if (is_active(view.state)) {
+    if (const AttemptRecord* attempt = state.attempt_of(view.id)) {
+      view.message = core::remark_on(state, *attempt);
+    }
+  } else if (const core::Job* job = state.find(view.id.job); job && is_waiting(view.state)) {
+    Explanation why = core::explain_wait(state, *job, view.id.task, wall_clock());
+    view.reason = why.reason;
+    view.message = std::move(why.message);
+  }
+}
+
+}  // namespace sheaf::site

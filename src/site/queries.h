@@ -1,0 +1,44 @@
+// queries.h: the routes that only read.
+//
+// The store is read on another thread, so a long listing never delays scheduling, and shows only
+// what would survive a crash. The core then adds why each waiting job waits.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "site/agents.h"
+#include "site/call.h"
+#include "site/stories.h"
+
+namespace sheaf::site {
+
+class Queries {
+ public:
+  Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive archive,
+          std::string site);
+
+  [[nodiscard]] Result<void> list(const Call& call);
+  [[nodiscard]] Result<void> tasks(const Call& call);
+  [[nodiscard]] Result<void> logs(const Call& call);
+  [[nodiscard]] Result<void> show(const Call& call);
+  [[nodiscard]] Result<void> why(const Call& call);
+  // Answers with the JobView alone.
+  void glance(const Call& call);
+
+  void add_reason(JobView& view) const;
+
+ private:
+  template <class Ask, class Then>
+  void read(const Call& call, Ask ask, Then then);
+  void answer_list(const Call& call, std::vector<JobView> views) const;
+  [[nodiscard]] Explanation explain(const JobView& view) const;
+
+  Driver& driver_;
+  Agents& agents_;
+  store::Archive archive_;
+  std::string site_;
+  net::Worker reader_;
+};
+
+}  // namespace sheaf::site

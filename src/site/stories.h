@@ -1,0 +1,52 @@
+// stories.h: builds the API's views from the store. Runs on any thread that has a Reader.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/views.h"
+#include "store/reader.h"
+
+namespace sheaf::site {
+
+struct TaskFilter {
+  std::vector<State> states;  // Empty for any.
+  TaskIndex from = 0;
+  std::int64_t limit = 0;
+};
+
+// Whatever could show a job's command, paths or inputs is for its owner and administrators only.
+class Storyteller {
+ public:
+  Storyteller(store::Reader& reader, const Actor& actor, const std::string& site)
+      : reader_(reader), actor_(actor), site_(site) {}
+
+  [[nodiscard]] std::vector<JobView> list(const store::JobFilter& filter);
+  [[nodiscard]] Result<JobView> view(const TaskRef& ref);
+  [[nodiscard]] Result<JobDetail> detail(const TaskRef& ref);
+  [[nodiscard]] Result<std::vector<JobView>> tasks(const TaskRef& ref, const TaskFilter& filter);
+  // Only for tasks that have started.
+  [[nodiscard]] Result<std::vector<LogFiles>> logs(const TaskRef& ref, const TaskFilter& filter);
+
+ private:
+  struct Subject {
+    TaskRef ref;
+    StoredJob job;
+  };
+
+  [[nodiscard]] Result<Subject> find(const TaskRef& given);
+  // For a task, these need the job's ranges.
+  [[nodiscard]] JobView view(const StoredJob& job, std::optional<TaskIndex> task);
+  [[nodiscard]] Standing standing_of(const StoredJob& job, TaskIndex task);
+  [[nodiscard]] std::vector<TaskIndex> select(const Subject& subject, const TaskFilter& filter);
+  [[nodiscard]] std::vector<NamedValue> input_of(JobId job, const Program& program, TaskIndex task);
+  [[nodiscard]] std::vector<FailureGroup> failures(const StoredJob& job, const Program& program);
+  void add_inputs(FailureGroup& group, JobId job, const Program& program);
+
+  store::Reader& reader_;
+  const Actor& actor_;
+  const std::string& site_;
+};
+
+}  // namespace sheaf::site

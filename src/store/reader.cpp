@@ -1,0 +1,217 @@
+#include "store/reader.h"
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace sheaf::store {
+namespace {
+
+template <class T>
+T intact(Result<T> value) {
+  if (!value) throw Damage(value.error().message);
+  return *std::move(value);
+}
+
+template <class T>
+T decoded(const std::optional<std::string>& json) {
+  if (!json) throw Damage("part of it is missing");
+  return intact(from_json<T>(*json));
+}
+
+Standing standing_in(Rows& rows) {
+  return {rows.get<State>(), rows.get<std::optional<Reason>>(), rows.get<std::string>(),
+          rows.get<std::optional<int>>()};
+}
+
+std::vector<TaskRecord> tasks_in(Rows rows) {
+  std::vector<TaskRecord> found;
+  while (rows.next()) {
+    found.push_back({rows.get<JobId>(), rows.get<TaskIndex>(), rows.get<JobId>(), standing_in(rows),
+                     rows.get<int>(), rows.get<int>(), rows.get<int>(), rows.get<AttemptId>()});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<TaskRef> Reader::resolve(const TaskRef& ref) {
+  if (db_.one<bool>("SELECT 1 FROM jobs WHERE id = ?", ref.job)) return ref;
+  Rows rows = db_.query("SELECT job, task FROM tasks WHERE number = ?", ref.job);
+  if (ref.task || !rows.next()) return std::nullopt;
+  return TaskRef{rows.get<JobId>(), rows.get<TaskIndex>()};
+}
+
+std::optional<JobId> Reader::job_with_key(const User& user, const std::string& key) {
+  return db_.one<JobId>("SELECT job FROM job_content WHERE key = ?", scoped_key(user, key));
+}
+
+StoredJob Reader::intact_job(JobId id) {
+  StoredJob job;
+  job.record = decoded<JobRecord>(db_.one<std::string>("SELECT record FROM jobs WHERE id = ?", id));
+  job.terms = decoded<Terms>(db_.one<std::string>("SELECT terms FROM job_terms WHERE job = ?", id));
+  if (job.record.id != id) throw Damage("it has another job's id");
+  return job;
+}
+
+StoredJob Reader::job(JobId id) {
+  try {
+    return intact_job(id);
+  } catch (const Damage& damage) {
+    return stand_in(id, damage.what());
+  }
+}
+
+std::vector<StoredJob> Reader::jobs(const JobFilter& filter) {
+  std::optional<std::string> states;
+  for (const State state : filter.states) {
+    states = fmt::format("{}{},", states.value_or(","), name_of(state));
+  }
+  // Two statements, so that the second can use the index of live jobs.
+#define SHEAF_SELECT_JOBS(condition)                                                  \
+  "SELECT id FROM jobs LEFT JOIN job_terms ON job = id WHERE id > ?1 " condition      \
+  " AND (?2 IS NULL OR instr(?2, ',' || state || ',')) AND (?3 IS NULL OR user = ?3)" \
+  " AND (?4 IS NULL OR name = ?4 OR name GLOB replace(?4, '[', '[[]')) ORDER BY id LIMIT ?5"
+  const char* sql = filter.with_ended ? SHEAF_SELECT_JOBS("") : SHEAF_SELECT_JOBS("AND NOT ended");
+#undef SHEAF_SELECT_JOBS
+  std::vector<StoredJob> found;
+  for (Rows rows = db_.query(sql, filter.after, states, filter.user, filter.name, filter.limit);
+       rows.next();) {
+    found.push_back(job(rows.get<JobId>()));
+  }
+  return found;
+}
+
+StoredJob Reader::stand_in(JobId id, const std::string& problem) {
+  StoredJob job{.record = {.id = id, .tasks = {.total = 1, .failed = 1}}};
+  job.record.standing = {.state = State::failed,
+                         .reason = Reason::damaged_record,
+                         .message = "its record was damaged: " + problem};
+  Rows rows = db_.query(
+      "SELECT user_site, user, uid, name FROM jobs LEFT JOIN job_terms ON job = id WHERE id = ?",
+      id);
+  if (rows.next()) {
+    job.record.user = {rows.get<std::string>(), rows.get<std::string>(), rows.get<std::uint32_t>()};
+    job.terms.name = rows.get<std::string>();
+  }
+  return job;
+}
+
+StoredJob Reader::whole_job(JobId id) {
+  StoredJob whole = job(id);
+  if (whole.record.standing.reason == Reason::damaged_record && !whole.terms.array) {
+    whole.ranges = {{.job = id, .tasks = IndexSet(0), .standing = whole.record.standing}};
+  } else {
+    whole.ranges = ranges(id);
+    whole.tasks = tasks(id);
+  }
+  return whole;
+}
+
+std::vector<RangeRecord> Reader::ranges(JobId job) {
+  std::vector<RangeRecord> found;
+  for (Rows rows = db_.query("SELECT tasks, state, reason, message, exit_code FROM ranges "
+                             "WHERE job = ? ORDER BY rowid",
+                             job);
+       rows.next();) {
+    found.push_back({job, intact(IndexSet::parse(rows.get<std::string>())), standing_in(rows)});
+  }
+  return found;
+}
+
+std::optional<TaskRecord> Reader::task(JobId job, TaskIndex index) {
+  auto found = tasks_in(db_.query("SELECT * FROM tasks WHERE job = ? AND task = ?", job, index));
+  if (found.empty()) return std::nullopt;
+  return std::move(found.front());
+}
+
+std::vector<TaskRecord> Reader::tasks(JobId job, std::optional<State> only) {
+  return tasks_in(
+      db_.query("SELECT * FROM tasks WHERE job = ?1 AND (?2 IS NULL OR state = ?2) ORDER BY task",
+                job, only));
+}
+
+std::vector<TaskRecord> Reader::started_tasks(JobId job, TaskIndex from, std::int64_t limit) {
+  return tasks_in(db_.query(
+      "SELECT * FROM tasks WHERE job = ? AND task >= ? AND attempts > 0 ORDER BY task LIMIT ?", job,
+      from, limit));
+}
+
+std::vector<AttemptRecord> Reader::attempts(JobId job, TaskIndex task) {
+  std::vector<AttemptRecord> found;
+  for (Rows rows = db_.query("SELECT record FROM attempts WHERE job = ? AND task = ? ORDER BY id",
+                             job, task);
+       rows.next();) {
+    // One damaged attempt should not hide the rest of the story.
+    auto attempt = from_json<AttemptRecord>(rows.get<std::string>());
+    if (attempt) found.push_back(*std::move(attempt));
+  }
+  return found;
+}
+
+std::optional<Usage> Reader::overall_usage(JobId job) {
+  Rows rows = db_.query(
+      "SELECT max(run_ms), sum(cpu_ms), max(peak_kib) FROM attempts WHERE job = ? AND ended "
+      "GROUP BY job",
+      job);
+  if (!rows.next()) return std::nullopt;
+  return Usage{rows.get<Duration>(), rows.get<Duration>(), rows.get<std::int64_t>()};
+}
+
+std::vector<Event> Reader::events(const TaskRef& ref) {
+  std::vector<Event> found;
+  for (Rows rows = db_.query(
+           "SELECT task, time, kind, message, rowid FROM events WHERE job = ?1 AND task IS NULL "
+           "UNION ALL SELECT task, time, kind, message, rowid FROM events WHERE job = ?1 AND "
+           "task = ?2 ORDER BY 5",
+           ref.job, ref.task);
+       rows.next();) {
+    found.push_back({ref.job, rows.get<std::optional<TaskIndex>>(), rows.get<Instant>(),
+                     rows.get<std::string>(), rows.get<std::string>()});
+  }
+  return found;
+}
+
+Program Reader::program(JobId job) {
+  return decoded<Program>(
+      db_.one<std::string>("SELECT program FROM job_content WHERE job = ?", job));
+}
+
+Payload Reader::payload(JobId job) {
+  Rows rows = db_.query(
+      "SELECT s.bytes, e.bytes FROM job_content JOIN blobs s ON s.sha256 = script "
+      "JOIN blobs e ON e.sha256 = environment WHERE job = ?",
+      job);
+  if (!rows.next()) throw Damage("its script or environment is missing");
+  Payload payload{.script = rows.get<std::string>()};
+  const auto environment = rows.get<std::string>();
+  for (const std::string_view variable : split(environment, '\0')) {
+    if (!variable.empty()) payload.environment.emplace_back(variable);
+  }
+  return payload;
+}
+
+SweepRow Reader::sweep_row(JobId job, TaskIndex task) {
+  return decoded<SweepRow>(
+      db_.one<std::string>("SELECT row FROM sweep_rows WHERE job = ? AND task = ?", job, task));
+}
+
+bool Reader::any_row_differs(JobId job, std::size_t column, const std::string& value) {
+  return db_.query("SELECT 1 FROM sweep_rows WHERE job = ? AND row ->> ? != ?", job, column, value)
+      .next();
+}
+
+Result<Archive> Archive::open(const std::string& path) try {
+  return Archive(path);
+} catch (const Failure& failure) {
+  return fail(ErrorCode::storage,
+              fmt::format("cannot open the store {}: {}", path, failure.what()));
+}
+
+std::optional<std::string> scoped_key(const User& user, const std::string& key) {
+  if (key.empty()) return std::nullopt;
+  return fmt::format("{}/{}/{}", user.site, user.uid, key);
+}
+
+}  // namespace sheaf::store

@@ -1,0 +1,70 @@
+#include "store/schema.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace sheaf::store {
+namespace {
+
+// Step N takes a database from version N to N + 1. A released step never changes.
+// Times are milliseconds since 1970, UTC. `record`, `terms` and `program` are model structs as
+// JSON; the columns beside them repeat what queries select by.
+constexpr std::array kSteps{R"sql(
+CREATE TABLE site (id TEXT NOT NULL, last_job INTEGER NOT NULL, last_attempt INTEGER NOT NULL);
+
+-- A job is split by how often each part is written: at every step, on update, and once.
+CREATE TABLE jobs (
+  id INTEGER PRIMARY KEY, user_site TEXT NOT NULL, uid INTEGER NOT NULL, user TEXT NOT NULL,
+  state TEXT NOT NULL, ended INTEGER NOT NULL, record TEXT NOT NULL);
+CREATE INDEX live_jobs ON jobs (id) WHERE NOT ended;
+CREATE TABLE job_terms (job INTEGER PRIMARY KEY, name TEXT NOT NULL, terms TEXT NOT NULL);
+CREATE TABLE job_content (
+  job INTEGER PRIMARY KEY, home_site TEXT NOT NULL, home_id INTEGER NOT NULL, parent INTEGER,
+  key TEXT UNIQUE, program TEXT NOT NULL, script BLOB NOT NULL, environment BLOB NOT NULL);
+CREATE TABLE blobs (sha256 BLOB PRIMARY KEY, bytes BLOB NOT NULL);
+CREATE TABLE sweep_rows (
+  job INTEGER NOT NULL, task INTEGER NOT NULL, row TEXT NOT NULL, PRIMARY KEY (job, task)
+) WITHOUT ROWID;
+
+CREATE TABLE ranges (
+  job INTEGER NOT NULL, tasks TEXT NOT NULL, site TEXT NOT NULL, epoch INTEGER NOT NULL,
+  state TEXT NOT NULL, reason TEXT, message TEXT NOT NULL, exit_code INTEGER);
+CREATE INDEX ranges_by_job ON ranges (job);
+CREATE TABLE tasks (
+  job INTEGER NOT NULL, task INTEGER NOT NULL, number INTEGER NOT NULL UNIQUE,
+  state TEXT NOT NULL, reason TEXT, message TEXT NOT NULL, exit_code INTEGER,
+  attempts INTEGER NOT NULL, retries_used INTEGER NOT NULL, losses INTEGER NOT NULL,
+  latest INTEGER NOT NULL, PRIMARY KEY (job, task)
+) WITHOUT ROWID;
+CREATE TABLE attempts (
+  id INTEGER PRIMARY KEY, job INTEGER NOT NULL, task INTEGER NOT NULL, ended INTEGER NOT NULL,
+  run_ms INTEGER NOT NULL, cpu_ms INTEGER NOT NULL, peak_kib INTEGER NOT NULL, record TEXT NOT NULL);
+CREATE INDEX attempts_by_task ON attempts (job, task);
+CREATE INDEX open_attempts ON attempts (id) WHERE NOT ended;
+CREATE TABLE events (
+  job INTEGER NOT NULL, task INTEGER, time INTEGER NOT NULL, kind TEXT NOT NULL,
+  message TEXT NOT NULL);
+CREATE INDEX events_by_task ON events (job, task);
+
+CREATE TABLE nodes (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE set_aside (job INTEGER PRIMARY KEY, problem TEXT NOT NULL, record TEXT, terms TEXT);
+)sql"};
+
+}  // namespace
+
+Result<void> migrate(Database& database, const std::string& fresh_site_id) {
+  return database.transaction([&] {
+    const auto version = database.one<std::size_t>("PRAGMA user_version").value_or(0);
+    if (version > kSteps.size()) {
+      throw Failure(fmt::format("it has format {}, and this version of Sheaf reads up to {}",
+                                version, kSteps.size()));
+    }
+    for (std::size_t step = version; step < kSteps.size(); ++step) {
+      database.run_script(fmt::format("{} PRAGMA user_version = {};", kSteps.at(step), step + 1));
+    }
+    if (version == 0) database.run("INSERT INTO site VALUES (?, 0, 0)", fresh_site_id);
+  });
+}
+
+}  // namespace sheaf::store

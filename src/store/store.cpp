@@ -1,0 +1,212 @@
+#include "store/store.h"
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include "base/json.h"
+#include "base/posix.h"
+#include "base/text.h"
+#include "store/database.h"
+#include "store/reader.h"
+#include "store/schema.h"
+
+namespace sheaf::store {
+namespace {
+
+// Writes each kind of change.
+struct Writer {
+  Database& db;
+  const std::string& site;
+
+  void operator()(const JobRecord& job) const {
+    db.run(
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+        "SET state = excluded.state, ended = excluded.ended, record = excluded.record",
+        job.id, job.user.site, job.user.uid, job.user.name, job.standing.state,
+        has_ended(job.standing.state), to_json(job));
+  }
+
+  void operator()(const TermsRecord& it) const {
+    db.run("REPLACE INTO job_terms VALUES (?, ?, ?)", it.job, it.terms.name, to_json(it.terms));
+  }
+
+  void operator()(const JobContent& content) const {
+    const Submission& submission = *content.submission;
+    const std::string script = save_blob(submission.script);
+    const std::string environment = save_blob(join(submission.environment, {"\0", 1}));
+    db.run("INSERT INTO job_content VALUES (?1, ?2, ?1, NULL, ?3, ?4, ?5, ?6)", content.job, site,
+           scoped_key(content.user, submission.key), to_json(submission.program), Blob{script},
+           Blob{environment});
+    TaskIndex task = 0;
+    for (const SweepRow& row : submission.rows) {
+      db.run("INSERT INTO sweep_rows VALUES (?, ?, ?)", content.job, ++task, to_json(row));
+    }
+  }
+
+  void operator()(const RangeRecord& range) const {
+    const Standing& at = range.standing;
+    db.run("INSERT INTO ranges VALUES (?, ?, ?, 0, ?, ?, ?, ?)", range.job, range.tasks.text(),
+           site, at.state, at.reason, at.message, at.exit_code);
+  }
+
+  void operator()(const TaskRecord& task) const {
+    const Standing& at = task.standing;
+    db.run(
+        "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) "
+        "ON CONFLICT (job, task) DO UPDATE SET state = ?4, reason = ?5, message = ?6, "
+        "exit_code = ?7, attempts = ?8, retries_used = ?9, losses = ?10, latest = ?11",
+        task.job, task.index, task.number, at.state, at.reason, at.message, at.exit_code,
+        task.attempts, task.retries_used, task.losses, task.latest);
+  }
+
+  void operator()(const AttemptRecord& attempt) const {
+    const Usage usage = attempt.outcome ? attempt.outcome->usage : Usage{};
+    db.run(
+        "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE "
+        "SET ended = ?4, run_ms = ?5, cpu_ms = ?6, peak_kib = ?7, record = ?8",
+        attempt.id, attempt.job, attempt.task, attempt.outcome.has_value(), usage.run_time,
+        usage.cpu_time, usage.peak_memory_kib, to_json(attempt));
+  }
+
+  void operator()(const AttemptWithdrawn& it) const {
+    db.run("DELETE FROM attempts WHERE id = ?", it.attempt);
+  }
+
+  void operator()(const Event& event) const {
+    db.run("INSERT INTO events VALUES (?, ?, ?, ?, ?)", event.job, event.task, event.time,
+           event.kind, event.message);
+  }
+
+  void operator()(const NodeRecord& node) const {
+    db.run("REPLACE INTO nodes VALUES (?, ?)", node.id, to_json(node));
+  }
+
+  void operator()(const Counters& last) const {
+    db.run("UPDATE site SET last_job = ?, last_attempt = ?", last.job, last.attempt);
+  }
+
+  // Gives the hash. A shell loop's thousand jobs store their environment once.
+  [[nodiscard]] std::string save_blob(const std::string& bytes) const {
+    std::string hash(SHA256_DIGEST_LENGTH, '\0');
+    SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+           reinterpret_cast<unsigned char*>(hash.data()));
+    db.run("INSERT OR IGNORE INTO blobs VALUES (?, ?)", Blob{hash}, Blob{bytes});
+    return hash;
+  }
+};
+
+// A record that parses may still contradict the others, and the core trusts what it is given.
+void check_whole(const StoredJob& job, const std::map<AttemptId, AttemptRecord>& open) {
+  const IndexSet all = job.terms.array.value_or(IndexSet(0));
+  if (const auto sane = check(job.terms); !sane) throw Damage(sane.error().message);
+  if (has_ended(job.record.standing.state)) throw Damage("its state contradicts itself");
+  for (const RangeRecord& range : job.ranges) {
+    if (is_active(range.standing.state) || all.intersection(range.tasks) != range.tasks) {
+      throw Damage("a range of its tasks makes no sense");
+    }
+  }
+  std::int64_t active = 0;
+  for (const TaskRecord& task : job.tasks) {
+    if (!all.contains(task.index)) throw Damage("it has a task that is not in its array");
+    if (!is_active(task.standing.state)) continue;
+    ++active;
+    const auto attempt = open.find(task.latest);
+    if (attempt == open.end() || attempt->second.job != task.job ||
+        attempt->second.task != task.index) {
+      throw Damage("a running task has no attempt");
+    }
+  }
+  if (active != job.record.tasks.running + job.record.tasks.suspended) {
+    throw Damage("a running task has no record");
+  }
+}
+
+void set_aside(const Writer& write, JobId id, const std::string& problem, Instant now) {
+  Database& db = write.db;
+  db.run(
+      "REPLACE INTO set_aside SELECT id, ?2, record, terms "
+      "FROM jobs LEFT JOIN job_terms ON job = id WHERE id = ?1",
+      id, problem);
+  StoredJob stand_in = Reader(db).stand_in(id, problem);
+  stand_in.record.end_time = now;
+  write(stand_in.record);
+  write(TermsRecord{.job = id, .terms = stand_in.terms});
+  write(Event{id, std::nullopt, now, "failed", stand_in.record.standing.message});
+}
+
+template <class Id, class Record>
+std::map<Id, Record> readable(Database& db, const char* sql, std::string_view what,
+                              std::vector<std::string>& notices) {
+  std::map<Id, Record> records;
+  for (Rows rows = db.query(sql); rows.next();) {
+    const Id id = rows.get<Id>();
+    auto record = from_json<Record>(rows.get<std::string>());
+    if (record && record->id == id) {
+      records.emplace(id, *std::move(record));
+    } else {
+      notices.push_back(fmt::format("the record of {} {} is damaged, and ignored", what, raw(id)));
+    }
+  }
+  return records;
+}
+
+}  // namespace
+
+Result<Store> Store::open(const std::string& path) try {
+  Store store;
+  store.database_ = std::make_shared<Database>(path, Database::Access::write);
+  Database& db = *store.database_;
+  db.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  if (const auto ready = migrate(db, random_token()); !ready) throw Failure(ready.error().message);
+  store.site_id_ = db.one<std::string>("SELECT id FROM site").value_or("");
+  return store;
+} catch (const Failure& failure) {
+  return fail(ErrorCode::storage,
+              fmt::format("cannot open the store {}: {}", path, failure.what()));
+}
+
+Result<void> Store::commit(std::span<const Change> changes) {
+  return database_->transaction([&] {
+    for (const Change& change : changes) std::visit(Writer{*database_, site_id_}, change);
+  });
+}
+
+Result<Loaded> Store::load(Instant now) {
+  return database_->transaction([&] {
+    Database& db = *database_;
+    Loaded loaded;
+    Snapshot& snapshot = loaded.snapshot;
+    if (Rows rows = db.query("SELECT last_job, last_attempt FROM site"); rows.next()) {
+      snapshot.counters = {rows.get<JobId>(), rows.get<AttemptId>()};
+    }
+    for (auto& [id, node] :
+         readable<NodeId, NodeRecord>(db, "SELECT id, record FROM nodes", "node", loaded.notices)) {
+      snapshot.nodes.push_back(std::move(node));
+    }
+    const auto open = readable<AttemptId, AttemptRecord>(
+        db, "SELECT id, record FROM attempts WHERE NOT ended", "attempt", loaded.notices);
+    for (const auto& [id, attempt] : open) snapshot.attempts.push_back(attempt);
+
+    std::vector<JobId> live;
+    for (Rows rows = db.query("SELECT id FROM jobs WHERE NOT ended"); rows.next();) {
+      live.push_back(rows.get<JobId>());
+    }
+    for (const JobId id : live) {
+      try {
+        Reader reader(db);
+        StoredJob job = reader.intact_job(id);
+        job.ranges = reader.ranges(id);
+        job.tasks = reader.tasks(id);
+        check_whole(job, open);
+        snapshot.jobs.push_back(std::move(job));
+      } catch (const Damage& damage) {
+        set_aside({db, site_id_}, id, damage.what(), now);
+        loaded.notices.push_back(fmt::format("job {} has a damaged record, and was set aside: {}",
+                                             raw(id), damage.what()));
+      }
+    }
+    return loaded;
+  });
+}
+
+}  // namespace sheaf::store
