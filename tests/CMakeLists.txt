@@ -8,3 +8,5 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder ${folders})
   sheaf_test(${folder} ${RAPIDCHECK})
 endforeach()
+
+add_dependencies(exec_test sheaf-keeper)

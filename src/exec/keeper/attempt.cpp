@@ -2,7 +2,6 @@
 
 #include <sys/eventfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -204,9 +203,8 @@ void Attempt::note_all_gone(Moment now) {
   outcome_.usage = usage_at(now);
   phase_ = Phase::clearing;
   walk_.reset();
-  // Most attempts leave it empty.
-  const std::string& tmp = workplace_.folder.tmp();
-  if (rmdir(tmp.c_str()) != 0) walk_.emplace(tmp, TreeWalk::Purpose::remove);
+  Folder& folder = workplace_.folder;
+  if (!folder.recycle_tmp()) walk_.emplace(folder.tmp(), TreeWalk::Purpose::remove);
 }
 
 void Attempt::clear_scratch(Moment now) {

@@ -76,7 +76,7 @@ bool Cgroups::is_v2(const std::string& parent) const { return parent == containm
 
 Result<void> Cgroups::prepare(const Limits& limits) {
   if (!can_serve(limits)) {
-    if (made_) remove();
+    remove();
     SHEAF_TRY(make(limits));
     reusable_for_ = limits;
   }
@@ -92,7 +92,6 @@ bool Cgroups::can_serve(const Limits& limits) const {
 }
 
 Result<void> Cgroups::make(const Limits& limits) {
-  made_ = true;
   for (const std::string& parent : parents()) {
     const std::string path = path_in(parent);
     SHEAF_TRY(make_with_parent(parent, path));

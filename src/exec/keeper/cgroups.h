@@ -71,7 +71,6 @@ class Cgroups {
   Containment containment_;
   std::string name_;
   Open open_;
-  bool made_ = false;
   std::optional<Limits> reusable_for_;
   bool born_inside_ = false;
   std::int64_t cpu_before_us_ = 0;

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdio>
+#include <filesystem>
 #include <tuple>
+#include <utility>
 
 #include "base/posix.h"
 #include "base/text.h"
@@ -27,6 +30,10 @@ Result<void> write_for(const std::optional<Account>& account, const std::string&
 
 }  // namespace
 
+Folder::Folder(const std::string& scratch, const std::string& name) : path_(scratch + "/" + name) {
+  remove_tree(path_);
+}
+
 Folder::~Folder() { remove_tree(path_); }
 
 Result<void> Folder::prepare(const Setup& setup, const Invocation& invocation) {
@@ -42,10 +49,24 @@ Result<void> Folder::prepare(const Setup& setup, const Invocation& invocation) {
     for (const std::string& line : invocation.node_file_lines) lines.append(line).append("\n");
     SHEAF_TRY(write_for(setup.account, node_file(), lines, 0400));
   }
-  // A new name each time, in case a mount kept the last one from being removed.
-  tmp_ = path_ + "/tmp" + std::to_string(++attempts_);
-  if (mkdir(tmp_.c_str(), 0700) != 0) return os_error("cannot make " + printable(tmp_));
-  return give_to(setup.account, tmp_);
+  if (std::exchange(tmp_is_ready_, false)) return {};
+  ++tmp_number_;
+  if (mkdir(tmp().c_str(), S_IRWXU) != 0) return os_error("cannot make " + printable(tmp()));
+  return give_to(setup.account, tmp());
+}
+
+bool Folder::recycle_tmp() {
+  const std::string used = tmp();
+  struct stat folder{};
+  std::error_code error;
+  if (lstat(used.c_str(), &folder) != 0 || folder.st_mode != (S_IFDIR | S_IRWXU) ||
+      !std::filesystem::is_empty(used, error)) {
+    return false;
+  }
+  ++tmp_number_;
+  tmp_is_ready_ = rename(used.c_str(), tmp().c_str()) == 0;
+  if (!tmp_is_ready_) --tmp_number_;
+  return tmp_is_ready_;
 }
 
 // An earlier task may have changed or removed its own script.

@@ -15,8 +15,8 @@ namespace sheaf::keeper {
 
 class Folder {
  public:
-  // Only names it. It may be there already, left by a keeper that died.
-  Folder(const std::string& scratch, const std::string& name) : path_(scratch + "/" + name) {}
+  // Removes whatever a keeper that died left under this name, and makes nothing yet.
+  Folder(const std::string& scratch, const std::string& name);
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
   ~Folder();
@@ -24,16 +24,20 @@ class Folder {
   // Makes what the attempt needs, with an empty TMPDIR.
   [[nodiscard]] Result<void> prepare(const Setup& setup, const Invocation& invocation);
 
+  // If the attempt left TMPDIR as it found it, renames it for the next: on a disk, that takes a
+  // tenth of the time of removing a folder and making another. Says whether it did.
+  [[nodiscard]] bool recycle_tmp();
+
   [[nodiscard]] std::string script() const { return path_ + "/script"; }
   [[nodiscard]] std::string node_file() const { return path_ + "/nodes"; }
-  [[nodiscard]] const std::string& tmp() const { return tmp_; }
+  [[nodiscard]] std::string tmp() const { return path_ + "/tmp" + std::to_string(tmp_number_); }
 
  private:
   [[nodiscard]] bool script_is_intact() const;
 
   std::string path_;
-  std::string tmp_;
-  std::uint64_t attempts_ = 0;
+  std::uint64_t tmp_number_ = 0;  // A new name each time, in case a mount pins the last one.
+  bool tmp_is_ready_ = false;
   struct stat script_as_written_{};
 };
 
