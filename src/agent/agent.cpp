@@ -23,6 +23,7 @@ constexpr Duration kFirstRedial = 20ms;
 constexpr Duration kLongestRedial = 2s;
 constexpr Duration kDialPatience = 2s;
 constexpr Duration kRecheckInterval = 3s;
+constexpr Duration kIdleKeeperTime = 50ms;
 constexpr int kSpareDescriptors = 256;
 
 // Carries out the Foreman's decisions, and brings it news.
@@ -43,6 +44,7 @@ class Agent final : public Outbox {
                  [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
         foreman_(*this, std::move(machine), keepers_.rejoin()),
         redial_(loop),
+        dismissal_(loop),
         recheck_(loop),
         prober_(loop) {
     loop.on_signal(SIGHUP, [this] {
@@ -121,12 +123,10 @@ class Agent final : public Outbox {
     // Not when the link opens: a site that cannot store our report drops it again at once.
     if (std::exchange(pause_, kFirstRedial) != kFirstRedial) spdlog::info("back with the site");
     foreman_.from_site(*std::move(message), wall_clock());
-    if (std::exchange(tidying_, true)) return;
-    loop_.post([this] {
-      tidying_ = false;
-      foreman_.dismiss_idle();
-      watch_health();
-    });
+    watch_health();
+    if (foreman_.has_idle() && !dismissal_.is_set()) {
+      dismissal_.after(kIdleKeeperTime, [this] { foreman_.dismiss_idle(); });
+    }
   }
 
   void watch_health() {
@@ -156,7 +156,7 @@ class Agent final : public Outbox {
   std::optional<net::Link> site_;
   net::Timer redial_;
   Duration pause_ = kFirstRedial;
-  bool tidying_ = false;
+  net::Timer dismissal_;
   net::Timer recheck_;
   bool rechecking_ = false;
   net::Worker prober_;

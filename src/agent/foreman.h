@@ -55,8 +55,9 @@ class Foreman {
   // Trouble is looked at again from time to time, for as long as there is any.
   void rechecked(const std::string& fault, const std::set<std::string>& gpus_in_use);
 
-  // Call when the site's messages are dealt with. Until then a keeper waits, because the next task
-  // of its job usually comes with the word that the last one is stored.
+  // An idle keeper is worth keeping for a moment, because its job's next task usually follows the
+  // word that the last one is stored.
+  [[nodiscard]] bool has_idle() const { return !idle_.empty(); }
   void dismiss_idle();
 
   [[nodiscard]] const Health& health() const { return health_; }

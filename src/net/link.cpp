@@ -1,9 +1,9 @@
 #include "net/link.h"
 
+#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/read_until.hpp>
 #include <boost/asio/write.hpp>
 #include <string>
 
@@ -14,6 +14,7 @@ namespace {
 
 // Room for the largest script and environment, with every byte escaped.
 constexpr std::size_t kLongestMessage = 64 * kMiB;
+constexpr std::size_t kReadSize = 16 * kKiB;
 
 }  // namespace
 
@@ -26,41 +27,46 @@ struct Link::Stream : std::enable_shared_from_this<Stream> {
         handlers(std::move(given)) {}
 
   void read() {
-    asio::async_read_until(socket, asio::dynamic_buffer(received, kLongestMessage), '\n',
-                           [self = shared_from_this()](error_code error, std::size_t /*length*/) {
+    socket.async_read_some(asio::buffer(block),
+                           [self = shared_from_this()](error_code error, std::size_t length) {
                              if (!self->socket.is_open()) return;
-                             error ? self->handlers.on_close() : self->deliver();
+                             if (error || self->partial.size() > kLongestMessage) {
+                               self->handlers.on_close();
+                             } else {
+                               self->deliver({self->block.data(), length});
+                             }
                            });
   }
 
-  void deliver() {
-    std::size_t start = 0;
-    for (std::size_t end = 0; (end = received.find('\n', start)) != std::string::npos;) {
-      handlers.on_message(std::string_view(received).substr(start, end - start));
+  void deliver(std::string_view bytes) {
+    for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;) {
+      const std::string_view rest = bytes.substr(0, end);
+      handlers.on_message(partial.empty() ? rest : std::exchange(partial, {}).append(rest));
       if (!socket.is_open()) return;
-      start = end + 1;
+      bytes.remove_prefix(end + 1);
     }
-    received.erase(0, start);
+    partial += bytes;
     read();
   }
 
   // A failed write is left for the reader to report, after what the other end had already sent.
   void write() {
+    if (!sending.empty() || queued.empty()) return;
     sending = std::exchange(queued, {});
-    writing = !sending.empty();
-    if (!writing) return;
     asio::async_write(socket, asio::buffer(sending),
                       [self = shared_from_this()](error_code error, std::size_t /*length*/) {
-                        if (!error) self->write();
+                        if (error) return;
+                        self->sending.clear();
+                        self->write();
                       });
   }
 
   asio::local::stream_protocol::socket socket;
   Handlers handlers;
-  std::string received;
+  std::array<char, kReadSize> block;
+  std::string partial;
   std::string queued;
   std::string sending;
-  bool writing = false;
 };
 
 Link::Link(Loop& loop, Fd socket, Handlers handlers)
@@ -73,16 +79,12 @@ Link::~Link() {
   std::ignore = stream_->socket.close(ignored);
 }
 
-void Link::flush() {
-  if (stream_->sending.empty()) stream_->write();
+void Link::send(std::string_view message) {
+  const bool first = stream_->queued.empty();
+  stream_->queued.append(message).push_back('\n');
+  if (first) asio::post(stream_->socket.get_executor(), [stream = stream_] { stream->write(); });
 }
 
-void Link::send(std::string_view message) {
-  stream_->queued.append(message).push_back('\n');
-  if (std::exchange(stream_->writing, true)) return;
-  asio::post(stream_->socket.get_executor(), [stream = stream_] {
-    if (stream->sending.empty()) stream->write();
-  });
-}
+void Link::flush() { stream_->write(); }
 
 }  // namespace sheaf::net
