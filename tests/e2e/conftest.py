@@ -1,0 +1,91 @@
+"""Each test gets an installation of its own, of which nothing is left afterwards."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BIN, Site  # noqa: E402
+
+
+def public_folder():
+    # Not tmp_path, which is closed to other users and often too long for a socket's address.
+    folder = Path(tempfile.mkdtemp(prefix="sheaf-e2e-", dir="/tmp")).resolve()
+    folder.chmod(0o755)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A copy that every account can run, and that a rebuild does not change under the tests."""
+    folder = public_folder()
+    try:
+        for name in ("sheaf", "sheafd", "sheaf-keeper"):
+            Path(shutil.copy(BIN / name, folder)).chmod(0o755)
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+@pytest.fixture
+def root():
+    folder = public_folder()
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def mounts(root):
+    """Mount points to undo once the site has stopped, and before its folder is removed."""
+    points = []
+    yield points
+    for point in points:
+        subprocess.run(["umount", "--lazy", point], check=True)
+
+
+@pytest.fixture
+def small_disk(mounts):
+    """Mounts a tmpfs of the given size on a new folder."""
+
+    def mount(point, size):
+        if os.geteuid() != 0:
+            pytest.skip("needs root, to mount a tmpfs")
+        point.mkdir(parents=True)
+        command = ["mount", "-t", "tmpfs", "-o", f"size={size},mode=711", "sheaf-e2e", point]
+        if subprocess.run(command).returncode != 0:
+            pytest.skip("this machine does not let root mount a tmpfs")
+        mounts.append(point)
+        return point
+
+    return mount
+
+
+@pytest.fixture
+def fresh(root, programs, mounts):
+    """An installation that has not been started."""
+    installation = Site(root, programs)
+    yield installation
+    installation.close()
+
+
+@pytest.fixture
+def site(fresh):
+    """A running site, `lab`, whose node `n1` offers 4 CPUs and 4 GiB."""
+    return fresh.up()
+
+
+@pytest.fixture(params=["cgroups", "subreaper"])
+def contained(request, fresh):
+    """The same, once for each way of enforcing limits."""
+    cgroups = request.param == "cgroups"
+    fresh.up(node=f"cgroups = {str(cgroups).lower()}")
+    sampling = fresh.node()["containment"] == "subreaper"
+    if cgroups and sampling:
+        pytest.skip("needs the right to make cgroups, as root has")
+    assert sampling != cgroups
+    return fresh
