@@ -9,7 +9,7 @@ boost="libboost-json-dev libboost-url-dev"
 if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=${boost//-dev/1.81-dev}; fi
 
 declare -A groups=(
-    [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libspdlog-dev libexpected-dev
+    [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libexpected-dev
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
         python3-pytest procps sqlite3 tzdata"
     [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"

@@ -1,1 +1,1 @@
-sheaf_library(agent sheaf_exec sheaf_formats sheaf_net spdlog::spdlog)
+sheaf_library(agent sheaf_exec sheaf_formats sheaf_net)

@@ -1,6 +1,5 @@
 #include "agent/agent.h"
 
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,6 +10,7 @@
 #include "agent/survey.h"
 #include "base/accounts.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "net/http_client.h"
 
@@ -94,7 +94,7 @@ class Agent final : public Outbox {
     redial_.cancel();
     auto socket = open_link();
     if (!socket) {
-      if (pause_ == kFirstRedial) spdlog::info("cannot reach the site: {}", socket.error().message);
+      if (pause_ == kFirstRedial) log::info("cannot reach the site: {}", socket.error().message);
       dial_later();
       return;
     }
@@ -117,11 +117,11 @@ class Agent final : public Outbox {
   void hear(std::string_view line) {
     auto message = from_json<link::ToAgent>(line);
     if (!message) {
-      spdlog::warn("passing over a message from the site: {}", message.error().message);
+      log::warn("passing over a message from the site: {}", message.error().message);
       return;
     }
     // Not when the link opens: a site that cannot store our report drops it again at once.
-    if (std::exchange(pause_, kFirstRedial) != kFirstRedial) spdlog::info("back with the site");
+    if (std::exchange(pause_, kFirstRedial) != kFirstRedial) log::info("back with the site");
     foreman_.from_site(*std::move(message), wall_clock());
     watch_health();
     if (foreman_.has_idle() && !dismissal_.is_set()) {
@@ -180,7 +180,7 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
   machine.cores = cores_to_pin(machine.spec, containment);
   if (geteuid() != 0) machine.uid = geteuid();
   allow_open_files(machine.spec.cpus + kSpareDescriptors);
-  spdlog::info("offering {} CPUs, contained by {}", machine.spec.cpus, machine.spec.containment);
+  log::info("offering {} CPUs, contained by {}", machine.spec.cpus, machine.spec.containment);
 
   Agent agent(loop, home,
               {.containment = containment, .scratch = scratch, .grace = settings.kill_grace},

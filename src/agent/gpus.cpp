@@ -1,10 +1,9 @@
 #include "agent/gpus.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -20,7 +19,8 @@ struct Card {
 
 std::string ask(const std::string& query) {
   auto answer = output_of({"nvidia-smi", query, "--format=csv,noheader"}, kPatience);
-  if (!answer && answer.error().code != ErrorCode::not_found) spdlog::warn(answer.error().message);
+  if (!answer && answer.error().code != ErrorCode::not_found)
+    log::warn("{}", answer.error().message);
   return std::move(answer).value_or("");
 }
 

@@ -1,6 +1,5 @@
 #include "agent/keepers.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/process.h"
 
 namespace sheaf::agent {
@@ -53,10 +53,10 @@ Result<void> Keepers::connect(const KeeperName& name) {
   const auto on_message = [this, name](std::string_view line) {
     const auto status = from_json<keeper::Status>(line);
     if (status) handlers_.on_status(name, *status);
-    if (!status) spdlog::error("keeper {} sent {}", name, status.error().message);
+    if (!status) log::error("keeper {} sent {}", name, status.error().message);
   };
   const auto on_close = [this, name] {
-    spdlog::warn("keeper {} has died", name);
+    log::warn("keeper {} has died", name);
     bury(name);
     handlers_.on_gone(name);
   };

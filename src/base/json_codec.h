@@ -6,7 +6,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <boost/describe.hpp>
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
@@ -46,10 +48,25 @@ constexpr std::string_view unit_of() {
   return "";
 }
 
-template <class Member>
-std::string key_of(const char* name, const Member& /*member*/) {
-  return std::string(name).append(unit_of<Member>());
+template <class Descriptor, class Member>
+std::string_view key_of(Descriptor described, const Member& /*member*/) {
+  if constexpr (unit_of<Member>().empty()) {
+    return described.name;
+  } else {
+    static const std::string key = std::string(described.name).append(unit_of<Member>());
+    return key;
+  }
 }
+
+// Holds the tree of a typical message, so that it needs no allocation.
+class Arena {
+ public:
+  [[nodiscard]] json::storage_ptr storage() { return &resource_; }
+
+ private:
+  std::array<unsigned char, 8192> room_;
+  json::monotonic_resource resource_{room_.data(), room_.size()};
+};
 
 template <class T>
 void encode(const T& from, json::value& to) {
@@ -80,8 +97,9 @@ void encode(const T& from, json::value& to) {
         from);
   } else {
     json::object& object = to.emplace_object();
+    object.reserve(boost::mp11::mp_size<Members<T>>::value + 1);
     boost::mp11::mp_for_each<Members<T>>([&](auto member) {
-      encode(from.*member.pointer, object[key_of(member.name, from.*member.pointer)]);
+      encode(from.*member.pointer, object[key_of(member, from.*member.pointer)]);
     });
   }
 }
@@ -158,11 +176,11 @@ void decode(const json::value& from, T& to) {
   } else {
     const json::object& object = expect(from.if_object(), "an object");
     boost::mp11::mp_for_each<Members<T>>([&](auto member) {
-      const std::string key = key_of(member.name, to.*member.pointer);
+      const std::string_view key = key_of(member, to.*member.pointer);
       try {
         if (const json::value* value = object.if_contains(key)) decode(*value, to.*member.pointer);
       } catch (Mismatch& mismatch) {
-        mismatch.path.insert(0, "." + key);
+        mismatch.path.insert(0, key).insert(0, ".");
         throw;
       }
     });
@@ -175,7 +193,8 @@ namespace sheaf {
 
 template <class T>
 std::string to_json(const T& value) {
-  boost::json::value tree;
+  codec::Arena arena;
+  boost::json::value tree(arena.storage());
   codec::encode(value, tree);
   return boost::json::serialize(tree);
 }
@@ -185,7 +204,8 @@ Result<T> from_json(std::string_view text) {
   boost::json::error_code error;
   boost::json::parse_options options;
   options.allow_invalid_utf8 = true;
-  const boost::json::value tree = boost::json::parse(text, error, {}, options);
+  codec::Arena arena;
+  const boost::json::value tree = boost::json::parse(text, error, arena.storage(), options);
   if (error) return invalid("malformed JSON: " + error.message());
   T value{};
   try {

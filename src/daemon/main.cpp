@@ -1,8 +1,6 @@
 // sheafd: runs a site or an agent in the foreground. `sheaf up` starts it.
 
 #include <fmt/core.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -10,6 +8,7 @@
 #include <cstdio>
 
 #include "agent/agent.h"
+#include "base/log.h"
 #include "base/pid_file.h"
 #include "base/text.h"
 #include "formats/options.h"
@@ -33,7 +32,7 @@ Result<void> serve(Daemon daemon, const ParsedWords& words, const net::Task& rea
 
   net::Loop loop;
   for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [&loop] { loop.stop(); });
-  spdlog::info("{} {} is starting in {}", name_of(daemon), SHEAF_VERSION, home.root.string());
+  log::info("{} {} is starting in {}", name_of(daemon), SHEAF_VERSION, home.root.string());
   if (daemon == Daemon::agent) return agent::run(loop, home, options.settings.node, ready);
   return site::run(loop, home, options.settings.site, words.has("stopping"), ready);
 }
@@ -57,8 +56,6 @@ int run(const std::vector<std::string>& arguments) {
   umask(077);
   // A closed connection or a file size limit is an error to handle, not a reason to die.
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP}) std::ignore = std::signal(signal, SIG_IGN);
-  spdlog::set_default_logger(spdlog::stderr_logger_mt(role));
-  spdlog::set_pattern("%Y-%m-%dT%T.%e%z %l: %v");
 
   Fd starter(parse_integer<int>(words->last("ready-fd").value_or("")).value_or(-1));
   const auto tell_starter = [&starter](std::string_view news) {
@@ -67,10 +64,10 @@ int run(const std::vector<std::string>& arguments) {
   const auto served =
       serve(role == "site" ? Daemon::site : Daemon::agent, *words, [&] { tell_starter("ready"); });
   if (served) {
-    spdlog::info("stopped");
+    log::info("stopped");
     return 0;
   }
-  spdlog::error(served.error().message);
+  log::error("{}", served.error().message);
   tell_starter(served.error().message);
   return 1;
 }

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <exception>
 
+#include "base/log.h"
 #include "exec/keeper/keeper.h"
-#include "exec/keeper/log.h"
 
 int main(int argc, char** argv) try {
   using namespace sheaf::keeper;
@@ -17,6 +17,6 @@ int main(int argc, char** argv) try {
   Keeper(argv[1]).run();
   return 0;
 } catch (const std::exception& error) {
-  sheaf::keeper::log(error.what());
+  sheaf::log::error("{}", error.what());
   return 1;
 }

@@ -1,8 +1,7 @@
 #include "site/agents.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/json.h"
+#include "base/log.h"
 #include "base/overloaded.h"
 
 namespace sheaf::site {
@@ -28,21 +27,21 @@ void Agents::admit(NodeId node, Fd socket) {
 void Agents::drop(NodeId node) {
   const auto peer = peers_.extract(node);
   if (!peer || !peer.mapped()->joined) return;
-  spdlog::info("node {} has left", driver_.state().hosts.at(node).spec.name);
+  log::info("node {} has left", driver_.state().hosts.at(node).spec.name);
   driver_.apply(core::NodeLeft{node});
 }
 
 void Agents::hear(Peer& peer, std::string_view line) {
   auto message = from_json<link::ToSite>(line);
   if (!message) {
-    spdlog::warn("passing over a message from an agent: {}", message.error().message);
+    log::warn("passing over a message from an agent: {}", message.error().message);
     return;
   }
   if (!peer.joined && !std::holds_alternative<link::Hello>(*message)) return;
   const NodeId node = peer.node;
   std::visit(Overloaded{
                  [&](link::Hello& hello) {
-                   spdlog::info("node {} has joined", hello.spec.name);
+                   log::info("node {} has joined", hello.spec.name);
                    peer.joined = true;
                    driver_.apply(core::NodeJoined{node, std::move(hello)});
                  },
@@ -79,7 +78,7 @@ void Agents::launch(Peer& peer, const AttemptRecord& attempt) {
     peer.send(*std::move(order));
     peer.payload_of = attempt.job;
   } else {
-    spdlog::error("cannot launch job {}: {}", raw(attempt.job), order.error().message);
+    log::error("cannot launch job {}: {}", raw(attempt.job), order.error().message);
     const Outcome outcome{.reason = Reason::damaged_record,
                           .message = order.error().message,
                           .end_time = wall_clock()};

@@ -1,19 +1,25 @@
 #include "site/driver.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <memory>
 
+#include "base/log.h"
 #include "base/posix.h"
 
 namespace sheaf::site {
+namespace {
+
+// Most of the cost of a commit is its sync and its pages, however few rows it has.
+constexpr Duration kLinger{10};
+
+}  // namespace
 
 Driver::Driver(net::Loop& loop, store::Store store, Hooks hooks)
     : loop_(loop),
       store_(std::move(store)),
       hooks_(std::move(hooks)),
       alarm_(loop),
+      linger_(loop),
       writer_(loop) {}
 
 Result<void> Driver::load(bool stopping) {
@@ -21,7 +27,7 @@ Result<void> Driver::load(bool stopping) {
   const store::Loaded loaded = SHEAF_TRY(store_.load(now));
   for (const std::string& notice : loaded.notices) {
     if (std::ranges::count(damage_, notice) > 0) continue;
-    spdlog::error(notice);
+    log::error("{}", notice);
     damage_.push_back(notice);
   }
   state_ = {.stopping = stopping};
@@ -31,7 +37,12 @@ Result<void> Driver::load(bool stopping) {
 }
 
 Result<core::Reply> Driver::apply(const core::Input& input) {
-  flush_soon();
+  const bool is_outcome = std::holds_alternative<core::AttemptEnded>(input);
+  if (!is_outcome || 2 * ++outcomes_ >= state_.attempts.size()) {
+    flush_soon();
+  } else if (!linger_.is_set()) {
+    linger_.after(kLinger, [this] { flush_soon(); });
+  }
   return gather(core::step(state_, input, wall_clock()));
 }
 
@@ -68,6 +79,8 @@ void Driver::flush() {
   if (const auto next = core::next_alarm(state_)) alarm_.at(*next, [this] { flush_soon(); });
 
   wanted_ = false;
+  outcomes_ = 0;
+  linger_.cancel();
   const auto batch = std::make_shared<Batch>(std::exchange(next_, {}));
   if (batch->changes.empty()) {
     committed(std::move(*batch), {});
@@ -80,7 +93,7 @@ void Driver::flush() {
 void Driver::committed(Batch batch, const Result<void>& result) {
   if (result) {
     if (!batch.changes.empty() && !std::exchange(trouble_, {}).empty()) {
-      spdlog::info("the store can be written again");
+      log::info("the store can be written again");
     }
     core::forget_stored(state_, batch.changes);
     for (const net::Task& send : batch.messages) send();
@@ -97,7 +110,7 @@ void Driver::recover(Batch batch, const Error& cause) {
   const Result<void> refusal =
       fail(ErrorCode::storage, "the site cannot write to its store: " + cause.message,
            "nothing was changed; try again when the site's disk has room");
-  if (std::exchange(trouble_, refusal.error().message).empty()) spdlog::error(trouble_);
+  if (std::exchange(trouble_, refusal.error().message).empty()) log::error("{}", trouble_);
   const Batch later = std::exchange(next_, {});
   if (const auto loaded = load(state_.stopping); !loaded) {
     fatal_ = loaded.error();

@@ -2,7 +2,8 @@
 //
 // One commit is in flight at a time, on another thread. All that arrives meanwhile shares the next,
 // together with one scheduling pass, so a submission and its launch cost one sync between them and
-// a busy site syncs no more often than the disk allows.
+// a busy site syncs no more often than the disk allows. While most of its attempts still run, the
+// outcomes of the few that have ended also wait a moment for company, unless a caller is waiting.
 #pragma once
 
 #include <functional>
@@ -64,12 +65,14 @@ class Driver {
   Hooks hooks_;
   core::SiteState state_;
   Batch next_;
-  bool wanted_ = false;  // There is something for the next flush.
-  bool busy_ = false;    // A flush is posted, or its commit is in flight.
+  bool wanted_ = false;       // There is something for the next flush.
+  bool busy_ = false;         // A flush is posted, or its commit is in flight.
+  std::size_t outcomes_ = 0;  // In the next batch.
   std::vector<std::string> damage_;
   std::string trouble_;
   std::optional<Error> fatal_;
   net::Timer alarm_;
+  net::Timer linger_;
   net::Worker writer_;
 };
 

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 #include <openssl/crypto.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/accounts.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "core/explain.h"
@@ -197,7 +197,7 @@ Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, bool 
   Fd listener = SHEAF_TRY(listen_unix(home.socket(), geteuid() == 0 ? 0666 : 0600));
   const net::HttpServer server(loop, std::move(listener), std::bind_front(&Site::serve, &site),
                                refusal);
-  spdlog::info("serving {} jobs that have not ended", site.driver().state().jobs.size());
+  log::info("serving {} jobs that have not ended", site.driver().state().jobs.size());
   ready();
   loop.run();
   unlink(home.socket().c_str());

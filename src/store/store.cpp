@@ -1,12 +1,12 @@
 #include "store/store.h"
 
 #include <fmt/core.h>
-#include <openssl/sha.h>
 
 #include "base/json.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "store/database.h"
+#include "store/digest.h"
 #include "store/reader.h"
 #include "store/schema.h"
 
@@ -87,9 +87,7 @@ struct Writer {
 
   // Gives the hash. A shell loop's thousand jobs store their environment once.
   [[nodiscard]] std::string save_blob(const std::string& bytes) const {
-    std::string hash(SHA256_DIGEST_LENGTH, '\0');
-    SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-           reinterpret_cast<unsigned char*>(hash.data()));
+    std::string hash = sha256(bytes);
     db.run("INSERT OR IGNORE INTO blobs VALUES (?, ?)", Blob{hash}, Blob{bytes});
     return hash;
   }
@@ -167,7 +165,17 @@ Result<Store> Store::open(const std::string& path) try {
 
 Result<void> Store::commit(std::span<const Change> changes) {
   return database_->transaction([&] {
-    for (const Change& change : changes) std::visit(Writer{*database_, site_id_}, change);
+    const Writer write{*database_, site_id_};
+    // Every task of an array rewrites the job's record, and only the last version counts.
+    std::map<JobId, const JobRecord*> latest;
+    for (const Change& change : changes) {
+      if (const auto* job = std::get_if<JobRecord>(&change)) {
+        latest[job->id] = job;
+      } else {
+        std::visit(write, change);
+      }
+    }
+    for (const auto& [id, job] : latest) write(*job);
   });
 }
 

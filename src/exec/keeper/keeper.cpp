@@ -14,8 +14,8 @@
 #include <tuple>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/overloaded.h"
-#include "exec/keeper/log.h"
 #include "exec/keeper/revival.h"
 
 namespace sheaf::keeper {
@@ -76,7 +76,7 @@ void Keeper::run() {
 void Keeper::revive() {
   const Result<std::optional<Record>> found = journal_.read();
   if (!found) {
-    log(found.error().message);
+    log::error("{}", found.error().message);
     clear_remains({}, name_);
     return;
   }
@@ -119,7 +119,7 @@ void Keeper::wait_and_react() {
 
 void Keeper::obey(const std::string& line) {
   Result<Command> command = from_json<Command>(line);
-  if (!command) return log("ignored a command: " + command.error().message);
+  if (!command) return log::warn("ignored a command: {}", command.error().message);
   std::visit(
       Overloaded{[&](Start& given) { start(std::move(given)); },
                  [&](const Steer& steer) {
@@ -131,7 +131,7 @@ void Keeper::obey(const std::string& line) {
 }
 
 void Keeper::start(Start start) {
-  if (record_.tenancy) return log("ignored a start, because an attempt is still held");
+  if (record_.tenancy) return log::warn("ignored a start, because an attempt is still held");
   record_.tenancy = start.tenancy;
   if (start.setup) {
     record_.containment = start.setup->containment;
@@ -179,7 +179,9 @@ void Keeper::release() {
 
 // Once an attempt has started, a journal that cannot be written is no reason to lose it.
 void Keeper::save() {
-  if (const Result<void> saved = journal_.write(record_); !saved) log(saved.error().message);
+  if (const Result<void> saved = journal_.write(record_); !saved) {
+    log::error("{}", saved.error().message);
+  }
 }
 
 void Keeper::tell() {

@@ -5,10 +5,10 @@
 #include <thread>
 #include <unordered_map>
 
+#include "base/log.h"
 #include "exec/keeper/cgroups.h"
 #include "exec/keeper/folder.h"
 #include "exec/keeper/launcher.h"
-#include "exec/keeper/log.h"
 #include "exec/timetable.h"
 
 namespace sheaf::keeper {
@@ -71,7 +71,7 @@ void end_processes(const Record& record, const std::string& name) {
   Orphans orphans(record, name, cgroups);
   const Moment deadline = Clock::now() + kPatience;
   for (Duration pause = 1ms; orphans.kill_all(); pause = std::min<Duration>(2 * pause, 1s)) {
-    if (Clock::now() > deadline) return log("a process of " + name + " does not die");
+    if (Clock::now() > deadline) return log::error("a process of {} does not die", name);
     std::this_thread::sleep_for(pause);
   }
 }
