@@ -70,7 +70,7 @@ class Agent final : public Outbox {
     return std::pair(std::move(name), std::move(setup));
   }
 
-  Result<void> revive(const KeeperName& name) override { return keepers_.start(name); }
+  Result<void> revive(const KeeperName& name) override { return keepers_.start(name, setup_); }
   void dismiss(const KeeperName& name) override { keepers_.dismiss(name); }
 
   void check_gpus(AttemptId attempt) override {

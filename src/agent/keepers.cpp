@@ -33,12 +33,15 @@ std::vector<KeeperName> Keepers::rejoin() {
   return {names.begin(), names.end()};
 }
 
-Result<void> Keepers::start(const KeeperName& name) {
+Result<void> Keepers::start(const KeeperName& name,
+                            const std::optional<keeper::Setup>& predecessor) {
+  std::vector<std::string> command{program_, journal_of(name)};
+  if (predecessor) command.push_back(to_json(*predecessor));
   const Fd listener = SHEAF_TRY(listen_unix(socket_of(name), 0600));
   // Connected before it starts, so that it sees the link close even if we die this instant.
   const auto pid = connect(name).and_then([&] {
     static_assert(keeper::kListenFd == 3);
-    return spawn({{program_, journal_of(name)}, {-1, -1, STDERR_FILENO, listener.get()}});
+    return spawn({command, {-1, -1, STDERR_FILENO, listener.get()}});
   });
   if (!pid) {
     dismiss(name);

@@ -29,8 +29,9 @@ class Keepers {
   // Links to every keeper in the folder. Those that have died are reported as gone, later.
   [[nodiscard]] std::vector<KeeperName> rejoin();
 
-  // With the name of a dead keeper, the new one takes over its journal.
-  [[nodiscard]] Result<void> start(const KeeperName& name);
+  // With the name of a dead keeper, and what is known of its Setup, the new one clears up after it.
+  [[nodiscard]] Result<void> start(const KeeperName& name,
+                                   const std::optional<keeper::Setup>& predecessor = {});
   void tell(const KeeperName& name, const keeper::Command& command);
   void dismiss(const KeeperName& name);
 

@@ -43,6 +43,7 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
                 .memory_mib = settings.memory_mib.value_or(memory / kMiB),
                 .tmp_mib = settings.tmp_mib.value_or(free_mib(scratch)),
                 .containment = std::string(name_of(containment.kind)),
+                .samples_memory = containment.memory.empty(),
                 .version = SHEAF_VERSION};
   if (!settings.gpus) {
     spec.gpus = discover_gpus();

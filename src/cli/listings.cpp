@@ -87,7 +87,8 @@ Result<Exit> nodes(const ParsedWords& words) {
     table.add({node.name, std::string(name_of(node.state)), std::to_string(node.running),
                fmt::format("{}/{}", used.cpus, node.cpus), sizes(used.memory_mib, node.memory_mib),
                fmt::format("{}/{}", used.gpus, node.gpus.size()), sizes(used.tmp_mib, node.tmp_mib),
-               node.containment, node_remark(node)});
+               node.containment + (node.samples_memory ? " (memory sampled)" : ""),
+               node_remark(node)});
   }
   table.print("", 1);
   return Exit::success;

@@ -4,17 +4,20 @@
 #include <cstdio>
 #include <exception>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "exec/keeper/keeper.h"
 
 int main(int argc, char** argv) try {
   using namespace sheaf::keeper;
-  if (argc != 2 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
-    std::fputs("usage: sheaf-keeper JOURNAL\nA Sheaf agent starts this program to run a job.\n",
-               stderr);
+  if (argc < 2 || argc > 3 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
+    std::fputs(
+        "usage: sheaf-keeper JOURNAL [SETUP]\nA Sheaf agent starts this program to run a job.\n",
+        stderr);
     return 2;
   }
-  Keeper(argv[1]).run();
+  Keeper(argv[1]).run(argc == 3 ? std::optional(sheaf::from_json<Setup>(argv[2]).value())
+                                : std::nullopt);
   return 0;
 } catch (const std::exception& error) {
   sheaf::log::error("{}", error.what());

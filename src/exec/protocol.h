@@ -10,7 +10,8 @@
 //
 // The journal is written before a process starts and before an outcome is told. A keeper started on
 // the journal of one that died ends what is left of its attempt, and holds it as ended: with the
-// saved outcome if there is one, else as lost.
+// saved outcome if there is one, else as lost. A power cut can leave a journal empty, so such a
+// keeper also gets a Setup as its second argument, which says where else to look.
 #pragma once
 
 #include <sys/types.h>

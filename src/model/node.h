@@ -24,6 +24,7 @@ struct NodeSpec {
   std::int64_t tmp_mib = 0;
   std::vector<Gpu> gpus;
   std::string containment;
+  bool samples_memory = false;  // No cgroup limits it.
   std::string version;
 
   [[nodiscard]] Resources capacity() const {
@@ -31,7 +32,8 @@ struct NodeSpec {
   }
   bool operator==(const NodeSpec&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(NodeSpec, (), (name, cpus, memory_mib, tmp_mib, gpus, containment, version))
+BOOST_DESCRIBE_STRUCT(NodeSpec, (),
+                      (name, cpus, memory_mib, tmp_mib, gpus, containment, samples_memory, version))
 
 // What keeps a node from offering all that it has, for now.
 struct Health {

@@ -61,8 +61,8 @@ Keeper::Keeper(const std::string& journal_path)
   umask(0);  // Each file is made with the very mode it needs.
 }
 
-void Keeper::run() {
-  revive();
+void Keeper::run(const std::optional<Setup>& predecessor) {
+  revive(predecessor);
   while (true) {
     if (!link_.connected() && link_.accept()) status_is_due_ = true;
     if (!link_.connected() && !record_.tenancy) break;
@@ -73,15 +73,16 @@ void Keeper::run() {
   journal_.remove();
 }
 
-void Keeper::revive() {
+void Keeper::revive(const std::optional<Setup>& predecessor) {
   const Result<std::optional<Record>> found = journal_.read();
-  if (!found) {
-    log::error("{}", found.error().message);
-    clear_remains({}, name_);
+  if (!found) log::error("{}", found.error().message);
+  const std::optional<Record> left = found.value_or(std::nullopt);
+  if (!left) {
+    if (found && !predecessor) return;
+    const Setup known = predecessor.value_or(Setup{});
+    clear_remains({.containment = known.containment, .scratch = known.scratch}, name_);
     return;
   }
-  const std::optional<Record>& left = *found;
-  if (!left) return;
   clear_remains(*left, name_);
   record_.tenancy = left->tenancy;
   if (!record_.tenancy) return;

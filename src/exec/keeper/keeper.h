@@ -15,10 +15,10 @@ class Keeper {
   explicit Keeper(const std::string& journal_path);
 
   // Returns when it holds no attempt and has no agent.
-  void run();
+  void run(const std::optional<Setup>& predecessor);
 
  private:
-  void revive();
+  void revive(const std::optional<Setup>& predecessor);
   void wait_and_react();
   void obey(const std::string& line);
   void start(Start start);
