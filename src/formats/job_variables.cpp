@@ -40,6 +40,8 @@ class Describer {
     if (facts_.node_has_gpus || !facts_.gpu_ids.empty()) {
       set("CUDA_VISIBLE_DEVICES", join(facts_.gpu_ids, ","));
     }
+    // The ids are nvidia-smi's. Left to itself, CUDA numbers the fastest card first.
+    if (!facts_.gpu_ids.empty()) set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   }
 
   void slurm() {

@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kReserved =
     "PATH HOME USER LOGNAME SHELL PWD OLDPWD TMPDIR IFS ENV BASH_ENV BASHOPTS SHELLOPTS CDPATH PS4 "
     "UID EUID PPID RANDOM SECONDS LINENO GROUPS LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT "
-    "CUDA_VISIBLE_DEVICES SHEAF_HOME";
+    "CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER SHEAF_HOME";
 
 // "Dose (mg)" becomes Dose_mg.
 std::string variable_for(std::string_view heading) {
