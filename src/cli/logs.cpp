@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "base/posix.h"
 #include "base/size.h"
@@ -22,6 +23,7 @@ using namespace std::chrono_literals;
 // Files are looked at in turn, because inotify does not see writes from another machine.
 constexpr Duration kFollowInterval = 200ms;
 constexpr Duration kFileClockSlack = 20ms;
+constexpr std::size_t kLongestSkipList = 2000;
 
 using Sink = std::function<Result<void>(std::string_view)>;
 
@@ -74,7 +76,8 @@ class LogPrinter {
         }
         return write_all(fd, bytes, "the output");
       });
-      if (!printed) exit = report(located("job " + task.id.text(), printed.error()));
+      if (printed || !unreadable_.insert(path).second) continue;
+      exit = report(located("job " + task.id.text(), printed.error()));
     }
   }
 
@@ -82,6 +85,7 @@ class LogPrinter {
 
  private:
   Tail tail_;
+  std::set<std::string> unreadable_;
   bool titled_;
   TaskRef last_;
 };
@@ -104,23 +108,33 @@ Result<Exit> print_as_json(const std::vector<LogFiles>& tasks) {
   return Exit::success;
 }
 
+// As many of the tasks as fit in a request's first line.
+net::Query skipping(const IndexSet& tasks) {
+  std::string text = tasks.text();
+  if (text.size() > kLongestSkipList) text.resize(text.rfind(',', kLongestSkipList));
+  return {{"skip", std::move(text)}};
+}
+
 Result<Exit> follow(Client& client, JobView job) {
+  const std::string path = job_path(job.id, "logs");
   const Persistence how{.retry_for = kRestartAllowance};
   LogPrinter printer(job.tasks.has_value());
   IndexSet finished;
   std::vector<LogFiles> tasks;
   for (bool news = true;;) {
-    if (news) {
-      tasks = SHEAF_TRY(all_tasks<LogFiles>(client, job_path(job.id, "logs"), {}, how));
-    }
+    if (news) tasks = SHEAF_TRY(all_tasks<LogFiles>(client, path, skipping(finished), how));
     for (const LogFiles& task : tasks) {
-      const TaskIndex index = task.id.task.value_or(0);
-      if (!has_ended(task.state) || !finished.contains(index)) printer.print_new(task);
-      if (has_ended(task.state)) finished.insert(index);
+      printer.print_new(task);
+      if (has_ended(task.state) && task.id.task) finished.insert(*task.id.task);
     }
+    std::erase_if(tasks, [](const LogFiles& task) { return has_ended(task.state); });
     if (has_ended(job.state)) return printer.exit;
+
     const JobView next = SHEAF_TRY(glance(client, job.id, kFollowInterval));
-    news = has_ended(next.state) || progress_of(next) != progress_of(job);
+    const bool requeued = job.tasks && next.tasks && next.tasks->ended() < job.tasks->ended();
+    // The last look takes in every task, in case one was requeued without our noticing.
+    if (requeued || has_ended(next.state) || !next.tasks) finished = {};
+    news = requeued || has_ended(next.state) || progress_of(next) != progress_of(job);
     job = next;
   }
 }

@@ -16,8 +16,9 @@ Result<TaskFilter> task_filter(const Call& call) {
   const auto from = SHEAF_TRY(call.number("from", std::int64_t{kMaxTaskIndex} + 1));
   const auto limit = SHEAF_TRY(call.number("limit", kPageSize));
   auto states = SHEAF_TRY(call.states());
+  auto skip = SHEAF_TRY(IndexSet::parse(call.parameter("skip").value_or("")));
   return TaskFilter{std::move(states), static_cast<TaskIndex>(from.value_or(0)),
-                    limit.value_or(kPageSize)};
+                    limit.value_or(kPageSize), std::move(skip)};
 }
 
 std::string plainly(const JobView& view) {

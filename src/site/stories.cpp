@@ -10,6 +10,8 @@ namespace sheaf::site {
 namespace {
 
 constexpr std::size_t kInputsShown = 10;
+// Few, because the rest of a read is wasted where it runs into tasks that are to be skipped.
+constexpr std::int64_t kTasksPerRead = 32;
 
 AttemptView view_of(const AttemptRecord& attempt) {
   AttemptView view{.number = attempt.number,
@@ -157,10 +159,16 @@ void Storyteller::add_inputs(FailureGroup& group, JobId job, const Program& prog
   });
 }
 
-std::vector<TaskIndex> Storyteller::select(const Subject& subject, const TaskFilter& filter) {
+IndexSet Storyteller::candidates(const Subject& subject, const TaskFilter& filter) {
   const auto& array = subject.job.terms.array;
   IndexSet rest = subject.ref.task ? IndexSet(*subject.ref.task) : array.value_or(IndexSet(0));
   if (filter.from > 0) rest.erase(IndexSet(0, filter.from - 1));
+  rest.erase(filter.skip);
+  return rest;
+}
+
+std::vector<TaskIndex> Storyteller::select(const Subject& subject, const TaskFilter& filter) {
+  IndexSet rest = candidates(subject, filter);
   std::vector<TaskIndex> chosen;
   for (; !rest.empty() && std::ssize(chosen) < filter.limit; rest.erase(rest.front())) {
     const TaskIndex task = rest.front();
@@ -184,22 +192,29 @@ Result<std::vector<JobView>> Storyteller::tasks(const TaskRef& ref, const TaskFi
 }
 
 Result<std::vector<LogFiles>> Storyteller::logs(const TaskRef& given, const TaskFilter& filter) {
-  const auto [ref, job] = SHEAF_TRY(find(given));
+  const Subject subject = SHEAF_TRY(find(given));
+  const auto& [ref, job] = subject;
   if (!actor_.may_touch(job.record.user)) return core::not_yours(ref, job.record.user);
   const Briefing briefing = brief(reader_, ref.job);
-  const TaskIndex from = std::max(filter.from, ref.task.value_or(0));
+  const bool is_sweep = !briefing.program.columns.empty();
   std::vector<LogFiles> files;
-  for (const TaskRecord& task : reader_.started_tasks(ref.job, from, ref.task ? 1 : filter.limit)) {
-    const auto attempts = reader_.attempts(ref.job, task.index);
-    if (attempts.empty() || (ref.task && task.index != ref.task)) continue;
-    const bool is_sweep = !briefing.program.columns.empty();
-    SweepRow row = is_sweep ? reader_.sweep_row(ref.job, task.index) : SweepRow();
-    Invocation run = invocation_of(briefing, attempts.back(), std::move(row), site_, false);
-    files.push_back({.id = {ref.job, job.terms.array ? std::optional(task.index) : std::nullopt},
-                     .state = task.standing.state,
-                     .start_time = attempts.front().start_time,
-                     .output = std::move(run.output),
-                     .error = std::move(run.error)});
+  for (IndexSet rest = candidates(subject, filter); !rest.empty();) {
+    const auto started = reader_.started_tasks(ref.job, rest.front(), kTasksPerRead);
+    if (started.empty()) break;
+    for (const TaskRecord& task : started) {
+      if (std::ssize(files) == filter.limit) return files;
+      if (!rest.contains(task.index)) continue;
+      const auto attempts = reader_.attempts(ref.job, task.index);
+      if (attempts.empty()) continue;
+      SweepRow row = is_sweep ? reader_.sweep_row(ref.job, task.index) : SweepRow();
+      Invocation run = invocation_of(briefing, attempts.back(), std::move(row), site_, false);
+      files.push_back({.id = {ref.job, job.terms.array ? std::optional(task.index) : std::nullopt},
+                       .state = task.standing.state,
+                       .start_time = attempts.front().start_time,
+                       .output = std::move(run.output),
+                       .error = std::move(run.error)});
+    }
+    rest.erase(IndexSet(0, started.back().index));
   }
   return files;
 }

@@ -14,6 +14,7 @@ struct TaskFilter {
   std::vector<State> states;  // Empty for any.
   TaskIndex from = 0;
   std::int64_t limit = 0;
+  IndexSet skip;
 };
 
 // Whatever could show a job's command, paths or inputs is for its owner and administrators only.
@@ -39,6 +40,7 @@ class Storyteller {
   // For a task, these need the job's ranges.
   [[nodiscard]] JobView view(const StoredJob& job, std::optional<TaskIndex> task);
   [[nodiscard]] Standing standing_of(const StoredJob& job, TaskIndex task);
+  [[nodiscard]] static IndexSet candidates(const Subject& subject, const TaskFilter& filter);
   [[nodiscard]] std::vector<TaskIndex> select(const Subject& subject, const TaskFilter& filter);
   [[nodiscard]] std::vector<NamedValue> input_of(JobId job, const Program& program, TaskIndex task);
   [[nodiscard]] std::vector<FailureGroup> failures(const StoredJob& job, const Program& program);
