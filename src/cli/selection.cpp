@@ -2,11 +2,23 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/accounts.h"
 #include "base/enum.h"
 #include "base/text.h"
 
 namespace sheaf::cli {
+namespace {
+
+std::int64_t count_of(const TaskCounts& tasks, State state) {
+  const std::array counts{tasks.pending,   tasks.held,   tasks.running,  tasks.suspended,
+                          tasks.completed, tasks.failed, tasks.cancelled};
+  return counts.at(static_cast<std::size_t>(state));
+}
+
+}  // namespace
 
 std::vector<Option> selection_options(std::span<const Option> more) {
   std::vector<Option> options{
@@ -82,6 +94,17 @@ Result<std::vector<TaskRef>> chosen_jobs(Client& client, const ParsedWords& word
   query.try_emplace("user", login_of(geteuid()).name);
   if (with_ended) query["all"] = "true";
   for (const JobView& job : SHEAF_TRY(list_jobs(client, query))) ids.push_back(job.id);
+  if (query.erase("state") == 0) return ids;
+
+  // An array that runs is not pending itself, but `cancel --state pending` means its tasks too.
+  query.erase("all");
+  const std::vector<State> states = SHEAF_TRY(selected_states(words));
+  for (const JobView& job : SHEAF_TRY(list_jobs(client, query))) {
+    const auto has_some = [&](State state) { return job.tasks && count_of(*job.tasks, state) > 0; };
+    if (std::ranges::any_of(states, has_some)) ids.push_back(job.id);
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
 }
 
