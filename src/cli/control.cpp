@@ -6,6 +6,7 @@
 #include "base/posix.h"
 #include "cli/output.h"
 #include "cli/selection.h"
+#include "cli/wait.h"
 #include "formats/draft.h"
 
 namespace sheaf::cli {
@@ -30,23 +31,49 @@ Result<ControlOptions> options_for(Action action, const ParsedWords& words) {
   return options;
 }
 
-void confirm(const ControlReceipt& receipt) {
+std::string_view past_tense(Action action) {
+  switch (action) {
+    case Action::cancel:
+      return "Cancelled";
+    case Action::hold:
+      return "Held";
+    case Action::release:
+      return "Released";
+    case Action::suspend:
+      return "Suspended";
+    case Action::resume:
+      return "Resumed";
+    case Action::requeue:
+      return "Requeued";
+    case Action::update:
+      break;
+  }
+  return "Updated";
+}
+
+void confirm(Client& client, const ControlReceipt& receipt) {
   for (const std::string& note : receipt.notes) warn(note);
-  const bool stopping = is_active(receipt.state) && receipt.tasks > 0 &&
-                        (receipt.action == Action::cancel || receipt.action == Action::requeue);
-  chat(fmt::format(
-      "{}: {}{}", name_of(receipt.action),
-      stopping ? fmt::format("job {} is stopping", receipt.id.text())
-               : headline(receipt.id, receipt.state, ""),
-      receipt.tasks == 1 ? "" : fmt::format(" ({} changed)", counted(receipt.tasks, "task"))));
+  if (!is_chatty()) return;
+  const bool update = receipt.action == Action::update;
+  if (receipt.tasks == 0 && !update) {
+    chat(fmt::format("Nothing to {}: {}.", name_of(receipt.action),
+                     headline(receipt.id, receipt.state, "")));
+    return;
+  }
+  const bool by_task = !update && glance(client, receipt.id).value_or(JobView{}).tasks;
+  chat(fmt::format("{} {}job {}.", past_tense(receipt.action),
+                   by_task ? counted(receipt.tasks, "task") + " of " : "", receipt.id.text()));
 }
 
 Result<Exit> control(Action action, const ParsedWords& words) {
   const ControlOptions options = SHEAF_TRY(options_for(action, words));
   Client client;
   const bool selected = words.operands.empty();
-  std::vector<TaskRef> ids = SHEAF_TRY(chosen_jobs(client, words, words.has("failed")));
-  if (ids.empty()) warn("no job matches");
+  const bool with_ended = options.rerun != Rerun::unfinished;
+  std::vector<TaskRef> ids = SHEAF_TRY(chosen_jobs(client, words, with_ended));
+  if (ids.empty()) {
+    warn(with_ended || words.has("state") ? "no job matches" : "no waiting or running job matches");
+  }
   // Youngest first, or each cancellation would make room for the next job on the list.
   if (action == Action::cancel || action == Action::hold) std::ranges::sort(ids, std::greater{});
 
@@ -55,7 +82,7 @@ Result<Exit> control(Action action, const ParsedWords& words) {
   for (const TaskRef& id : ids) {
     auto receipt = client.post<ControlReceipt>(job_path(id, name_of(action)), options);
     if (receipt) {
-      confirm(receipts.emplace_back(*std::move(receipt)));
+      confirm(client, receipts.emplace_back(*std::move(receipt)));
     } else if (receipt.error().code == ErrorCode::unreachable) {
       return fail(receipt.error());
     } else if (!selected || receipt.error().code != ErrorCode::conflict) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/enum.h"
 #include "base/posix.h"
@@ -70,8 +71,16 @@ void add_program(Table& table, const Program& program) {
   table.add({program.interpreter.empty() ? "Command" : "Script",
              shell_words(command) + (plain ? "" : fmt::format(" ({})", name_of(program.dialect)))});
   table.add({"Directory", program.directory});
+  if (!program.input.empty()) table.add({"Reads", program.input});
   table.add({"Output", program.output});
   if (!program.error.empty()) table.add({"Errors", program.error});
+  if (!program.columns.empty()) table.add({"Columns", join(program.columns, ", ")});
+  if (const auto& signal = program.signal) {
+    const char* const name = sigabbrev_np(signal->number);
+    table.add({"Signal", fmt::format("{}, {} before the time limit",
+                                     name != nullptr ? name : std::to_string(signal->number),
+                                     sheaf::in_words(signal->before))});
+  }
   if (!program.comment.empty()) table.add({"Comment", program.comment});
 }
 
@@ -99,16 +108,17 @@ void print_facts(const JobDetail& job) {
   table.print("  ");
 }
 
-void print_attempts(const std::vector<AttemptView>& attempts) {
+void print_attempts(const JobDetail& job) {
   fmt::print("\nAttempts\n");
   Table table({"#", "NODE", "STARTED", "RUN TIME", "CPU TIME", "PEAK MEMORY", "OUTCOME"});
-  for (const AttemptView& attempt : attempts) {
+  for (const AttemptView& attempt : job.attempt_list) {
+    const State state = attempt.end_time ? State::completed : job.state;
     const auto& usage = attempt.usage;
     table.add({std::to_string(attempt.number), join(attempt.nodes, ","),
                local_time(attempt.start_time), usage ? sheaf::in_words(usage->run_time) : "-",
                usage ? sheaf::in_words(usage->cpu_time) : "-",
                usage ? bytes_in_words(usage->peak_memory_kib * kKiB) : "-",
-               attempt.message.value_or(attempt.end_time ? "completed" : "running")});
+               attempt.message.value_or(std::string(name_of(state)))});
   }
   table.print("  ");
 }
@@ -129,17 +139,29 @@ void print_failures(const JobDetail& job) {
   }
 }
 
+// Once a task has started, its files have names in the place of patterns.
+void name_output_files(Client& client, JobDetail& job) {
+  if (!job.program || job.attempt_list.empty()) return;
+  const auto files = client.get<std::vector<LogFiles>>(job_path(job.id, "logs"));
+  if (!files || files->empty()) return;
+  job.program->output = files->front().output;
+  job.program->error = files->front().error;
+}
+
 Result<Exit> show(const ParsedWords& words) {
   const TaskRef id = SHEAF_TRY(the_one_id(words));
-  const auto job = SHEAF_TRY(Client().get<JobDetail>(job_path(id)));
+  Client client;
+  auto job = SHEAF_TRY(client.get<JobDetail>(job_path(id)));
   if (words.has("json")) {
     print_json(job);
     return Exit::success;
   }
   fmt::print("{}\n", headline(job.id, job.state, job.message.value_or("")));
+  name_output_files(client, job);
   print_detail(job);
   if (!job.failures.empty()) {
-    chat(fmt::format("\n`sheaf requeue {} --failed` reruns them, and takes --mem and --time.",
+    chat("");
+    chat(fmt::format("`sheaf requeue {} --failed` reruns the failures, and takes --mem and --time.",
                      job.id.text()));
   }
   return Exit::success;
@@ -166,12 +188,14 @@ Result<Exit> why(const ParsedWords& words) {
 void print_detail(const JobDetail& job) {
   print_facts(job);
   if (!job.failures.empty()) print_failures(job);
-  if (!job.attempt_list.empty()) print_attempts(job.attempt_list);
+  if (!job.attempt_list.empty()) print_attempts(job);
   if (job.events.empty()) return;
   fmt::print("\nEvents\n");
   Table table;
   for (const EventView& event : job.events) {
-    table.add({local_time(event.time), event.kind, event.message});
+    const bool repeats = event.message.starts_with(event.kind + " ");
+    table.add({local_time(event.time), event.kind,
+               event.message.substr(repeats ? event.kind.size() + 1 : 0)});
   }
   table.print("  ", 1);
 }

@@ -106,7 +106,7 @@ Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result
   const auto ids = SHEAF_TRY(client.call({.method = "POST", .path = "/v1/site/wind-down"})
                                  .and_then(from_json<std::vector<TaskRef>>));
   if (!ids.empty()) SHEAF_TRY(daemons.bring_up(true, {"--stopping"}));
-  for (const TaskRef& id : ids) SHEAF_TRY(await_end(client, id));
+  for (const TaskRef& id : ids) SHEAF_TRY(await_end(client, id, {}, Progress::hidden));
   result.cancelled = ids;
   return {};
 }
@@ -135,9 +135,10 @@ Result<Exit> down(const ParsedWords& words) {
   }));
 
   if (words.has("json")) print_json(result);
-  chat(result.was_up ? "The site is down." : "No site was running in " + home.root.string() + ".");
-  if (!result.cancelled.empty())
+  if (!result.cancelled.empty()) {
     chat("Cancelled " + counted(std::ssize(result.cancelled), "job") + ".");
+  }
+  chat(result.was_up ? "The site is down." : "No site was running in " + home.root.string() + ".");
   if (!result.left_running.empty()) {
     chat(fmt::format("{} will carry on; `sheaf up` collects the results.",
                      counted(std::ssize(result.left_running), "running job")));

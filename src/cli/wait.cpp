@@ -78,8 +78,8 @@ Result<JobView> glance(Client& client, const TaskRef& id, Duration pause) {
                              {.retry_for = kRestartAllowance});
 }
 
-Result<JobView> await_end(Client& client, const TaskRef& id, Deadline deadline) {
-  const bool chatty = is_chatty();
+Result<JobView> await_end(Client& client, const TaskRef& id, Deadline deadline, Progress progress) {
+  const bool chatty = progress == Progress::on_a_terminal && is_chatty();
   JobView job = SHEAF_TRY(chatty ? glance(client, id) : await_news(client, id, nullptr, deadline));
   const bool with_bar = chatty && job.tasks;
   while (!has_ended(job.state) && (!deadline || Clock::now() < *deadline)) {

@@ -17,9 +17,12 @@ inline constexpr Seconds kRestartAllowance{120};
 // The job as it stands after `pause`, or sooner if it ends.
 [[nodiscard]] Result<JobView> glance(Client& client, const TaskRef& id, Duration pause = {});
 
-// Gives the job as it ended, or as it stood at the deadline. Shows an array's progress on a
-// terminal.
-[[nodiscard]] Result<JobView> await_end(Client& client, const TaskRef& id, Deadline deadline = {});
+// Whether an array's progress is shown.
+enum class Progress : std::uint8_t { on_a_terminal, hidden };
+
+// Gives the job as it ended, or as it stood at the deadline.
+[[nodiscard]] Result<JobView> await_end(Client& client, const TaskRef& id, Deadline deadline = {},
+                                        Progress progress = Progress::on_a_terminal);
 
 // Says on stderr what went wrong, if anything did.
 [[nodiscard]] Exit verdict_on(const JobView& job);

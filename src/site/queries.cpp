@@ -26,9 +26,11 @@ std::string plainly(const JobView& view) {
   if (view.state == State::completed) {
     return view.tasks ? "every task exited with code 0" : "it exited with code 0";
   }
-  if (view.state == State::suspended) return fmt::format("until `sheaf resume {}`", view.id.text());
-  if (view.tasks) return counted(view.tasks->running, "task") + " running";
-  return "it is running on " + join(view.nodes, ", ");
+  if (view.state == State::suspended) {
+    return fmt::format("suspended until `sheaf resume {}`", view.id.text());
+  }
+  if (view.tasks) return "running " + counted(view.tasks->running, "task");
+  return "running on " + join(view.nodes, ", ");
 }
 
 }  // namespace
@@ -119,8 +121,18 @@ Result<void> Queries::show(const Call& call) {
 
 Result<void> Queries::why(const Call& call) {
   read(
-      call, [ref = call.ref](Storyteller& teller) { return teller.view(ref); },
-      [this, call](const JobView& view) { call.answer<Explanation>(explain(view)); });
+      call,
+      [ref = call.ref](Storyteller& teller) -> Result<JobDetail> {
+        const JobView view = SHEAF_TRY(teller.view(ref));
+        return view.tasks && view.tasks->failed > 0 ? teller.detail(ref) : JobDetail{view};
+      },
+      [this, call](const JobDetail& job) {
+        Explanation why = explain(job);
+        for (const FailureGroup& group : job.failures) {
+          why.details.push_back(fmt::format("{}: {}", counted(group.count, "task"), group.message));
+        }
+        call.answer<Explanation>(std::move(why));
+      });
   return {};
 }
 
@@ -145,7 +157,8 @@ Explanation Queries::explain(const JobView& view) const {
   Explanation why = core::explain_wait(driver_.state(), *job, view.id.task, wall_clock());
   why.state = view.state;
   if (view.tasks && is_active(view.state)) {
-    why.message = fmt::format("{} of its tasks wait: {}", view.tasks->pending + view.tasks->held,
+    const std::int64_t waiting = view.tasks->pending + view.tasks->held;
+    why.message = fmt::format("{} of its tasks {}: {}", waiting, waiting == 1 ? "waits" : "wait",
                               why.message);
   }
   return why;
