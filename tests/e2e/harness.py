@@ -172,15 +172,14 @@ class Site:
         link.connect(str(self.home / "site.sock"))
         return link
 
-    def up(self, *words, site="", node="", **options):
+    def up(self, *words, site="", node="", gpus=0, **options):
         """Starts it as site `lab` with node `n1`; `site` and `node` are more lines of TOML."""
         config = self.root / "config.toml"
-        grace = "" if "kill_grace" in node else 'kill_grace = "1s"'
-        config.write_text(
-            f'name = "lab"\n{site}\n[node]\nname = "n1"\ncpus = 4\nmemory = "4G"\n{grace}\n{node}\n'
-        )
+        usual = {"name": '"n1"', "cpus": 4, "memory": '"4G"', "gpus": gpus, "kill_grace": '"1s"'}
+        lines = [f"{key} = {it}" for key, it in usual.items() if it is not None and key not in node]
+        config.write_text("\n".join(['name = "lab"', site, "[node]", node, *lines]))
         config.chmod(0o644)
-        self.run("up", "--config", config, "--gpus", "0", *words, **options)
+        self.run("up", "--config", config, *words, **options)
         return self
 
     def submit(self, *words, **options):
