@@ -10,3 +10,4 @@ foreach(folder ${folders})
 endforeach()
 
 add_dependencies(exec_test sheaf-keeper)
+target_link_libraries(core_test PRIVATE sheaf_store)

@@ -11,7 +11,7 @@ constexpr int kMostRevivals = 3;
 
 Foreman::Foreman(Outbox& outbox, Machine machine, const std::vector<KeeperName>& survivors)
     : outbox_(outbox), machine_(std::move(machine)) {
-  for (const KeeperName& name : survivors) keepers_[name].heard = false;
+  for (const KeeperName& name : survivors) keepers_[name] = {.heard = false, .known = false};
 }
 
 void Foreman::linked() {
@@ -151,6 +151,9 @@ void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, 
 
 void Foreman::inherit(const KeeperName& name, const keeper::Status& status, Instant now) {
   Keeper& keeper = keepers_.at(name);
+  keeper.known = true;
+  // It may hold again an attempt that was stored while it was being revived.
+  end_idleness(name);
   const auto held = status.tenancy ? std::optional(status.tenancy->attempt) : std::nullopt;
   const auto expected = std::exchange(keeper.attempt, held);
   // The journal is written first, so an attempt that is not in it never began.
@@ -175,10 +178,12 @@ void Foreman::keeper_gone(const KeeperName& name, Instant now) {
   if (found == keepers_.end()) return;
   Keeper& keeper = found->second;
   // Even an idle one is revived, to clear away its folders and cgroups.
-  std::erase_if(idle_, [&](const auto& entry) { return entry.second == name; });
+  end_idleness(name);
   keeper.heard = false;
   if (++keeper.revivals <= kMostRevivals && outbox_.revive(name)) return;
 
+  // What it held is missing from the Hello, and the site must not take that for "never began".
+  if (!keeper.known) machine_.incarnation.append("/without-").append(name);
   const std::optional<AttemptId> attempt = keeper.attempt;
   drop_keeper(name);
   if (attempt) {
@@ -210,6 +215,11 @@ void Foreman::report(Health health) {
 
 void Foreman::dismiss_idle() {
   for (const auto& [job, name] : std::exchange(idle_, {})) drop_keeper(name);
+  greet();
+}
+
+void Foreman::end_idleness(const KeeperName& name) {
+  std::erase_if(idle_, [&](const auto& entry) { return entry.second == name; });
 }
 
 void Foreman::drop_keeper(const KeeperName& name) {

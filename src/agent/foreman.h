@@ -65,6 +65,7 @@ class Foreman {
  private:
   struct Keeper {
     bool heard = true;  // False until a keeper that we did not start has said what it holds.
+    bool known = true;  // False until it has done so for the first time.
     int revivals = 0;
     JobId job{};
     std::optional<AttemptId> attempt;
@@ -90,6 +91,7 @@ class Foreman {
   void end(Attempt& attempt, Outcome outcome);
   void greet();
   void report(Health health);
+  void end_idleness(const KeeperName& name);
   void drop_keeper(const KeeperName& name);
   [[nodiscard]] std::vector<int> quietest_cores(int count) const;
 

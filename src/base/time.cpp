@@ -53,6 +53,9 @@ Result<Instant> parse_rfc3339(std::string_view text) {
   std::tm fields{};
   const char* rest = strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
   if (rest == nullptr) return malformed();
+  // timegm would quietly take 30 February for a day in March.
+  const auto date = std::chrono::year{1900 + fields.tm_year} / (fields.tm_mon + 1) / fields.tm_mday;
+  if (!date.ok()) return malformed();
   double fraction = 0;
   if (*rest == '.') {
     const char* end = terminated.c_str() + terminated.size();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/enum.h"
+#include "core/dependencies.h"
 
 namespace sheaf::core {
 namespace {
@@ -23,6 +24,8 @@ void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant
 void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant time) {
   turn.log(job.ref(task), "requeued", std::move(why), time);
   turn.send_back(job, IndexSet(task));
+  // Its counterpart may have been rerun since, and failed.
+  reconsider(turn, job, IndexSet(task));
 }
 
 // What the user who stopped the attempt asked for.

@@ -9,6 +9,7 @@
 #include "core/amendment.h"
 #include "core/attempts.h"
 #include "core/dependencies.h"
+#include "core/revival.h"
 
 namespace sheaf::core {
 namespace {
@@ -133,7 +134,8 @@ class Controller {
     SHEAF_TRY(may_rerun(ended.size() + active.size()));
     const Terms terms = SHEAF_TRY(amend(turn_, job_, input_.options.amendment));
 
-    Job& job = revived(ended);
+    Job& job = revive(turn_, input_.history, job_.id(), ended);
+    if (whole() && rerun != Rerun::failed) job.record.suspended = Restraint::none;
     if (input_.options.amendment != Amendment{}) change_terms(turn_, job, terms, input_.actor);
     job.record.cancelled = false;
     // A job that has run has had its turn; only what it waits for task by task still applies.
@@ -178,23 +180,6 @@ class Controller {
                   "--force runs it again all the same");
     }
     return may_lift(job_.record.suspended, "suspended");
-  }
-
-  // The job back in memory, with the records of the ended tasks that are to run again.
-  Job& revived(const IndexSet& again) {
-    for (const StoredJob& stored : input_.history) {
-      if (stored.record.id != job_.id()) continue;
-      Job& job = turn_.adopt(stored);
-      for (const TaskRecord& task : stored.tasks) {
-        if (again.contains(task.index)) job.task_records.try_emplace(task.index, task);
-      }
-    }
-    Job& job = live();
-    for (auto& [index, task] : job.task_records) {
-      if (again.contains(index)) task.retries_used = task.losses = 0;
-    }
-    if (whole() && input_.options.rerun != Rerun::failed) job.record.suspended = Restraint::none;
-    return job;
   }
 
   Result<void> update() {

@@ -159,6 +159,7 @@ void clear_tasks(const Turn& turn, Job& job, const IndexSet& which) {
     const Job* parent = turn.find(blocker.on.job);
     cleared = parent == nullptr ? IndexSet() : parent->among(cleared, {State::completed});
   }
+  job.cleared.erase(which);
   job.cleared.insert(cleared);
 }
 

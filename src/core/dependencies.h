@@ -19,7 +19,7 @@ void set_blockers(SiteState& state, Job& job, std::vector<Dependency> blockers);
 // that go task by task are looked at only for `scope`, until their array has ended.
 void reconsider(Turn& turn, Job& job, const IndexSet& scope);
 
-// Marks those of `which` as cleared whose counterparts have all completed.
+// Of `which`, marks as cleared just those whose counterparts have all completed.
 void clear_tasks(const Turn& turn, Job& job, const IndexSet& which);
 
 // Whether a dependency keeps back the whole job.

@@ -72,8 +72,11 @@ Standing Job::array_standing() const {
 
   Standing standing = record.setback.value_or(Standing{});
   const bool failed = counts.failed > 0 && !(record.cancelled && counts.cancelled > 0);
-  standing.state = failed ? State::failed : State::cancelled;
+  if (!failed && standing.state != State::cancelled) {
+    standing = {.state = State::cancelled, .reason = Reason::cancelled, .message = "cancelled"};
+  }
   if (failed) {
+    standing.state = State::failed;
     standing.message = fmt::format("{} of {} failed", counts.failed, counted(counts.total, "task"));
   } else if (counts.cancelled < counts.total) {
     standing.message =

@@ -31,6 +31,8 @@ void node_joined(Turn& turn, const NodeJoined& input) {
     } else if (remembers) {
       // The launch never arrived, so the attempt's time begins now.
       attempt.start_time = turn.now;
+      attempt.suspended_for = {};
+      if (attempt.suspended_since) attempt.suspended_since = turn.now;
       renew_hold(state, attempt);
       turn.store(attempt);
       turn.send({input.node, attempt});

@@ -16,6 +16,13 @@ std::vector<JobId> children(const std::set<std::pair<JobId, JobId>>& pairs, JobI
   return found;
 }
 
+void tell_dependants(Turn& turn, JobId parent) {
+  for (const JobId child : children(turn.state.dependants, parent)) {
+    Job& dependant = turn.state.jobs.at(child);
+    reconsider(turn, dependant, dependant.all_tasks());
+  }
+}
+
 // An array that went wrong is explained by its latest failure, or failing that by a cancellation.
 bool speaks_for_array(const Job& job, const Standing& end) {
   if (end.state == State::failed) return !job.record.cancelled;
@@ -44,9 +51,15 @@ Job& Turn::adopt(const StoredJob& stored) {
 void Turn::set_terms(Job& job, Terms terms) {
   state.namesakes.erase(namesake_key(job));
   if (job.terms.begin) state.alarms.erase({*job.terms.begin, job.id()});
+  const bool renamed = job.terms.name != terms.name;
   job.terms = std::move(terms);
   store(TermsRecord{.job = job.id(), .terms = job.terms});
   touch(job);
+  if (!renamed) return;
+  // Singletons wait by name.
+  state.namesakes.insert(namesake_key(job));
+  reconsider(*this, job, {});
+  tell_dependants(*this, job.id());
 }
 
 void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
@@ -71,7 +84,7 @@ void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
     job.record.setback = to;
   }
   if (to.state == State::pending) clear_tasks(*this, job, which);
-  if (!is_waiting(to.state)) task_news_.push_back({job.id(), which});
+  task_news_.push_back({job.id(), which});
   touch(job);
 }
 
@@ -124,11 +137,7 @@ void Turn::conclude(Job& job) {
   }
   offer(job);
 
-  if (!first_start && !just_ended) return;
-  for (const JobId child : children(state.dependants, job.id())) {
-    Job& dependant = state.jobs.at(child);
-    reconsider(*this, dependant, dependant.all_tasks());
-  }
+  if (first_start || just_ended) tell_dependants(*this, job.id());
 }
 
 void Turn::offer(const Job& job) {

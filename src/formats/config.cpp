@@ -39,8 +39,10 @@ Result<int> count_in(const toml::node& value, int least, int most) {
 }
 
 Result<std::int64_t> mib_in(const toml::node& value) {
-  if (!value.is_string()) return invalid(R"(expected a size with its unit, such as "16G")");
-  const std::string text = SHEAF_TRY(text_in(value));
+  const std::string text = text_in(value).value_or("");
+  if (text.find_first_not_of("0123456789. ") == std::string::npos) {
+    return invalid(R"(expected a size with its unit, such as "16G")");
+  }
   const std::int64_t mib = to_mib(SHEAF_TRY(parse_bytes(text, kMiB)));
   if (mib == 0) return invalid("the size must be more than 0");
   return mib;
@@ -61,7 +63,7 @@ Result<std::string> path_in(const toml::node& value) {
 
 Result<std::int64_t> unit_in(const toml::node& value) {
   const std::string unit = SHEAF_TRY(text_in(value));
-  const auto bytes = parse_bytes("1" + unit, 0);
+  const auto bytes = parse_bytes("1 " + unit, 0);
   if (!bytes || *bytes < kKiB) return invalid(R"(expected "KB", "MB" or "GB")");
   return *bytes;
 }
@@ -105,17 +107,21 @@ std::vector<Key> keys_of(Settings& settings) {
           key("node.kill_grace", node.kill_grace, seconds_in)};
 }
 
-Error unknown_key(const std::vector<Key>& keys, const std::string& name) {
-  std::vector<std::string_view> names{"node"};
-  for (const Key& known : keys) names.push_back(known.name);
-  auto guess = nearest(name, names);
-  // Perhaps the key is right and its table is wrong.
-  if (const auto moved = nearest("node." + name, names); !guess && name.find('.') == name.npos) {
-    guess = moved;
+std::string hint_for(const std::vector<Key>& keys, const std::string& prefix,
+                     std::string_view word) {
+  std::vector<std::string_view> at_top{"node"};
+  std::vector<std::string_view> in_node;
+  for (const Key& known : keys) {
+    const auto parts = split(known.name, '.');
+    (parts.size() == 1 ? at_top : in_node).push_back(parts.back());
   }
-  return {.message = "unknown key " + in_quotes(name),
-          .hint = guess ? fmt::format("the nearest known key is '{}'", *guess)
-                        : "docs/sites.md lists the keys"};
+  // The key may be right and its table wrong.
+  const auto top_guess = nearest(word, at_top);
+  const auto node_guess = nearest(word, in_node);
+  if (top_guess && prefix.empty()) return fmt::format("the nearest known key is '{}'", *top_guess);
+  if (node_guess) return fmt::format("the nearest known key is 'node.{}'", *node_guess);
+  if (top_guess) return fmt::format("'{}' belongs above [node]", *top_guess);
+  return "docs/sites.md lists the keys";
 }
 
 Result<void> read_table(const toml::table& table, const std::string& prefix,
@@ -127,10 +133,13 @@ Result<void> read_table(const toml::table& table, const std::string& prefix,
     if (known != keys.end()) {
       const auto read = known->read(value);
       if (!read) return fail(located(fmt::format("{}: {}", where, name), read.error()));
-    } else if (name == "node" && value.is_table()) {
-      SHEAF_TRY(read_table(*value.as_table(), name + ".", keys, file));
+    } else if (name != "node") {
+      return invalid(fmt::format("{}: unknown key {}", where, in_quotes(name)),
+                     hint_for(keys, prefix, word.str()));
+    } else if (const toml::table* node = value.as_table()) {
+      SHEAF_TRY(read_table(*node, "node.", keys, file));
     } else {
-      return fail(located(where, unknown_key(keys, name)));
+      return invalid(where + ": node: expected one table, headed [node]");
     }
   }
   return {};

@@ -11,6 +11,7 @@ struct Reservation {
   JobId job{};
   NodeId node{};
   Opening opening;
+  std::vector<std::string> gpus;  // Those that are free now, and would suit the job.
 
   // A job with a limit always may pass one that waits for a job with none: there is no start to
   // delay, and once those have ended there is one to keep.
@@ -36,12 +37,14 @@ class Pass {
         if (verdict.reason == Reason::no_node) verdict = {.reason = Reason::node_down, .node = id};
       } else if (!host.free_for(request).covers(need)) {
         if (!verdict.behind) verdict = {.reason = Reason::resources, .node = id};
-      } else if (const auto ahead = claim_spare(id, need, end)) {
-        verdict = {.reason = Reason::priority, .node = id, .behind = ahead};
       } else {
-        std::vector<std::string> gpus = host.free_gpus(request);
-        gpus.resize(static_cast<std::size_t>(need.gpus));
-        host.take(attempt, {.resources = need, .gpu_ids = std::move(gpus), .until = end});
+        Hold hold{.resources = need, .gpu_ids = host.free_gpus(request), .until = end};
+        if (const auto ahead = claim_spare(id, hold)) {
+          verdict = {.reason = Reason::priority, .node = id, .behind = ahead};
+          continue;
+        }
+        hold.gpu_ids.resize(static_cast<std::size_t>(need.gpus));
+        host.take(attempt, std::move(hold));
         return id;
       }
     }
@@ -50,9 +53,16 @@ class Pass {
   }
 
  private:
-  // Gives the job whose reservation stands in the way, if one does.
-  std::optional<JobId> claim_spare(NodeId node, const Resources& need, std::optional<Instant> end) {
-    if (!reservation_ || reservation_->node != node || !reservation_->outlasted_by(end)) return {};
+  // Gives the job whose reservation stands in the way, if one does. GPUs that the job cannot use
+  // cost it nothing, so they move to the front of the hold's candidates.
+  std::optional<JobId> claim_spare(NodeId node, Hold& hold) {
+    if (!reservation_ || reservation_->node != node) return {};
+    if (!reservation_->outlasted_by(hold.until)) return {};
+    const std::vector<std::string>& wanted = reservation_->gpus;
+    const auto contested = std::ranges::stable_partition(
+        hold.gpu_ids, [&](const std::string& gpu) { return std::ranges::count(wanted, gpu) == 0; });
+    Resources need = hold.resources;
+    need.gpus = std::max(0, need.gpus - static_cast<int>(contested.begin() - hold.gpu_ids.begin()));
     Resources& spare = reservation_->opening.spare;
     if (!spare.covers(need)) return reservation_->job;
     spare = spare - need;
@@ -69,7 +79,7 @@ class Pass {
       if (!opening) continue;
       if (reservation_ && soonness(reservation_->opening) <= soonness(*opening)) continue;
       if (opening->time) opening->time = std::max(*opening->time, now_);
-      reservation_ = Reservation{.job = job, .node = id, .opening = *opening};
+      reservation_ = Reservation{job, id, *opening, host.free_gpus(request)};
       verdict.node = id;
       verdict.start = opening->time;
     }

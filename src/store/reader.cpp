@@ -100,12 +100,16 @@ StoredJob Reader::stand_in(JobId id, const std::string& problem) {
 
 StoredJob Reader::whole_job(JobId id) {
   StoredJob whole = job(id);
-  if (whole.record.standing.reason == Reason::damaged_record && !whole.terms.array) {
-    whole.ranges = {{.job = id, .tasks = IndexSet(0), .standing = whole.record.standing}};
-  } else {
-    whole.ranges = ranges(id);
-    whole.tasks = tasks(id);
+  if (whole.record.standing.reason != Reason::damaged_record || whole.terms.array) {
+    try {
+      whole.ranges = ranges(id);
+      whole.tasks = tasks(id);
+      return whole;
+    } catch (const Damage& damage) {
+      whole = stand_in(id, damage.what());
+    }
   }
+  whole.ranges = {{.job = id, .tasks = IndexSet(0), .standing = whole.record.standing}};
   return whole;
 }
 

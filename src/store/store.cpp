@@ -148,6 +148,15 @@ std::map<Id, Record> readable(Database& db, const char* sql, std::string_view wh
   return records;
 }
 
+// Nothing else would end an attempt that cannot be read, and every start would report it again.
+void close_others(Database& db, const std::map<AttemptId, AttemptRecord>& open) {
+  std::vector<AttemptId> damaged;
+  for (Rows rows = db.query("SELECT id FROM attempts WHERE NOT ended"); rows.next();) {
+    if (const auto id = rows.get<AttemptId>(); !open.contains(id)) damaged.push_back(id);
+  }
+  for (const AttemptId id : damaged) db.run("UPDATE attempts SET ended = 1 WHERE id = ?", id);
+}
+
 }  // namespace
 
 Result<Store> Store::open(const std::string& path) try {
@@ -194,6 +203,7 @@ Result<Loaded> Store::load(Instant now) {
     const auto open = readable<AttemptId, AttemptRecord>(
         db, "SELECT id, record FROM attempts WHERE NOT ended", "attempt", loaded.notices);
     for (const auto& [id, attempt] : open) snapshot.attempts.push_back(attempt);
+    close_others(db, open);
 
     std::vector<JobId> live;
     for (Rows rows = db.query("SELECT id FROM jobs WHERE NOT ended"); rows.next();) {

@@ -1,0 +1,251 @@
+// Random users, nodes and crashes against the core and its store. A seed repeats a run exactly:
+// SHEAF_FIRST_SEED and SHEAF_SEEDS choose which run, and how many.
+#include <cstdlib>
+#include <random>
+
+#include "base/text.h"
+#include "core/model_node.h"
+
+namespace sheaf::core {
+namespace {
+
+constexpr int kSteps = 800;
+
+class World {
+ public:
+  explicit World(unsigned seed) : random_(seed) {
+    for (const NodeId id : {NodeId{1}, NodeId{2}}) ends_.emplace(id, End{ModelNode(id)});
+  }
+
+  void step() {
+    site_.now += 1s * below(20);
+    const NodeId id{1U + below(2)};
+    ModelNode& node = ends_.at(id).node;
+    const unsigned dice = below(100);
+    if (dice < 6) return submit();
+    if (dice < 22) return control();
+    if (dice < 40) return write();
+    if (dice < 60) return talk(id, below(6));
+    if (dice < 96) return node.end_one(random_(), any_reason(), site_.now);
+    if (dice < 98) return drop(id, one_in(3));
+    if (dice == 98) crash();
+  }
+
+  // With no more faults, and all restraints lifted, everything must end.
+  void drain() {
+    for (int round = 0; round < 500 && !quiet(); ++round) {
+      site_.now += 1min;
+      for (const JobId job : live_jobs()) {
+        for (const Action action : {Action::release, Action::resume}) {
+          apply(Control{kRoot, action, {job}});
+        }
+      }
+      for (auto& [id, end] : ends_) {
+        talk(id, 100);
+        for (int cpu = 0; cpu < 4; ++cpu) end.node.end_one(random_(), {}, site_.now);
+      }
+      write();
+      write();
+    }
+    EXPECT_TRUE(quiet());
+    for (const JobId job : acknowledged_) audit(site_.stored(job));
+    EXPECT_GT(results_.size(), 10U) << "the run did too little to show anything";
+  }
+
+ private:
+  struct End {
+    ModelNode node;
+    int link = 0;  // As the site sees it; 0 before the Hello has arrived.
+  };
+
+  // What waits for one commit.
+  struct Batch {
+    std::vector<std::map<NodeId, int>> links;  // For each message, as they were when it was made.
+    std::vector<JobId> submitted;
+  };
+
+  unsigned below(std::size_t end) { return static_cast<unsigned>(random_() % end); }
+  int from_zero_to(int most) { return static_cast<int>(below(most + 1U)); }
+  bool one_in(unsigned chances) { return below(chances) == 0; }
+
+  std::optional<Reason> any_reason() {
+    constexpr std::array kReasons{Reason::exit_code, Reason::time_limit, Reason::lost,
+                                  Reason::node_fault};
+    return one_in(2) ? std::optional(kReasons.at(below(kReasons.size()))) : std::nullopt;
+  }
+
+  TaskRef any_target() {
+    const std::size_t recent = std::min<std::size_t>(acknowledged_.size(), 6);
+    if (recent == 0) return {JobId{1}};
+    return {acknowledged_[acknowledged_.size() - 1 - below(recent)],
+            one_in(4) ? std::optional(1 + below(4)) : std::nullopt};
+  }
+
+  void submit() {
+    Terms terms{
+        .name = one_in(2) ? "a" : "b",
+        .request = {.cpus_per_rank = 1 + from_zero_to(one_in(4) ? 4 : 0), .gpus = from_zero_to(1)},
+        .any_dependency = one_in(8),
+        .retries = from_zero_to(1),
+        .requeue = !one_in(8),
+        .hold = one_in(10)};
+    if (one_in(2)) terms.request.time = 1min * (1 + below(10));
+    if (one_in(3)) terms.request.memory_mib = 1 + below(800);
+    if (one_in(8)) terms.begin = site_.now + 1min * below(10);
+    if (!one_in(3)) {
+      terms.array = IndexSet(1, 2 + below(5), one_in(4) ? 2 : 1);
+      terms.throttle = from_zero_to(2);
+    }
+    while (one_in(2)) {
+      const auto kind = one_in(3) ? DependencyKind::aftercorr : DependencyKind(below(6));
+      terms.dependencies.push_back({kind, any_target()});
+    }
+    const auto reply =
+        apply(Submit{kAnn, std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
+    if (reply) next_.submitted.push_back(reply->job);
+  }
+
+  void control() {
+    ControlOptions options{.force = one_in(2), .rerun = Rerun(below(3))};
+    if (one_in(8)) options.states = {State(below(7))};
+    if (one_in(4)) options.amendment.time = 1min * below(10);
+    if (one_in(4)) options.amendment.cpus_per_rank = 1 + from_zero_to(4);
+    if (one_in(8)) options.amendment.throttle = from_zero_to(2);
+    if (one_in(8)) options.amendment.name = "a";
+    const Action action = one_in(4) ? Action::requeue : Action(below(7));
+    apply(Control{one_in(4) ? kRoot : kAnn, action, any_target(), options});
+  }
+
+  Result<Reply> apply(const Input& input) {
+    auto reply = site_.apply(input);
+    next_.links.resize(site_.unsent(), links());
+    return reply;
+  }
+
+  [[nodiscard]] std::map<NodeId, int> links() const {
+    std::map<NodeId, int> present;
+    for (const auto& [id, end] : ends_) present[id] = end.link;
+    return present;
+  }
+
+  void talk(NodeId id, unsigned messages) {
+    auto& [node, link] = ends_.at(id);
+    if (!node.linked) node.dial();
+    for (; messages > 0; --messages) {
+      node.read_one();
+      if (node.outbox.empty()) continue;
+      if (link == 0) link = ++last_link_;
+      apply(node.outbox.front());
+      node.outbox.pop_front();
+    }
+  }
+
+  void drop(NodeId id, bool reboot) {
+    End& end = ends_.at(id);
+    end.node.hang_up();
+    if (reboot) end.node.reboot();
+    if (std::exchange(end.link, 0) != 0) apply(NodeLeft{id});
+  }
+
+  // Starts a commit, or finishes the one that is under way.
+  void write() {
+    if (!std::exchange(is_writing_, !is_writing_)) {
+      site_.seal();
+      sealed_links_ = links();
+      writing_ = std::exchange(next_, {});
+      return;
+    }
+    const Effects landed = site_.land();
+    for (const Change& change : landed.changes) witness(change);
+    acknowledged_.insert(acknowledged_.end(), writing_.submitted.begin(), writing_.submitted.end());
+    writing_.links.resize(landed.messages.size(), sealed_links_);
+    for (std::size_t i = 0; i < landed.messages.size(); ++i) {
+      const Message& message = landed.messages[i];
+      End& end = ends_.at(message.node);
+      const bool same_link = end.link != 0 && end.link == writing_.links[i].at(message.node);
+      if (same_link) end.node.inbox.push_back(message);
+    }
+  }
+
+  void crash() {
+    if (is_writing_ && one_in(2)) write();
+    for (auto& [id, end] : ends_) {
+      end.node.hang_up();
+      end.link = 0;
+    }
+    is_writing_ = false;
+    next_ = {};
+    site_.crash();
+  }
+
+  void witness(const Change& change) {
+    if (const auto* content = std::get_if<JobContent>(&change)) {
+      EXPECT_TRUE(numbers_.try_emplace(content->job, content->job, 0).second) << "an id was reused";
+    } else if (const auto* attempt = std::get_if<AttemptRecord>(&change)) {
+      const std::pair task(attempt->job, attempt->task);
+      EXPECT_EQ(numbers_.try_emplace(attempt->task_number, task).first->second, task);
+      EXPECT_EQ(owners_.try_emplace(attempt->id, task).first->second, task);
+      EXPECT_FALSE(results_.contains(attempt->id)) << "an attempt changed after its result";
+      if (attempt->outcome) results_.insert(attempt->id);
+    }
+  }
+
+  void audit(const StoredJob& stored) const {
+    Job job(stored);
+    job.summarise();
+    EXPECT_TRUE(job.ended() && stored.record.standing.reason != Reason::damaged_record);
+    EXPECT_TRUE(job.record.tasks == stored.record.tasks) << "job " << raw(job.id());
+    for (const TaskRecord& task : stored.tasks) {
+      if (task.standing.state != State::completed) continue;
+      const auto ran_it = [&](const auto& end) {
+        return end.second.node.succeeded.contains(task.latest);
+      };
+      EXPECT_EQ(std::ranges::count_if(ends_, ran_it), 1) << "job " << raw(job.id());
+    }
+  }
+
+  [[nodiscard]] std::vector<JobId> live_jobs() const {
+    std::vector<JobId> ids;
+    for (const auto& [id, job] : site_.state.jobs) {
+      if (!job.ended()) ids.push_back(id);
+    }
+    return ids;
+  }
+
+  [[nodiscard]] bool quiet() const {
+    return site_.state.jobs.empty() && site_.state.attempts.empty() &&
+           std::ranges::all_of(ends_, [](const auto& end) { return end.second.node.idle(); });
+  }
+
+  std::mt19937 random_;
+  Site site_;
+  std::map<NodeId, End> ends_;
+  int last_link_ = 0;
+  Batch next_;
+  Batch writing_;
+  std::map<NodeId, int> sealed_links_;
+  bool is_writing_ = false;
+
+  std::vector<JobId> acknowledged_;
+  std::map<JobId, std::pair<JobId, TaskIndex>> numbers_;
+  std::map<AttemptId, std::pair<JobId, TaskIndex>> owners_;
+  std::set<AttemptId> results_;
+};
+
+unsigned setting(const char* name, unsigned otherwise) {
+  const char* value = std::getenv(name);
+  return parse_integer<unsigned>(value == nullptr ? "" : value).value_or(otherwise);
+}
+
+TEST(Faults, NothingIsLostRepeatedOrLeftWaiting) {
+  const unsigned first = setting("SHEAF_FIRST_SEED", 1);
+  for (unsigned seed = first; seed < first + setting("SHEAF_SEEDS", 12) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    World world(seed);
+    for (int step = 0; step < kSteps && !HasFailure(); ++step) world.step();
+    if (!HasFailure()) world.drain();
+  }
+}
+
+}  // namespace
+}  // namespace sheaf::core

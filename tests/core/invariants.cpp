@@ -1,0 +1,106 @@
+#include "core/invariants.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "base/json.h"
+#include "core/explain.h"
+
+namespace sheaf::core {
+namespace {
+
+constexpr std::array kStates{State::pending,   State::held,   State::running,  State::suspended,
+                             State::completed, State::failed, State::cancelled};
+
+void expect_sound(const SiteState& state, const Job& job, Instant now) {
+  SCOPED_TRACE(raw(job.id()));
+  const TaskCounts& has = job.record.tasks;
+  const std::array counts{has.pending,   has.held,   has.running,  has.suspended,
+                          has.completed, has.failed, has.cancelled};
+  IndexSet all;
+  std::int64_t sum = 0;
+  for (const State each : kStates) {
+    EXPECT_EQ(counts.at(raw(each)), job.tasks(each).size());
+    all.insert(job.tasks(each));
+    sum += job.tasks(each).size();
+  }
+  EXPECT_TRUE(all == job.all_tasks() && sum == all.size() && sum == has.total);
+  EXPECT_EQ(job.ended(), has.ended() == has.total);
+  EXPECT_EQ(job.ended(), job.record.end_time.has_value());
+
+  const Standing& standing = job.record.standing;
+  if (standing.state == State::failed || standing.state == State::cancelled) {
+    const bool stopped =
+        standing.reason == Reason::cancelled || standing.reason == Reason::dependency;
+    EXPECT_TRUE(standing.reason && !standing.message.empty()) << to_json(job.record);
+    EXPECT_EQ(stopped, standing.state == State::cancelled) << to_json(job.record);
+  }
+  job.among(all, {State::pending, State::held}).for_each([&](TaskIndex task) {
+    const Explanation why = explain_wait(state, job, job.ref(task).task, now);
+    EXPECT_TRUE(why.reason && !why.message.empty());
+  });
+  for (const Dependency& blocker : job.record.blockers) {
+    const Job* parent = state.find(blocker.on.job);
+    EXPECT_TRUE(parent != nullptr && !parent->ended()) << "it would wait for ever";
+  }
+
+  IndexSet attempted;
+  for (const auto& [id, attempt] : state.attempts) {
+    if (attempt.job != job.id() || attempt.fate == Fate::abandoned) continue;
+    EXPECT_FALSE(attempted.contains(attempt.task)) << "a task has two attempts";
+    attempted.insert(attempt.task);
+  }
+  EXPECT_TRUE(attempted == job.among(all, {State::running, State::suspended}));
+}
+
+std::string portrait(const SiteState& state, const Job& job) {
+  JobRecord record = job.record;
+  record.revision = 0;
+  // Any elder namesake serves, because a singleton looks again when that one ends.
+  for (Dependency& blocker : record.blockers) {
+    if (blocker.kind == DependencyKind::singleton) blocker.on = {};
+  }
+  const sched::Shape* shape = state.backlog.shape_of(job.id());
+  std::string text = fmt::format(
+      "{}\n{}\njob {}: {} ready of [{}]", to_json(record), to_json(job.terms), raw(job.id()),
+      shape == nullptr ? 0 : shape->ready.at(job.id()), job.eligible().size());
+  job.all_tasks().for_each([&](TaskIndex task) {
+    text += fmt::format(" {}", raw(job.state_of(task).value_or(State{})));
+  });
+  for (const auto& [index, task] : job.task_records) {
+    if (has_ended(task.standing.state)) continue;
+    text += fmt::format(" ({} {} {} {} {} {})", index, raw(task.number), task.attempts,
+                        task.retries_used, task.losses, raw(task.latest));
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+void expect_sound(const SiteState& state, Instant now) {
+  for (const auto& [id, job] : state.jobs) expect_sound(state, job, now);
+  for (const auto& [node, host] : state.hosts) {
+    Resources granted;
+    for (const auto& [id, attempt] : state.attempts) {
+      if (attempt.lead == node) granted = granted + attempt.granted;
+    }
+    EXPECT_TRUE(granted == host.allocated());
+    EXPECT_TRUE(host.spec.capacity().covers(granted));
+  }
+}
+
+std::string portrait(const SiteState& state) {
+  std::string text = fmt::format("{} {}\n", raw(state.counters.job), raw(state.counters.attempt));
+  for (const auto& [id, job] : state.jobs) {
+    if (!job.ended()) text += portrait(state, job);
+  }
+  for (const auto& [id, attempt] : state.attempts) {
+    text += attempt.fate == Fate::abandoned ? std::to_string(raw(id)) : to_json(attempt);
+    text += '\n';
+  }
+  for (const auto& [node, incarnation] : state.incarnations) text += incarnation + '\n';
+  for (const auto& [time, job] : state.alarms) text += to_rfc3339(time) + '\n';
+  return text;
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,96 @@
+// model_node.h: a node that keeps the promises of model/link.h, and notes what really ran on it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "base/overloaded.h"
+#include "core/rig.h"
+
+namespace sheaf::core {
+
+class ModelNode {
+ public:
+  bool linked = false;
+  std::deque<Message> inbox;
+  std::deque<Input> outbox;
+  std::set<AttemptId> succeeded;
+
+  explicit ModelNode(NodeId id) : id_(id) {}
+
+  void dial() {
+    linked = true;
+    link::Hello hello{.spec = node_spec(id_), .incarnation = std::to_string(boots_)};
+    for (const auto& [id, attempt] : held_) hello.attempts.push_back(id);
+    outbox.emplace_back(NodeJoined{id_, hello});
+    for (const auto& [id, attempt] : held_) report(attempt);
+  }
+
+  void hang_up() {
+    linked = false;
+    inbox.clear();
+    outbox.clear();
+  }
+
+  void reboot() {
+    ++boots_;
+    held_.clear();
+  }
+
+  void read_one() {
+    if (inbox.empty()) return;
+    std::visit(Overloaded{[](const link::Welcome&) {},
+                          [&](const AttemptRecord& attempt) { launch(attempt); },
+                          [&](const link::Stored& stored) { held_.erase(stored.attempt); },
+                          [&](const link::Steer& steer) {
+                            const auto found = held_.find(steer.attempt);
+                            if (found != held_.end()) found->second.orders = steer.orders;
+                          }},
+               inbox.front().body);
+    inbox.pop_front();
+  }
+
+  // Ends one of the attempts that are not suspended.
+  void end_one(std::size_t pick, std::optional<Reason> reason, Instant now) {
+    std::vector<AttemptRecord*> running;
+    for (auto& [id, attempt] : held_) {
+      if (!attempt.outcome && !attempt.orders.suspend) running.push_back(&attempt);
+    }
+    if (running.empty()) return;
+    AttemptRecord& attempt = *running[pick % running.size()];
+    if (attempt.orders.stop && pick % 4 != 0) reason = Reason::cancelled;
+    if (!reason) succeeded.insert(attempt.id);
+    attempt.outcome = Outcome{.reason = reason, .message = reason ? "why" : "", .end_time = now};
+    report(attempt);
+  }
+
+  [[nodiscard]] bool idle() const { return held_.empty(); }
+
+ private:
+  void launch(const AttemptRecord& order) {
+    if (!held_.try_emplace(order.id, order).second) return;
+    EXPECT_TRUE(begun_.insert(order.id).second) << "attempt " << raw(order.id) << " ran twice";
+    Resources used;
+    std::set<std::string> gpus;
+    for (const auto& [id, attempt] : held_) {
+      if (attempt.outcome) continue;
+      used = used + attempt.granted;
+      gpus.insert(attempt.gpu_ids.begin(), attempt.gpu_ids.end());
+    }
+    EXPECT_TRUE(node_spec(id_).capacity().covers(used));
+    EXPECT_EQ(std::ssize(gpus), used.gpus);
+  }
+
+  void report(const AttemptRecord& attempt) {
+    if (!linked || !attempt.outcome) return;
+    outbox.emplace_back(AttemptEnded{id_, {attempt.id, *attempt.outcome}});
+  }
+
+  NodeId id_;
+  int boots_ = 0;
+  std::map<AttemptId, AttemptRecord> held_;
+  std::set<AttemptId> begun_;
+};
+
+}  // namespace sheaf::core

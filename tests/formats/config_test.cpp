@@ -1,0 +1,120 @@
+// A site's configuration file, and options on a command line.
+#include "formats/config.h"
+
+#include "formats/drafting.h"
+#include "formats/options.h"
+
+namespace sheaf {
+namespace {
+
+using testing::StartsWith;
+using Config = Drafting;
+
+std::string in_full(const Error& error) { return fmt::format("{}; {}", error.message, error.hint); }
+
+TEST_F(Config, EveryKeyIsReadHoweverTheFileWasSaved) {
+  const Words lines{"name = 'lab'  # ours",
+                    R"(admins = ["ann", "bob"])",
+                    "lsf_memory_unit = 'MB'",
+                    "",
+                    "[node]",
+                    "name = 'c01'",
+                    "cpus = 8",
+                    "memory = '1.5G'",
+                    "gpus = ['A100', 'T4']",
+                    "scratch = '/scratch'",
+                    "tmp = '1 TB'",
+                    "cgroups = false",
+                    "kill_grace = '1.5s'",
+                    ""};
+  const SiteSettings site{"lab", {"ann", "bob"}, 1 << 20};
+  const NodeSettings node{"c01",      8,       1536,  Words{"A100", "T4"},
+                          "/scratch", 1 << 20, false, Seconds{2}};
+  for (const std::string& text : {join(lines, "\n"), "\xEF\xBB\xBF" + join(lines, "\r\n")}) {
+    const auto settings = parse_config(text, "site.toml");
+    ASSERT_TRUE(settings) << settings.error().message;
+    EXPECT_TRUE(settings->site == site && settings->node == node);
+  }
+  EXPECT_TRUE(parse_config("", "site.toml").value().node == NodeSettings{});
+  EXPECT_EQ(parse_config("node.gpus = 2", "site.toml").value().node.gpus, Words(2));
+}
+
+TEST_F(Config, AMistakeIsNamedWithItsLine) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"\r\n\r\nnmae = 'a'\r\n", "f:3: unknown key 'nmae'; the nearest known key is 'name'"},
+      {"[node]\nCPUs = 2", "f:2: unknown key 'node.CPUs'; the nearest known key is 'node.cpus'"},
+      {"\n[nodes]\ncpus = 2", "f:2: unknown key 'nodes'; the nearest known key is 'node'"},
+      {"cpus = 2", "f:1: unknown key 'cpus'; the nearest known key is 'node.cpus'"},
+      {"[node]\nadmins = []", "f:2: unknown key 'node.admins'; 'admins' belongs above [node]"},
+      {"[node]\nport = 1", "f:2: unknown key 'node.port'; docs/"},
+      {"colour = 1", "f:1: unknown key 'colour'; docs/"},
+      {"[[node]]\ncpus = 2", "f:1: node: expected one table"},
+      {"[node]\ncpus = 0", "f:2: node.cpus: expected a whole number from 1 to"},
+      {"[node]\ncpus = '4'", "f:2: node.cpus: expected a whole number"},
+      {"[node]\nmemory = 16", "f:2: node.memory: expected a size with its unit"},
+      {"[node]\nmemory = '16'", "f:2: node.memory: expected a size with its unit"},
+      {"[node]\nmemory = '1,5G'", "f:2: node.memory: '1,5G' is not a size"},
+      {"[node]\ntmp = '0G'", "f:2: node.tmp: the size must be more than 0"},
+      {"[node]\nscratch = '~/tmp'", "f:2: node.scratch: expected an absolute path"},
+      {"[node]\nkill_grace = '30'", "f:2: node.kill_grace: '30' is not a length of time"},
+      {"[node]\ncgroups = 'no'", "f:2: node.cgroups: expected true or false"},
+      {"admins = 'ann'", "f:1: admins: expected a list"},
+      {"lsf_memory_unit = '6MB'", "f:1: lsf_memory_unit: expected \"KB\""},
+      {"name = 'a'\nname = 'b'", "f:2: "},
+      {"\nname = lab", "f:2: "}};
+  for (const auto& [text, message] : cases) {
+    const auto settings = parse_config(text, "f");
+    EXPECT_THAT(settings ? "accepted" : in_full(settings.error()), StartsWith(message));
+  }
+}
+
+TEST_F(Config, OptionsWinOverTheFileAndAreRemembered) {
+  write("site.toml", "name = 'lab'\n[node]\ncpus = 8\nmemory = '1G'\n");
+  UpOptions options{.config = submitter.directory + "/site.toml", .cpus = 2, .gpus = 1};
+  options.settings = resolve_settings(options).value();
+  const NodeSettings node{.cpus = 2, .memory_mib = 1024, .gpus = Words(1)};
+
+  const Home home{submitter.directory};
+  EXPECT_EQ(recall_options(home).value().config, "");
+  ASSERT_TRUE(remember_options(home, options));
+  const Settings recalled = recall_options(home).value().settings;
+  EXPECT_EQ(recalled.site.name, "lab");
+  EXPECT_TRUE(recalled.node == node);
+  write("options.json", "{");
+  const auto damaged = recall_options(home);
+  ASSERT_FALSE(damaged);
+  EXPECT_THAT(damaged.error().message, StartsWith(home.options()));
+}
+
+constexpr std::array kTable{Option{"mem", 0, "SIZE", "memory"},
+                            Option{"time", 't', "TIME", "limit"}, Option{"tmp", 0, "SIZE"},
+                            Option{"wait", 'W', "", "block"}, Option{"exclusive", 0, "[=WHO]"}};
+
+std::string parsed(const Words& words, Operands operands = Operands::anywhere) {
+  const auto read = parse_words(kTable, words, operands);
+  if (!read) return in_full(read.error());
+  std::string text;
+  for (const auto& [name, value] : read->options) text += fmt::format("{}={} ", name, value);
+  return text + (read->after_dashes ? "-- " : "| ") + join(read->operands, " ");
+}
+
+TEST(Options, AreReadAsGetoptReadsThem) {
+  EXPECT_EQ(parsed({"-Wt5", "--ti=6", "--time", "-7"}), "wait= time=5 time=6 time=-7 | ");
+  EXPECT_EQ(parsed({"--exclusive", "a", "--exclusive=me", "-"}), "exclusive= exclusive=me | a -");
+  EXPECT_EQ(parsed({"-W", "job.sh", "-t", "5"}, Operands::end_options), "wait= | job.sh -t 5");
+  EXPECT_EQ(parsed({"-W", "--", "-t", "--"}, Operands::end_options), "wait= -- -t --");
+  EXPECT_EQ(parse_words(kTable, Words{"-t1", "-t2"}, Operands::anywhere).value().last("time"), "2");
+  EXPECT_EQ(options_help(kTable),
+            "      --mem SIZE   memory\n  -t, --time TIME  limit\n  -W, --wait       block\n");
+}
+
+TEST(Options, AMistakeNamesTheWord) {
+  EXPECT_EQ(parsed({"--tiem=5"}), "unknown option '--tiem'; did you mean --time?");
+  EXPECT_EQ(parsed({"--t", "5"}), "option '--t' is ambiguous; it could be --time or --tmp");
+  EXPECT_EQ(parsed({"a", "-Wx"}), "unknown option '-Wx'; ");
+  EXPECT_EQ(parsed({"-t"}), "option --time needs a value; ");
+  EXPECT_EQ(parsed({"--wait=1"}), "option --wait takes no value; ");
+}
+
+}  // namespace
+}  // namespace sheaf
