@@ -25,6 +25,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration kStartAllowance = 60s;
 constexpr Duration kStopAllowance = 10s;
+// A site learns that its disk has room again only when it next has something to store.
+constexpr Duration kRecoveryAllowance = 1s;
 constexpr Duration kJoinPause = 5ms;
 
 }  // namespace
@@ -77,7 +79,8 @@ Result<void> Daemons::start(Daemon daemon, const std::vector<std::string>& optio
 
 Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& site_options) {
   Client client(home_);
-  const auto deadline = Clock::now() + kStartAllowance;
+  const auto began = Clock::now();
+  const auto deadline = began + kStartAllowance;
   // A daemon that has just been killed may hold its lock a moment longer, so look again each time.
   for (bool nudged = false;; std::this_thread::sleep_for(kJoinPause)) {
     if (!is_running(Daemon::site)) SHEAF_TRY(start(Daemon::site, site_options));
@@ -88,7 +91,7 @@ Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& 
     const bool joined = nodes && (!with_agent || std::ranges::any_of(*nodes, is_up));
     if (joined && is_running(Daemon::site) && (!with_agent || is_running(Daemon::agent))) return {};
     if (!nodes && Clock::now() > deadline) return fail(nodes.error());
-    if (nodes) {
+    if (nodes && Clock::now() > began + kRecoveryAllowance) {
       // An agent cannot stay joined to a site that is unable to store its reports.
       const auto site = client.get<SiteView>("/v1/site");
       if (site && !site->writable) return fail(ErrorCode::storage, site->notices.back());

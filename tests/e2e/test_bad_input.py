@@ -2,6 +2,8 @@
 
 import pytest
 
+NEVER = "the job could never run: it "
+
 
 @pytest.fixture(autouse=True)
 def nothing_else_is_queued(site):
@@ -12,28 +14,28 @@ def nothing_else_is_queued(site):
 @pytest.mark.parametrize(
     ("directive", "message"),
     [
-        ("#SBATCH --job-name=x (the name)", "?"),
-        ("#SBATCH \u2013time=5", "?"),
-        ("#SBATCH --tiem=5", "?"),
-        ("#SBATCH --time=soon", "?"),
-        ("#SBATCH --mem=4X", "?"),
-        ("#SBATCH -c", "?"),
-        ("#SBATCH -J 'open", "?"),
-        ("#SBATCH --array=9-1", "?"),
-        ("#SBATCH --licenses=matlab", "?"),
-        ("#PBS -l walltime=1:xx", "?"),
-        ("#PBS -I", "?"),
-        ("#BSUB -n many", "?"),
-        ("#$ -pe smp", "?"),
-        ("#SBATCH -d afterok:99", "?"),
-        ("#SBATCH -c 5", "?"),
-        ("#SBATCH --mem=5G", "?"),
-        ("#SBATCH --gres=gpu:1", "?"),
-        ("#SBATCH -N 2", "?"),
-        ("#SBATCH -w c01", "?"),
-        ("#PBS -l select=1:ncpus=64", "?"),
-        ("#BSUB -n 64", "?"),
-        ("#$ -pe smp 64", "?"),
+        ("#SBATCH --job-name=x (the name)", "'(the' is not an option"),
+        ("#SBATCH \u2013time=5", "'\u2013time=5' has an en dash"),
+        ("#SBATCH --tiem=5", "unknown option '--tiem'; did you mean --time?"),
+        ("#SBATCH --time=soon", "--time: 'soon' is not a length of time"),
+        ("#SBATCH --mem=4X", "--mem: '4X' is not a size"),
+        ("#SBATCH -c", "option --cpus-per-task needs a value"),
+        ("#SBATCH -J 'open", "the quote ' is never closed"),
+        ("#SBATCH --array=9-1", "--array: the range '9-1' runs backwards"),
+        ("#SBATCH --licenses=matlab", "--licenses is not supported"),
+        ("#PBS -l walltime=1:xx", "-l: '1:xx' is not a walltime"),
+        ("#PBS -I", "-I is not supported"),
+        ("#BSUB -n many", "-n: 'many' is not a whole number"),
+        ("#$ -pe smp", "option -pe needs NAME SLOTS"),
+        ("#SBATCH -d afterok:99", "cannot wait for afterok:99: there is no such job"),
+        ("#SBATCH -c 5", NEVER + "asks for 5 CPUs, but node n1 has 4"),
+        ("#SBATCH --mem=5G", NEVER + "asks for 5 GiB of memory, but node n1 has 4 GiB"),
+        ("#SBATCH --gres=gpu:1", NEVER + "asks for 1 GPU, but node n1 has none"),
+        ("#SBATCH -N 2", NEVER + "asks for 2 nodes"),
+        ("#SBATCH -w c01", NEVER + "has a list of nodes that rules out node n1"),
+        ("#PBS -l select=1:ncpus=64", NEVER + "asks for 64 CPUs"),
+        ("#BSUB -n 64", NEVER + "asks for 64 CPUs"),
+        ("#$ -pe smp 64", NEVER + "asks for 64 CPUs"),
     ],
 )
 def test_a_bad_directive(site, directive, message):
@@ -59,12 +61,12 @@ def test_a_bad_script(site, script, message):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("a,b\n1,2\n1,2,3\n", "?"),
-        ('a,b\n1,"2\n', "?"),
-        ("a,b\n", "?"),
-        ("a,A\n1,2\n", "?"),
-        ("PATH,b\n1,2\n", "?"),
-        ("a,b\n1,2\n".encode("utf-16"), "?"),
+        ("a,b\n1,2\n1,2,3\n", "t.csv:3: this row has 3 values, but line 1 names 2 columns"),
+        ('a,b\n1,"2\n', "t.csv:2: a quote is never closed"),
+        ("a,b\n", "t.csv: the table has no rows"),
+        ("a,A\n1,2\n", "t.csv:1: the columns 'a' and 'A' have the same name"),
+        ("PATH,b\n1,2\n", "t.csv:1: the column 'PATH' would replace the job's variable"),
+        ("a,b\n1,2\n".encode("utf-16"), "t.csv is saved as UTF-16"),
     ],
 )
 def test_a_bad_table(site, table, message):

@@ -8,10 +8,9 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from harness import GATE, counts, ending, instant, is_alive, kill, pick, until
+from harness import GATE, counts, ending, instant, is_alive, kill, pick, proc, until
 
 DAEMONS = [("site",), ("agent",), ("site", "agent")]
 each_crash = pytest.mark.parametrize("daemons", DAEMONS, ids="+".join)
@@ -116,9 +115,7 @@ def test_a_launch_that_the_agent_never_read_is_sent_again(site):
 def test_a_submission_that_loses_the_site_is_sent_again(site):
     os.kill(site.pid("site"), signal.SIGSTOP)
     submitter = site.start("submit", "--wait", "--wrap", "echo >> ran")
-    # The kernel lists a connection that awaits acceptance under the listener's name.
-    address = f" {site.home}/site.sock\n"
-    until(lambda: Path("/proc/net/unix").read_text().count(address) == 3)
+    until(lambda: "poll" in proc(submitter.pid, "wchan"))
     site.crash("site")
     site.run("up")
     assert submitter.communicate() == ("1\n", "")

@@ -61,8 +61,7 @@ def test_a_site_restarted_on_a_full_disk_loses_nothing(fresh, small_disk, stop):
     ids, _ = submit_until_refused(site)
     site.run("down") if stop == "down" else site.crash("site", "agent")
     fill(disk)
-    result = site.run("up", status=None)
-    print(result)
+    assert site.refusal("up").startswith("the site cannot write to its store")
     assert site.ids() == [first, *ids]
     empty(disk)
     site.run("up")

@@ -51,7 +51,8 @@ def test_nobody_else_reads_a_jobs_script_environment_or_logs(site, owner, other)
     script = f"#PBS -V -d {owner.work}\necho {SECRET} | tee $TMPDIR/note; echo > ready; {GATE}\n"
     running = owner.submit("-", stdin=script, env={"TOKEN": SECRET})
     owner.await_text("ready")
-    failed = owner.submit("--each", "-", "--", f"./{SECRET}", "{x}", stdin=f"x\n{SECRET}\n")
+    sweep = ["-J", "names-are-public", "--each", "-", "--", f"./{SECRET}", "{x}"]
+    failed = owner.submit(*sweep, stdin=f"x\n{SECRET}\n")
     assert SECRET in owner.finish(f"{failed}_1")["message"]
 
     assert [job["user"] for job in other.json("jobs", "--all")] == ["nobody", "nobody"]

@@ -69,7 +69,7 @@ def test_the_table_of_nodes(fresh):
     site.running("-c", "3", "--mem", "512M", "--gpus", "1")
     assert cells(site.out("nodes")) == [
         ["NODE", "STATE", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"],
-        ["n1", "busy", "1", "3/4", "512 MiB/4 GiB", "1/2", "0/1 GiB", "subreaper"],
+        ["n1", "busy", "1", "3/4", "512 MiB/4 GiB", "1/2", "0/1 GiB", "subreaper (memory sampled)"],
     ]
     assert site.node()["allocated"] == {"cpus": 3, "memory_mib": 512, "gpus": 1, "tmp_mib": 0}
 
