@@ -2,26 +2,20 @@
 
 #include <unistd.h>
 
-#include <csignal>
-
 #include "agent/foreman.h"
 #include "agent/gpus.h"
 #include "agent/keepers.h"
+#include "agent/site_link.h"
 #include "agent/survey.h"
 #include "base/accounts.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "net/http_client.h"
 
 namespace sheaf::agent {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kFirstRedial = 20ms;
-constexpr Duration kLongestRedial = 2s;
-constexpr Duration kDialPatience = 2s;
 constexpr Duration kRecheckInterval = 3s;
 constexpr Duration kIdleKeeperTime = 50ms;
 constexpr int kSpareDescriptors = 256;
@@ -30,8 +24,7 @@ constexpr int kSpareDescriptors = 256;
 class Agent final : public Outbox {
  public:
   Agent(net::Loop& loop, Home home, keeper::Setup setup, Machine machine)
-      : loop_(loop),
-        home_(std::move(home)),
+      : home_(std::move(home)),
         setup_(std::move(setup)),
         keepers_(
             loop, home_.keepers(),
@@ -43,17 +36,15 @@ class Agent final : public Outbox {
              .on_gone =
                  [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
         foreman_(*this, std::move(machine), keepers_.rejoin()),
-        redial_(loop),
+        site_(loop, {.socket = home_.socket(), .key_file = home_.agent_key()},
+              {.on_linked = [this] { foreman_.linked(); },
+               .on_message = std::bind_front(&Agent::hear, this),
+               .on_unlinked = [this] { foreman_.unlinked(); }}),
         dismissal_(loop),
         recheck_(loop),
-        prober_(loop) {
-    loop.on_signal(SIGHUP, [this] {
-      if (!site_) dial();
-    });
-    loop.post([this] { dial(); });
-  }
+        prober_(loop) {}
 
-  void tell_site(const link::ToSite& message) override { site_->send(to_json(message)); }
+  void tell_site(const link::ToSite& message) override { site_.send(message); }
 
   void tell_keeper(const KeeperName& name, const keeper::Command& command) override {
     keepers_.tell(name, command);
@@ -81,48 +72,8 @@ class Agent final : public Outbox {
   }
 
  private:
-  Result<Fd> open_link() const {
-    const std::string key = SHEAF_TRY(read_file(home_.agent_key()));
-    Fd socket = SHEAF_TRY(connect_unix(home_.socket()));
-    const net::Request request{.path = std::string(link::kPath), .bearer = key, .upgrade = true};
-    const net::Response response = SHEAF_TRY(net::round_trip(socket, request, kDialPatience));
-    if (response.status != net::kSwitchingProtocols) return invalid(response.body);
-    return socket;
-  }
-
-  void dial() {
-    redial_.cancel();
-    auto socket = open_link();
-    if (!socket) {
-      if (pause_ == kFirstRedial) log::info("cannot reach the site: {}", socket.error().message);
-      dial_later();
-      return;
-    }
-    site_.emplace(loop_, *std::move(socket),
-                  net::Link::Handlers{.on_message = [this](std::string_view line) { hear(line); },
-                                      .on_close =
-                                          [this] {
-                                            foreman_.unlinked();
-                                            site_.reset();
-                                            dial_later();
-                                          }});
-    foreman_.linked();
-  }
-
-  void dial_later() {
-    redial_.after(pause_, [this] { dial(); });
-    pause_ = std::min(2 * pause_, kLongestRedial);
-  }
-
-  void hear(std::string_view line) {
-    auto message = from_json<link::ToAgent>(line);
-    if (!message) {
-      log::warn("passing over a message from the site: {}", message.error().message);
-      return;
-    }
-    // Not when the link opens: a site that cannot store our report drops it again at once.
-    if (std::exchange(pause_, kFirstRedial) != kFirstRedial) log::info("back with the site");
-    foreman_.from_site(*std::move(message), wall_clock());
+  void hear(link::ToAgent message) {
+    foreman_.from_site(std::move(message), wall_clock());
     watch_health();
     if (foreman_.has_idle() && !dismissal_.is_set()) {
       dismissal_.after(kIdleKeeperTime, [this] { foreman_.dismiss_idle(); });
@@ -148,14 +99,11 @@ class Agent final : public Outbox {
     });
   }
 
-  net::Loop& loop_;
   Home home_;
   keeper::Setup setup_;
   Keepers keepers_;
   Foreman foreman_;
-  std::optional<net::Link> site_;
-  net::Timer redial_;
-  Duration pause_ = kFirstRedial;
+  SiteLink site_;
   net::Timer dismissal_;
   net::Timer recheck_;
   bool rechecking_ = false;

@@ -84,7 +84,7 @@ class Foreman {
   void on(const link::Steer& steer, Instant now);
   void on(const link::Stored& stored, Instant now);
   void on(const link::AskUsage& ask, Instant now);
-  void on(const link::Welcome& /*welcome*/, Instant /*now*/) {}
+  void on(const auto& /*other*/, Instant /*now*/) {}
 
   void inherit(const KeeperName& name, const keeper::Status& status, Instant now);
   void start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now);

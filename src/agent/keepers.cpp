@@ -63,7 +63,7 @@ Result<void> Keepers::connect(const KeeperName& name) {
     bury(name);
     handlers_.on_gone(name);
   };
-  links_[name] = std::make_unique<net::Link>(loop_, std::move(socket),
+  links_[name] = std::make_unique<net::Link>(loop_, net::Channel(std::move(socket)),
                                              net::Link::Handlers{on_message, on_close});
   return {};
 }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/posix.h"
+#include "net/endpoint.h"
 #include "net/http_client.h"
 
 namespace sheaf::cli {
@@ -16,13 +17,14 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration kFirstPause = 10ms;
 constexpr Duration kLongestPause = 500ms;
+constexpr Duration kStreamPatience = 60s;
 
 }  // namespace
 
 Result<net::Response> Client::attempt(const net::Request& request,
                                       std::optional<Duration> patience) {
   const std::string where = home_.root.string();
-  const auto socket = connect_unix(home_.socket());
+  auto socket = connect_unix(home_.socket());
   if (!socket) {
     if (access(home_.socket().c_str(), W_OK) != 0 && errno == EACCES) {
       return fail(ErrorCode::unreachable, fmt::format("you may not use the site in {}", where),
@@ -32,7 +34,9 @@ Result<net::Response> Client::attempt(const net::Request& request,
                 "start one with `sheaf up`");
   }
   connected_ = true;
-  return net::round_trip(*socket, request, patience).map_error([&](Error error) {
+  net::Channel channel(*std::move(socket));
+  channel.patience = patience;
+  return net::round_trip(channel, request).map_error([&](Error error) {
     error.hint = "`sheaf up` starts it if it has stopped; its log is " + home_.log(Daemon::site);
     return located("lost the site in " + where, std::move(error));
   });
@@ -48,7 +52,11 @@ Result<std::string> Client::call(const net::Request& request, Persistence how) {
   }
   if (!response) return fail(response.error());
   if (response->status == 200) return std::move(response->body);
-  return fail(SHEAF_TRY(from_json<Refusal>(response->body)).error);
+  return fail(net::error_in(*response));
+}
+
+Result<net::Channel> Client::open_stream(net::Request request) {
+  return net::open_stream({.socket = home_.socket()}, std::move(request), kStreamPatience);
 }
 
 std::string job_path(const TaskRef& job, std::string_view route) {

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "formats/home.h"
 #include "model/views.h"
+#include "net/channel.h"
 #include "net/http.h"
 
 namespace sheaf::cli {
@@ -37,6 +38,9 @@ class Client {
 
   // Gives the body of a successful answer, or the site's own error.
   [[nodiscard]] Result<std::string> call(const net::Request& request, Persistence how = {});
+
+  // For a route that upgrades the connection.
+  [[nodiscard]] Result<net::Channel> open_stream(net::Request request);
 
   // Whether any request has reached the site, answered or not.
   [[nodiscard]] bool has_connected() const { return connected_; }

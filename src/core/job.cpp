@@ -55,6 +55,7 @@ void Job::summarise() {
   record.tasks = {.total = terms.array ? terms.array->size() : 1,
                   .pending = count(State::pending),
                   .held = count(State::held),
+                  .staging = count(State::staging),
                   .running = count(State::running),
                   .suspended = count(State::suspended),
                   .completed = count(State::completed),

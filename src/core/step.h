@@ -40,6 +40,7 @@ struct Control {
 struct NodeJoined {
   NodeId node{};
   link::Hello hello;
+  Enrolment enrolment;
 };
 
 struct NodeLeft {

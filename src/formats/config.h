@@ -9,8 +9,11 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/size.h"
 #include "base/time.h"
 #include "formats/home.h"
+#include "model/node.h"
+#include "model/software.h"
 
 namespace sheaf {
 
@@ -19,9 +22,18 @@ struct SiteSettings {
   std::string name;
   std::vector<std::string> admins;
   std::optional<std::int64_t> lsf_memory_unit_bytes;
+  std::string listen;   // HOST:PORT. Nothing listens on TCP without it.
+  std::string address;  // HOST:PORT as other machines dial it, if that is not the same.
+  Seconds certificate_life = std::chrono::days{30};
+  Seconds node_silence{20};  // After which a node is down.
+  Seconds node_timeout{60};  // Of being down, after which its portable jobs run elsewhere.
+  Seconds keep_files = std::chrono::days{7};  // After the last job that needs them has ended.
+  std::int64_t file_quota_mib = 100 * kKiB;   // For each user.
   bool operator==(const SiteSettings&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(SiteSettings, (), (name, admins, lsf_memory_unit_bytes))
+BOOST_DESCRIBE_STRUCT(SiteSettings, (),
+                      (name, admins, lsf_memory_unit_bytes, listen, address, certificate_life,
+                       node_silence, node_timeout, keep_files, file_quota_mib))
 
 struct NodeSettings {
   std::string name;
@@ -32,10 +44,23 @@ struct NodeSettings {
   std::optional<std::int64_t> tmp_mib;
   bool cgroups = true;
   Seconds kill_grace{10};
+  std::vector<NamedValue> attributes;  // ClassAd expressions, as are the next two.
+  std::string requirements;
+  std::string rank;
+  std::vector<Software> software;
+  std::optional<bool> accounts;    // By default only on the site's own node.
+  std::optional<Network> network;  // By default `staging` on the site's own node, else `none`.
+  bool unconfined = false;
+  std::optional<Isolation> isolation;  // The strongest to try.
+  std::uint32_t first_guest_uid = 1'900'000'000;
+  std::uint32_t last_guest_uid = 1'900'065'535;
+  std::int64_t cache_mib = 20 * kKiB;
   bool operator==(const NodeSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
-                      (name, cpus, memory_mib, gpus, scratch, tmp_mib, cgroups, kill_grace))
+                      (name, cpus, memory_mib, gpus, scratch, tmp_mib, cgroups, kill_grace,
+                       attributes, requirements, rank, software, accounts, network, unconfined,
+                       isolation, first_guest_uid, last_guest_uid, cache_mib))
 
 struct Settings {
   SiteSettings site;
@@ -51,11 +76,14 @@ struct UpOptions {
   std::optional<int> cpus;
   std::optional<std::int64_t> memory_mib;
   std::optional<int> gpus;
+  std::string listen;
+  std::vector<NamedValue> attributes;
   bool agent = true;
   Settings settings;  // What all that came to, and so what the daemons read.
 };
 BOOST_DESCRIBE_STRUCT(UpOptions, (),
-                      (version, config, name, cpus, memory_mib, gpus, agent, settings))
+                      (version, config, name, cpus, memory_mib, gpus, listen, attributes, agent,
+                       settings))
 
 inline constexpr int kMostGpus = 1024;
 

@@ -34,8 +34,19 @@ struct Submitter {
   std::function<std::optional<std::int64_t>()> lsf_memory_unit;
 };
 
+// A file or folder of the submitter's, and its place in a portable job's directory.
+struct LocalInput {
+  std::string source;  // Absolute. A link here is followed; one inside a folder travels as a link.
+  std::string path;    // "." for a folder that is the directory itself.
+  std::optional<IndexSet> tasks;     // Those that get it. Empty for all.
+  std::vector<std::string> without;  // Names at the top of the folder that stay behind.
+  bool executable = false;           // Whatever its mode is here.
+};
+
 struct Draft {
   Submission submission;
+  // They exist. The client sends them, and then sets Luggage::inputs.
+  std::vector<LocalInput> inputs;
   std::vector<std::string> warnings;
   // Where the script set a field, such as "memory" -> "job.sh:3", to place the site's objections.
   // The keys are those of Error::field: name, queue, account, nodes, cpus, memory, gpus, tmp, time,

@@ -30,6 +30,8 @@ struct Home {
   [[nodiscard]] std::string options() const { return root / "options.json"; }
   [[nodiscard]] std::string database() const { return root / "site/site.db"; }
   [[nodiscard]] std::string agent_key() const { return root / "site/agent.key"; }
+  [[nodiscard]] std::string files() const { return root / "site/files"; }
+  [[nodiscard]] std::string cache() const { return root / "agent/cache"; }
   [[nodiscard]] std::string keepers() const { return root / "agent/keepers"; }
   [[nodiscard]] std::string scratch() const { return root / "scratch"; }
 };

@@ -190,6 +190,8 @@ void add_job_variables(Invocation& invocation, const Terms& terms, const Program
   describe.sheaf();
   switch (program.dialect) {
     case Dialect::none:
+    case Dialect::htcondor:
+    case Dialect::xrsl:
     case Dialect::slurm:
       describe.slurm();
       break;

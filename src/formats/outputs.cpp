@@ -88,6 +88,8 @@ std::string default_name(const Wishes& wishes, char stream) {
   const std::string_view suffix = stream == 'o' ? "out" : "err";
   switch (wishes.program.dialect) {
     case Dialect::none:
+    case Dialect::htcondor:
+    case Dialect::xrsl:
       return fmt::format("sheaf-{}.{}", array ? "%A_%a" : "%j", suffix);
     case Dialect::slurm:
       return fmt::format("slurm-{}.{}", array ? "%A_%a" : "%j", suffix);

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/time.h"
+#include "model/luggage.h"
 #include "model/state.h"
 #include "model/warning_signal.h"
 
@@ -38,10 +40,16 @@ struct Invocation {
   // Variables that get the path of a file with these lines, as PBS_NODEFILE does.
   std::vector<std::string> node_file_variables;
   std::vector<std::string> node_file_lines;
+  std::vector<std::string> software;
+  // For a portable attempt, whose node chooses `directory`. Its `input` is relative to that, and
+  // `output` and `error` are their paths in the results. /dev/null stays as it is.
+  std::optional<Luggage> luggage;
+  TaskIndex task = 0;
 };
 BOOST_DESCRIBE_STRUCT(Invocation, (),
                       (label, interpreter, arguments, variables, directory, input, output, error,
-                       append, umask, node_file_variables, node_file_lines))
+                       append, umask, node_file_variables, node_file_lines, software, luggage,
+                       task))
 
 struct Limits {
   int cpus = 1;
@@ -75,8 +83,9 @@ struct Outcome {
   std::optional<int> exit_code;  // 128 plus the number, for a signal.
   Instant end_time{};
   Usage usage;
+  Digest results;  // The Tree that a portable attempt has left with the site, logs and all.
   bool operator==(const Outcome&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Outcome, (), (reason, message, exit_code, end_time, usage))
+BOOST_DESCRIBE_STRUCT(Outcome, (), (reason, message, exit_code, end_time, usage, results))
 
 }  // namespace sheaf

@@ -12,7 +12,6 @@ SHEAF_JSON(sheaf::ControlReceipt);
 SHEAF_JSON(sheaf::Explanation);
 SHEAF_JSON(sheaf::SiteView);
 SHEAF_JSON(sheaf::Shutdown);
-SHEAF_JSON(sheaf::Refusal);
 SHEAF_JSON(std::vector<sheaf::TaskRef>);
 SHEAF_JSON(std::vector<sheaf::JobView>);
 SHEAF_JSON(std::vector<sheaf::ControlReceipt>);

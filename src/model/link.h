@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/size.h"
 #include "model/execution.h"
 #include "model/node.h"
 #include "model/records.h"
@@ -27,18 +28,32 @@ struct Hello {
   int version = kVersion;
   NodeSpec spec;
   Health health;
+  Readings readings;
   // Stays the same for as long as the node is sure to remember all that it started. While it does,
   // an attempt missing from the list never began; after a change, it may have.
   std::string incarnation;
   std::vector<AttemptId> attempts;  // Running, or ended and not yet stored by the site.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, incarnation, attempts))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, readings, incarnation, attempts))
 
 struct HealthReport {
   static constexpr std::string_view kType = "health";
   Health health;
 };
 BOOST_DESCRIBE_STRUCT(HealthReport, (), (health))
+
+struct ReadingsReport {
+  static constexpr std::string_view kType = "readings";
+  Readings readings;
+};
+BOOST_DESCRIBE_STRUCT(ReadingsReport, (), (readings))
+
+// A portable attempt has its files, and its program has started. Repeated after each Hello.
+struct Began {
+  static constexpr std::string_view kType = "began";
+  AttemptId attempt{};
+};
+BOOST_DESCRIBE_STRUCT(Began, (), (attempt))
 
 struct Ended {
   static constexpr std::string_view kType = "ended";
@@ -54,7 +69,27 @@ struct UsageReport {
 };
 BOOST_DESCRIBE_STRUCT(UsageReport, (), (attempt, usage))
 
-using ToSite = std::variant<Hello, HealthReport, Ended, UsageReport>;
+// Answers AskLog. It has no bytes if the file has not been made yet.
+struct LogPiece {
+  static constexpr std::string_view kType = "log";
+  std::uint64_t question = 0;
+  std::string bytes;
+  std::int64_t size_bytes = 0;  // Of the whole file.
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(LogPiece, (), (question, bytes, size_bytes, error))
+
+// Answers AskResults, once the site has the tree.
+struct ResultsSoFar {
+  static constexpr std::string_view kType = "results";
+  std::uint64_t question = 0;
+  Digest results;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(ResultsSoFar, (), (question, results, error))
+
+using ToSite = std::variant<Hello, HealthReport, ReadingsReport, Began, Ended, UsageReport,
+                            LogPiece, ResultsSoFar>;
 
 struct Welcome {
   static constexpr std::string_view kType = "welcome";
@@ -72,9 +107,10 @@ struct Launch {
   Limits limits;
   Orders orders;
   std::vector<std::string> gpu_ids;
+  bool for_owner = false;  // The user is the node's owner, so it may run unconfined.
 };
 BOOST_DESCRIBE_STRUCT(Launch, (),
-                      (attempt, job, user, payload, invocation, limits, orders, gpu_ids))
+                      (attempt, job, user, payload, invocation, limits, orders, gpu_ids, for_owner))
 
 struct Steer {
   static constexpr std::string_view kType = "steer";
@@ -96,6 +132,26 @@ struct AskUsage {
 };
 BOOST_DESCRIBE_STRUCT(AskUsage, (), (attempt))
 
-using ToAgent = std::variant<Welcome, Launch, Steer, Stored, AskUsage>;
+inline constexpr std::int64_t kLargestLogPiece = 256 * kKiB;
+
+// Asks for a portable attempt's output from `offset` on.
+struct AskLog {
+  static constexpr std::string_view kType = "ask_log";
+  std::uint64_t question = 0;
+  AttemptId attempt{};
+  bool error_stream = false;
+  std::int64_t offset = 0;
+};
+BOOST_DESCRIBE_STRUCT(AskLog, (), (question, attempt, error_stream, offset))
+
+// Asks a node to send what a running portable attempt would bring back if it ended now.
+struct AskResults {
+  static constexpr std::string_view kType = "ask_results";
+  std::uint64_t question = 0;
+  AttemptId attempt{};
+};
+BOOST_DESCRIBE_STRUCT(AskResults, (), (question, attempt))
+
+using ToAgent = std::variant<Welcome, Launch, Steer, Stored, AskUsage, AskLog, AskResults>;
 
 }  // namespace sheaf::link

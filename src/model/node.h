@@ -3,7 +3,9 @@
 
 #include <boost/describe.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/request.h"
@@ -17,6 +19,27 @@ struct Gpu {
 };
 BOOST_DESCRIBE_STRUCT(Gpu, (), (id, model))
 
+// How well a node keeps a portable job from its own files and from other jobs, weakest first.
+enum class Isolation : std::uint8_t { none, landlock, user_namespaces, own_uid };
+BOOST_DESCRIBE_ENUM(Isolation, none, landlock, user_namespaces, own_uid)
+
+// When a portable job may use the node's network: never, for its URLs alone, or at any time.
+enum class Network : std::uint8_t { none, staging, all };
+BOOST_DESCRIBE_ENUM(Network, none, staging, all)
+
+// Whose jobs an agent can run, and its owner lets it.
+struct Access {
+  bool accounts = false;                  // Runs in-place jobs, under their submitters' accounts.
+  bool root_account = false;              // Even uid 0, which only a site's own agent does.
+  std::optional<std::uint32_t> only_uid;  // The one account of an agent that is not root.
+  Isolation isolation = Isolation::none;
+  bool unconfined = false;  // Runs anybody's portable jobs although it has no isolation.
+  Network network = Network::none;
+  bool operator==(const Access&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Access, (),
+                      (accounts, root_account, only_uid, isolation, unconfined, network))
+
 struct NodeSpec {
   std::string name;
   int cpus = 0;
@@ -26,6 +49,13 @@ struct NodeSpec {
   std::string containment;
   bool samples_memory = false;  // No cgroup limits it.
   std::string version;
+  Access access;
+  std::vector<std::string> software;
+  int speed = 0;  // Of one core, as measured. Twice the score is twice as fast.
+  // ClassAd expressions: what the agent found out or its owner declared, and the owner's wishes.
+  std::vector<NamedValue> attributes;
+  std::string requirements;
+  std::string rank;
 
   [[nodiscard]] Resources capacity() const {
     return {cpus, memory_mib, static_cast<int>(gpus.size()), tmp_mib};
@@ -33,7 +63,30 @@ struct NodeSpec {
   bool operator==(const NodeSpec&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSpec, (),
-                      (name, cpus, memory_mib, tmp_mib, gpus, containment, samples_memory, version))
+                      (name, cpus, memory_mib, tmp_mib, gpus, containment, samples_memory, version,
+                       access, software, speed, attributes, requirements, rank))
+
+// What the site says of a node, which its agent has no say in.
+struct Enrolment {
+  std::string name;  // Empty for the site's own node, which names itself.
+  std::string pool;
+  std::string domain;  // Nodes of one domain share files and accounts. Empty for none.
+  std::string owner;   // The user whose jobs it may run unconfined.
+  bool operator==(const Enrolment&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Enrolment, (), (name, pool, domain, owner))
+
+// The domain of the site's own machine, and so of the jobs that are submitted there.
+inline constexpr std::string_view kSiteDomain = "site";
+inline constexpr std::string_view kDefaultPool = "default";
+
+// What changes from minute to minute.
+struct Readings {
+  double load = 0;
+  std::int64_t free_disk_mib = 0;
+  bool operator==(const Readings&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Readings, (), (load, free_disk_mib))
 
 // What keeps a node from offering all that it has, for now.
 struct Health {

@@ -22,7 +22,11 @@ struct User {
   std::uint32_t uid = 0;
   std::uint32_t gid = 0;
 
+  // A guest has no account. The site numbers guests from here on, so that a name may be reused.
+  static constexpr std::uint32_t kFirstGuest = 0xF000'0000;
+
   [[nodiscard]] bool is(const User& other) const { return site == other.site && uid == other.uid; }
+  [[nodiscard]] bool is_guest() const { return uid >= kFirstGuest; }
 };
 BOOST_DESCRIBE_STRUCT(User, (), (site, name, uid, gid))
 
@@ -30,6 +34,7 @@ BOOST_DESCRIBE_STRUCT(User, (), (site, name, uid, gid))
 struct Actor {
   User user;
   bool admin = false;
+  std::vector<std::string> groups;
 
   [[nodiscard]] bool may_touch(const User& owner) const { return admin || user.is(owner); }
 };
@@ -47,6 +52,7 @@ struct TaskCounts {
   std::int64_t total = 0;
   std::int64_t pending = 0;
   std::int64_t held = 0;
+  std::int64_t staging = 0;
   std::int64_t running = 0;
   std::int64_t suspended = 0;
   std::int64_t completed = 0;
@@ -57,7 +63,8 @@ struct TaskCounts {
   bool operator==(const TaskCounts&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TaskCounts, (),
-                      (total, pending, held, running, suspended, completed, failed, cancelled))
+                      (total, pending, held, staging, running, suspended, completed, failed,
+                       cancelled))
 
 // Who has put a whole job on hold, or suspended it. An administrator's word outranks the owner's.
 enum class Restraint : std::uint8_t { none, owner, admin };
@@ -131,6 +138,7 @@ struct AttemptRecord {
   Resources granted;
   std::vector<std::string> gpu_ids;
   Instant start_time{};
+  std::optional<Instant> run_time_from;  // When a portable attempt's staging ended.
   Orders orders;
   std::optional<Instant> suspended_since;
   Duration suspended_for{};
@@ -140,8 +148,8 @@ struct AttemptRecord {
 };
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
                       (id, job, task, task_number, number, lead, nodes, request, granted, gpu_ids,
-                       start_time, orders, suspended_since, suspended_for, fate, stopped_by,
-                       outcome))
+                       start_time, run_time_from, orders, suspended_since, suspended_for, fate,
+                       stopped_by, outcome))
 
 struct Event {
   JobId job{};
@@ -155,8 +163,11 @@ struct NodeRecord {
   NodeId id{};
   NodeSpec spec;
   std::string incarnation;  // See link::Hello.
+  Enrolment enrolment;
+  std::optional<std::string> drained;  // By whom and why. It then starts nothing.
+  bool removed = false;
 };
-BOOST_DESCRIBE_STRUCT(NodeRecord, (), (id, spec, incarnation))
+BOOST_DESCRIBE_STRUCT(NodeRecord, (), (id, spec, incarnation, enrolment, drained, removed))
 
 // The highest ids given out so far.
 struct Counters {

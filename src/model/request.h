@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/named_value.h"
 
 namespace sheaf {
 
@@ -25,13 +26,22 @@ struct Request {
   bool all_memory = false;            // Takes all of the node's memory.
   std::vector<std::string> on_nodes;  // If any are named, only these.
   std::vector<std::string> not_on_nodes;
+  std::vector<std::string> pools;  // If any are named, only these.
+  std::vector<std::string> software;
+  // ClassAd expressions, and attributes of the job's own for them and a node's to refer to.
+  std::string requirements;
+  std::string rank;
+  std::vector<NamedValue> attributes;
+  bool portable = false;  // Carries its files. Otherwise it runs in place.
+  bool uses_web = false;  // Has inputs or outputs that are URLs.
 
   [[nodiscard]] int cpus_per_node() const { return (ranks + nodes - 1) / nodes * cpus_per_rank; }
   auto operator<=>(const Request&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Request, (),
                       (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
-                       exclusive, all_memory, on_nodes, not_on_nodes))
+                       exclusive, all_memory, on_nodes, not_on_nodes, pools, software, requirements,
+                       rank, attributes, portable, uses_web))
 
 struct Resources {
   int cpus = 0;

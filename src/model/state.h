@@ -10,8 +10,17 @@
 
 namespace sheaf {
 
-enum class State : std::uint8_t { pending, held, running, suspended, completed, failed, cancelled };
-BOOST_DESCRIBE_ENUM(State, pending, held, running, suspended, completed, failed, cancelled)
+enum class State : std::uint8_t {
+  pending,
+  held,
+  staging,
+  running,
+  suspended,
+  completed,
+  failed,
+  cancelled
+};
+BOOST_DESCRIBE_ENUM(State, pending, held, staging, running, suspended, completed, failed, cancelled)
 
 [[nodiscard]] constexpr bool is_waiting(State state) { return state <= State::held; }
 [[nodiscard]] constexpr bool has_ended(State state) { return state >= State::completed; }
@@ -41,7 +50,10 @@ enum class Reason : std::uint8_t {
   out_of_memory,
   out_of_scratch,
   launch_failed,  // The user's own mistake, such as a missing program or directory.
-  lost,           // It was started, then its keeper died or its machine restarted.
+  stage_in,       // An input could not be fetched or unpacked.
+  build_failed,
+  stage_out,  // A result is missing, or could not be sent.
+  lost,       // It was started, then its keeper died or its machine restarted.
   cancelled,
   requeued,
   damaged_record,
@@ -51,7 +63,7 @@ enum class Reason : std::uint8_t {
 };
 BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
                     no_node, node_down, site_stopping, exit_code, signal, time_limit, out_of_memory,
-                    out_of_scratch, launch_failed, lost, cancelled, requeued, damaged_record,
-                    node_fault, gpu_busy)
+                    out_of_scratch, launch_failed, stage_in, build_failed, stage_out, lost,
+                    cancelled, requeued, damaged_record, node_fault, gpu_busy)
 
 }  // namespace sheaf

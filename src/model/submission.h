@@ -13,6 +13,7 @@
 #include "base/result.h"
 #include "base/time.h"
 #include "model/index_set.h"
+#include "model/luggage.h"
 #include "model/request.h"
 #include "model/task_ref.h"
 #include "model/warning_signal.h"
@@ -49,14 +50,15 @@ struct Terms {
   int retries = 0;
   bool requeue = true;  // May run again if its node loses it.
   bool hold = false;
+  std::vector<std::string> groups;  // The submitter's. The site sets them.
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, account, request, array, throttle, dependencies, any_dependency,
-                       begin, retries, requeue, hold))
+                       begin, retries, requeue, hold, groups))
 
 // Whose directives the script has, which decides the variables that the job sees.
-enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine };
-BOOST_DESCRIBE_ENUM(Dialect, none, slurm, pbs, lsf, gridengine)
+enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };
+BOOST_DESCRIBE_ENUM(Dialect, none, slurm, pbs, lsf, gridengine, htcondor, xrsl)
 
 enum class OpenMode : std::uint8_t {
   fresh,  // The first attempt empties the output files, and later ones add to them.
@@ -70,7 +72,8 @@ struct Program {
   std::vector<std::string> interpreter;  // What runs the script. Empty when there is no script.
   std::string script_name;               // As the user typed it.
   std::vector<std::string> arguments;    // The script's arguments, or the whole command.
-  std::string directory;                 // Absolute: where the job starts.
+  // Absolute: where the job starts, or where a portable job's results belong.
+  std::string directory;
   std::string submit_directory;
   std::string submit_host;
   // Patterns in sbatch's notation, whatever the dialect; relative ones start from `directory`.
@@ -82,11 +85,12 @@ struct Program {
   std::optional<WarningSignal> signal;
   std::vector<std::string> columns;  // The names of a sweep's values.
   std::string comment;
+  std::optional<Luggage> luggage;  // Set when the request is portable.
 };
 BOOST_DESCRIBE_STRUCT(Program, (),
                       (dialect, interpreter, script_name, arguments, directory, submit_directory,
                        submit_host, input, output, error, open_mode, umask, signal, columns,
-                       comment))
+                       comment, luggage))
 
 using Environment = std::vector<std::string>;  // NAME=value
 using SweepRow = std::vector<std::string>;     // One value for each column.
@@ -116,11 +120,13 @@ struct Amendment {
   std::optional<int> throttle;
   std::optional<int> retries;
   std::optional<Instant> begin;
+  std::optional<std::string> requirements;
+  std::optional<std::string> rank;
   bool operator==(const Amendment&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Amendment, (),
                       (name, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
-                       extra_time, throttle, retries, begin))
+                       extra_time, throttle, retries, begin, requirements, rank))
 
 // Refuses what is malformed or passes limits.h. Error::field names the part at fault.
 [[nodiscard]] Result<void> check(const Terms& terms);

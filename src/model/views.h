@@ -62,13 +62,6 @@ struct EventView {
 };
 BOOST_DESCRIBE_STRUCT(EventView, (), (time, kind, message))
 
-struct NamedValue {
-  std::string name;
-  std::string value;
-  bool operator==(const NamedValue&) const = default;
-};
-BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, value))
-
 struct TaskInput {
   TaskIndex task = 0;
   std::vector<NamedValue> values;
@@ -122,6 +115,14 @@ struct ControlReceipt {
 };
 BOOST_DESCRIBE_STRUCT(ControlReceipt, (), (id, action, tasks, state, notes))
 
+// One of the things that a job asks of a node.
+struct Condition {
+  std::string text;
+  std::int64_t nodes = 0;       // That meet it.
+  std::int64_t nodes_left = 0;  // That meet it and all those before it.
+};
+BOOST_DESCRIBE_STRUCT(Condition, (), (text, nodes, nodes_left))
+
 struct Explanation {
   TaskRef id;
   State state = State::pending;
@@ -129,8 +130,12 @@ struct Explanation {
   std::string message;
   std::vector<std::string> details;
   std::optional<Instant> expected_start_time;  // If running jobs use all their time.
+  std::vector<Condition> conditions;
+  std::vector<std::string> suggestions;  // Changes that would let it start.
 };
-BOOST_DESCRIBE_STRUCT(Explanation, (), (id, state, reason, message, details, expected_start_time))
+BOOST_DESCRIBE_STRUCT(Explanation, (),
+                      (id, state, reason, message, details, expected_start_time, conditions,
+                       suggestions))
 
 // Where one task writes.
 struct LogFiles {
@@ -138,9 +143,10 @@ struct LogFiles {
   State state = State::pending;
   Instant start_time{};  // Of its first attempt.
   std::string output;
-  std::string error;  // Empty when it shares the output file.
+  std::string error;      // Empty when it shares the output file.
+  bool portable = false;  // Then they are written on its node, and only the site can serve them.
 };
-BOOST_DESCRIBE_STRUCT(LogFiles, (), (id, state, start_time, output, error))
+BOOST_DESCRIBE_STRUCT(LogFiles, (), (id, state, start_time, output, error, portable))
 
 // The same, with what the client found in them.
 struct Logs : LogFiles {
@@ -153,26 +159,32 @@ enum class NodeState : std::uint8_t { idle, busy, drained, down };
 BOOST_DESCRIBE_ENUM(NodeState, idle, busy, drained, down)
 
 struct NodeView : NodeSpec {
+  std::string pool;
+  std::string domain;
+  Readings readings;
   NodeState state = NodeState::down;
   std::optional<std::string> message;
   Resources allocated;
   std::int64_t running = 0;
   std::vector<std::string> busy_gpus;
 };
-BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec), (state, message, allocated, running, busy_gpus))
+BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec),
+                      (pool, domain, readings, state, message, allocated, running, busy_gpus))
 
 struct SiteView {
   std::string name;
   std::string id;
   std::string version;
   std::string owner;
-  bool shared = false;   // Serves every local user.
-  bool writable = true;  // False while it cannot store anything.
+  std::optional<std::string> address;  // Where other machines reach it, if it listens.
+  bool shared = false;                 // Serves every local user.
+  bool writable = true;                // False while it cannot store anything.
   std::optional<std::int64_t> lsf_memory_unit_bytes;
   std::vector<std::string> notices;  // Trouble that an administrator should hear of.
 };
 BOOST_DESCRIBE_STRUCT(SiteView, (),
-                      (name, id, version, owner, shared, writable, lsf_memory_unit_bytes, notices))
+                      (name, id, version, owner, address, shared, writable, lsf_memory_unit_bytes,
+                       notices))
 
 // What `sheaf down` did.
 struct Shutdown {
@@ -181,11 +193,6 @@ struct Shutdown {
   std::vector<TaskRef> left_running;
 };
 BOOST_DESCRIBE_STRUCT(Shutdown, (), (was_up, cancelled, left_running))
-
-struct Refusal {
-  Error error;
-};
-BOOST_DESCRIBE_STRUCT(Refusal, (), (error))
 
 [[nodiscard]] JobView view_of(const StoredJob& job, const std::string& site);
 void set_standing(JobView& view, const Standing& standing);

@@ -4,9 +4,48 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
+#include "base/json_codec.h"
+
 namespace sheaf::net {
+namespace {
 
 namespace urls = boost::urls;
+
+struct Refusal {
+  Error error;
+};
+BOOST_DESCRIBE_STRUCT(Refusal, (), (error))
+
+unsigned status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid:
+    case ErrorCode::usage:
+      return 400;
+    case ErrorCode::forbidden:
+      return 403;
+    case ErrorCode::not_found:
+      return 404;
+    case ErrorCode::conflict:
+      return 409;
+    case ErrorCode::storage:
+      return 507;
+    case ErrorCode::unreachable:
+    case ErrorCode::system:
+      break;
+  }
+  return 500;
+}
+
+}  // namespace
+
+Response refusal(const Error& error) {
+  return {.status = status_of(error.code), .body = as_utf8(to_json(Refusal{error}))};
+}
+
+Error error_in(const Response& response) {
+  const auto refused = from_json<Refusal>(response.body);
+  return refused ? refused->error : refused.error();
+}
 
 std::string target_of(const Request& request) {
   std::string target = request.path;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
+
 namespace sheaf::net {
 
 using Query = std::map<std::string, std::string, std::less<>>;
@@ -23,6 +25,10 @@ struct Response {
   unsigned status = 200;
   std::string body;  // JSON.
 };
+
+// An error as an answer, and back.
+[[nodiscard]] Response refusal(const Error& error);
+[[nodiscard]] Error error_in(const Response& response);
 
 inline constexpr std::string_view kUpgradeProtocol = "sheaf-link";
 inline constexpr unsigned kSwitchingProtocols = 101;

@@ -1,15 +1,12 @@
 // http_client.h: one blocking HTTP request on a connected socket.
 #pragma once
 
-#include <optional>
-
-#include "base/posix.h"
+#include "net/channel.h"
 #include "net/http.h"
 
 namespace sheaf::net {
 
-// Gives up when the server has been silent for `patience`. Every error is ErrorCode::unreachable.
-[[nodiscard]] Result<Response> round_trip(const Fd& socket, const Request& request,
-                                          std::optional<Duration> patience);
+// Every error is ErrorCode::unreachable.
+[[nodiscard]] Result<Response> round_trip(Channel& channel, const Request& request);
 
 }  // namespace sheaf::net

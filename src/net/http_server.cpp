@@ -28,11 +28,8 @@ constexpr Duration kAcceptPause = 100ms;
 
 class Connection final : public Exchange, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Loop& loop, Socket socket, HttpServer::Handler handler, HttpServer::Refuser refuser)
-      : socket_(std::move(socket)),
-        deadline_(loop),
-        handler_(std::move(handler)),
-        refuser_(std::move(refuser)) {}
+  Connection(Loop& loop, Socket socket, HttpServer::Handler handler)
+      : socket_(std::move(socket)), deadline_(loop), handler_(std::move(handler)) {}
 
   void start() {
     ucred caller{};
@@ -53,11 +50,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     });
   }
 
-  void upgrade(std::function<void(Fd)> take_socket) override {
+  void upgrade(std::function<void(Channel)> taker) override {
     response_ = {http::status::switching_protocols, 11};
     response_.set(http::field::connection, "upgrade");
     response_.set(http::field::upgrade, kUpgradeProtocol);
-    write([this, take = std::move(take_socket)] { take(Fd(socket_.release())); });
+    write([this, take = std::move(taker)] { take(Channel(Fd(socket_.release()))); });
   }
 
   void on_hang_up(Task task) override {
@@ -100,10 +97,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     const bool is_http = error.category() == make_error_code(http::error::bad_target).category();
     if (!is_http || error == http::error::end_of_stream) return;
     keep_alive_ = false;
-    respond(refuser_(
-        {.message = error == http::error::body_limit
-                        ? "the request is over the limit of " + bytes_in_words(kLargestBody)
-                        : "malformed HTTP request: " + error.message()}));
+    respond(
+        refusal({.message = error == http::error::body_limit
+                                ? "the request is over the limit of " + bytes_in_words(kLargestBody)
+                                : "malformed HTTP request: " + error.message()}));
   }
 
   void write(Task then) {
@@ -129,7 +126,6 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   Socket socket_;
   Timer deadline_;
   HttpServer::Handler handler_;
-  HttpServer::Refuser refuser_;
   boost::beast::flat_buffer buffer_;
   http::response<http::string_body> response_;
   bool keep_alive_ = false;
@@ -147,7 +143,7 @@ struct HttpServer::Listener {
         pause.after(kAcceptPause, [this] { accept(); });
         return;
       }
-      std::make_shared<Connection>(loop, std::move(socket), handler, refuser)->start();
+      std::make_shared<Connection>(loop, std::move(socket), handler)->start();
       accept();
     });
   }
@@ -156,15 +152,13 @@ struct HttpServer::Listener {
   asio::local::stream_protocol::acceptor acceptor;
   Timer pause;
   Handler handler;
-  Refuser refuser;
 };
 
-HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler, Refuser refuser)
+HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler)
     : listener_(new Listener{loop,
                              {loop.context(), asio::local::stream_protocol(), listener.release()},
                              Timer(loop),
-                             std::move(handler),
-                             std::move(refuser)}) {
+                             std::move(handler)}) {
   listener_->accept();
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/posix.h"
+#include "net/channel.h"
 #include "net/http.h"
 #include "net/loop.h"
 
@@ -24,7 +25,7 @@ class Exchange {
 
   // Call exactly one of these two, once.
   virtual void respond(Response response) = 0;
-  virtual void upgrade(std::function<void(Fd)> take_socket) = 0;
+  virtual void upgrade(std::function<void(Channel)> take) = 0;
 
   // Runs if the caller hangs up before it is answered. An empty task takes the last one back.
   virtual void on_hang_up(Task task) = 0;
@@ -33,10 +34,8 @@ class Exchange {
 class HttpServer {
  public:
   using Handler = std::function<void(std::shared_ptr<Exchange>)>;
-  // Words the answer to a request that could not be read.
-  using Refuser = std::function<Response(const Error&)>;
 
-  HttpServer(Loop& loop, Fd listener, Handler handler, Refuser refuser);
+  HttpServer(Loop& loop, Fd listener, Handler handler);
   ~HttpServer();
 
  private:

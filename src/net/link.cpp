@@ -69,8 +69,8 @@ struct Link::Stream : std::enable_shared_from_this<Stream> {
   std::string sending;
 };
 
-Link::Link(Loop& loop, Fd socket, Handlers handlers)
-    : stream_(std::make_shared<Stream>(loop, std::move(socket), std::move(handlers))) {
+Link::Link(Loop& loop, Channel channel, Handlers handlers)
+    : stream_(std::make_shared<Stream>(loop, std::move(channel).release(), std::move(handlers))) {
   stream_->read();
 }
 

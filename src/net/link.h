@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "base/posix.h"
+#include "net/channel.h"
 #include "net/loop.h"
 
 namespace sheaf::net {
@@ -19,7 +19,7 @@ class Link {
     Task on_close;  // The other end has gone, and all that it sent has been handed over.
   };
 
-  Link(Loop& loop, Fd socket, Handlers handlers);
+  Link(Loop& loop, Channel channel, Handlers handlers);
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   ~Link();

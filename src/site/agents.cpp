@@ -14,12 +14,13 @@ constexpr Duration kUsagePatience{500};
 Agents::Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name)
     : loop_(loop), driver_(driver), archive_(archive), site_name_(std::move(site_name)) {}
 
-void Agents::admit(NodeId node, Fd socket) {
+void Agents::admit(NodeId node, Enrolment enrolment, net::Channel channel) {
   drop(node);
   Peer& peer = *(peers_[node] = std::make_shared<Peer>());
   peer.node = node;
+  peer.enrolment = std::move(enrolment);
   peer.link = std::make_unique<net::Link>(
-      loop_, std::move(socket),
+      loop_, std::move(channel),
       net::Link::Handlers{.on_message = [this, &peer](std::string_view line) { hear(peer, line); },
                           .on_close = [this, node] { drop(node); }});
 }
@@ -43,7 +44,7 @@ void Agents::hear(Peer& peer, std::string_view line) {
                  [&](link::Hello& hello) {
                    log::info("node {} has joined", hello.spec.name);
                    peer.joined = true;
-                   driver_.apply(core::NodeJoined{node, std::move(hello)});
+                   driver_.apply(core::NodeJoined{node, std::move(hello), peer.enrolment});
                  },
                  [&](link::HealthReport& report) {
                    driver_.apply(core::HealthChanged{node, std::move(report.health)});
@@ -55,6 +56,7 @@ void Agents::hear(Peer& peer, std::string_view line) {
                    driver_.apply(core::AttemptEnded{node, std::move(ended)});
                  },
                  [&](const link::UsageReport& report) { answer(report.attempt, report.usage); },
+                 [](const auto& /*other*/) {},
              },
              *message);
 }

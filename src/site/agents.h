@@ -18,7 +18,8 @@ class Agents {
   Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name);
 
   // Replaces the node's link, if it has one.
-  void admit(NodeId node, Fd socket);
+  void admit(NodeId node, Enrolment enrolment, net::Channel channel);
+  void drop(NodeId node);
 
   // The task sends on the link that the node has now. If that is gone by then, so is the message:
   // the next link's Hello brings out whatever is still owed.
@@ -33,6 +34,7 @@ class Agents {
  private:
   struct Peer {
     NodeId node{};
+    Enrolment enrolment;
     std::unique_ptr<net::Link> link;
     bool joined = false;
     std::optional<JobId> payload_of;  // The job whose payload the agent got last.
@@ -47,7 +49,6 @@ class Agents {
   };
 
   void hear(Peer& peer, std::string_view line);
-  void drop(NodeId node);
   void launch(Peer& peer, const AttemptRecord& attempt);
   [[nodiscard]] Result<link::Launch> compose(const Peer& peer, const AttemptRecord& attempt);
   void answer(AttemptId attempt, std::optional<Usage> usage);

@@ -3,36 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "model/views.h"
 
 namespace sheaf::site {
-namespace {
-
-unsigned status_of(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::invalid:
-    case ErrorCode::usage:
-      return 400;
-    case ErrorCode::forbidden:
-      return 403;
-    case ErrorCode::not_found:
-      return 404;
-    case ErrorCode::conflict:
-      return 409;
-    case ErrorCode::storage:
-      return 507;
-    case ErrorCode::unreachable:
-    case ErrorCode::system:
-      break;
-  }
-  return 500;
-}
-
-}  // namespace
-
-net::Response refusal(const Error& error) {
-  return {.status = status_of(error.code), .body = as_utf8(to_json(Refusal{error}))};
-}
 
 // Users' names and arguments may be any bytes, but JSON readers insist on UTF-8.
 void Call::send(const std::string& json) const { exchange->respond({.body = as_utf8(json)}); }

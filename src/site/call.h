@@ -12,18 +12,20 @@
 
 namespace sheaf::site {
 
-[[nodiscard]] net::Response refusal(const Error& error);
+enum class Role : std::uint8_t { user, administrator, node, peer };
 
 struct Call {
   std::shared_ptr<net::Exchange> exchange;
-  Actor actor;
-  TaskRef ref;  // The {id} in the path, if it has one.
+  Actor actor;                 // If a user is calling.
+  std::optional<NodeId> node;  // If a node is.
+  std::string word;            // The {name} in the path, if it has one.
+  TaskRef ref;                 // The {id} in the path, if it has one.
 
   template <class T>
   void answer(const Result<T>& result) const {
     result ? send(to_json(*result)) : refuse(result.error());
   }
-  void refuse(const Error& error) const { exchange->respond(refusal(error)); }
+  void refuse(const Error& error) const { exchange->respond(net::refusal(error)); }
 
   // An empty body reads as an empty object.
   template <class T>

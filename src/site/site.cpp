@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "core/explain.h"
 #include "site/commands.h"
+#include "site/route.h"
 #include "site/waiters.h"
 
 namespace sheaf::site {
@@ -20,20 +21,14 @@ namespace {
 constexpr NodeId kLocalNode{1};
 constexpr std::int64_t kMostConnections = 65536;
 
-struct Route {
-  std::string_view method;
-  std::string path;  // "{id}" stands for a job or a task.
-  std::function<Result<void>(const Call&)> handle;
-};
-
-// Gives the text in the place of "{id}", or an empty one, if the path fits the pattern.
+// Gives the text in the place of "{id}" or "{name}", or an empty one, if the path fits the pattern.
 std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
   const auto wanted = split(pattern, '/');
   const auto given = split(path, '/');
   if (wanted.size() != given.size()) return std::nullopt;
   std::string_view id;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i] == "{id}" && !given[i].empty()) {
+    if (wanted[i].starts_with('{') && !given[i].empty()) {
       id = given[i];
     } else if (wanted[i] != given[i]) {
       return std::nullopt;
@@ -76,20 +71,27 @@ class Site {
  private:
   std::vector<Route> routes() {
     std::vector<Route> all{
-        {"GET", "/v1/site", [this](const Call& call) { return describe(call); }},
-        {"POST", "/v1/site/wind-down", std::bind_front(&Commands::wind_down, &commands_)},
-        {"GET", "/v1/nodes", [this](const Call& call) { return list_nodes(call); }},
-        {"POST", "/v1/jobs", std::bind_front(&Commands::submit, &commands_)},
-        {"GET", "/v1/jobs", std::bind_front(&Queries::list, &queries_)},
-        {"GET", "/v1/jobs/{id}", std::bind_front(&Queries::show, &queries_)},
-        {"GET", "/v1/jobs/{id}/tasks", std::bind_front(&Queries::tasks, &queries_)},
-        {"GET", "/v1/jobs/{id}/logs", std::bind_front(&Queries::logs, &queries_)},
-        {"GET", "/v1/jobs/{id}/why", std::bind_front(&Queries::why, &queries_)},
-        {"GET", "/v1/jobs/{id}/wait", std::bind_front(&Waiters::add, &waiters_)},
-        {"GET", std::string(link::kPath), [this](const Call& call) { return admit_agent(call); }}};
+        {"GET", "/v1/site", {Role::user}, [this](const Call& call) { return describe(call); }},
+        {"POST",
+         "/v1/site/wind-down",
+         {Role::user},
+         std::bind_front(&Commands::wind_down, &commands_)},
+        {"GET", "/v1/nodes", {Role::user}, [this](const Call& call) { return list_nodes(call); }},
+        {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
+        {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
+        {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},
+        {"GET", "/v1/jobs/{id}/tasks", {Role::user}, std::bind_front(&Queries::tasks, &queries_)},
+        {"GET", "/v1/jobs/{id}/logs", {Role::user}, std::bind_front(&Queries::logs, &queries_)},
+        {"GET", "/v1/jobs/{id}/why", {Role::user}, std::bind_front(&Queries::why, &queries_)},
+        {"GET", "/v1/jobs/{id}/wait", {Role::user}, std::bind_front(&Waiters::add, &waiters_)},
+        {"GET", std::string(link::kPath), {Role::node}, [this](const Call& call) {
+           return admit_agent(call);
+         }}};
     boost::mp11::mp_for_each<boost::describe::describe_enumerators<Action>>([&](auto action) {
       all.push_back(
-          {"POST", fmt::format("/v1/jobs/{{id}}/{}", action.name),
+          {"POST",
+           fmt::format("/v1/jobs/{{id}}/{}", action.name),
+           {Role::user},
            [this, action](const Call& call) { return commands_.control(call, action.value); }});
     });
     return all;
@@ -102,9 +104,16 @@ class Site {
       if (route.method != request.method) continue;
       const auto id = match(route.path, request.path);
       if (!id) continue;
-      if (!id->empty()) {
+      call.word = *id;
+      if (route.path.find("{id}") != std::string::npos) {
         const TaskRef given = SHEAF_TRY(TaskRef::parse(*id));
         call.ref = SHEAF_TRY(commands_.resolve(given));
+      }
+      if (std::ranges::count(route.roles, Role::node) > 0 && has_agent_key(request)) {
+        call.node = kLocalNode;
+      } else if (std::ranges::count(route.roles, Role::user) == 0 &&
+                 !(call.actor.admin && std::ranges::count(route.roles, Role::administrator) > 0)) {
+        return fail(ErrorCode::forbidden, "you may not use this route");
       }
       return route.handle(call);
     }
@@ -150,15 +159,22 @@ class Site {
   }
 
   // No uid is enough to be a node, because a node is told every user's environment.
-  Result<void> admit_agent(const Call& call) {
-    const net::Request& request = call.exchange->request;
+  [[nodiscard]] bool has_agent_key(const net::Request& request) const {
     const std::string& key = request.bearer;
-    if (key.empty() || key.size() != agent_key_.size() ||
-        CRYPTO_memcmp(key.data(), agent_key_.data(), key.size()) != 0) {
-      return fail(ErrorCode::forbidden, "that is not the key of this site's agent");
-    }
-    if (!request.upgrade) return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
-    call.exchange->upgrade([this](Fd socket) { agents_.admit(kLocalNode, std::move(socket)); });
+    return !key.empty() && key.size() == agent_key_.size() &&
+           CRYPTO_memcmp(key.data(), agent_key_.data(), key.size()) == 0;
+  }
+
+  Result<void> admit_agent(const Call& call) {
+    if (!call.exchange->request.upgrade)
+      return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
+    call.exchange->upgrade([this](net::Channel channel) {
+      agents_.admit(kLocalNode,
+                    {.pool = std::string(kDefaultPool),
+                     .domain = std::string(kSiteDomain),
+                     .owner = name_of(owner_)},
+                    std::move(channel));
+    });
     return {};
   }
 
@@ -195,8 +211,7 @@ Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, bool 
   SHEAF_TRY(site.driver().load(stopping));
 
   Fd listener = SHEAF_TRY(listen_unix(home.socket(), geteuid() == 0 ? 0666 : 0600));
-  const net::HttpServer server(loop, std::move(listener), std::bind_front(&Site::serve, &site),
-                               refusal);
+  const net::HttpServer server(loop, std::move(listener), std::bind_front(&Site::serve, &site));
   log::info("serving {} jobs that have not ended", site.driver().state().jobs.size());
   ready();
   loop.run();

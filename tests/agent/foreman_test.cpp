@@ -55,7 +55,8 @@ class Foremanship : public testing::Test, public Outbox {
 
  private:
   void tell_site(const link::ToSite& message) override {
-    notes_.push_back(std::visit(Overloaded{[&](const link::Hello& hello) {
+    notes_.push_back(std::visit(Overloaded{[](const auto&) { return std::string("other"); },
+                                           [&](const link::Hello& hello) {
                                              incarnation = hello.incarnation;
                                              std::string text = "hello";
                                              for (const AttemptId id : hello.attempts)

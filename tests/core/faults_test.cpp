@@ -107,7 +107,7 @@ class World {
 
   void control() {
     ControlOptions options{.force = one_in(2), .rerun = Rerun(below(3))};
-    if (one_in(8)) options.states = {State(below(7))};
+    if (one_in(8)) options.states = {State(below(raw(State::cancelled) + 1))};
     if (one_in(4)) options.amendment.time = 1min * below(10);
     if (one_in(4)) options.amendment.cpus_per_rank = 1 + from_zero_to(4);
     if (one_in(8)) options.amendment.throttle = from_zero_to(2);
