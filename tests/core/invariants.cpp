@@ -9,14 +9,14 @@
 namespace sheaf::core {
 namespace {
 
-constexpr std::array kStates{State::pending,   State::held,   State::running,  State::suspended,
-                             State::completed, State::failed, State::cancelled};
+constexpr std::array kStates{State::pending,   State::held,      State::staging, State::running,
+                             State::suspended, State::completed, State::failed,  State::cancelled};
 
 void expect_sound(const SiteState& state, const Job& job, Instant now) {
   SCOPED_TRACE(raw(job.id()));
   const TaskCounts& has = job.record.tasks;
-  const std::array counts{has.pending,   has.held,   has.running,  has.suspended,
-                          has.completed, has.failed, has.cancelled};
+  const std::array counts{has.pending,   has.held,      has.staging, has.running,
+                          has.suspended, has.completed, has.failed,  has.cancelled};
   IndexSet all;
   std::int64_t sum = 0;
   for (const State each : kStates) {
