@@ -73,9 +73,12 @@ Result<Exit> control(Action action, const ParsedWords& words) {
   std::vector<TaskRef> ids = SHEAF_TRY(chosen_jobs(client, words, with_ended));
   if (ids.empty()) {
     warn(with_ended || words.has("state") ? "no job matches" : "no waiting or running job matches");
+    if (action == Action::requeue && !with_ended) chat("--failed or --all takes in ended jobs.");
   }
   // Youngest first, or each cancellation would make room for the next job on the list.
   if (action == Action::cancel || action == Action::hold) std::ranges::sort(ids, std::greater{});
+  // Oldest first, so that a job finds the ones that it depends on already back in the queue.
+  if (action == Action::requeue) std::ranges::sort(ids);
 
   std::vector<ControlReceipt> receipts;
   Exit exit = Exit::success;
@@ -128,14 +131,13 @@ std::vector<Command> control_commands() {
               "the\npause does not count against its time limit. A suspended array starts no more "
               "tasks."),
       command(Action::resume, "continue suspended jobs", "Undoes `sheaf suspend`."),
-      command(
-          Action::requeue, "run jobs again, or only an array's failed tasks",
-          "Stops a job if it is running, and queues it again under the same id. Of an array, "
-          "the\ntasks that have completed are left as they are.\n\n"
-          "  sheaf requeue 12 --failed --mem 8G --time 4h",
-          {{"failed", 0, "", "only the tasks that failed"},
-           {"all", 0, "", "also the tasks that completed"},
-           {"force", 0, "", "even if its node is down, or it was submitted with --no-requeue"}}),
+      command(Action::requeue, "run jobs again, or only an array's failed tasks",
+              "Stops a job if it is running, and queues it again under the same id. Of an array, "
+              "the\ntasks that have completed are left as they are.\n\n"
+              "  sheaf requeue 12 --failed --mem 8G --time 4h",
+              {{"failed", 0, "", "only the tasks that failed"},
+               {"all", 0, "", "also the tasks that completed"},
+               {"force", 0, "", "despite a node that is down, --no-requeue, or its dependencies"}}),
       command(Action::update, "change a job's request, throttle or time limit",
               "Changes apply to the tasks that have not started. A running job's time limit can "
               "be\nshortened by its owner, and extended by an administrator.\n\n"

@@ -13,8 +13,8 @@ namespace sheaf::cli {
 namespace {
 
 std::int64_t count_of(const TaskCounts& tasks, State state) {
-  const std::array counts{tasks.pending,   tasks.held,   tasks.running,  tasks.suspended,
-                          tasks.completed, tasks.failed, tasks.cancelled};
+  const std::array counts{tasks.pending,   tasks.held,      tasks.staging, tasks.running,
+                          tasks.suspended, tasks.completed, tasks.failed,  tasks.cancelled};
   return counts.at(static_cast<std::size_t>(state));
 }
 

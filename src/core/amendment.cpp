@@ -68,9 +68,12 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
   if (!amendment.time && !amendment.extra_time) return affected;
   job.among(job.all_tasks(), {State::running, State::suspended}).for_each([&](TaskIndex task) {
     AttemptRecord& attempt = current_attempt(turn, job, task);
-    if (!actor.admin && is_longer(limit, attempt.orders.time_limit)) return;
+    // An attempt that began before an earlier update has a limit of its own to add to.
     Orders orders = attempt.orders;
-    orders.time_limit = limit;
+    const bool adds = amendment.extra_time && !amendment.time;
+    if (!adds) orders.time_limit = limit;
+    if (adds && orders.time_limit) *orders.time_limit += *amendment.extra_time;
+    if (!actor.admin && is_longer(orders.time_limit, attempt.orders.time_limit)) return;
     steer(turn, attempt, orders);
     ++affected;
   });

@@ -82,6 +82,7 @@ class Controller {
     const IndexSet pending = tasks({State::pending});
     Job& job = live();
     if (whole()) job.record.held = std::max(job.record.held, rank());
+    note_restraint(rank() == Restraint::admin ? tasks({State::pending, State::held}) : pending);
     turn_.move_tasks(job, pending, {.state = State::held});
     log("held", pending);
     return {};
@@ -90,7 +91,7 @@ class Controller {
   Result<void> release() {
     const IndexSet held = tasks({State::held});
     if (has_ended(state())) return wrong_state();
-    SHEAF_TRY(may_lift(job_.record.held, "held"));
+    SHEAF_TRY(may_lift(job_.record.held, State::held));
     Job& job = live();
     if (whole()) job.record.held = Restraint::none;
     turn_.move_tasks(job, held, {.state = State::pending});
@@ -105,7 +106,7 @@ class Controller {
                                                "let go with `sheaf release`"
                                              : "");
     }
-    if (!on) SHEAF_TRY(may_lift(job_.record.suspended, "suspended"));
+    if (!on) SHEAF_TRY(may_lift(job_.record.suspended, State::suspended));
     Job& job = live();
     if (whole()) job.record.suspended = on ? std::max(job.record.suspended, rank()) : Restraint{};
     IndexSet changed;
@@ -116,6 +117,9 @@ class Controller {
       note_if_down(attempt, "this takes effect when it returns");
       changed.insert(task);
     });
+    if (on)
+      note_restraint(rank() == Restraint::admin ? tasks({State::running, State::suspended})
+                                                : changed);
     turn_.move_tasks(job, changed, {.state = on ? State::suspended : State::running});
     if (!changed.empty()) log(on ? "suspended" : "resumed", changed);
     return {};
@@ -138,10 +142,11 @@ class Controller {
     if (whole() && rerun != Rerun::failed) job.record.suspended = Restraint::none;
     if (input_.options.amendment != Amendment{}) change_terms(turn_, job, terms, input_.actor);
     job.record.cancelled = false;
-    // A job that has run has had its turn; only what it waits for task by task still applies.
+    // Its parents may be running again too, and it must not start on their old results.
     std::vector<Dependency> blockers = terms.dependencies;
     std::erase_if(blockers, [&](const Dependency& dependency) {
-      return job.record.attempts > 0 && dependency.kind != DependencyKind::aftercorr;
+      return input_.options.force && job.record.attempts > 0 &&
+             dependency.kind != DependencyKind::aftercorr;
     });
     set_blockers(turn_.state, job, std::move(blockers));
     job.cleared = {};
@@ -156,10 +161,10 @@ class Controller {
 
     const std::int64_t blocked = job.among(ended, {State::cancelled}).size();
     if (blocked > 0) {
-      note(
-          fmt::format("{} cancelled again, because a dependency still cannot be met; requeue the "
-                      "job that it waits for first",
-                      job.is_array() ? counted(blocked, "task") : "it was"));
+      note(fmt::format(
+          "{} cancelled again, because a dependency still cannot be met; requeue the "
+          "job that it waits for first",
+          job.is_array() ? counted(blocked, "task") + " of " + name() : name() + " was"));
     }
     return {};
   }
@@ -179,7 +184,7 @@ class Controller {
       return fail(ErrorCode::conflict, name() + " was submitted with --no-requeue",
                   "--force runs it again all the same");
     }
-    return may_lift(job_.record.suspended, "suspended");
+    return may_lift(job_.record.suspended, State::suspended);
   }
 
   Result<void> update() {
@@ -204,9 +209,17 @@ class Controller {
     });
   }
 
-  [[nodiscard]] Result<void> may_lift(Restraint restraint, std::string_view verb) const {
-    if (restraint != Restraint::admin || input_.actor.admin) return {};
-    return fail(ErrorCode::forbidden, fmt::format("an administrator has {} {}", verb, name()));
+  // It counts only while the tasks stay held or suspended, so lifting need not undo it.
+  void note_restraint(const IndexSet& restrained) {
+    IndexSet& by_admin = live().record.restrained_by_admin;
+    rank() == Restraint::admin ? by_admin.insert(restrained) : by_admin.erase(restrained);
+  }
+
+  [[nodiscard]] Result<void> may_lift(Restraint of_whole, State restrained) const {
+    const bool singly = !tasks({restrained}).intersection(job_.record.restrained_by_admin).empty();
+    if (input_.actor.admin || (of_whole != Restraint::admin && !singly)) return {};
+    return fail(ErrorCode::forbidden,
+                fmt::format("an administrator has {} {}", name_of(restrained), name()));
   }
 
   [[nodiscard]] tl::unexpected<Error> wrong_state(std::string hint = {}) const {

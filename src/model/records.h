@@ -85,12 +85,14 @@ struct JobRecord {
   std::vector<Dependency> blockers;  // The dependencies that are still open.
   Restraint held = Restraint::none;
   Restraint suspended = Restraint::none;
+  IndexSet restrained_by_admin;     // Tasks that an administrator has held or suspended singly.
   bool cancelled = false;           // As a whole.
   std::optional<Standing> setback;  // The end of the task that speaks for an array that went wrong.
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
                       (id, user, revision, standing, tasks, attempts, nodes, submit_time,
-                       start_time, end_time, blockers, held, suspended, cancelled, setback))
+                       start_time, end_time, blockers, held, suspended, restrained_by_admin,
+                       cancelled, setback))
 
 struct TermsRecord {
   JobId job{};

@@ -150,6 +150,40 @@ TEST_F(Controlling, OnlyAnAdministratorExtendsWhatRuns) {
   array(2, {.request = {.time = 1h}, .throttle = 1});
   EXPECT_EQ(act(update, "2", {.amendment = {.time = 2h}}), "1");
   EXPECT_EQ(attempt("2_1").orders.time_limit, 1h);
+  act(update, "2", {.amendment = {.extra_time = 5min}}, kRoot);
+  EXPECT_EQ(attempt("2_1").orders.time_limit, 65min);
+}
+
+TEST_F(Controlling, AnAdministratorsWordOnOneTaskOutranksTheOwners) {
+  array(6);
+  act(suspend, "1_1", {}, kRoot);
+  act(hold, "1_5", {}, kRoot);
+  act(hold, "1_6");
+  for (const auto& [action, ref] : {std::pair(resume, "1_1"),
+                                    {resume, "1"},
+                                    {requeue, "1_1"},
+                                    {release, "1_5"},
+                                    {release, "1"}}) {
+    EXPECT_THAT(act(action, ref), HasSubstr("forbidden: an administrator has"));
+  }
+  EXPECT_EQ(act(release, "1_6"), "1");
+  EXPECT_EQ(act(release, "1_5", {}, kRoot), "1");
+  act(hold, "1_5");
+  EXPECT_EQ(act(release, "1_5"), "1");
+}
+
+TEST_F(Depending, ARequeuedJobWaitsForItsRequeuedParent) {
+  submit();
+  submit(waiting(afterok, {"1"}));
+  end("1");
+  end("2", Reason::exit_code);
+  act(requeue, "1");
+  act(requeue, "2");
+  EXPECT_EQ(status("2"), "pending dependency");
+  end("1", Reason::exit_code);
+  EXPECT_EQ(status("2"), "cancelled dependency");
+  act(requeue, "2", {.force = true});
+  EXPECT_EQ(status("2"), "running");
 }
 
 TEST_F(Depending, EachKindAgainstEachEndNowAndFromHistory) {

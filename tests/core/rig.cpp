@@ -195,7 +195,7 @@ std::string Scenario::tasks(const std::string& job) {
   const Job stored(site.stored(task_ref(job).job));
   std::string letters;
   stored.all_tasks().for_each(
-      [&](TaskIndex task) { letters += "PHRSCFX"[raw(stored.state_of(task).value_or(State{}))]; });
+      [&](TaskIndex task) { letters += "PHTRSCFX"[raw(stored.state_of(task).value_or(State{}))]; });
   return letters;
 }
 

@@ -85,7 +85,8 @@ class Scenario : public testing::Test {
   std::string status(const std::string& ref);
   // The message that goes with it.
   std::string why(const std::string& ref);
-  // A letter for each task: Pending, Held, Running, Suspended, Completed, Failed, X for cancelled.
+  // A letter for each task: Pending, Held, sTaging, Running, Suspended, Completed, Failed, X for
+  // cancelled.
   std::string tasks(const std::string& job);
   [[nodiscard]] AttemptRecord attempt(const std::string& ref) const;
 
