@@ -143,6 +143,21 @@ std::string output_pattern(const WrittenPath& path, char stream, Wishes& wishes)
   return anchored(pattern, base, wishes);
 }
 
+void warn_if_tasks_share(const std::string& pattern, Wishes& wishes) {
+  const auto& array = wishes.terms.array;
+  if (!array || array->size() < 2 || wishes.program.open_mode == OpenMode::append) return;
+  if (pattern.empty() || pattern.starts_with("/dev/") || pattern.find('{') != pattern.npos) return;
+  const auto parts = split(pattern, '%');
+  for (const std::string_view part : std::span(parts).subspan(1)) {
+    const std::size_t code = part.find_first_not_of(kDigits);
+    if (code != part.npos && part.find_first_of("ajJ") == code) return;
+  }
+  wishes.warn(
+      fmt::format("each task empties {} as it starts; put %a in the name, or add "
+                  "--open-mode=append",
+                  in_quotes(pattern)));
+}
+
 }  // namespace
 
 void settle_paths(Wishes& wishes) {
@@ -167,6 +182,8 @@ void settle_paths(Wishes& wishes) {
     wishes.warn(fmt::format("nothing is written to {}, because -j joins output and errors",
                             in_quotes(unused.text)));
   }
+  warn_if_tasks_share(program.output, wishes);
+  warn_if_tasks_share(program.error, wishes);
 }
 
 }  // namespace sheaf

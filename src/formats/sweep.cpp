@@ -141,9 +141,62 @@ Result<Table> table_in_file(Wishes& wishes) {
   return table;
 }
 
-void normalise_placeholders(Wishes& wishes, const Table& table, bool of_files) {
+bool mentions_a_variable(const Wishes& wishes, std::string_view script) {
+  const std::string text = lower(join(wishes.program.arguments, " ").append(script));
+  return std::ranges::any_of(wishes.program.columns, [&](const std::string& column) {
+    return text.find("$" + lower(column)) != std::string::npos ||
+           text.find("${" + lower(column)) != std::string::npos;
+  });
+}
+
+// A list without a line of names would lose its first item, and run the rest on no values.
+Result<void> doubt_unused_table(Wishes& wishes, const Table& table,
+                                const std::vector<std::string>& unmatched) {
+  const std::string names = in_quotes(join(table.headings, ", "));
+  const std::string where = fmt::format("{}:{}", printable(wishes.each), table.heading_line);
+  if (!unmatched.empty()) {
+    return invalid(
+        fmt::format("{}: {{{}}} is not among the columns that this line names: {}", where,
+                    printable(unmatched.front()), names),
+        "the first line must name the columns, with commas, semicolons or tabs between them");
+  }
+  const auto looks_like_data = [](const std::string& heading) {
+    return heading.find_first_of("0123456789/.") != std::string::npos;
+  };
+  if (std::ranges::any_of(table.headings, looks_like_data)) {
+    wishes.warnings.push_back(fmt::format(
+        "{}: this line is taken to name the columns, and is no task: {}", where, names));
+  }
+  return {};
+}
+
+void warn_of_unmatched(Wishes& wishes, const std::string& name) {
+  const std::vector<std::string>& columns = wishes.program.columns;
+  const std::vector<std::string_view> candidates(columns.begin(), columns.end());
+  const auto meant = nearest(trim(name), candidates);
+  wishes.warn(fmt::format("{{{}}} names no column, and stays as it is; {}", printable(name),
+                          meant ? fmt::format("did you mean {{{}}}?", *meant)
+                                : "there are " + in_quotes(join(columns, ", "))));
+}
+
+Result<void> check_directory(const Wishes& wishes) {
+  const Program& program = wishes.program;
+  for (const std::string& column : program.columns) {
+    const std::string placeholder = "{" + column + "}";
+    if (program.directory == program.submit_directory ||
+        program.directory.find(placeholder) == std::string::npos)
+      continue;
+    return invalid(placeholder + " is not filled in in the directory that a job starts in",
+                   fmt::format("use --wrap 'cd {} && ...'", placeholder));
+  }
+  return {};
+}
+
+Result<void> normalise_placeholders(Wishes& wishes, const Table& table, bool of_files,
+                                    std::string_view script) {
   const std::vector<std::string>& columns = wishes.program.columns;
   std::map<std::string, std::string, std::less<>> exact;
+  std::vector<std::string> unmatched;
   for (const std::string& name : placeholders_in(wishes)) {
     for (std::size_t at = 0; at < columns.size(); ++at) {
       if (name == columns[at] || names_heading(name, table.headings[at])) {
@@ -151,12 +204,14 @@ void normalise_placeholders(Wishes& wishes, const Table& table, bool of_files) {
       }
     }
     if (name.empty() && of_files) exact[name] = "{file}";
-    if (exact.contains(name) || !is_variable_name(trim(name))) continue;
-    const std::vector<std::string_view> candidates(columns.begin(), columns.end());
-    if (const auto meant = nearest(trim(name), candidates)) {
-      wishes.warn(fmt::format("{{{}}} names no column, and stays as it is; did you mean {{{}}}?",
-                              printable(name), *meant));
-    }
+    if (!exact.contains(name) && (name.empty() || is_variable_name(trim(name))))
+      unmatched.push_back(name);
+  }
+  if (!of_files && exact.empty() && !mentions_a_variable(wishes, script)) {
+    SHEAF_TRY(doubt_unused_table(wishes, table, unmatched));
+  }
+  for (const std::string& name : unmatched) {
+    if (!name.empty()) warn_of_unmatched(wishes, name);
   }
   for (std::string* text : templates_of(wishes)) {
     *text = fill_placeholders(*text, [&](std::string_view name) {
@@ -164,6 +219,7 @@ void normalise_placeholders(Wishes& wishes, const Table& table, bool of_files) {
       return found == exact.end() ? nullptr : &found->second;
     });
   }
+  return check_directory(wishes);
 }
 
 Result<void> guard_values(Program& program, const std::vector<SweepRow>& rows) {
@@ -203,7 +259,7 @@ Result<std::vector<SweepRow>> read_sweep(Wishes& wishes, std::string_view script
                         !fs::exists(path_from(wishes.submitter.directory, wishes.each), error);
   Table table = SHEAF_TRY(of_files ? table_of_files(wishes) : table_in_file(wishes));
   if (of_files) wishes.program.columns = table.headings;
-  normalise_placeholders(wishes, table, of_files);
+  SHEAF_TRY(normalise_placeholders(wishes, table, of_files, script));
   SHEAF_TRY(guard_values(wishes.program, table.rows));
   warn_of_placeholders_in_script(wishes, script);
   if (!wishes.terms.array) {

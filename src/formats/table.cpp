@@ -229,6 +229,10 @@ void warn_of_odd_rows(Table& table, const TextFile& file) {
   }
   if (is_one_of(lower(table.rows.back().front()), "total total: totals"))
     warn(table.rows.size(), "totals");
+  const auto remark = std::ranges::find_if(
+      table.rows, [](const SweepRow& row) { return row.front().starts_with("# "); });
+  if (remark != table.rows.end())
+    warn(static_cast<std::size_t>(remark - table.rows.begin()) + 1, "comment");
 }
 
 // Margins and spacers have neither a name nor a value.

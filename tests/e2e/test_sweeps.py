@@ -109,3 +109,34 @@ def test_show_names_the_inputs_that_failed(site):
     site.open_gate()
     site.run("requeue", job, "--failed")
     assert counts(site.finish(job)) == {"completed": 4}
+
+
+@pytest.mark.parametrize(
+    ("table", "word"),
+    [
+        ("SRR001\nSRR002\n", "{}"),
+        ("a.fq,0.1\nb.fq,0.2\n", "{file}"),
+        ("rate seed\n1 2\n", "{rate}"),
+    ],
+)
+def test_a_table_without_the_names_that_the_command_uses_is_refused(site, table, word):
+    message = site.refusal("submit", "--each", site.write("t", table), "--", "echo", word)
+    assert message.startswith(f"t:1: {word} is not among the columns that this line names")
+
+
+@pytest.mark.parametrize(
+    ("table", "words", "warning"),
+    [
+        ("SRR001\nSRR002\n", ["--", "true"], "t:1: this line is taken to name the columns"),
+        ("x\n1\n", ["--", "echo", "{x}", "{depth}"], "{depth} names no column"),
+        ("x\n1\n# 2\n", ["--", "echo", "{x}"], "task 2 looks like a row of comment"),
+        ("x\n1\n2\n", ["-o", "all.out", "--", "true"], "each task empties 'all.out'"),
+    ],
+)
+def test_likely_slips_are_warned_about(site, table, words, warning):
+    assert warning in site.run("submit", "--each", site.write("t", table), *words).stderr
+
+
+def test_a_placeholder_in_the_directory_is_refused(site):
+    words = ["--each", site.write("t", "x\n1\n"), "-D", "run{x}", "--", "true"]
+    assert site.refusal("submit", *words).startswith("{x} is not filled in in the directory")
