@@ -44,6 +44,8 @@ class Agent final : public Outbox {
         recheck_(loop),
         prober_(loop) {}
 
+  void dismiss_idle() { foreman_.dismiss_idle(); }
+
   void tell_site(const link::ToSite& message) override { site_.send(message); }
 
   void tell_keeper(const KeeperName& name, const keeper::Command& command) override {
@@ -135,6 +137,7 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
               std::move(machine));
   ready();
   loop.run();
+  agent.dismiss_idle();
   release_containment(containment);
   return {};
 }

@@ -1,5 +1,6 @@
 #include "agent/keepers.h"
 
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,11 @@
 #include "base/process.h"
 
 namespace sheaf::agent {
+namespace {
+
+constexpr Seconds kLeavingPatience{2};
+
+}  // namespace
 
 Keepers::Keepers(net::Loop& loop, std::string folder, Handlers handlers)
     : loop_(loop),
@@ -19,6 +25,13 @@ Keepers::Keepers(net::Loop& loop, std::string folder, Handlers handlers)
       program_(sibling_program("sheaf-keeper")),
       handlers_(std::move(handlers)) {
   loop.on_signal(SIGCHLD, [this] { reap(); });
+}
+
+Keepers::~Keepers() {
+  for (const pid_t pid : leaving_) {
+    const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    if (process && !await_readable(process.get(), kLeavingPatience)) return;
+  }
 }
 
 std::vector<KeeperName> Keepers::rejoin() {

@@ -25,6 +25,9 @@ class Keepers {
   };
 
   Keepers(net::Loop& loop, std::string folder, Handlers handlers);
+  // Waits a moment for those that were dismissed, so that nothing still changes the state folder
+  // when `sheaf down` returns.
+  ~Keepers();
 
   // Links to every keeper in the folder. Those that have died are reported as gone, later.
   [[nodiscard]] std::vector<KeeperName> rejoin();

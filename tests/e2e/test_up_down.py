@@ -128,3 +128,9 @@ def test_a_state_folder_too_deep_for_a_sockets_address(fresh):
     fresh.env["SHEAF_HOME"] = str(fresh.home)
     fresh.run("up")
     assert fresh.output(fresh.submit("--", "echo", "hello")) == "hello\n"
+
+
+def test_nothing_is_still_at_work_when_down_returns(site):
+    site.run("submit", "--wait", "-a", "1-8", "--", "true")
+    site.run("down")
+    assert site.processes() == []

@@ -53,7 +53,7 @@ int poll_timeout(Moment until) {
 }  // namespace
 
 Keeper::Keeper(const std::string& journal_path)
-    : name_("keeper-" + std::filesystem::path(journal_path).filename().string()),
+    : name_("keeper-" + std::filesystem::path(journal_path).stem().string()),
       journal_(journal_path),
       record_{.version = kJournalVersion, .boot = boot_id()},
       child_exits_(take_over_signals()) {
