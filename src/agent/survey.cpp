@@ -44,7 +44,11 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
                 .tmp_mib = settings.tmp_mib.value_or(free_mib(scratch)),
                 .containment = std::string(name_of(containment.kind)),
                 .samples_memory = containment.memory.empty(),
-                .version = SHEAF_VERSION};
+                .version = SHEAF_VERSION,
+                .access = {.accounts = settings.accounts.value_or(true),
+                           .root_account = true,
+                           .network = settings.network.value_or(Network::staging)}};
+  if (geteuid() != 0) spec.access.only_uid = geteuid();
   if (!settings.gpus) {
     spec.gpus = discover_gpus();
     return spec;

@@ -21,11 +21,11 @@ std::size_t width_of(std::string_view text) {
 
 std::string coloured(const std::string& word) {
   static const bool wanted = isatty(STDOUT_FILENO) != 0 && environment_variable("NO_COLOR").empty();
-  const char* colour = word == "failed" || word == "down" || word == "drained" ? "31"
-                       : word == "completed" || word == "idle"                 ? "32"
-                       : word == "held" || word == "suspended"                 ? "33"
-                       : word == "running" || word == "busy"                   ? "36"
-                                                                               : nullptr;
+  const char* colour = word == "failed" || word == "down" || word == "drained"    ? "31"
+                       : word == "completed" || word == "idle"                    ? "32"
+                       : word == "held" || word == "suspended"                    ? "33"
+                       : word == "running" || word == "staging" || word == "busy" ? "36"
+                                                                                  : nullptr;
   return wanted && colour != nullptr ? fmt::format("\033[{}m{}\033[0m", colour, word) : word;
 }
 
@@ -105,6 +105,7 @@ std::string in_words(const TaskCounts& counts) {
                                      {counts.failed, State::failed},
                                      {counts.cancelled, State::cancelled},
                                      {counts.running, State::running},
+                                     {counts.staging, State::staging},
                                      {counts.suspended, State::suspended},
                                      {counts.pending, State::pending},
                                      {counts.held, State::held}}) {

@@ -95,7 +95,7 @@ Result<Exit> up(const ParsedWords& words) {
 }
 
 Result<std::vector<JobView>> active_jobs(Client& client) {
-  return list_jobs(client, {{"state", "running,suspended"}});
+  return list_jobs(client, {{"state", "staging,running,suspended"}});
 }
 
 // The daemons may be down while their jobs run, so it starts them if it must.

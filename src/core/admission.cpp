@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "core/dependencies.h"
 #include "model/words.h"
-#include "sched/matching.h"
+#include "sched/objection.h"
 
 namespace sheaf::core {
 namespace {
@@ -28,12 +28,13 @@ std::vector<Error> foreign_names(const Terms& terms) {
 
 }  // namespace
 
-Result<void> check_feasible(const SiteState& state, const Request& request) {
-  std::optional<Error> problem;
-  for (const auto& [id, host] : state.hosts) {
-    problem = sched::objection(request, host.spec);
-    if (!problem) return {};
+Result<void> check_feasible(const SiteState& state, const sched::Profile& job) {
+  if (job.is_guest() && !job.request.portable) {
+    return fail(ErrorCode::forbidden,
+                "a guest has no account or files at this site, so cannot run a job in place",
+                "make it portable: add --portable and --stage-in, or submit a job directory");
   }
+  std::optional<Error> problem = sched::objection(job, state.hosts);
   if (!problem) return {};
   problem->message.insert(0, "the job could never run: it ");
   return fail(*problem);
@@ -54,7 +55,7 @@ StoredJob new_job(const User& user, Terms terms, Instant now) {
 Result<Reply> submit(Turn& turn, const Submit& input) {
   const Terms& asked = input.submission->terms;
   turn.recall(input.history);
-  SHEAF_TRY(check_feasible(turn.state, asked.request));
+  SHEAF_TRY(check_feasible(turn.state, sched::profile_of(input.actor.user, asked)));
   SHEAF_TRY(check_dependencies(turn, asked));
   Reply reply{.warnings = foreign_names(asked)};
   if (input.submission->dry_run) return reply;

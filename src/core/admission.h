@@ -10,7 +10,7 @@ inline constexpr std::string_view kDefaultQueue = "default";
 
 // Refuses a request that none of the known nodes could ever meet. A site that knows no node yet
 // refuses nothing.
-[[nodiscard]] Result<void> check_feasible(const SiteState& state, const Request& request);
+[[nodiscard]] Result<void> check_feasible(const SiteState& state, const sched::Profile& job);
 
 // A dry run gets the same answer, and changes nothing.
 [[nodiscard]] Result<Reply> submit(Turn& turn, const Submit& input);

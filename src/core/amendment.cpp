@@ -34,7 +34,9 @@ Result<Terms> amend(const Turn& turn, const Job& job, const Amendment& amendment
     return fail(ErrorCode::conflict,
                 "a job that has started keeps its name, because its output files may carry it");
   }
-  if (terms.request != job.terms.request) SHEAF_TRY(check_feasible(turn.state, terms.request));
+  if (terms.request != job.terms.request) {
+    SHEAF_TRY(check_feasible(turn.state, sched::profile_of(job.record.user, terms)));
+  }
   return terms;
 }
 
@@ -66,7 +68,7 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
 
   change_terms(turn, turn.state.jobs.at(job.id()), std::move(terms), actor);
   if (!amendment.time && !amendment.extra_time) return affected;
-  job.among(job.all_tasks(), {State::running, State::suspended}).for_each([&](TaskIndex task) {
+  job.active_among(job.all_tasks()).for_each([&](TaskIndex task) {
     AttemptRecord& attempt = current_attempt(turn, job, task);
     // An attempt that began before an earlier update has a limit of its own to add to.
     Orders orders = attempt.orders;

@@ -42,6 +42,8 @@ void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome
            outcome.end_time);
 }
 
+}  // namespace
+
 void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
   TaskRecord& task = job.task_records.at(attempt.task);
   const Instant time = outcome.end_time;
@@ -71,8 +73,6 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   }
 }
 
-}  // namespace
-
 void start_attempt(Turn& turn, const sched::Placement& placement) {
   SiteState& state = turn.state;
   Job& job = state.jobs.at(placement.job);
@@ -87,6 +87,7 @@ void start_attempt(Turn& turn, const sched::Placement& placement) {
     task = {.job = job.id(), .index = index};
     task.number = job.is_array() ? state.counters.job : job.id();
   }
+  turn.forsake(task);
   ++task.attempts;
   task.latest = placement.attempt;
 
@@ -101,7 +102,8 @@ void start_attempt(Turn& turn, const sched::Placement& placement) {
                               .granted = hold.resources,
                               .gpu_ids = hold.gpu_ids,
                               .start_time = turn.now,
-                              .orders = {.time_limit = job.terms.request.time}};
+                              .orders = {.time_limit = job.terms.request.time},
+                              .longest_limit = job.terms.request.time};
   state.attempts.emplace(attempt.id, attempt);
   turn.store(attempt);
   turn.send({placement.node, attempt});
@@ -113,11 +115,16 @@ void start_attempt(Turn& turn, const sched::Placement& placement) {
   record.nodes = attempt.nodes;
   turn.log(job.ref(index), "started",
            fmt::format("attempt {} on {}", attempt.number, host.spec.name));
-  turn.move_tasks(job, IndexSet(index), {.state = State::running});
+  turn.move_tasks(job, IndexSet(index), {.state = state_of(attempt)});
 }
 
 AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task) {
   return turn.state.attempts.at(job.task_records.at(task).latest);
+}
+
+State state_of(const AttemptRecord& attempt) {
+  if (attempt.orders.suspend) return State::suspended;
+  return attempt.is_staging() ? State::staging : State::running;
 }
 
 void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
@@ -125,6 +132,9 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
   if (!orders.suspend && attempt.suspended_since) {
     attempt.suspended_for += turn.now - *attempt.suspended_since;
     attempt.suspended_since.reset();
+  }
+  if (!orders.time_limit || (attempt.longest_limit && orders.time_limit > attempt.longest_limit)) {
+    attempt.longest_limit = orders.time_limit;
   }
   attempt.orders = orders;
   attempt.request.time = orders.time_limit;
@@ -158,7 +168,8 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
     outcome.message = "requeued by " + attempt.stopped_by;
   }
 
-  Job* job = attempt.fate == Fate::abandoned ? nullptr : turn.state.find(attempt.job);
+  Job* job = attempt.is_current() ? turn.state.find(attempt.job) : nullptr;
+  if (job == nullptr) outcome.results.clear();
   if (job != nullptr && was_handed_back(outcome)) {
     --job->task_records.at(attempt.task).attempts;
     if (--job->record.attempts == 0) {
@@ -173,10 +184,19 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   if (job != nullptr) act_on_outcome(turn, *job, attempt, outcome);
 }
 
+void restart_clock(Turn& turn, AttemptRecord& attempt) {
+  attempt.suspended_for = {};
+  if (attempt.suspended_since) attempt.suspended_since = turn.now;
+  renew_hold(turn.state, attempt);
+  turn.store(attempt);
+}
+
 void renew_hold(SiteState& state, const AttemptRecord& attempt) {
   sched::Hold hold{.resources = attempt.granted, .gpu_ids = attempt.gpu_ids};
   if (attempt.orders.time_limit && !attempt.orders.suspend) {
-    hold.until = attempt.start_time + attempt.suspended_for + *attempt.orders.time_limit;
+    // Staging is expected to take no time, until it has.
+    hold.until = attempt.run_time_from.value_or(attempt.start_time) + attempt.suspended_for +
+                 *attempt.orders.time_limit;
   }
   state.hosts[attempt.lead].take(attempt.id, std::move(hold));
 }

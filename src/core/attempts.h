@@ -13,8 +13,11 @@ inline constexpr int kMaxLosses = 5;
 
 void start_attempt(Turn& turn, const sched::Placement& placement);
 
-// The attempt of a task that is running or suspended.
+// The attempt of a task that is staging, running or suspended.
 [[nodiscard]] AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task);
+
+// Which of those three the attempt's task is.
+[[nodiscard]] State state_of(const AttemptRecord& attempt);
 
 // Stores the attempt's new orders and passes them on. A node that is down gets them on its return.
 void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders);
@@ -26,6 +29,12 @@ void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::stri
 void abandon_attempt(Turn& turn, AttemptRecord& attempt);
 
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome);
+
+// Ends the attempt's task, or sends it back to run again.
+void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome);
+
+// The attempt's time limit counts from now.
+void restart_clock(Turn& turn, AttemptRecord& attempt);
 
 // What the attempt takes from its node, and until when.
 void renew_hold(SiteState& state, const AttemptRecord& attempt);

@@ -62,7 +62,7 @@ class Controller {
     if (state() == State::cancelled) return {};
     if (has_ended(state())) return wrong_state();
     const IndexSet waiting = tasks({State::pending, State::held});
-    const IndexSet active = tasks({State::running, State::suspended});
+    const IndexSet active = job_.active_among(scope_);
     Job& job = live();
     if (whole()) job.record.cancelled = true;
     if (!active.empty() || (job.is_array() && !whole())) log("stopping", {});
@@ -101,7 +101,7 @@ class Controller {
 
   Result<void> freeze(bool on) {
     const bool restrained = whole() && job_.record.suspended != Restraint::none;
-    if (tasks({State::running, State::suspended}).empty() && !restrained) {
+    if (job_.active_among(scope_).empty() && !restrained) {
       return wrong_state(is_waiting(state()) ? "a waiting job is kept back with `sheaf hold`, and "
                                                "let go with `sheaf release`"
                                              : "");
@@ -110,17 +110,19 @@ class Controller {
     Job& job = live();
     if (whole()) job.record.suspended = on ? std::max(job.record.suspended, rank()) : Restraint{};
     IndexSet changed;
-    tasks({on ? State::running : State::suspended}).for_each([&](TaskIndex task) {
+    IndexSet staging;
+    const IndexSet due = on ? tasks({State::staging, State::running}) : tasks({State::suspended});
+    due.for_each([&](TaskIndex task) {
       AttemptRecord& attempt = current_attempt(turn_, job, task);
       if (attempt.orders.stop) return;
       steer(turn_, attempt, {.time_limit = attempt.orders.time_limit, .suspend = on});
       note_if_down(attempt, "this takes effect when it returns");
-      changed.insert(task);
+      (state_of(attempt) == State::staging ? staging : changed).insert(task);
     });
-    if (on)
-      note_restraint(rank() == Restraint::admin ? tasks({State::running, State::suspended})
-                                                : changed);
+    if (on) note_restraint(rank() == Restraint::admin ? job.active_among(scope_) : changed);
     turn_.move_tasks(job, changed, {.state = on ? State::suspended : State::running});
+    turn_.move_tasks(job, staging, {.state = State::staging});
+    changed.insert(staging);
     if (!changed.empty()) log(on ? "suspended" : "resumed", changed);
     return {};
   }
@@ -132,7 +134,7 @@ class Controller {
     IndexSet active;
     if (rerun != Rerun::failed) {
       ended.insert(tasks({State::cancelled}));
-      active = tasks({State::running, State::suspended});
+      active = job_.active_among(scope_);
       if (by_name || rerun == Rerun::all) ended.insert(tasks({State::completed}));
     }
     SHEAF_TRY(may_rerun(ended.size() + active.size()));

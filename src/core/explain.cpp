@@ -7,6 +7,7 @@
 #include "core/dependencies.h"
 #include "model/words.h"
 #include "sched/matching.h"
+#include "sched/objection.h"
 
 namespace sheaf::core {
 namespace {
@@ -143,7 +144,7 @@ class Explainer {
     }
     const sched::Verdict& verdict = shape->verdict;
     if (!verdict.node) {
-      add_misfit(request);
+      add_misfit();
       return;
     }
     const sched::Host& host = state_.hosts.at(*verdict.node);
@@ -171,13 +172,11 @@ class Explainer {
     }
   }
 
-  void add_misfit(const Request& request) {
-    for (const auto& [id, host] : state_.hosts) {
-      if (const auto problem = sched::objection(request, host.spec)) {
-        add(Reason::no_node, "it " + problem->message);
-      }
-    }
-    if (!why_.reason) add(Reason::no_node, "no node has joined this site yet");
+  void add_misfit() {
+    const auto problem = sched::objection(job_.profile(), state_.hosts);
+    add(Reason::no_node, problem                ? "it " + problem->message
+                         : state_.hosts.empty() ? "no node has joined this site yet"
+                                                : "no node may run it");
   }
 
   const SiteState& state_;
@@ -210,6 +209,8 @@ std::vector<NodeView> node_views(const SiteState& state) {
   std::vector<NodeView> views;
   for (const auto& [id, host] : state.hosts) {
     NodeView view{host.spec};
+    view.pool = host.enrolment.pool;
+    view.domain = host.enrolment.domain;
     view.state = !host.connected        ? NodeState::down
                  : !host.usable()       ? NodeState::drained
                  : host.holds().empty() ? NodeState::idle

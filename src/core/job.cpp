@@ -31,6 +31,10 @@ IndexSet Job::among(const IndexSet& which, std::initializer_list<State> states) 
   return found;
 }
 
+IndexSet Job::active_among(const IndexSet& which) const {
+  return among(which, {State::staging, State::running, State::suspended});
+}
+
 std::optional<State> Job::state_of(TaskIndex task) const {
   for (std::size_t state = 0; state < by_state_.size(); ++state) {
     if (by_state_.at(state).contains(task)) return static_cast<State>(state);
@@ -39,7 +43,8 @@ std::optional<State> Job::state_of(TaskIndex task) const {
 }
 
 std::int64_t Job::active_tasks() const {
-  return tasks(State::running).size() + tasks(State::suspended).size();
+  return tasks(State::staging).size() + tasks(State::running).size() +
+         tasks(State::suspended).size();
 }
 
 const IndexSet& Job::eligible() const { return follows_tasks() ? cleared : tasks(State::pending); }
@@ -65,7 +70,8 @@ void Job::summarise() {
 }
 
 Standing Job::array_standing() const {
-  for (const State state : {State::running, State::suspended, State::pending, State::held}) {
+  for (const State state :
+       {State::running, State::staging, State::suspended, State::pending, State::held}) {
     if (!tasks(state).empty()) return {.state = state};
   }
   const TaskCounts& counts = record.tasks;

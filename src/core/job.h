@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "model/records.h"
+#include "sched/profile.h"
 
 namespace sheaf::core {
 
@@ -26,12 +27,15 @@ class Job {
   [[nodiscard]] JobId id() const { return record.id; }
   [[nodiscard]] bool is_array() const { return terms.array.has_value(); }
   [[nodiscard]] bool ended() const { return has_ended(record.standing.state); }
+  [[nodiscard]] sched::Profile profile() const { return sched::profile_of(record.user, terms); }
   [[nodiscard]] bool follows_tasks() const;
   [[nodiscard]] TaskRef ref(TaskIndex task) const;
 
   [[nodiscard]] IndexSet all_tasks() const { return terms.array.value_or(IndexSet(0)); }
   [[nodiscard]] const IndexSet& tasks(State state) const { return by_state_.at(raw(state)); }
   [[nodiscard]] IndexSet among(const IndexSet& which, std::initializer_list<State> states) const;
+  // Those that are staging, running or suspended.
+  [[nodiscard]] IndexSet active_among(const IndexSet& which) const;
   [[nodiscard]] std::optional<State> state_of(TaskIndex task) const;
   [[nodiscard]] std::int64_t active_tasks() const;
 

@@ -1,22 +1,50 @@
 #include "core/nodes.h"
 
+#include <fmt/core.h>
+
 #include <set>
 
+#include "core/absence.h"
 #include "core/attempts.h"
 
 namespace sheaf::core {
+namespace {
+
+// The node as its Hello and its enrolment describe it, with what administrators have said before.
+NodeRecord described(NodeRecord node, const NodeJoined& input) {
+  Enrolment enrolment = input.enrolment;
+  if (node.moved) enrolment.pool = node.enrolment.pool;
+  if (enrolment.pool.empty()) enrolment.pool = kDefaultPool;
+  node.id = input.node;
+  node.spec = input.hello.spec;
+  if (!enrolment.name.empty()) node.spec.name = enrolment.name;
+  node.incarnation = input.hello.incarnation;
+  node.enrolment = std::move(enrolment);
+  return node;
+}
+
+// The launch never arrived, so the attempt's time begins now.
+void launch_again(Turn& turn, AttemptRecord& attempt) {
+  attempt.start_time = turn.now;
+  restart_clock(turn, attempt);
+  turn.send({attempt.lead, attempt});
+}
+
+AttemptRecord* held_by(SiteState& state, NodeId node, AttemptId id) {
+  const auto found = state.attempts.find(id);
+  return found == state.attempts.end() || found->second.lead != node ? nullptr : &found->second;
+}
+
+}  // namespace
 
 void node_joined(Turn& turn, const NodeJoined& input) {
   SiteState& state = turn.state;
   const link::Hello& hello = input.hello;
   sched::Host& host = state.hosts[input.node];
-  std::string& incarnation = state.incarnations[input.node];
-  const bool remembers = incarnation == hello.incarnation;
-  if (!remembers || host.spec != hello.spec) {
-    turn.store(NodeRecord{.id = input.node, .spec = hello.spec, .incarnation = hello.incarnation});
+  const bool remembers = host.incarnation == hello.incarnation;
+  if (NodeRecord record = described(host, input); record != host) {
+    turn.set_node(std::move(record));
   }
-  incarnation = hello.incarnation;
-  host.spec = hello.spec;
   host.health = hello.health;
   host.connected = true;
   turn.send({input.node, link::Welcome{}});
@@ -27,19 +55,15 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   for (const AttemptId id : expected) {
     AttemptRecord& attempt = state.attempts.at(id);
     if (held.erase(id) > 0) {
+      take_back(turn, attempt);
       turn.send({input.node, link::Steer{.attempt = id, .orders = attempt.orders}});
-    } else if (remembers) {
-      // The launch never arrived, so the attempt's time begins now.
-      attempt.start_time = turn.now;
-      attempt.suspended_for = {};
-      if (attempt.suspended_since) attempt.suspended_since = turn.now;
-      renew_hold(state, attempt);
-      turn.store(attempt);
-      turn.send({input.node, attempt});
+    } else if (remembers && attempt.is_current() && !attempt.run_time_from) {
+      launch_again(turn, attempt);
     } else {
+      const char* const cause = remembers ? "no longer has it" : "restarted while it ran";
       end_attempt(turn, id,
                   {.reason = Reason::lost,
-                   .message = "node " + host.spec.name + " restarted while it ran",
+                   .message = fmt::format("node {} {}", host.spec.name, cause),
                    .end_time = turn.now});
     }
   }
@@ -48,11 +72,35 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   }
 }
 
+void node_left(Turn& turn, NodeId node) {
+  sched::Host* host = turn.state.find(node);
+  if (host == nullptr || !host->connected) return;
+  host->connected = false;
+  host->down_since = turn.now;
+}
+
+void beginning_reported(Turn& turn, const AttemptBegan& input) {
+  AttemptRecord* attempt = held_by(turn.state, input.node, input.attempt);
+  if (attempt == nullptr || !attempt->is_current() || !attempt->is_staging()) return;
+  attempt->run_time_from = turn.now;
+  restart_clock(turn, *attempt);
+  Job& job = turn.state.jobs.at(attempt->job);
+  turn.log(job.ref(attempt->task), "staged", "its files are in place, and its program has begun");
+  if (job.state_of(attempt->task) == State::staging) {
+    turn.move_tasks(job, IndexSet(attempt->task), {.state = State::running});
+  }
+}
+
 void attempt_reported(Turn& turn, const AttemptEnded& input) {
   const AttemptId id = input.ended.attempt;
-  const auto found = turn.state.attempts.find(id);
-  if (found != turn.state.attempts.end() && found->second.lead == input.node) {
-    end_attempt(turn, id, input.ended.outcome);
+  if (AttemptRecord* attempt = held_by(turn.state, input.node, id)) {
+    Outcome outcome = input.ended.outcome;
+    if (attempt->fate == Fate::abandoned && attempt->stopped_by.empty()) {
+      outcome.reason = Reason::lost;
+      outcome.message = "its node returned too late, so its result was refused";
+    }
+    take_back(turn, *attempt);
+    end_attempt(turn, id, std::move(outcome));
   }
   turn.send({input.node, link::Stored{id}});
 }

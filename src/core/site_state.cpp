@@ -9,6 +9,15 @@ const Job* SiteState::find(JobId id) const {
 
 Job* SiteState::find(JobId id) { return const_cast<Job*>(std::as_const(*this).find(id)); }
 
+const sched::Host* SiteState::find(NodeId id) const {
+  const auto found = hosts.find(id);
+  return found == hosts.end() ? nullptr : &found->second;
+}
+
+sched::Host* SiteState::find(NodeId id) {
+  return const_cast<sched::Host*>(std::as_const(*this).find(id));
+}
+
 const AttemptRecord* SiteState::attempt_of(const TaskRef& ref) const {
   const Job* job = find(ref.job);
   if (job == nullptr || job->is_array() != ref.task.has_value()) return nullptr;
@@ -20,9 +29,15 @@ const AttemptRecord* SiteState::attempt_of(const TaskRef& ref) const {
 std::set<JobId> SiteState::active_jobs() const {
   std::set<JobId> active;
   for (const auto& [id, attempt] : attempts) {
-    if (attempt.fate != Fate::abandoned) active.insert(attempt.job);
+    if (attempt.is_current()) active.insert(attempt.job);
   }
   return active;
+}
+
+bool SiteState::accepts_result(NodeId node, AttemptId attempt) const {
+  const auto found = attempts.find(attempt);
+  return found != attempts.end() && found->second.lead == node &&
+         found->second.fate != Fate::abandoned;
 }
 
 }  // namespace sheaf::core

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -15,10 +16,10 @@
 namespace sheaf::core {
 
 struct SiteState {
+  Seconds node_timeout{60};  // See absence.h.
   Counters counters;
   std::map<JobId, Job> jobs;
   std::map<AttemptId, AttemptRecord> attempts;  // Those with no outcome yet.
-  std::map<NodeId, std::string> incarnations;
   sched::Hosts hosts;
   bool stopping = false;  // Starts nothing more.
 
@@ -28,13 +29,20 @@ struct SiteState {
   std::set<std::pair<JobId, JobId>> followers;        // (parent, child): told of each of its tasks.
   std::set<std::pair<Instant, JobId>> alarms;         // Begin times that have not come.
   std::set<std::pair<std::size_t, JobId>> namesakes;  // By a hash of user and name.
+  std::optional<Instant> next_review;  // When time alone may change what the scheduler decides.
 
   [[nodiscard]] const Job* find(JobId id) const;
   [[nodiscard]] Job* find(JobId id);
+  // None for a node that has been removed.
+  [[nodiscard]] const sched::Host* find(NodeId id) const;
+  [[nodiscard]] sched::Host* find(NodeId id);
 
-  // The attempt of a task that is running or suspended. None for a whole array.
+  // The attempt of a task that is staging, running or suspended. None for a whole array.
   [[nodiscard]] const AttemptRecord* attempt_of(const TaskRef& ref) const;
   [[nodiscard]] std::set<JobId> active_jobs() const;
+
+  // Whether the outcome of this attempt, from this node, would count if it came now.
+  [[nodiscard]] bool accepts_result(NodeId node, AttemptId attempt) const;
 };
 
 }  // namespace sheaf::core

@@ -1,6 +1,9 @@
 #include "core/step.h"
 
+#include <algorithm>
+
 #include "base/overloaded.h"
+#include "core/absence.h"
 #include "core/admission.h"
 #include "core/attempts.h"
 #include "core/control.h"
@@ -17,6 +20,8 @@ void schedule(Turn& turn) {
   while (!state.alarms.empty() && state.alarms.begin()->first <= turn.now) {
     turn.offer(state.jobs.at(state.alarms.begin()->second));
   }
+  state.next_review = review_absences(turn);
+  turn.settle();
   // A start can free a job that waits `after` it, so go on until nothing more starts.
   while (!state.stopping) {
     const auto placements =
@@ -46,8 +51,11 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const Submit& it) { reply = submit(turn, it); },
                  [&](const Control& it) { reply = control(turn, it); },
                  [&](const NodeJoined& it) { node_joined(turn, it); },
-                 [&](const NodeLeft& it) { state.hosts.at(it.node).connected = false; },
-                 [&](const HealthChanged& it) { state.hosts.at(it.node).health = it.health; },
+                 [&](const NodeLeft& it) { node_left(turn, it.node); },
+                 [&](const HealthChanged& it) {
+                   if (sched::Host* host = state.find(it.node)) host->health = it.health;
+                 },
+                 [&](const AttemptBegan& it) { beginning_reported(turn, it); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
@@ -60,8 +68,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, Instant now) {
   state.counters = snapshot.counters;
   Turn turn(state, now);
   for (const NodeRecord& node : snapshot.nodes) {
-    state.hosts[node.id].spec = node.spec;
-    state.incarnations[node.id] = node.incarnation;
+    static_cast<NodeRecord&>(state.hosts[node.id]) = node;
   }
   for (const StoredJob& stored : snapshot.jobs) {
     Job& job = turn.adopt(stored);
@@ -76,6 +83,8 @@ Effects restore(SiteState& state, const Snapshot& snapshot, Instant now) {
     }
     renew_hold(state, attempt);
   }
+  // A node's silence counts only while the site is there to hear it.
+  for (auto& [id, host] : state.hosts) host.down_since = now;
   for (auto& [id, job] : state.jobs) reconsider(turn, job, job.all_tasks());
   return turn.finish({});
 }
@@ -98,8 +107,8 @@ void forget_stored(SiteState& state, std::span<const Change> stored) {
 }
 
 std::optional<Instant> next_alarm(const SiteState& state) {
-  if (state.alarms.empty()) return std::nullopt;
-  return state.alarms.begin()->first;
+  if (state.alarms.empty()) return state.next_review;
+  return std::min(state.alarms.begin()->first, state.next_review.value_or(Instant::max()));
 }
 
 }  // namespace sheaf::core

@@ -52,6 +52,11 @@ struct HealthChanged {
   Health health;
 };
 
+struct AttemptBegan {
+  NodeId node{};
+  AttemptId attempt{};
+};
+
 struct AttemptEnded {
   NodeId node{};
   link::Ended ended;
@@ -65,8 +70,8 @@ struct WindDown {
   Actor actor;
 };
 
-using Input = std::variant<Submit, Control, NodeJoined, NodeLeft, HealthChanged, AttemptEnded,
-                           Schedule, WindDown>;
+using Input = std::variant<Submit, Control, NodeJoined, NodeLeft, HealthChanged, AttemptBegan,
+                           AttemptEnded, Schedule, WindDown>;
 
 // An AttemptRecord orders its launch; the caller adds the program from the store.
 struct Message {

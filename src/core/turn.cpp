@@ -70,6 +70,7 @@ void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
   for (auto at = job.task_records.lower_bound(which.front());
        at != job.task_records.end() && at->first <= which.back(); ++at) {
     if (!which.contains(at->first)) continue;
+    if (has_ended(to.state)) forsake(at->second);
     at->second.standing = to;
     store(at->second);
     unrecorded.erase(at->first);
@@ -91,6 +92,20 @@ void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
 void Turn::send_back(Job& job, const IndexSet& which) {
   const bool held = job.record.held != Restraint::none;
   move_tasks(job, which, {.state = held ? State::held : State::pending});
+}
+
+void Turn::forsake(const TaskRecord& task) {
+  const auto found = state.attempts.find(task.latest);
+  if (found == state.attempts.end() || found->second.fate != Fate::missing) return;
+  // Its node is down, and gets these orders when it returns.
+  found->second.fate = Fate::abandoned;
+  found->second.orders.stop = true;
+  store(found->second);
+}
+
+void Turn::set_node(NodeRecord node) {
+  static_cast<NodeRecord&>(state.hosts[node.id]) = node;
+  store(std::move(node));
 }
 
 void Turn::ends_at(Job& job, Instant time) { end_times_[job.id()] = time; }
@@ -158,7 +173,7 @@ void Turn::offer(const Job& job) {
   std::int64_t ready = job.eligible().size();
   if (terms.throttle > 0) ready = std::min(ready, terms.throttle - job.active_tasks());
   if (early || is_blocked(job) || job.record.suspended != Restraint::none) ready = 0;
-  state.backlog.set(job.id(), terms.request, ready);
+  state.backlog.set(job.id(), job.profile(), ready);
 }
 
 Effects Turn::finish(Result<Reply> reply) {

@@ -28,13 +28,12 @@ struct Hello {
   int version = kVersion;
   NodeSpec spec;
   Health health;
-  Readings readings;
   // Stays the same for as long as the node is sure to remember all that it started. While it does,
   // an attempt missing from the list never began; after a change, it may have.
   std::string incarnation;
   std::vector<AttemptId> attempts;  // Running, or ended and not yet stored by the site.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, readings, incarnation, attempts))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, incarnation, attempts))
 
 struct HealthReport {
   static constexpr std::string_view kType = "health";
@@ -152,6 +151,15 @@ struct AskResults {
 };
 BOOST_DESCRIBE_STRUCT(AskResults, (), (question, attempt))
 
-using ToAgent = std::variant<Welcome, Launch, Steer, Stored, AskUsage, AskLog, AskResults>;
+// Always answered with a ReadingsReport, as a Welcome is. While it is on, which lasts no longer
+// than the link, the node sends another whenever its readings have changed materially.
+struct WatchReadings {
+  static constexpr std::string_view kType = "watch_readings";
+  bool on = false;
+};
+BOOST_DESCRIBE_STRUCT(WatchReadings, (), (on))
+
+using ToAgent =
+    std::variant<Welcome, Launch, Steer, Stored, AskUsage, AskLog, AskResults, WatchReadings>;
 
 }  // namespace sheaf::link

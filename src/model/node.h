@@ -84,9 +84,10 @@ inline constexpr std::string_view kDefaultPool = "default";
 struct Readings {
   double load = 0;
   std::int64_t free_disk_mib = 0;
+  Seconds utc_offset{};  // Of its own time zone.
   bool operator==(const Readings&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Readings, (), (load, free_disk_mib))
+BOOST_DESCRIBE_STRUCT(Readings, (), (load, free_disk_mib, utc_offset))
 
 // What keeps a node from offering all that it has, for now.
 struct Health {

@@ -125,8 +125,9 @@ enum class Fate : std::uint8_t {
   cancel,     // It was stopped for good.
   requeue,    // It was stopped to run again.
   abandoned,  // Nothing: the task has moved on without waiting for the node.
+  missing,    // Its node is down. The task waits to run again, but would still take it back.
 };
-BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, abandoned)
+BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, abandoned, missing)
 
 struct AttemptRecord {
   AttemptId id{};
@@ -142,16 +143,21 @@ struct AttemptRecord {
   Instant start_time{};
   std::optional<Instant> run_time_from;  // When a portable attempt's staging ended.
   Orders orders;
+  std::optional<Seconds> longest_limit;  // That it has had: its node may have missed a shorter one.
   std::optional<Instant> suspended_since;
   Duration suspended_for{};
   Fate fate = Fate::outcome;
   std::string stopped_by;
   std::optional<Outcome> outcome;
+
+  // Whether its task stands or falls with it.
+  [[nodiscard]] bool is_current() const { return fate != Fate::abandoned && fate != Fate::missing; }
+  [[nodiscard]] bool is_staging() const { return request.portable && !run_time_from; }
 };
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
                       (id, job, task, task_number, number, lead, nodes, request, granted, gpu_ids,
-                       start_time, run_time_from, orders, suspended_since, suspended_for, fate,
-                       stopped_by, outcome))
+                       start_time, run_time_from, orders, longest_limit, suspended_since,
+                       suspended_for, fate, stopped_by, outcome))
 
 struct Event {
   JobId job{};
@@ -167,9 +173,11 @@ struct NodeRecord {
   std::string incarnation;  // See link::Hello.
   Enrolment enrolment;
   std::optional<std::string> drained;  // By whom and why. It then starts nothing.
+  bool moved = false;  // An administrator chose its pool, whatever it is enrolled with.
   bool removed = false;
+  bool operator==(const NodeRecord&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(NodeRecord, (), (id, spec, incarnation, enrolment, drained, removed))
+BOOST_DESCRIBE_STRUCT(NodeRecord, (), (id, spec, incarnation, enrolment, drained, moved, removed))
 
 // The highest ids given out so far.
 struct Counters {

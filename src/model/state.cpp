@@ -11,7 +11,7 @@ Result<std::vector<State>> parse_states(std::string_view list) {
     const auto state = named<State>(lower(trim(word)));
     if (!state) {
       return fail(ErrorCode::usage, in_quotes(word) + " is not a state",
-                  "use pending, held, running, suspended, completed, failed or cancelled");
+                  "use pending, held, staging, running, suspended, completed, failed or cancelled");
     }
     states.push_back(*state);
   }

@@ -2,10 +2,10 @@
 
 namespace sheaf::sched {
 
-void Backlog::set(JobId job, const Request& request, std::int64_t ready_tasks) {
+void Backlog::set(JobId job, const Profile& profile, std::int64_t ready_tasks) {
   if (const auto place = places_.find(job); place != places_.end()) {
     const auto shape = place->second;
-    if (ready_tasks > 0 && shape->first == request) {
+    if (ready_tasks > 0 && shape->first == profile) {
       shape->second.ready[job] = ready_tasks;
       return;
     }
@@ -14,7 +14,7 @@ void Backlog::set(JobId job, const Request& request, std::int64_t ready_tasks) {
     if (shape->second.ready.empty()) shapes_.erase(shape);
   }
   if (ready_tasks <= 0) return;
-  const auto shape = shapes_.try_emplace(request).first;
+  const auto shape = shapes_.try_emplace(profile).first;
   shape->second.ready.emplace(job, ready_tasks);
   places_.emplace(job, shape);
 }

@@ -1,6 +1,6 @@
 // backlog.h: the jobs that have tasks ready to start, grouped by what they ask for.
 //
-// Jobs with equal requests share a shape. If the oldest cannot start, neither can the others, so a
+// Jobs with equal profiles share a shape. If the oldest cannot start, neither can the others, so a
 // pass looks at each shape and never at each job.
 #pragma once
 
@@ -11,8 +11,8 @@
 
 #include "base/ids.h"
 #include "base/time.h"
-#include "model/request.h"
 #include "model/state.h"
+#include "sched/profile.h"
 
 namespace sheaf::sched {
 
@@ -31,10 +31,10 @@ struct Shape {
 
 class Backlog {
  public:
-  using Shapes = std::map<Request, Shape>;
+  using Shapes = std::map<Profile, Shape>;
 
   // A count of zero takes the job out.
-  void set(JobId job, const Request& request, std::int64_t ready_tasks);
+  void set(JobId job, const Profile& profile, std::int64_t ready_tasks);
 
   [[nodiscard]] const Shape* shape_of(JobId job) const;
   [[nodiscard]] Shapes& shapes() { return shapes_; }

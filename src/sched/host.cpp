@@ -17,7 +17,7 @@ void Host::release(AttemptId attempt) {
   const auto found = holds_.find(attempt);
   if (found == holds_.end()) return;
   allocated_ = allocated_ - found->second.resources;
-  for (const std::string& id : found->second.gpu_ids) held_gpus_.erase(id);
+  for (const std::string& gpu : found->second.gpu_ids) held_gpus_.erase(gpu);
   holds_.erase(found);
 }
 

@@ -9,7 +9,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
-#include "model/node.h"
+#include "model/records.h"
 
 namespace sheaf::sched {
 
@@ -25,13 +25,14 @@ struct Opening {
   Resources spare;              // What is left over beside it then.
 };
 
-class Host {
+class Host : public NodeRecord {
  public:
-  NodeSpec spec;
   Health health;
+  Readings readings;
   bool connected = false;
+  Instant down_since{};  // Or since the site came up, if that was later.
 
-  [[nodiscard]] bool usable() const { return connected && health.fault.empty(); }
+  [[nodiscard]] bool usable() const { return connected && !drained && health.fault.empty(); }
   [[nodiscard]] const Resources& allocated() const { return allocated_; }
   [[nodiscard]] const std::map<AttemptId, Hold>& holds() const { return holds_; }
 

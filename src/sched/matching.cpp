@@ -1,34 +1,11 @@
 #include "sched/matching.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cstdint>
 
-#include "base/size.h"
 #include "base/text.h"
 
 namespace sheaf::sched {
 namespace {
-
-enum class Obstacle : std::uint8_t { none, nodes, name, cpus, memory, gpus, tmp };
-
-std::int64_t suitable_gpus(const Request& request, const NodeSpec& node) {
-  return std::ranges::count_if(node.gpus, [&](const Gpu& gpu) { return suits(gpu, request); });
-}
-
-// Builds no text, because every pass asks.
-Obstacle first_obstacle(const Request& request, const NodeSpec& node) {
-  const auto names_it = [&](const auto& names) { return std::ranges::count(names, node.name) > 0; };
-  if (request.nodes > 1) return Obstacle::nodes;
-  if (names_it(request.not_on_nodes)) return Obstacle::name;
-  if (!request.on_nodes.empty() && !names_it(request.on_nodes)) return Obstacle::name;
-  if (request.cpus_per_node() > node.cpus) return Obstacle::cpus;
-  if (request.memory_mib > node.memory_mib) return Obstacle::memory;
-  if (request.gpus > 0 && request.gpus > suitable_gpus(request, node)) return Obstacle::gpus;
-  if (request.tmp_mib > node.tmp_mib) return Obstacle::tmp;
-  return Obstacle::none;
-}
 
 // "a100_80gb" should find "NVIDIA A100 80GB PCIe".
 std::string letters_and_digits(std::string_view text) {
@@ -37,7 +14,98 @@ std::string letters_and_digits(std::string_view text) {
   return kept;
 }
 
+bool lists(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::any_of(names, [&](const std::string& it) {
+    return it.size() == name.size() && lower(it) == lower(name);
+  });
+}
+
+bool has_account(const Access& access, std::uint32_t uid) {
+  return access.accounts && (uid != 0 || access.root_account) &&
+         access.only_uid.value_or(uid) == uid;
+}
+
 }  // namespace
+
+bool has_need(const Request& request, Need need) {
+  switch (need) {
+    case Need::domain:
+    case Need::account:
+      return !request.portable;
+    case Need::isolation:
+      return request.portable;
+    case Need::network:
+      return request.uses_web;
+    case Need::pool:
+      return !request.pools.empty();
+    case Need::software:
+      return !request.software.empty();
+    case Need::one_node:
+      return request.nodes > 1;
+    case Need::name:
+      return !request.on_nodes.empty() || !request.not_on_nodes.empty();
+    case Need::cpus:
+      return request.cpus_per_node() > 0;
+    case Need::memory:
+      return request.memory_mib.has_value();
+    case Need::gpus:
+      return request.gpus > 0;
+    case Need::tmp:
+      break;
+  }
+  return request.tmp_mib.has_value();
+}
+
+bool meets(const NodeRecord& node, Need need, const Profile& job) {
+  const Request& request = job.request;
+  const NodeSpec& spec = node.spec;
+  if (!has_need(request, need)) return true;
+  switch (need) {
+    case Need::domain:
+      return !job.is_guest() && node.enrolment.domain == kSiteDomain;
+    case Need::account:
+      return has_account(spec.access, job.uid);
+    case Need::isolation:
+      return spec.access.isolation != Isolation::none || spec.access.unconfined ||
+             is_owned_by(node, {.name = job.user, .uid = job.uid});
+    case Need::network:
+      return spec.access.network != Network::none;
+    case Need::pool:
+      return lists(request.pools, node.enrolment.pool);
+    case Need::software:
+      return std::ranges::all_of(request.software,
+                                 [&](const std::string& it) { return has_software(spec, it); });
+    case Need::one_node:
+      return false;
+    case Need::name:
+      return !lists(request.not_on_nodes, spec.name) &&
+             (request.on_nodes.empty() || lists(request.on_nodes, spec.name));
+    case Need::cpus:
+      return request.cpus_per_node() <= spec.cpus;
+    case Need::memory:
+      return request.memory_mib <= spec.memory_mib;
+    case Need::gpus:
+      return request.gpus <= supply(request, spec).gpus;
+    case Need::tmp:
+      break;
+  }
+  return request.tmp_mib <= spec.tmp_mib;
+}
+
+bool meets_all(const NodeRecord& node, const Profile& job) {
+  return std::ranges::all_of(kNeeds, [&](Need need) { return meets(node, need, job); });
+}
+
+bool is_owned_by(const NodeRecord& node, const User& user) {
+  const Enrolment& enrolment = node.enrolment;
+  // The site's own node belongs to an account, whatever a guest is called.
+  if (enrolment.name.empty() && user.is_guest()) return false;
+  return !enrolment.owner.empty() && enrolment.owner == user.name;
+}
+
+bool has_software(const NodeSpec& node, std::string_view name) {
+  return lists(node.software, name);
+}
 
 bool suits(const Gpu& gpu, const Request& request) {
   return request.gpu_type.empty() || letters_and_digits(gpu.model).find(
@@ -51,46 +119,11 @@ Resources demand(const Request& request, const NodeSpec& node) {
           .tmp_mib = request.tmp_mib.value_or(0)};
 }
 
-bool could_run(const Request& request, const NodeSpec& node) {
-  return first_obstacle(request, node) == Obstacle::none;
-}
-
-std::optional<Error> objection(const Request& request, const NodeSpec& node) {
-  const auto short_of = [&](const char* field, const std::string& asked, const std::string& has) {
-    return Error{.message = fmt::format("asks for {}, but node {} has {}", asked, node.name, has),
-                 .hint = "ask for less; `sheaf nodes` shows what there is",
-                 .field = field};
-  };
-  const Resources need = demand(request, node);
-  switch (first_obstacle(request, node)) {
-    case Obstacle::none:
-      break;
-    case Obstacle::nodes:
-      return Error{.message = fmt::format("asks for {} nodes, but this site runs each job on one",
-                                          request.nodes),
-                   .hint = "add -N 1 to the command line",
-                   .field = "nodes"};
-    case Obstacle::name:
-      return Error{.message = fmt::format("has a list of nodes that rules out node {}", node.name),
-                   .hint = "`sheaf nodes` shows the names",
-                   .field = "nodelist"};
-    case Obstacle::cpus:
-      return short_of("cpus", counted(request.cpus_per_node(), "CPU"), std::to_string(node.cpus));
-    case Obstacle::memory:
-      return short_of("memory", mib_in_words(need.memory_mib) + " of memory",
-                      mib_in_words(node.memory_mib));
-    case Obstacle::gpus: {
-      const std::int64_t has = suitable_gpus(request, node);
-      const std::string type =
-          request.gpu_type.empty() ? "" : " of type " + in_quotes(request.gpu_type);
-      return short_of("gpus", counted(need.gpus, "GPU") + type,
-                      has == 0 ? "none" : std::to_string(has));
-    }
-    case Obstacle::tmp:
-      return short_of("tmp", mib_in_words(need.tmp_mib) + " of scratch space",
-                      mib_in_words(node.tmp_mib));
-  }
-  return std::nullopt;
+Resources supply(const Request& request, const NodeSpec& node) {
+  Resources most = node.capacity();
+  most.gpus = static_cast<int>(
+      std::ranges::count_if(node.gpus, [&](const Gpu& gpu) { return suits(gpu, request); }));
+  return most;
 }
 
 }  // namespace sheaf::sched

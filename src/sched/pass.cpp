@@ -25,13 +25,14 @@ class Pass {
   Pass(Hosts& hosts, Instant now) : hosts_(hosts), now_(now) {}
 
   // Takes a hold on the first node that has room, or says in `verdict` why none has.
-  std::optional<NodeId> place(AttemptId attempt, JobId job, const Request& request,
+  std::optional<NodeId> place(AttemptId attempt, JobId job, const Profile& profile,
                               Verdict& verdict) {
+    const Request& request = profile.request;
     verdict = {.reason = Reason::no_node};
     const std::optional<Instant> end =
         request.time ? std::optional(now_ + *request.time) : std::nullopt;
     for (auto& [id, host] : hosts_) {
-      if (!could_run(request, host.spec)) continue;
+      if (!meets_all(host, profile)) continue;
       const Resources need = demand(request, host.spec);
       if (!host.usable()) {
         if (verdict.reason == Reason::no_node) verdict = {.reason = Reason::node_down, .node = id};
@@ -48,7 +49,7 @@ class Pass {
         return id;
       }
     }
-    if (verdict.reason == Reason::resources && !reservation_) reserve(job, request, verdict);
+    if (verdict.reason == Reason::resources && !reservation_) reserve(job, profile, verdict);
     return std::nullopt;
   }
 
@@ -69,12 +70,13 @@ class Pass {
     return {};
   }
 
-  void reserve(JobId job, const Request& request, Verdict& verdict) {
+  void reserve(JobId job, const Profile& profile, Verdict& verdict) {
+    const Request& request = profile.request;
     const auto soonness = [](const Opening& opening) {
       return opening.time.value_or(Instant::max());
     };
     for (const auto& [id, host] : hosts_) {
-      if (!host.usable() || !could_run(request, host.spec)) continue;
+      if (!host.usable() || !meets_all(host, profile)) continue;
       auto opening = host.opening_for(request);
       if (!opening) continue;
       if (reservation_ && soonness(reservation_->opening) <= soonness(*opening)) continue;
@@ -101,15 +103,15 @@ std::vector<Placement> run_pass(Backlog& backlog, Hosts& hosts, AttemptId& last_
   std::vector<Placement> placements;
   while (!by_oldest_job.empty()) {
     auto* const entry = by_oldest_job.extract(by_oldest_job.begin()).mapped();
-    auto& [request, shape] = *entry;
+    auto& [profile, shape] = *entry;
     const auto [job, ready] = *shape.ready.begin();
     const AttemptId attempt{raw(last_attempt) + 1};
-    const auto node = pass.place(attempt, job, request, shape.verdict);
+    const auto node = pass.place(attempt, job, profile, shape.verdict);
     if (!node) continue;
     last_attempt = attempt;
     placements.push_back({.attempt = attempt, .job = job, .node = *node});
     const bool shape_remains = ready > 1 || shape.ready.size() > 1;
-    backlog.set(job, request, ready - 1);
+    backlog.set(job, profile, ready - 1);
     if (shape_remains) by_oldest_job[shape.ready.begin()->first] = entry;
   }
   return placements;

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "sched/matching.h"
 
 namespace sheaf::site {
 namespace {
@@ -28,7 +29,7 @@ void Agents::admit(NodeId node, Enrolment enrolment, net::Channel channel) {
 void Agents::drop(NodeId node) {
   const auto peer = peers_.extract(node);
   if (!peer || !peer.mapped()->joined) return;
-  log::info("node {} has left", driver_.state().hosts.at(node).spec.name);
+  log::info("node {} has left", peer.mapped()->name);
   driver_.apply(core::NodeLeft{node});
 }
 
@@ -40,25 +41,28 @@ void Agents::hear(Peer& peer, std::string_view line) {
   }
   if (!peer.joined && !std::holds_alternative<link::Hello>(*message)) return;
   const NodeId node = peer.node;
-  std::visit(Overloaded{
-                 [&](link::Hello& hello) {
-                   log::info("node {} has joined", hello.spec.name);
-                   peer.joined = true;
-                   driver_.apply(core::NodeJoined{node, std::move(hello), peer.enrolment});
-                 },
-                 [&](link::HealthReport& report) {
-                   driver_.apply(core::HealthChanged{node, std::move(report.health)});
-                 },
-                 [&](link::Ended& ended) {
-                   // An attempt that is handed back may leave its job free to be renamed.
-                   if (!ended.outcome.exit_code) briefing_ = {};
-                   answer(ended.attempt, ended.outcome.usage);
-                   driver_.apply(core::AttemptEnded{node, std::move(ended)});
-                 },
-                 [&](const link::UsageReport& report) { answer(report.attempt, report.usage); },
-                 [](const auto& /*other*/) {},
-             },
-             *message);
+  std::visit(
+      Overloaded{
+          [&](link::Hello& hello) {
+            peer.name = peer.enrolment.name.empty() ? hello.spec.name : peer.enrolment.name;
+            log::info("node {} has joined", peer.name);
+            peer.joined = true;
+            driver_.apply(core::NodeJoined{node, std::move(hello), peer.enrolment});
+          },
+          [&](link::HealthReport& report) {
+            driver_.apply(core::HealthChanged{node, std::move(report.health)});
+          },
+          [&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
+          [&](link::Ended& ended) {
+            // An attempt that is handed back may leave its job free to be renamed.
+            if (!ended.outcome.exit_code) briefing_ = {};
+            answer(ended.attempt, ended.outcome.usage);
+            driver_.apply(core::AttemptEnded{node, std::move(ended)});
+          },
+          [&](const link::UsageReport& report) { answer(report.attempt, report.usage); },
+          [](const auto& /*other*/) {},
+      },
+      *message);
 }
 
 net::Task Agents::prepare(core::Message message) {
@@ -89,6 +93,8 @@ void Agents::launch(Peer& peer, const AttemptRecord& attempt) {
 }
 
 Result<link::Launch> Agents::compose(const Peer& peer, const AttemptRecord& attempt) {
+  const sched::Host* host = driver_.state().find(peer.node);
+  if (host == nullptr) return fail(ErrorCode::not_found, "its node has been removed");
   SweepRow row;
   std::optional<Payload> payload;
   const bool briefed = briefing_.job.record.id == attempt.job;
@@ -100,10 +106,11 @@ Result<link::Launch> Agents::compose(const Peer& peer, const AttemptRecord& atte
       return {};
     }));
   }
-  const bool has_gpus = !driver_.state().hosts.at(peer.node).spec.gpus.empty();
+  const bool has_gpus = !host->spec.gpus.empty();
   link::Launch order = launch_of(
       briefing_, attempt, invocation_of(briefing_, attempt, std::move(row), site_name_, has_gpus));
   order.payload = std::move(payload);
+  order.for_owner = sched::is_owned_by(*host, order.user);
   return order;
 }
 

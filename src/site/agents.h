@@ -35,6 +35,7 @@ class Agents {
   struct Peer {
     NodeId node{};
     Enrolment enrolment;
+    std::string name;
     std::unique_ptr<net::Link> link;
     bool joined = false;
     std::optional<JobId> payload_of;  // The job whose payload the agent got last.

@@ -52,6 +52,7 @@ Result<bool> Commands::answer_repeat(const Call& call, const std::string& key) {
 Result<void> Commands::submit(const Call& call) {
   const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
   SHEAF_TRY(check(*submission));
+  submission->terms.groups = call.actor.groups;
   if (!submission->dry_run && SHEAF_TRY(answer_repeat(call, submission->key))) return {};
 
   core::Submit input{.actor = call.actor, .submission = submission};

@@ -14,10 +14,11 @@ constexpr Duration kLinger{10};
 
 }  // namespace
 
-Driver::Driver(net::Loop& loop, store::Store store, Hooks hooks)
+Driver::Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Hooks hooks)
     : loop_(loop),
       store_(std::move(store)),
       hooks_(std::move(hooks)),
+      state_{.node_timeout = node_timeout},
       alarm_(loop),
       linger_(loop),
       writer_(loop) {}
@@ -30,7 +31,7 @@ Result<void> Driver::load(bool stopping) {
     log::error("{}", notice);
     damage_.push_back(notice);
   }
-  state_ = {.stopping = stopping};
+  state_ = {.node_timeout = state_.node_timeout, .stopping = stopping};
   gather(core::restore(state_, loaded.snapshot, now));
   flush_soon();
   return {};
@@ -38,7 +39,9 @@ Result<void> Driver::load(bool stopping) {
 
 Result<core::Reply> Driver::apply(const core::Input& input) {
   const bool is_outcome = std::holds_alternative<core::AttemptEnded>(input);
-  if (!is_outcome || 2 * ++outcomes_ >= state_.attempts.size()) {
+  const bool can_wait = is_outcome ? 2 * ++outcomes_ < state_.attempts.size()
+                                   : std::holds_alternative<core::AttemptBegan>(input);
+  if (!can_wait) {
     flush_soon();
   } else if (!linger_.is_set()) {
     linger_.after(kLinger, [this] { flush_soon(); });

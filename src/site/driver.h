@@ -28,7 +28,7 @@ class Driver {
     net::Task reset;
   };
 
-  Driver(net::Loop& loop, store::Store store, Hooks hooks);
+  Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Hooks hooks);
 
   // Fills the core from the store. One that is `stopping` starts no jobs.
   [[nodiscard]] Result<void> load(bool stopping);

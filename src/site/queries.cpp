@@ -29,8 +29,10 @@ std::string plainly(const JobView& view) {
   if (view.state == State::suspended) {
     return fmt::format("suspended until `sheaf resume {}`", view.id.text());
   }
-  if (view.tasks) return "running " + counted(view.tasks->running, "task");
-  return "running on " + join(view.nodes, ", ");
+  const bool staging = view.state == State::staging;
+  const std::string doing = staging ? "staging " : "running ";
+  if (!view.tasks) return doing + "on " + join(view.nodes, ", ");
+  return doing + counted(staging ? view.tasks->staging : view.tasks->running, "task");
 }
 
 }  // namespace

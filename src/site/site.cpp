@@ -51,7 +51,7 @@ class Site {
       : settings_(std::move(settings)),
         agent_key_(std::move(parts.agent_key)),
         archive_(std::move(parts.loop_archive)),
-        driver_(loop, std::move(parts.store),
+        driver_(loop, std::move(parts.store), settings_.node_timeout,
                 {.prepare = [this](core::Message it) { return agents_.prepare(std::move(it)); },
                  .changed = [this](JobId job) { waiters_.job_changed(job); },
                  .reset = [this] { agents_.drop_all(); }}),

@@ -25,6 +25,9 @@ AttemptView view_of(const AttemptRecord& attempt) {
     if (!outcome->message.empty()) view.message = outcome->message;
     view.exit_code = outcome->exit_code;
     view.usage = outcome->usage;
+  } else if (!attempt.is_current()) {
+    view.reason = Reason::lost;
+    view.message = "given up while its node was down";
   }
   return view;
 }

@@ -110,11 +110,12 @@ void check_whole(const StoredJob& job, const std::map<AttemptId, AttemptRecord>&
     ++active;
     const auto attempt = open.find(task.latest);
     if (attempt == open.end() || attempt->second.job != task.job ||
-        attempt->second.task != task.index) {
+        attempt->second.task != task.index || !attempt->second.is_current()) {
       throw Damage("a running task has no attempt");
     }
   }
-  if (active != job.record.tasks.running + job.record.tasks.suspended) {
+  const TaskCounts& counts = job.record.tasks;
+  if (active != counts.staging + counts.running + counts.suspended) {
     throw Damage("a running task has no record");
   }
 }
@@ -198,7 +199,7 @@ Result<Loaded> Store::load(Instant now) {
     }
     for (auto& [id, node] :
          readable<NodeId, NodeRecord>(db, "SELECT id, record FROM nodes", "node", loaded.notices)) {
-      snapshot.nodes.push_back(std::move(node));
+      if (!node.removed) snapshot.nodes.push_back(std::move(node));
     }
     const auto open = readable<AttemptId, AttemptRecord>(
         db, "SELECT id, record FROM attempts WHERE NOT ended", "attempt", loaded.notices);

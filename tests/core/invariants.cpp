@@ -46,11 +46,11 @@ void expect_sound(const SiteState& state, const Job& job, Instant now) {
 
   IndexSet attempted;
   for (const auto& [id, attempt] : state.attempts) {
-    if (attempt.job != job.id() || attempt.fate == Fate::abandoned) continue;
+    if (attempt.job != job.id() || !attempt.is_current()) continue;
     EXPECT_FALSE(attempted.contains(attempt.task)) << "a task has two attempts";
     attempted.insert(attempt.task);
   }
-  EXPECT_TRUE(attempted == job.among(all, {State::running, State::suspended}));
+  EXPECT_TRUE(attempted == job.active_among(all));
 }
 
 std::string portrait(const SiteState& state, const Job& job) {
@@ -98,7 +98,7 @@ std::string portrait(const SiteState& state) {
     text += attempt.fate == Fate::abandoned ? std::to_string(raw(id)) : to_json(attempt);
     text += '\n';
   }
-  for (const auto& [node, incarnation] : state.incarnations) text += incarnation + '\n';
+  for (const auto& [node, host] : state.hosts) text += to_json<NodeRecord>(host) + '\n';
   for (const auto& [time, job] : state.alarms) text += to_rfc3339(time) + '\n';
   return text;
 }

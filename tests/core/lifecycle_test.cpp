@@ -102,7 +102,10 @@ TEST_F(Lifecycle, EveryWaitHasItsReason) {
   EXPECT_EQ(why("3"), "node n1 is drained: disk full");
   apply(NodeLeft{kNode});
   EXPECT_EQ(status("3"), "pending node_down");
-  apply(NodeJoined{kNode, {.spec = {.name = "n1", .cpus = 3}, .attempts = {AttemptId{1}}}});
+  apply(NodeJoined{
+      kNode,
+      {.spec = {.name = "n1", .cpus = 3, .access = {.accounts = true}}, .attempts = {AttemptId{1}}},
+      kLocal});
   EXPECT_EQ(why("2"), "it asks for 4 CPUs, but node n1 has 3");
 }
 
@@ -162,7 +165,7 @@ TEST_F(Reconciling, ARepeatedLaunchCarriesTheLatestOrders) {
   submit();
   apply(NodeLeft{kNode});
   act(Action::cancel, "1");
-  site.apply(NodeJoined{kNode, {.spec = node_spec(kNode), .incarnation = "first"}});
+  site.apply(NodeJoined{kNode, {.spec = node_spec(kNode), .incarnation = "first"}, kLocal});
   site.seal();
   EXPECT_TRUE(std::get<AttemptRecord>(site.land().messages.at(1).body).orders.stop);
 }

@@ -23,7 +23,7 @@ class ModelNode {
     linked = true;
     link::Hello hello{.spec = node_spec(id_), .incarnation = std::to_string(boots_)};
     for (const auto& [id, attempt] : held_) hello.attempts.push_back(id);
-    outbox.emplace_back(NodeJoined{id_, hello});
+    outbox.emplace_back(NodeJoined{id_, hello, kLocal});
     for (const auto& [id, attempt] : held_) report(attempt);
   }
 

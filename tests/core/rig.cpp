@@ -29,7 +29,8 @@ NodeSpec node_spec(NodeId node) {
   return {.name = fmt::format("n{}", raw(node)),
           .cpus = 4,
           .memory_mib = 1000,
-          .gpus = {{"0", "A100"}, {"1", "T4"}}};
+          .gpus = {{"0", "A100"}, {"1", "T4"}},
+          .access = {.accounts = true, .root_account = true, .isolation = Isolation::own_uid}};
 }
 
 TaskRef task_ref(const std::string& text) { return TaskRef::parse(text).value(); }
@@ -153,7 +154,9 @@ void Scenario::end(const std::string& ref, std::optional<Reason> reason) {
 
 void Scenario::hello(std::vector<AttemptId> held, const std::string& incarnation) {
   apply(NodeJoined{
-      kNode, {.spec = node_spec(kNode), .incarnation = incarnation, .attempts = std::move(held)}});
+      kNode,
+      {.spec = node_spec(kNode), .incarnation = incarnation, .attempts = std::move(held)},
+      kLocal});
 }
 
 void Scenario::wait(Duration time) {

@@ -21,6 +21,8 @@ inline const Actor kBob{.user = {"here", "bob", 1001, 1001}};
 inline const Actor kRoot{.user = {"here", "root", 0, 0}, .admin = true};
 inline constexpr NodeId kNode{1};
 
+inline const Enrolment kLocal{.pool = "default", .domain = "site", .owner = "root"};
+
 // 4 CPUs, 1000 MiB and two GPUs.
 [[nodiscard]] NodeSpec node_spec(NodeId node);
 

@@ -6,7 +6,7 @@
 
 #include <random>
 
-#include "sched/matching.h"
+#include "sched/objection.h"
 
 namespace sheaf::sched {
 namespace {
@@ -31,12 +31,14 @@ class Pass : public testing::Test {
         .cpus = 8,
         .memory_mib = 1000,
         .tmp_mib = 100,
-        .gpus = {{"0", "NVIDIA A100 80GB PCIe"}, {"1", "Tesla T4"}, {"2", "Tesla T4"}}};
+        .gpus = {{"0", "NVIDIA A100 80GB PCIe"}, {"1", "Tesla T4"}, {"2", "Tesla T4"}},
+        .access = {.accounts = true}};
+    hosts[id].enrolment.domain = kSiteDomain;
     hosts[id].connected = true;
   }
 
   JobId queue(const Request& request, std::int64_t tasks = 1) {
-    backlog.set(JobId{++last_job}, request, tasks);
+    backlog.set(JobId{++last_job}, {request, "ann", 1000}, tasks);
     return JobId{last_job};
   }
 
@@ -166,7 +168,7 @@ TEST_F(Pass, SaysWhenNoNodeCanOrNoneIsUp) {
       {{.not_on_nodes = {"n1"}}, "has a list of nodes that rules out node n1"},
       {{.nodes = 2, .ranks = 2}, "asks for 2 nodes, but this site runs each job on one"}};
   for (const auto& [request, message] : misfits) {
-    EXPECT_EQ(objection(request, hosts[kFirst].spec).value_or(Error{}).message, message);
+    EXPECT_EQ(objection({request}, hosts).value_or(Error{}).message, message);
   }
 }
 

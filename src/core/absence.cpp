@@ -1,0 +1,80 @@
+#include "core/absence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/attempts.h"
+
+namespace sheaf::core {
+namespace {
+
+// Since when the attempt can no longer have been touching its user's files, as far as is known.
+std::optional<Instant> harmless_from(const SiteState& state, const AttemptRecord& attempt,
+                                     Instant down_since) {
+  // A site that is stopping will launch no successor for it to get in the way of.
+  if (attempt.request.portable || (state.stopping && attempt.orders.stop)) return down_since;
+  if (!attempt.longest_limit) return std::nullopt;
+  return std::max(down_since, attempt.start_time + attempt.suspended_for + *attempt.longest_limit);
+}
+
+std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt) {
+  if (!attempt.is_current() || attempt.orders.suspend) return std::nullopt;
+  if (!attempt.orders.stop && !state.jobs.at(attempt.job).terms.requeue) return std::nullopt;
+  const auto from = harmless_from(state, attempt, state.hosts.at(attempt.lead).down_since);
+  if (!from) return std::nullopt;
+  // Past a time limit, the time-out also covers the grace that the keeper gives.
+  return *from + state.node_timeout;
+}
+
+void give_up(Turn& turn, AttemptRecord& attempt) {
+  if (attempt.orders.stop) {
+    abandon_attempt(turn, attempt);
+    return;
+  }
+  attempt.fate = Fate::missing;
+  turn.store(attempt);
+  act_on_outcome(
+      turn, turn.state.jobs.at(attempt.job), attempt,
+      {.reason = Reason::lost,
+       .message = fmt::format("node {} has been down {}", attempt.nodes.at(0),
+                              attempt.request.portable ? "for " + in_words(turn.state.node_timeout)
+                                                       : "past the job's time limit"),
+       .end_time = turn.now});
+}
+
+}  // namespace
+
+std::optional<Instant> review_absences(Turn& turn) {
+  std::optional<Instant> next;
+  for (const auto& [node, host] : turn.state.hosts) {
+    if (host.connected) continue;
+    for (const auto& [id, hold] : host.holds()) {
+      AttemptRecord& attempt = turn.state.attempts.at(id);
+      const auto deadline = deadline_of(turn.state, attempt);
+      if (!deadline) continue;
+      if (*deadline <= turn.now) {
+        give_up(turn, attempt);
+      } else {
+        next = std::min(*deadline, next.value_or(Instant::max()));
+      }
+    }
+  }
+  return next;
+}
+
+void take_back(Turn& turn, AttemptRecord& attempt) {
+  if (attempt.fate != Fate::missing) return;
+  Job& job = turn.state.jobs.at(attempt.job);
+  --job.task_records.at(attempt.task).losses;
+  attempt.fate = Fate::outcome;
+  turn.store(attempt);
+  if (job.record.suspended != Restraint::none) {
+    steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = true});
+  }
+  turn.log(job.ref(attempt.task), "returned",
+           fmt::format("node {} still has attempt {}", attempt.nodes.at(0), attempt.number));
+  turn.move_tasks(job, IndexSet(attempt.task), {.state = state_of(attempt)});
+}
+
+}  // namespace sheaf::core

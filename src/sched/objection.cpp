@@ -1,0 +1,111 @@
+#include "sched/objection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/size.h"
+#include "base/text.h"
+#include "model/words.h"
+#include "sched/matching.h"
+
+namespace sheaf::sched {
+namespace {
+
+constexpr std::size_t kMostNamed = 8;
+constexpr const char* kAskForLess = "ask for less; `sheaf nodes` shows what there is";
+
+std::string number(std::int64_t count) { return count == 0 ? "none" : std::to_string(count); }
+
+template <class Amount, class Words>
+Error short_of(const Request& request, const Hosts& hosts, const char* field,
+               const std::string& asked, Amount Resources::* part, Words words) {
+  const auto amount = [&](const auto& entry) { return supply(request, entry.second.spec).*part; };
+  const auto& largest = *std::ranges::max_element(hosts, {}, amount);
+  const std::string has = words(amount(largest));
+  const std::string but = hosts.size() == 1
+                              ? fmt::format("node {} has {}", largest.second.spec.name, has)
+                          : amount(largest) == 0 ? "no node has any"
+                                                 : "the most that a node has is " + has;
+  return {.message = fmt::format("asks for {}, but {}", asked, but),
+          .hint = kAskForLess,
+          .field = field};
+}
+
+Error short_of_gpus(const Request& request, const Hosts& hosts) {
+  Error error = short_of(request, hosts, "gpus", gpus_in_words(request), &Resources::gpus, number);
+  std::vector<std::string> models;
+  for (const auto& [id, host] : hosts) {
+    for (const Gpu& gpu : host.spec.gpus) {
+      if (suits(gpu, request)) return error;
+      models.push_back(gpu.model.empty() ? "(unnamed)" : gpu.model);
+    }
+  }
+  if (!models.empty()) error.hint = "the models here are " + some_of(std::move(models));
+  return error;
+}
+
+Error unmet(Need need, const Request& request, const Hosts& hosts) {
+  const Resources asked = demand(request, {});
+  switch (need) {
+    case Need::one_node:
+      return {.message = fmt::format("asks for {} nodes, but this site runs each job on one",
+                                     request.nodes),
+              .hint = "add -N 1 to the command line",
+              .field = "nodes"};
+    case Need::name:
+      return {
+          .message = "has a list of nodes that rules out " +
+                     (hosts.size() == 1 ? "node " + hosts.begin()->second.spec.name : "every node"),
+          .hint = "`sheaf nodes` shows the names",
+          .field = "nodelist"};
+    case Need::cpus:
+      return short_of(request, hosts, "cpus", counted(request.cpus_per_node(), "CPU"),
+                      &Resources::cpus, number);
+    case Need::memory:
+      return short_of(request, hosts, "memory", mib_in_words(asked.memory_mib) + " of memory",
+                      &Resources::memory_mib, mib_in_words);
+    case Need::gpus:
+      return short_of_gpus(request, hosts);
+    default:
+      return short_of(request, hosts, "tmp", mib_in_words(asked.tmp_mib) + " of scratch space",
+                      &Resources::tmp_mib, mib_in_words);
+  }
+}
+
+}  // namespace
+
+std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
+  const auto could_hold_it = [&](const auto& entry) {
+    return std::ranges::all_of(
+        kNeeds, [&](Need need) { return !is_essential(need) || meets(entry.second, need, job); });
+  };
+  if (hosts.empty() || std::ranges::any_of(hosts, could_hold_it)) return std::nullopt;
+
+  const Request& request = job.request;
+  for (const Need need : kNeeds) {
+    const auto meets_it = [&](const auto& entry) { return meets(entry.second, need, job); };
+    if (is_essential(need) && std::ranges::none_of(hosts, meets_it)) {
+      return unmet(need, request, hosts);
+    }
+  }
+  return Error{.message = fmt::format("asks for {}, but no node {}has all of that",
+                                      in_words(demand(request, {.cpus = request.cpus_per_node()})),
+                                      has_need(request, Need::name) ? "that it allows " : ""),
+               .hint = kAskForLess};
+}
+
+std::string gpus_in_words(const Request& request) {
+  return counted(request.gpus, "GPU") +
+         (request.gpu_type.empty() ? "" : " of type " + in_quotes(request.gpu_type));
+}
+
+std::string some_of(std::vector<std::string> names) {
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  const std::size_t shown = std::min(names.size(), kMostNamed);
+  const std::string text = join(std::span(names).first(shown), ", ");
+  return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
+}
+
+}  // namespace sheaf::sched

@@ -1,0 +1,24 @@
+// objection.h: why a request is beyond every node that a site knows.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "sched/host.h"
+#include "sched/profile.h"
+
+namespace sheaf::sched {
+
+// "asks for 8 CPUs, but node c01 has 4". Error::field says which part of the request is at fault.
+// Looks only at sizes and names, and has no objection if there are no nodes.
+[[nodiscard]] std::optional<Error> objection(const Profile& job, const Hosts& hosts);
+
+// "2 GPUs of type 'a100'"
+[[nodiscard]] std::string gpus_in_words(const Request& request);
+
+// Each once, in order, with the rest counted if there are many: "a, b, c and 12 more".
+[[nodiscard]] std::string some_of(std::vector<std::string> names);
+
+}  // namespace sheaf::sched
