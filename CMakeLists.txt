@@ -17,7 +17,7 @@ find_package(tl-expected REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # Each library may use only those above it.
-foreach(folder base model formats sched core store net exec agent site daemon cli)
+foreach(folder base classad model formats sched core store net exec agent site daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -1,1 +1,1 @@
-sheaf_library(model sheaf_base)
+sheaf_library(model sheaf_classad)
