@@ -13,7 +13,7 @@ std::string text_of(const std::string& path) { return read_file(path).value_or("
 
 std::optional<std::int64_t> field_of(std::string_view text, std::string_view key) {
   for (const std::string_view line : split(text, '\n')) {
-    if (!line.starts_with(key) || line.find_first_of(": ") != key.size()) continue;
+    if (!line.starts_with(key) || line.find_first_of(": ", key.size()) != key.size()) continue;
     const std::string_view value = trim(line.substr(key.size() + 1));
     return parse_integer<std::int64_t>(value.substr(0, value.find(' ')));
   }

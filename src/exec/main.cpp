@@ -3,13 +3,20 @@
 
 #include <cstdio>
 #include <exception>
+#include <string_view>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "exec/keeper/keeper.h"
+#include "exec/keeper/trial.h"
 
 int main(int argc, char** argv) try {
   using namespace sheaf::keeper;
+  if (argc == 3 && std::string_view(argv[1]) == "--try") {
+    const auto tried = try_out(std::get<Start>(sheaf::from_json<Command>(argv[2]).value()));
+    if (!tried) std::puts(tried.error().message.c_str());
+    return 0;
+  }
   if (argc < 2 || argc > 3 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
     std::fputs(
         "usage: sheaf-keeper JOURNAL [SETUP]\nA Sheaf agent starts this program to run a job.\n",

@@ -12,6 +12,8 @@
 // the journal of one that died ends what is left of its attempt, and holds it as ended: with the
 // saved outcome if there is one, else as lost. A power cut can leave a journal empty, so such a
 // keeper also gets a Setup as its second argument, which says where else to look.
+//
+// `sheaf-keeper --try START` runs one program to its end, and prints what went wrong, if anything.
 #pragma once
 
 #include <sys/types.h>
@@ -25,6 +27,7 @@
 
 #include "base/ids.h"
 #include "exec/containment.h"
+#include "exec/sandbox.h"
 #include "model/execution.h"
 
 namespace sheaf::keeper {
@@ -66,8 +69,9 @@ struct Start {
   Invocation invocation;
   Limits limits;
   Orders orders;
+  std::optional<Sandbox> sandbox;  // Empty for an in-place attempt.
 };
-BOOST_DESCRIBE_STRUCT(Start, (), (setup, tenancy, invocation, limits, orders))
+BOOST_DESCRIBE_STRUCT(Start, (), (setup, tenancy, invocation, limits, orders, sandbox))
 
 struct Steer {
   static constexpr std::string_view kType = "steer";

@@ -1,6 +1,7 @@
 #include "exec/rig.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -42,6 +43,7 @@ constexpr Duration kPatience = Seconds(60);
   std::string name = "sheaf-keeper";
   std::string path = journal;
   const std::array<char*, 3> arguments = {name.data(), path.data(), nullptr};
+  if (uid != geteuid() && (setgroups(0, nullptr) != 0 || setgid(uid) != 0)) _exit(127);
   if (setuid(uid) == 0) fexecve(program, arguments.data(), environ);
   _exit(127);
 }
@@ -67,7 +69,7 @@ bool is_alive(pid_t pid) {
   return state != '\0' && state != 'Z' && state != 'X';
 }
 
-void Keeper::SetUp() {
+void Rig::SetUp() {
   const std::string token = random_token().substr(0, 12);
   root = "/tmp/sheaf-keeper-test-" + token;
   work = root + "/work";
@@ -81,12 +83,12 @@ void Keeper::SetUp() {
   setup.grace = 2 * std::chrono::floor<Seconds>(kPatience);
   next.tenancy.job = JobId{12};
   next.invocation = {.label = "12_3", .directory = work, .output = in_work("out")};
-  if (GetParam() == Mode::subreaper) return;
+  if (mode() == Mode::subreaper) return;
   setup.containment = prepare_containment("test-" + token);
   if (setup.containment.kind == ContainmentKind::subreaper) GTEST_SKIP() << "needs a cgroup";
 }
 
-void Keeper::TearDown() {
+void Rig::TearDown() {
   // The agent goes first, so that the keeper has to remove the cgroups.
   const Containment& containment = setup.containment;
   release_containment(containment);
@@ -97,36 +99,38 @@ void Keeper::TearDown() {
   remove_tree(root);
 }
 
-void Keeper::spawn() {
+void Rig::spawn() {
   const Fd listener = listen_unix(root + "/socket", 0600).value();
   connection_ = connect_unix(root + "/socket").value();
   received_.clear();
   has_setup_ = false;
   keeper_pid = fork();
-  if (keeper_pid == 0) become_keeper(listener.get(), keeper_uid, journal);
+  if (keeper_pid != 0) return;
+  if (before_keeper) before_keeper();
+  become_keeper(listener.get(), keeper_uid, journal);
 }
 
-Status Keeper::connect() {
+Status Rig::connect() {
   connection_ = connect_unix(root + "/socket").value();
   received_.clear();
   return receive();
 }
 
-void Keeper::disconnect() { connection_ = Fd(); }
+void Rig::disconnect() { connection_ = Fd(); }
 
-void Keeper::kill_keeper() {
+void Rig::kill_keeper() {
   kill(keeper_pid, SIGKILL);
   waitpid(std::exchange(keeper_pid, 0), nullptr, 0);
 }
 
-Status Keeper::revive() {
+Status Rig::revive() {
   spawn();
   Status greeting = receive();
   holds_attempt_ = greeting.tenancy.has_value();
   return greeting;
 }
 
-void Keeper::dismiss() {
+void Rig::dismiss() {
   if (std::exchange(holds_attempt_, false)) {
     if (!connection_) connect();
     if (!ask().outcome) stop();
@@ -141,13 +145,13 @@ void Keeper::dismiss() {
   EXPECT_TRUE(fs::is_empty(root + "/scratch"));
 }
 
-void Keeper::send(const Command& command) { send_bytes(to_json(command) + "\n"); }
+void Rig::send(const Command& command) { send_bytes(to_json(command) + "\n"); }
 
-void Keeper::send_bytes(std::string_view bytes) {
+void Rig::send_bytes(std::string_view bytes) {
   EXPECT_EQ(::send(connection_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), bytes.size());
 }
 
-Status Keeper::receive() {
+Status Rig::receive() {
   while (received_.find('\n') == std::string::npos) {
     pollfd source{.fd = connection_.get(), .events = POLLIN};
     std::array<char, 4096> block{};
@@ -162,12 +166,12 @@ Status Keeper::receive() {
   return status;
 }
 
-Status Keeper::ask() {
+Status Rig::ask() {
   send(Ask{});
   return receive();
 }
 
-void Keeper::start_command(std::vector<std::string> words) {
+void Rig::start_command(std::vector<std::string> words) {
   if (keeper_pid == 0) {
     spawn();
     EXPECT_FALSE(receive().tenancy);
@@ -179,30 +183,30 @@ void Keeper::start_command(std::vector<std::string> words) {
   send(next);
 }
 
-Outcome Keeper::outcome() {
+Outcome Rig::outcome() {
   while (true) {
     const Status status = receive();
     if (status.outcome) return *status.outcome;
   }
 }
 
-Outcome Keeper::run(const std::string& shell_text) {
+Outcome Rig::run(const std::string& shell_text) {
   start(shell_text);
   return outcome();
 }
 
-Outcome Keeper::stop() {
+Outcome Rig::stop() {
   send(Steer{{.stop = true}});
   return outcome();
 }
 
-std::string Keeper::output() const { return text_of(next.invocation.output); }
+std::string Rig::output() const { return text_of(next.invocation.output); }
 
-bool Keeper::prints(const std::string& text) const {
+bool Rig::prints(const std::string& text) const {
   return eventually([&] { return output().find(text) != std::string::npos; });
 }
 
-std::vector<pid_t> Keeper::printed_pids() const {
+std::vector<pid_t> Rig::printed_pids() const {
   EXPECT_TRUE(prints("ready"));
   const std::string text = output();
   std::vector<pid_t> pids;
@@ -212,7 +216,7 @@ std::vector<pid_t> Keeper::printed_pids() const {
   return pids;
 }
 
-void Keeper::create(const std::string& name, std::string_view text, mode_t mode) const {
+void Rig::create(const std::string& name, std::string_view text, mode_t mode) const {
   EXPECT_TRUE(replace_file(in_work(name), text, mode));
 }
 

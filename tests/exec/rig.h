@@ -25,8 +25,9 @@ inline constexpr uid_t kNobody = 65534;
 enum class Mode : std::uint8_t { subreaper, cgroups };
 
 // Each test ends by checking that its keeper exits and leaves nothing behind.
-class Keeper : public testing::TestWithParam<Mode> {
+class Rig : public testing::Test {
  protected:
+  [[nodiscard]] virtual Mode mode() const = 0;
   void SetUp() override;
   void TearDown() override;
 
@@ -66,12 +67,18 @@ class Keeper : public testing::TestWithParam<Mode> {
   Start next;
   uid_t keeper_uid = geteuid();
   pid_t keeper_pid = 0;
+  std::function<void()> before_keeper;  // Runs in the process that is about to become it.
 
  private:
   Fd connection_;
   std::string received_;
   bool holds_attempt_ = false;
   bool has_setup_ = false;
+};
+
+class Keeper : public Rig, public testing::WithParamInterface<Mode> {
+ protected:
+  [[nodiscard]] Mode mode() const override { return GetParam(); }
 };
 
 }  // namespace sheaf::keeper

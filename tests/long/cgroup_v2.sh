@@ -62,7 +62,8 @@ in_cgroup() {
 }
 
 echo "== as root, in the top cgroup"
-$tests || verdict=failed
+# No root can take the place of an initial RAM disk, so there can be no sandboxes.
+$tests "--gtest_filter=-By/Sandboxed.*" || verdict=failed
 echo "== as an ordinary user, in a delegated cgroup"
 in_cgroup delegated 1000 "exec su user -c 'exec $tests --gtest_filter=*/cgroups'" || verdict=failed
 echo "== as root beside a shell, and so without controllers"

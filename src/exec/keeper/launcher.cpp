@@ -1,10 +1,13 @@
 #include "exec/keeper/launcher.h"
 
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <iterator>
 #include <new>
 #include <thread>
 #include <tuple>
@@ -17,6 +20,7 @@ namespace sheaf::keeper {
 // Memory shared with the child until it runs the program. Unlike a pipe, it costs no system call.
 struct Launcher::Report {
   std::atomic<bool> detached = false;
+  pid_t successor = 0;  // The sibling that the child left to go on in its place.
   std::optional<Reason> reason;
   std::size_t length = 0;
   std::array<char, 2048> message;
@@ -40,8 +44,9 @@ std::vector<char*> arguments_of(const Invocation& invocation, const std::string&
   return words;
 }
 
-// Of the assignments to one name, the last in `own` wins.
-std::vector<char*> environment_of(const Payload& payload, const std::vector<std::string>& own) {
+// Of the assignments to one name, the last in `own` wins, and one in `defaults` loses to any.
+std::vector<char*> environment_of(const Payload& payload, const std::vector<std::string>& own,
+                                  const std::vector<std::string>& defaults) {
   const auto name_in = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
   std::unordered_set<std::string_view> taken;
   std::vector<char*> entries;
@@ -50,6 +55,11 @@ std::vector<char*> environment_of(const Payload& payload, const std::vector<std:
   }
   for (const std::string& entry : payload.environment) {
     if (!taken.contains(name_in(entry))) entries.push_back(word_for_exec(entry));
+  }
+  for (const std::string& entry : defaults) {
+    if (std::ranges::count(entries, name_in(entry), name_in) == 0) {
+      entries.push_back(word_for_exec(entry));
+    }
   }
   entries.push_back(nullptr);
   return entries;
@@ -69,39 +79,84 @@ Launcher::~Launcher() { munmap(report_, sizeof(Report)); }
 
 Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups& cgroups) {
   const Invocation& invocation = start.invocation;
-  std::vector<std::string> own = {"TMPDIR=" + folder.tmp(), marker_};
+  const Places places = places_of(folder, start.sandbox);
+  std::vector<std::string> own = {"TMPDIR=" + places.tmp, marker_};
   for (const std::string& name : invocation.node_file_variables) {
-    own.push_back(name + "=" + folder.node_file());
+    own.push_back(name + "=" + places.node_file);
   }
   own.insert(own.end(), invocation.variables.begin(), invocation.variables.end());
-  const std::string script = folder.script();
-  std::vector<char*> arguments = arguments_of(invocation, script);
-  std::vector<char*> environment = environment_of(setup_.payload, own);
+  std::vector<std::string> defaults;
+  std::optional<Enclosure> enclosure;
+  sandboxed_ = start.sandbox.has_value();
+  if (start.sandbox) {
+    defaults = enclosure.emplace(*start.sandbox, start, folder).default_variables();
+    std::ranges::move(enclosure->final_variables(), std::back_inserter(own));
+    if (setup_.account && !guest_lock_) guest_lock_.emplace().use(setup_.account->uid);
+  }
+  std::vector<char*> arguments = arguments_of(invocation, places.script);
+  std::vector<char*> environment = environment_of(setup_.payload, own, defaults);
 
   report_->detached = false;
+  report_->successor = 0;
   report_->reason.reset();
   const pid_t pid = cgroups.fork_inside();
   if (pid < 0) return os_error("cannot start a process");
-  if (pid == 0) become_job(start, cgroups, arguments.data(), environment.data());
-  return pid;
+  if (pid == 0) become_job(start, cgroups, enclosure, arguments.data(), environment.data());
+  return start.sandbox && start.sandbox->has_own_root() ? await_hand_over(pid) : pid;
 }
 
-void Launcher::become_job(const Start& start, const Cgroups& cgroups, char** arguments,
+// The child touches no path of the user's, so this is soon over. If it fails, it is left to be
+// reaped as the job's first process.
+pid_t Launcher::await_hand_over(pid_t child) const {
+  siginfo_t info{};
+  waitid(P_PID, static_cast<id_t>(child), &info, WEXITED | WNOWAIT);
+  if (report_->successor == 0) return child;
+  waitpid(child, nullptr, 0);
+  return report_->successor;
+}
+
+void Launcher::become_job(const Start& start, const Cgroups& cgroups,
+                          const std::optional<Enclosure>& enclosure, char** arguments,
                           char** environment) const {
   const Invocation& invocation = start.invocation;
-  const auto require = [&](const Result<void>& step, Reason otherwise) {
-    if (!step) give_up(invocation, otherwise, step.error(), 1);
-  };
-  require(cgroups.join(), Reason::node_fault);
+  require(cgroups.join(), invocation, Reason::node_fault);
   detach();
   report_->detached = true;
-  require(pin_to(start.tenancy.cores), Reason::node_fault);
-  require(become(setup_.account), Reason::node_fault);
-  umask(invocation.umask);
-  require(open_streams(invocation, setup_.account.has_value()), Reason::launch_failed);
+  require(pin_to(start.tenancy.cores), invocation, Reason::node_fault);
+  if (enclosure) {
+    enter_sandbox(*enclosure, invocation);
+  } else {
+    require(become(setup_.account), invocation, Reason::node_fault);
+    umask(invocation.umask);
+    require(open_streams(invocation, setup_.account.has_value()), invocation,
+            Reason::launch_failed);
+  }
   const Error error = execute(arguments, environment);
   give_up(invocation, Reason::launch_failed, error,
           error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
+}
+
+void Launcher::enter_sandbox(const Enclosure& enclosure, const Invocation& invocation) const {
+  const Result<pid_t> successor = enclosure.hand_over();
+  if (!successor) give_up(invocation, Reason::node_fault, successor.error(), 1);
+  if (*successor != 0) {
+    report_->successor = *successor;
+    _exit(0);
+  }
+  require(open_logs(invocation, setup_.account), invocation, Reason::node_fault);
+  if (const Result<void> closed = enclosure.close(setup_.account); !closed) {
+    // A folder that one piece of software lacks is no reason to drain the node.
+    const bool missing = closed.error().code == ErrorCode::not_found;
+    give_up(invocation, missing ? Reason::launch_failed : Reason::node_fault, closed.error(), 1);
+  }
+  umask(invocation.umask);
+  require(enter_with_input(enclosure.directory(), invocation.input), invocation,
+          Reason::launch_failed);
+}
+
+void Launcher::require(const Result<void>& step, const Invocation& invocation,
+                       Reason otherwise) const {
+  if (!step) give_up(invocation, otherwise, step.error(), 1);
 }
 
 void Launcher::give_up(const Invocation& invocation, Reason reason, const Error& error,
@@ -132,7 +187,9 @@ pid_t Launcher::write_last_line(const Invocation& invocation, std::string_view l
   if (pid != 0) return pid;
   detach();
   umask(invocation.umask);
-  if (become(setup_.account)) append_line(invocation, setup_.account.has_value(), line);
+  if (sandboxed_ || become(setup_.account)) {
+    append_line(invocation, sandboxed_ || setup_.account.has_value(), line);
+  }
   _exit(0);
 }
 

@@ -1,15 +1,18 @@
 // launcher.h: starts the processes that act for the job's user.
 //
 // A user's paths are touched only in a child that has become that user. Such a child may block for
-// ever, so the keeper never waits for it to get as far as the job's program.
+// ever, so the keeper never waits for it to get as far as the job's program. In a sandbox too, the
+// process that runs the program is the keeper's own child.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "exec/guest_locks.h"
 #include "exec/keeper/causes.h"
 #include "exec/keeper/cgroups.h"
+#include "exec/keeper/enclosure.h"
 #include "exec/keeper/folder.h"
 #include "exec/protocol.h"
 
@@ -36,20 +39,27 @@ class Launcher {
   // Once the child has exited: why it never reached the job's program, if so.
   [[nodiscard]] std::optional<Cause> failure() const;
 
-  // Starts a child that adds a line of its own to the error output. Returns -1 if it cannot.
+  // Starts a child that adds a line of its own to the error output of what was last launched, or
+  // of an earlier step of the same attempt. Returns -1 if it cannot.
   [[nodiscard]] pid_t write_last_line(const Invocation& invocation, std::string_view line) const;
 
  private:
   struct Report;
 
-  [[noreturn]] void become_job(const Start& start, const Cgroups& cgroups, char** arguments,
+  [[noreturn]] void become_job(const Start& start, const Cgroups& cgroups,
+                               const std::optional<Enclosure>& enclosure, char** arguments,
                                char** environment) const;
+  void enter_sandbox(const Enclosure& enclosure, const Invocation& invocation) const;
+  [[nodiscard]] pid_t await_hand_over(pid_t child) const;
+  void require(const Result<void>& step, const Invocation& invocation, Reason otherwise) const;
   [[noreturn]] void give_up(const Invocation& invocation, Reason reason, const Error& error,
                             int exit_code) const;
 
   const Setup& setup_;
   std::string marker_;
   Report* report_;
+  bool sandboxed_ = false;
+  std::optional<GuestLocks> guest_lock_;
 };
 
 }  // namespace sheaf::keeper

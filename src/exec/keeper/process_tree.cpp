@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <tuple>
 #include <unordered_set>
 
 namespace sheaf::keeper {
@@ -66,6 +67,8 @@ void ProcessTree::terminate() {
 }
 
 void ProcessTree::kill() {
+  // What dies along with a sandbox's pid 1 is reaped by nobody, so its time is counted now.
+  std::ignore = cpu_time();
   cgroups_.kill();
   signal_all(SIGKILL);
 }

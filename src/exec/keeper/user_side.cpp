@@ -44,6 +44,23 @@ Result<void> enter(const std::string& directory) {
   return os_error("cannot enter the directory " + printable(directory));
 }
 
+Result<void> redirect_input(const std::string& path) {
+  if (path.empty()) return {};
+  return redirect(STDIN_FILENO, path, O_RDONLY | O_NOCTTY);
+}
+
+Result<void> open_log(int stream, const std::string& path, bool append,
+                      const std::optional<Account>& account) {
+  if (path.empty()) return {};
+  SHEAF_TRY(redirect(stream, path, kOutputFlags | O_NOFOLLOW | (append ? 0 : O_TRUNC), 0600));
+  struct stat file{};
+  if (!account || (fstat(stream, &file) == 0 && !S_ISREG(file.st_mode)) ||
+      fchown(stream, account->uid, account->gid) == 0) {
+    return {};
+  }
+  return os_error("cannot change the owner of " + printable(path));
+}
+
 bool is_on_path(std::string_view program) {
   const char* const path = std::getenv("PATH");
   return path != nullptr && std::ranges::any_of(split(path, ':'), [&](std::string_view folder) {
@@ -102,8 +119,18 @@ Result<void> open_streams(const Invocation& invocation, bool private_files) {
   SHEAF_TRY(entered);
   SHEAF_TRY(output);
   SHEAF_TRY(error);
-  if (invocation.input.empty()) return {};
-  return redirect(STDIN_FILENO, invocation.input, O_RDONLY | O_NOCTTY);
+  return redirect_input(invocation.input);
+}
+
+Result<void> open_logs(const Invocation& invocation, const std::optional<Account>& account) {
+  SHEAF_TRY(open_log(STDOUT_FILENO, invocation.output, invocation.append, account));
+  if (invocation.error.empty()) dup2(STDOUT_FILENO, STDERR_FILENO);
+  return open_log(STDERR_FILENO, invocation.error, invocation.append, account);
+}
+
+Result<void> enter_with_input(const std::string& directory, const std::string& input) {
+  SHEAF_TRY(enter(directory));
+  return redirect_input(input);
 }
 
 Error execute(char** arguments, char** environment) {

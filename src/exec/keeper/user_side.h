@@ -19,6 +19,12 @@ void detach();
 // else fails, so that the failure can be written there.
 [[nodiscard]] Result<void> open_streams(const Invocation& invocation, bool private_files);
 
+// The same in two halves, for a sandboxed step. Its logs are the keeper's to open, outside the
+// sandbox, and are then given to the account so that it can open /dev/stdout.
+[[nodiscard]] Result<void> open_logs(const Invocation& invocation,
+                                     const std::optional<Account>& account);
+[[nodiscard]] Result<void> enter_with_input(const std::string& directory, const std::string& input);
+
 // Returns only if it fails, with ErrorCode::not_found when there is no such program.
 [[nodiscard]] Error execute(char** arguments, char** environment);
 

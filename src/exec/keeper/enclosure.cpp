@@ -1,0 +1,89 @@
+#include "exec/keeper/enclosure.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/posix.h"
+#include "exec/keeper/call_filter.h"
+#include "exec/keeper/landlock.h"
+#include "exec/keeper/namespaces.h"
+#include "exec/keeper/new_root.h"
+#include "exec/keeper/user_side.h"
+#include "exec/keeper/view.h"
+
+namespace sheaf::keeper {
+namespace {
+
+Result<void> give_up_privileges(const std::optional<Account>& account) {
+  SHEAF_TRY(become(account));
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) return {};
+  return os_error("cannot give up privileges");
+}
+
+Result<void> close_by_landlock(const View& view, const std::optional<Account>& account) {
+  SHEAF_TRY(give_up_privileges(account));
+  const HostSockets sockets = SHEAF_TRY(confine_to(view));
+  return filter_calls(
+      {.unix_sockets = sockets == HostSockets::hidden, .internet_sockets = view.network});
+}
+
+Result<void> close_by_namespaces(const View& view, const RootPlan& plan,
+                                 const std::optional<Account>& account) {
+  SHEAF_TRY(leave_shared_namespaces(view.network));
+  SHEAF_TRY(enter_new_root(view, plan));
+  SHEAF_TRY(give_up_privileges(account));
+  return filter_calls(
+      {.unix_sockets = !view.network || hide_abstract_sockets() == HostSockets::hidden,
+       .internet_sockets = true,
+       .neighbours = true});
+}
+
+}  // namespace
+
+Enclosure::Enclosure(const Sandbox& sandbox, const Start& start, const Folder& folder)
+    : sandbox_(sandbox), start_(start), folder_(folder) {
+  if (sandbox.isolation != Isolation::none) gpus_ = devices_of(start.tenancy.gpu_ids);
+}
+
+std::vector<std::string> Enclosure::default_variables() const {
+  // What programs leave in a home is no result, so that is not the job's directory.
+  return {"HOME=" + places_of(folder_, start_.sandbox).tmp, std::string("USER=") + kGuestName,
+          std::string("LOGNAME=") + kGuestName, "PATH=/usr/local/bin:/usr/bin:/bin"};
+}
+
+std::vector<std::string> Enclosure::final_variables() const {
+  if (gpus_.cards.empty()) return {};
+  // CUDA numbers only the cards that it can open.
+  std::string numbers = "CUDA_VISIBLE_DEVICES=0";
+  for (std::size_t card = 1; card < gpus_.cards.size(); ++card) {
+    numbers.append(",").append(std::to_string(card));
+  }
+  return {numbers};
+}
+
+Result<pid_t> Enclosure::hand_over() const {
+  if (!sandbox_.has_own_root()) return 0;
+  if (sandbox_.isolation == Isolation::user_namespaces) SHEAF_TRY(enter_user_namespace());
+  return fork_into_namespaces();
+}
+
+Result<void> Enclosure::close(const std::optional<Account>& account) const {
+  if (sandbox_.isolation == Isolation::none) return give_up_privileges(account);
+  const RootPlan plan{.site = folder_.tmp(),
+                      .uid = account ? account->uid : geteuid(),
+                      .gid = account ? account->gid : getegid(),
+                      .shared_memory_mib = start_.limits.memory_mib};
+  if (plan.uid == 0) return fail(ErrorCode::forbidden, "no sandbox can hold root");
+  const View view = view_of(sandbox_, start_.invocation, folder_, gpus_);
+  return sandbox_.has_own_root() ? close_by_namespaces(view, plan, account)
+                                 : close_by_landlock(view, account);
+}
+
+Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox) {
+  if (!sandbox || !sandbox->has_own_root()) {
+    return {folder.script(), folder.node_file(), folder.tmp()};
+  }
+  return {std::string(kScriptPlace), std::string(kNodeFilePlace), std::string(kTmpPlace)};
+}
+
+}  // namespace sheaf::keeper

@@ -1,0 +1,46 @@
+// enclosure.h: puts one step into its Sandbox, by the means that its kind of isolation calls for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exec/gpu_devices.h"
+#include "exec/keeper/folder.h"
+#include "exec/protocol.h"
+
+namespace sheaf::keeper {
+
+class Enclosure {
+ public:
+  Enclosure(const Sandbox& sandbox, const Start& start, const Folder& folder);
+
+  // NAME=value, for the step to have unless it brings its own, and whatever it brings.
+  [[nodiscard]] std::vector<std::string> default_variables() const;
+  [[nodiscard]] std::vector<std::string> final_variables() const;
+
+  [[nodiscard]] std::string directory() const { return sandbox_.seen_directory(); }
+
+  // The rest is for a child of the keeper. With a root of its own, the step goes on in another
+  // child, as after fork, and this one must exit. Otherwise it gives 0.
+  [[nodiscard]] Result<pid_t> hand_over() const;
+
+  // Becomes the account, inside the sandbox, for good.
+  [[nodiscard]] Result<void> close(const std::optional<Account>& account) const;
+
+ private:
+  const Sandbox& sandbox_;
+  const Start& start_;
+  const Folder& folder_;
+  GpuDevices gpus_;
+};
+
+// The paths of a Folder's files, as an attempt or a step sees them.
+struct Places {
+  std::string script;
+  std::string node_file;
+  std::string tmp;
+};
+[[nodiscard]] Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox);
+
+}  // namespace sheaf::keeper

@@ -1,0 +1,56 @@
+#include "exec/keeper/view.h"
+
+#include <array>
+#include <filesystem>
+
+namespace sheaf::keeper {
+namespace {
+
+// Programs, libraries and configuration, and the parts of /sys that describe the hardware.
+constexpr std::array kSystemFolders = {
+    "/usr",     "/bin",         "/sbin",          "/lib",        "/lib32",
+    "/lib64",   "/libx32",      "/etc",           "/sys/bus",    "/sys/class",
+    "/sys/dev", "/sys/devices", "/sys/kernel/mm", "/sys/module", "/var/lib/ca-certificates"};
+
+constexpr std::array kDevices = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                 "/dev/random", "/dev/urandom", "/dev/tty"};
+
+}  // namespace
+
+View view_of(const Sandbox& sandbox, const Invocation& invocation, const Folder& folder,
+             const GpuDevices& gpus) {
+  using enum Shown::Use;
+  View view{.network = sandbox.network};
+  const auto show = [&](std::string source, std::string_view place, Shown::Use use) {
+    view.shown.push_back({std::move(source), std::string(place), use});
+  };
+  for (const char* path : kSystemFolders) view.shown.push_back({path, path, read, true});
+  for (const char* path : kDevices) view.shown.push_back({path, path, device, true});
+  for (const std::string& path : gpus.cards) show(path, path, device);
+  for (const std::string& path : gpus.controls) show(path, path, device);
+  show(sandbox.directory, kJobPlace, write);
+  show(folder.tmp(), kTmpPlace, write);
+  if (!invocation.interpreter.empty()) show(folder.script(), kScriptPlace, read);
+  if (!invocation.node_file_variables.empty()) show(folder.node_file(), kNodeFilePlace, read);
+  for (const Mount& mount : sandbox.mounts) {
+    show(mount.source, mount.place, mount.writable ? write : read);
+  }
+  for (const std::string& secret : sandbox.secrets) {
+    if (std::string path = real_path(secret); !path.empty())
+      view.secrets.push_back(std::move(path));
+  }
+  return view;
+}
+
+std::optional<std::string> part_within(const std::string& folder, const std::string& path) {
+  if (folder == "/") return path;
+  if (folder.empty() || !(path + "/").starts_with(folder + "/")) return std::nullopt;
+  return path.substr(folder.size());
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::canonical(path, error);
+}
+
+}  // namespace sheaf::keeper
