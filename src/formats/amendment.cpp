@@ -18,6 +18,8 @@ constexpr auto kOptions = std::to_array<Option>({
     {"gpus", 'G', "[TYPE:]N", "GPUs on each node"},
     {"gres", 0, "gpu[:TYPE]:N"},
     {"tmp", 0, "SIZE", "scratch space; 0 for no limit"},
+    {"requirements", 0, "EXPR", "run only where this holds; '' for anywhere"},
+    {"rank", 0, "EXPR", "prefer the node where this is highest; '' for the fastest"},
     {"throttle", 0, "N", "run at most N of the tasks at once; 0 for any number"},
     {"retries", 0, "N", "run a failed task again, up to N times"},
     {"begin", 'b', "WHEN", "start no sooner than: now, now+90s, 16:00"},
@@ -32,6 +34,8 @@ void note(std::string_view name, const Wishes& wishes, Amendment& amendment) {
   if (name == "mem") amendment.memory_mib = to_mib(wishes.memory.at("mem").amount);
   if (name == "time") amendment.time = terms.request.time.value_or(Seconds{});
   if (name == "tmp") amendment.tmp_mib = to_mib(wishes.tmp.amount);
+  if (name == "requirements") amendment.requirements = terms.request.requirements;
+  if (name == "rank") amendment.rank = terms.request.rank;
   if (name == "throttle") amendment.throttle = terms.throttle;
   if (name == "retries") amendment.retries = terms.retries;
   if (name == "begin") amendment.begin = terms.begin;

@@ -6,9 +6,12 @@
 
 #include "base/text.h"
 #include "formats/dialects.h"
+#include "formats/job_directory.h"
 #include "formats/job_environment.h"
+#include "formats/leftovers.h"
 #include "formats/outputs.h"
 #include "formats/script.h"
+#include "formats/staging.h"
 #include "formats/sweep.h"
 
 namespace sheaf {
@@ -32,8 +35,7 @@ Result<void> check_pattern_was_quoted(const ParsedWords& words) {
               fmt::format("put the pattern in quotes: --each '*{}'", printable(extension)));
 }
 
-// Returns the script's text, which is empty for a command.
-Result<std::string> read_program(const ParsedWords& words, Wishes& wishes) {
+Result<void> read_program(const ParsedWords& words, Wishes& wishes) {
   Program& program = wishes.program;
   if (const auto text = words.last("wrap")) {
     if (!words.operands.empty()) {
@@ -44,7 +46,7 @@ Result<std::string> read_program(const ParsedWords& words, Wishes& wishes) {
     }
     wishes.terms.name = "wrap";
     program.arguments = {"/bin/sh", "-c", *text};
-    return "";
+    return {};
   }
   if (words.operands.empty() || words.operands.front().empty()) {
     return fail(ErrorCode::usage, "there is nothing to submit",
@@ -54,16 +56,18 @@ Result<std::string> read_program(const ParsedWords& words, Wishes& wishes) {
   wishes.terms.name = first == "-" ? "stdin" : base_name(first);
   if (words.after_dashes) {
     program.arguments = words.operands;
-    return "";
+    return {};
   }
-  program.script_name = first;
   program.arguments.assign(words.operands.begin() + 1, words.operands.end());
+  if (is_job_directory(first, wishes.submitter)) return read_job_directory(first, wishes);
+  program.script_name = first;
   return read_script(first, wishes);
 }
 
 Result<void> apply_command_line(const ParsedWords& words, Wishes& wishes) {
   wishes.source = Source::command_line;
   wishes.where.clear();
+  wishes.base = wishes.submitter.directory;
   for (const GivenOption& given : words.options) {
     const auto applied = slurm_rules().apply(given, wishes);
     if (!applied) return fail(wishes.placed(applied.error()));
@@ -90,24 +94,34 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
                     .submit_directory = submitter.directory,
                     .submit_host = submitter.host,
                     .umask = submitter.umask};
-  Submission submission;
   SHEAF_TRY(check_pattern_was_quoted(words));
-  submission.script = SHEAF_TRY(read_program(words, wishes));
+  SHEAF_TRY(read_program(words, wishes));
   SHEAF_TRY(apply_sbatch_variables(wishes));
   SHEAF_TRY(apply_command_line(words, wishes));
-  if (!wishes.each.empty()) submission.rows = SHEAF_TRY(read_sweep(wishes, submission.script));
+  settle_portability(wishes);
+  if (!wishes.each.empty()) wishes.rows = SHEAF_TRY(read_sweep(wishes, wishes.script));
   if (const auto settled = settle_request(wishes); !settled) {
     return fail(blamed(settled.error(), wishes));
   }
   settle_paths(wishes);
+  if (wishes.terms.request.portable) {
+    if (const auto packed = settle_inputs(wishes); !packed) {
+      return fail(blamed(packed.error(), wishes));
+    }
+    SHEAF_TRY(settle_results(wishes));
+    wishes.program.luggage = wishes.luggage;
+  }
+  std::vector<LocalInput> inputs = without_leftovers(wishes);
 
-  submission.dry_run = wishes.dry_run;
-  submission.environment = job_environment(wishes);
+  Submission submission{.dry_run = wishes.dry_run, .environment = job_environment(wishes)};
   submission.terms = std::move(wishes.terms);
   submission.program = std::move(wishes.program);
+  submission.script = std::move(wishes.script);
+  submission.rows = std::move(wishes.rows);
   if (const auto checked = check(submission); !checked)
     return fail(blamed(checked.error(), wishes));
   return Draft{.submission = std::move(submission),
+               .inputs = std::move(inputs),
                .warnings = std::move(wishes.warnings),
                .origins = std::move(wishes.origins),
                .wait = wishes.wait};

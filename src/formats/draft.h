@@ -29,6 +29,8 @@ struct Submitter {
   Environment environment;
   unsigned umask = 022;
   Instant now{};
+  // The site does not see this machine's files, so a job is portable unless it names a directory.
+  bool remote = false;
   // The site's unit for bare LSF memory numbers, in bytes, if it has set one. Called only for a
   // script that has such a number, because it costs a round trip.
   std::function<std::optional<std::int64_t>()> lsf_memory_unit;
@@ -50,7 +52,7 @@ struct Draft {
   std::vector<std::string> warnings;
   // Where the script set a field, such as "memory" -> "job.sh:3", to place the site's objections.
   // The keys are those of Error::field: name, queue, account, nodes, cpus, memory, gpus, tmp, time,
-  // nodelist, array, dependency, signal.
+  // nodelist, pool, requirements, rank, software, array, dependency, signal, and those of paths.
   std::map<std::string, std::string, std::less<>> origins;
   bool wait = false;  // --wait, or a directive that means it.
 };

@@ -4,17 +4,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "formats/job_variables.h"
 #include "formats/placeholders.h"
-#include "formats/values.h"
 #include "formats/wishes.h"
+#include "model/patterns.h"
 
 namespace sheaf {
 namespace {
-
-constexpr std::size_t kWidestNumber = 10;
-constexpr TaskIndex kNoIndex = 4'294'967'294;  // What Slurm gives %a outside an array.
 
 const std::string* value_of(std::string_view name, const Program& program, const SweepRow& row) {
   const auto column = std::ranges::find(program.columns, name);
@@ -22,87 +18,67 @@ const std::string* value_of(std::string_view name, const Program& program, const
   return column != program.columns.end() && at < row.size() ? &row[at] : nullptr;
 }
 
-std::optional<std::string> code_value(char code, std::size_t width, const Terms& terms,
-                                      const AttemptFacts& facts) {
-  const auto padded = [width](std::uint64_t number) {
-    return fmt::format("{:0{}}", number, width);
-  };
-  const TaskIndex index = terms.array ? facts.task : kNoIndex;
-  switch (code) {
-    case '%':
-    case '{':
-      return std::string(1, code);
-    case 'j':
-    case 'J':
-      return padded(raw(facts.task_number));
-    case 'A':
-      return padded(raw(facts.job));
-    case 'a':
-      return padded(index);
-    case 'b':
-      return padded(index % 10);
-    case 'r':
-      return padded(static_cast<std::uint64_t>(facts.attempt) - 1);
-    case 'n':
-    case 't':
-      return padded(0);
-    case 's':
-      return "batch";
-    case 'x':
-      return terms.name;
-    case 'u':
-      return facts.user;
-    case 'N':
-      return facts.node;
-    default:
-      return std::nullopt;
+// A sweep's value may hold what a URL has to spell out.
+std::string url_for(std::string_view pattern, const PatternFacts& facts) {
+  std::string url;
+  for (const char c : fill_pattern(pattern, facts)) {
+    const auto byte = static_cast<unsigned char>(c);
+    url += byte > ' ' && byte <= '~' ? std::string(1, c) : fmt::format("%{:02X}", byte);
   }
+  return url;
 }
 
-// One pass over codes and placeholders together, so that neither is read inside the other's value.
-std::string path_for(std::string_view pattern, const Terms& terms, const Program& program,
-                     const AttemptFacts& facts) {
-  if (pattern.empty()) return "";
-  std::string path;
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
-    if (const auto name = placeholder_at(pattern, at)) {
-      if (const std::string* value = value_of(*name, program, facts.row)) {
-        path += *value;
-        at += name->size() + 1;
-        continue;
-      }
+Luggage filled(Luggage luggage, const PatternFacts& facts) {
+  const auto fill = [&](std::string& path) {
+    if (!path.empty()) path = tidy_path(fill_pattern(path, facts));
+  };
+  for (auto* files : {&luggage.downloads, &luggage.uploads}) {
+    for (WebFile& file : *files) {
+      fill(file.path);
+      file.url = url_for(file.url, facts);
     }
-    const std::size_t end =
-        pattern[at] == '%' ? pattern.find_first_not_of(kDigits, at + 1) : pattern.size();
-    if (end < pattern.size()) {
-      const auto width = parse_integer<std::size_t>(pattern.substr(at + 1, end - at - 1));
-      const std::size_t digits = std::clamp<std::size_t>(width.value_or(1), 1, kWidestNumber);
-      if (const auto value = code_value(pattern[end], digits, terms, facts)) {
-        path += *value;
-        at = end;
-        continue;
-      }
-    }
-    path += pattern[at];
   }
-  return path_from(program.directory, path);
+  for (Return& each : luggage.returns) {
+    fill(each.path);
+    fill(each.destination);
+  }
+  fill(luggage.conda);
+  fill(luggage.new_files_to);
+  return luggage;
 }
 
 }  // namespace
 
 Invocation make_invocation(const Terms& terms, const Program& program, const AttemptFacts& facts) {
   const TaskRef self{facts.job, terms.array ? std::optional(facts.task) : std::nullopt};
+  const PatternFacts known{.job = facts.job,
+                           .task_number = facts.task_number,
+                           .task = self.task,
+                           .attempt = facts.attempt,
+                           .name = terms.name,
+                           .user = facts.user,
+                           .node = facts.node,
+                           .columns = program.columns,
+                           .row = facts.row};
+  const auto path_for = [&](std::string_view pattern) -> std::string {
+    if (pattern.empty()) return "";
+    const std::string path = fill_pattern(pattern, known);
+    return program.luggage ? tidy_path(path) : path_from(program.directory, path);
+  };
   Invocation invocation{.label = self.text(),
                         .interpreter = program.interpreter,
                         .arguments = program.arguments,
-                        .directory = program.directory,
-                        .input = path_for(program.input, terms, program, facts),
-                        .output = path_for(program.output, terms, program, facts),
-                        .error = path_for(program.error, terms, program, facts),
+                        .directory = program.luggage ? "" : program.directory,
+                        .input = path_for(program.input),
+                        .output = path_for(program.output),
+                        .error = path_for(program.error),
                         .append = program.open_mode == OpenMode::append ||
                                   (program.open_mode == OpenMode::fresh && facts.attempt > 1),
-                        .umask = program.umask};
+                        .umask = program.umask,
+                        .software = facts.request.software,
+                        .task = facts.task};
   if (invocation.error == invocation.output) invocation.error.clear();
+  if (program.luggage) invocation.luggage = filled(*program.luggage, known);
   if (!program.columns.empty()) {
     for (std::string& word : invocation.arguments) {
       word = fill_placeholders(

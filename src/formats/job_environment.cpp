@@ -21,6 +21,12 @@ constexpr std::string_view kSettings =
     "SLURM_CONF SLURM_CONF_SERVER SLURM_CLUSTERS SLURM_JWT SLURM_TIME_FORMAT PBS_CONF_FILE "
     "PBS_DEFAULT PBS_EXEC PBS_HOME PBS_SERVER LSB_DEFAULTPROJECT LSB_DEFAULTQUEUE";
 
+// These describe the submitter's machine or session, and would mislead a job on another.
+constexpr std::string_view kOfThisMachine =
+    "PATH HOME TMPDIR TMP TEMP PWD OLDPWD USER LOGNAME SHELL HOSTNAME MAIL DISPLAY XAUTHORITY _ "
+    "LD_LIBRARY_PATH LD_PRELOAD SHEAF_HOME SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR "
+    "XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME CUDA_VISIBLE_DEVICES";
+
 // Names so ordinary that they are a job's only beside the variable that marks such a job.
 struct Unprefixed {
   std::string_view mark;
@@ -65,7 +71,23 @@ void add_origin(Variables& variables, const std::string& prefix, const Submitter
     if (name != "SHEAF_HOME") variables[prefix + name] = value;
   }
   variables[prefix + "HOST"] = submitter.host;
-  variables[prefix + "WORKDIR"] = submitter.directory;
+}
+
+Variables in_place(const Wishes& wishes) {
+  const Submitter& submitter = wishes.submitter;
+  Variables variables;
+  if (wishes.inherit <= Inherit::everything) variables = inherited(submitter.environment);
+  if (wishes.inherit == Inherit::login) variables = login(submitter);
+  if (wishes.program.dialect == Dialect::pbs) add_origin(variables, "PBS_O_", submitter);
+  if (wishes.program.dialect == Dialect::gridengine) add_origin(variables, "SGE_O_", submitter);
+  return variables;
+}
+
+Variables portable(const Wishes& wishes) {
+  if (wishes.inherit != Inherit::everything) return {};
+  Variables variables = inherited(wishes.submitter.environment);
+  for (const std::string_view name : words_in(kOfThisMachine)) variables.erase(std::string(name));
+  return variables;
 }
 
 }  // namespace
@@ -88,12 +110,7 @@ bool describes_a_job(std::string_view name) {
 }
 
 Environment job_environment(const Wishes& wishes) {
-  const Submitter& submitter = wishes.submitter;
-  Variables variables;
-  if (wishes.inherit == Inherit::everything) variables = inherited(submitter.environment);
-  if (wishes.inherit == Inherit::login) variables = login(submitter);
-  if (wishes.program.dialect == Dialect::pbs) add_origin(variables, "PBS_O_", submitter);
-  if (wishes.program.dialect == Dialect::gridengine) add_origin(variables, "SGE_O_", submitter);
+  Variables variables = wishes.terms.request.portable ? portable(wishes) : in_place(wishes);
   for (const auto& [name, value] : wishes.variables) {
     if (value) {
       variables[name] = *value;

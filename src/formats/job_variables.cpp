@@ -36,7 +36,7 @@ class Describer {
     set("SHEAF_JOB_ID", raw(facts_.job));
     if (terms_.array) set("SHEAF_TASK_ID", facts_.task);
     set("SHEAF_ATTEMPT", facts_.attempt);
-    set("PWD", program_.directory);
+    if (!program_.luggage) set("PWD", program_.directory);
     if (facts_.node_has_gpus || !facts_.gpu_ids.empty()) {
       set("CUDA_VISIBLE_DEVICES", join(facts_.gpu_ids, ","));
     }
@@ -61,7 +61,7 @@ class Describer {
     set("SLURM_JOB_NAME", terms_.name);
     set("SLURM_JOB_USER", facts_.user);
     set("SLURM_CLUSTER_NAME", facts_.site);
-    set("SLURM_SUBMIT_DIR", program_.submit_directory);
+    set_folder("SLURM_SUBMIT_DIR", program_.submit_directory);
     set("SLURM_SUBMIT_HOST", program_.submit_host);
     if (!terms_.queue.empty()) set("SLURM_JOB_PARTITION", terms_.queue);
     if (!terms_.account.empty()) set("SLURM_JOB_ACCOUNT", terms_.account);
@@ -91,7 +91,8 @@ class Describer {
     set("PBS_JOBID", terms_.array ? fmt::format("{}[{}]", id, facts_.task) : std::to_string(id));
     set("PBS_JOBNAME", terms_.name);
     set("PBS_ENVIRONMENT", "PBS_BATCH");
-    set("PBS_JOBDIR", program_.directory);
+    set_folder("PBS_JOBDIR", program_.directory);
+    set_folder("PBS_O_WORKDIR", program_.submit_directory);
     for (const char* name : {"PBS_QUEUE", "PBS_O_QUEUE"}) set(name, terms_.queue);
     for (const char* name : {"NCPUS", "PBS_NUM_PPN"}) set(name, cpus_);
     set("PBS_NP", cpus_ * facts_.request.nodes);
@@ -117,7 +118,7 @@ class Describer {
     set("LSB_JOBINDEX", facts_.task);
     set("LSB_QUEUE", terms_.queue);
     set("LSB_SUB_HOST", program_.submit_host);
-    set("LS_SUBCWD", program_.submit_directory);
+    set_folder("LS_SUBCWD", program_.submit_directory);
     const int slots = facts_.request.cpus_per_node();
     for (const char* name : {"LSB_DJOB_NUMPROC", "LSB_MAX_NUM_PROCESSORS"}) set(name, slots);
     set("LSB_MCPU_HOSTS", fmt::format("{} {}", facts_.node, slots));
@@ -140,9 +141,12 @@ class Describer {
     set("HOSTNAME", facts_.node);
     set("ENVIRONMENT", "BATCH");
     set("RESTARTED", facts_.attempt > 1 ? 1 : 0);
-    set("SGE_CWD_PATH", program_.directory);
-    set("SGE_STDOUT_PATH", invocation_.output);
-    set("SGE_STDERR_PATH", invocation_.error.empty() ? invocation_.output : invocation_.error);
+    set_folder("SGE_CWD_PATH", program_.directory);
+    set_folder("SGE_O_WORKDIR", program_.submit_directory);
+    if (!program_.luggage) {
+      set("SGE_STDOUT_PATH", invocation_.output);
+      set("SGE_STDERR_PATH", invocation_.error.empty() ? invocation_.output : invocation_.error);
+    }
     if (terms_.array) {
       set("SGE_TASK_ID", facts_.task);
       set("SGE_TASK_FIRST", terms_.array->front());
@@ -163,6 +167,11 @@ class Describer {
   template <class Value>
   void set(std::string_view name, const Value& value) {
     invocation_.variables.push_back(fmt::format("{}={}", name, value));
+  }
+
+  // A portable job's files are in its own directory, whose path only its node knows.
+  void set_folder(std::string_view name, const std::string& path) {
+    set(name, program_.luggage ? "." : path);
   }
 
   void node_file(const char* variable, const std::string& line, int times) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/calendar.h"
 #include "formats/dialects.h"
+#include "formats/expressions.h"
 
 namespace sheaf {
 namespace {
@@ -74,12 +75,22 @@ Result<void> require(Wishes& wishes, std::string_view section, std::string_view 
   return {};
 }
 
+// Names joined by && and || are features. Comparisons are of LSF's own measures, in its units.
+void select_hosts(Wishes& wishes, std::string_view text) {
+  if (const auto condition = feature_condition(text)) {
+    wishes.claim("requirements");
+    wishes.conditions[*condition] = *condition;
+  } else {
+    warn_ignored(wishes, "-R " + in_quotes(text), kNoFeatures);
+  }
+}
+
 // "select[avx2] rusage[mem=4GB:tmp=1GB] span[hosts=1]"; what is in no section selects hosts.
 Result<void> set_requirements(Wishes& wishes, std::string_view text) {
   while (!(text = trim(text)).empty()) {
     const auto [head, rest] = cut(text, '[');
     if (head.size() == text.size()) {
-      warn_ignored(wishes, "-R " + in_quotes(text), kNoFeatures);
+      select_hosts(wishes, text);
       break;
     }
     const auto [body, after] = cut(rest, ']');
@@ -89,13 +100,13 @@ Result<void> set_requirements(Wishes& wishes, std::string_view text) {
     if (lead.find_first_of("{}*") != std::string_view::npos) {
       return unsupported("a compound requirement", "ask for one kind of node");
     }
-    if (section.size() < lead.size()) {
-      warn_ignored(wishes, "-R " + in_quotes(trim(lead.substr(0, lead.rfind(' ')))), kNoFeatures);
-    }
+    if (section.size() < lead.size()) select_hosts(wishes, trim(lead.substr(0, lead.rfind(' '))));
     if (section == "rusage" || section == "span") {
       for (const std::string_view item : words_in(body, ",:")) {
         SHEAF_TRY(require(wishes, section, item));
       }
+    } else if (section == "select") {
+      select_hosts(wishes, body);
     } else {
       warn_ignored(wishes, in_quotes(fmt::format("{}[{}]", section, body)), kNoFeatures);
     }

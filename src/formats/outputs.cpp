@@ -8,22 +8,13 @@
 
 #include "base/text.h"
 #include "formats/values.h"
+#include "model/patterns.h"
 
 namespace sheaf {
 namespace {
 
 // What a dialect writes, and the pattern for it.
 using Spellings = std::vector<std::pair<std::string, std::string>>;
-
-// A directory's own name is never a pattern or a placeholder.
-std::string escaped(std::string_view text) {
-  std::string pattern;
-  for (const char c : text) {
-    if (c == '%' || c == '{') pattern += '%';
-    pattern += c;
-  }
-  return pattern;
-}
 
 Spellings spellings_of(Dialect notation, const Wishes& wishes) {
   const bool array = wishes.terms.array.has_value();
@@ -33,7 +24,7 @@ Spellings spellings_of(Dialect notation, const Wishes& wishes) {
     spellings.emplace_back(fmt::format("${}", name), pattern);
     spellings.emplace_back(fmt::format("${{{}}}", name), pattern);
   };
-  variable("HOME", escaped(wishes.submitter.home));
+  variable("HOME", literal_pattern(wishes.submitter.home));
   variable("USER", "%u");
   if (notation == Dialect::gridengine) {
     variable("JOB_ID", "%A");
@@ -44,7 +35,7 @@ Spellings spellings_of(Dialect notation, const Wishes& wishes) {
   }
   variable("PBS_JOBID", array ? "%A[%a]" : "%A");
   variable("PBS_JOBNAME", "%x");
-  variable("PBS_O_WORKDIR", escaped(wishes.submitter.directory));
+  variable("PBS_O_WORKDIR", literal_pattern(wishes.submitter.directory));
   if (array) {
     variable("PBS_ARRAYID", "%a");
     variable("PBS_ARRAY_INDEX", "%a");
@@ -61,7 +52,7 @@ std::string translated(const WrittenPath& path, Wishes& wishes) {
     rest = cut(rest, ':').second;
   std::string pattern;
   if (rest == "~" || rest.starts_with("~/")) {
-    pattern = escaped(wishes.submitter.home);
+    pattern = literal_pattern(wishes.submitter.home);
     rest.remove_prefix(1);
   }
   const Spellings spellings = spellings_of(path.notation, wishes);
@@ -126,7 +117,7 @@ bool names_a_directory(std::string_view pattern, const std::string& base, const 
 }
 
 std::string anchored(const std::string& pattern, const std::string& base, const Wishes& wishes) {
-  return base == wishes.program.directory ? pattern : path_from(escaped(base), pattern);
+  return base == wishes.program.directory ? pattern : path_from(literal_pattern(base), pattern);
 }
 
 std::string output_pattern(const WrittenPath& path, char stream, Wishes& wishes) {
@@ -146,12 +137,8 @@ std::string output_pattern(const WrittenPath& path, char stream, Wishes& wishes)
 void warn_if_tasks_share(const std::string& pattern, Wishes& wishes) {
   const auto& array = wishes.terms.array;
   if (!array || array->size() < 2 || wishes.program.open_mode == OpenMode::append) return;
-  if (pattern.empty() || pattern.starts_with("/dev/") || pattern.find('{') != pattern.npos) return;
-  const auto parts = split(pattern, '%');
-  for (const std::string_view part : std::span(parts).subspan(1)) {
-    const std::size_t code = part.find_first_not_of(kDigits);
-    if (code != part.npos && part.find_first_of("ajJ") == code) return;
-  }
+  if (pattern.empty() || pattern.starts_with("/dev/")) return;
+  if (differs_by_task(pattern, wishes.program.columns)) return;
   wishes.warn(
       fmt::format("each task empties {} as it starts; put %a in the name, or add "
                   "--open-mode=append",

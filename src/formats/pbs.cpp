@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/calendar.h"
 #include "formats/dialects.h"
+#include "formats/expressions.h"
 
 namespace sheaf {
 namespace {
@@ -84,6 +85,9 @@ Result<void> set_chunks(Wishes& wishes, std::string_view value) {
     } else if (leads || is_one_of(name, "ncpus mpiprocs ppn")) {
       const int count = SHEAF_TRY(parse_count(leads ? key : amount));
       (leads ? chunks : name == "ncpus" ? cpus : ranks) = count;
+    } else if (const auto property = key == part ? feature_condition(key) : std::nullopt) {
+      wishes.claim("requirements");
+      wishes.conditions[name] = *property;
     } else if (name == "ompthreads") {
       wishes.variables["OMP_NUM_THREADS"] = amount;
     } else {

@@ -1,23 +1,15 @@
-// placeholders.h: finds the {name}s in a word. Whether one names a column is the caller's business.
+// placeholders.h: fills in the {name}s in a word. Whether one names a column is up to the caller.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
+
+#include "model/patterns.h"
 
 namespace sheaf {
 
 // A sweep's values also go to the job under this prefix, where no script will assign to them.
 inline constexpr std::string_view kValuePrefix = "SHEAF_EACH_";
-
-// What is between the braces that open at `at`. ${name} is the shell's, and no placeholder.
-[[nodiscard]] inline std::optional<std::string_view> placeholder_at(std::string_view text,
-                                                                    std::size_t at) {
-  if (text[at] != '{' || (at > 0 && text[at - 1] == '$')) return std::nullopt;
-  const std::size_t end = text.find_first_of("{}", at + 1);
-  if (end == std::string_view::npos || text[end] == '{') return std::nullopt;
-  return text.substr(at + 1, end - at - 1);
-}
 
 // Replaces each placeholder for which `lookup(name)` has a value. Values are not searched again.
 template <class Lookup>

@@ -39,7 +39,7 @@ inline constexpr std::string_view kOtherCluster = "it names a setting of another
 inline constexpr std::string_view kNoEffect = "it has no effect in Sheaf";
 inline constexpr std::string_view kNoDeadlines = "Sheaf has no deadlines; give a time limit";
 inline constexpr std::string_view kNoTerminal = "a batch job has no terminal";
-inline constexpr std::string_view kNoStaging = "copy the files in the script instead";
+inline constexpr std::string_view kNoStaging = "use --stage-in and --stage-out";
 inline constexpr std::string_view kNoCounterpart = "Sheaf has nothing that does the same";
 
 void warn_ignored(Wishes& wishes, std::string_view what, std::string_view why);
@@ -110,6 +110,7 @@ Result<void> set_parsed(Wishes& wishes, std::string_view value) {
 template <auto Member>
 Result<void> set_path(Wishes& wishes, std::string_view value) {
   if (value.empty()) return invalid("the path is empty");
+  wishes.claim(Member == &Wishes::input ? "input" : Member == &Wishes::error ? "error" : "output");
   wishes.*Member = {std::string(value), wishes.program.dialect};
   return {};
 }

@@ -42,25 +42,6 @@ void adopt_defaults(Wishes& wishes, Dialect dialect) {
   if (dialect == Dialect::gridengine) wishes.program.open_mode = OpenMode::append;
 }
 
-// Unlike the kernel, takes several arguments and drops a comment.
-std::vector<std::string> named_interpreter(std::string_view script) {
-  const std::string_view line = cut(trim(script), '\n').first;
-  std::vector<std::string> interpreter;
-  // "#! Some words" is a comment.
-  const bool remark = line.starts_with("#! ") && !trim(line.substr(2)).starts_with('/');
-  if (!line.starts_with("#!") || remark) return {};
-  for (const std::string_view word : words_in(line.substr(2))) {
-    if (word.starts_with('#')) break;
-    if (interpreter.size() == 1 && word.starts_with("-S")) {
-      // env splits this itself, minding quotes.
-      interpreter.emplace_back(line.substr(static_cast<std::size_t>(word.data() - line.data())));
-      break;
-    }
-    interpreter.emplace_back(word);
-  }
-  return interpreter;
-}
-
 std::vector<std::string> interpreter_for(std::string_view script, Wishes& wishes) {
   const Dialect dialect = wishes.program.dialect;
   const std::string& shell = wishes.shell;
@@ -81,7 +62,25 @@ std::vector<std::string> interpreter_for(std::string_view script, Wishes& wishes
 
 }  // namespace
 
-Result<std::string> read_script(const std::string& path, Wishes& wishes) {
+std::vector<std::string> named_interpreter(std::string_view script) {
+  const std::string_view line = cut(trim(script), '\n').first;
+  std::vector<std::string> interpreter;
+  // "#! Some words" is a comment.
+  const bool remark = line.starts_with("#! ") && !trim(line.substr(2)).starts_with('/');
+  if (!line.starts_with("#!") || remark) return {};
+  for (const std::string_view word : words_in(line.substr(2))) {
+    if (word.starts_with('#')) break;
+    if (interpreter.size() == 1 && word.starts_with("-S")) {
+      // env splits this itself, minding quotes.
+      interpreter.emplace_back(line.substr(static_cast<std::size_t>(word.data() - line.data())));
+      break;
+    }
+    interpreter.emplace_back(word);
+  }
+  return interpreter;
+}
+
+Result<void> read_script(const std::string& path, Wishes& wishes) {
   if (names_a_program(path, wishes.submitter)) {
     return invalid(fmt::format("the script {} does not exist", in_quotes(path)),
                    fmt::format("to run that program, put -- before it: sheaf submit -- {} ...",
@@ -104,7 +103,8 @@ Result<std::string> read_script(const std::string& path, Wishes& wishes) {
   if (directives.dialect == Dialect::lsf) conclude_lsf(wishes);
   if (directives.dialect == Dialect::gridengine) conclude_gridengine(wishes);
   wishes.program.interpreter = interpreter_for(script.text, wishes);
-  return std::move(script.text);
+  wishes.script = std::move(script.text);
+  return {};
 }
 
 }  // namespace sheaf

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "formats/wishes.h"
 
 namespace sheaf {
 
-// Returns the cleaned text. Sets the dialect, its defaults, and all that the directives ask for.
-[[nodiscard]] Result<std::string> read_script(const std::string& path, Wishes& wishes);
+// Sets the cleaned text, the dialect, its defaults, and all that the directives ask for.
+[[nodiscard]] Result<void> read_script(const std::string& path, Wishes& wishes);
+
+// What the #! line names. Unlike the kernel, takes several arguments and drops a comment.
+[[nodiscard]] std::vector<std::string> named_interpreter(std::string_view script);
 
 }  // namespace sheaf

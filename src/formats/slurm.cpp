@@ -8,10 +8,14 @@
 #include "base/text.h"
 #include "formats/calendar.h"
 #include "formats/dialects.h"
+#include "formats/expressions.h"
 #include "formats/slurm_values.h"
+#include "formats/staging.h"
 
 namespace sheaf {
 namespace {
+
+constexpr std::string_view kOnlyFeatures = "Sheaf reads only names of features, joined by & and |";
 
 template <Per Basis>
 Result<void> set_memory(Wishes& wishes, std::string_view value) {
@@ -71,7 +75,43 @@ Result<void> check_wrap(Wishes& wishes, std::string_view value) {
 
 Result<void> set_each(Wishes& wishes, std::string_view value) {
   if (value.empty()) return invalid("it needs a table or a pattern of file names");
+  wishes.each_base = wishes.base;
   return set_text<&Wishes::each>(wishes, value);
+}
+
+// Each option adds to the list, which is kept in order so that equal requests compare equal.
+template <auto Member>
+Result<void> add_names(Wishes& wishes, std::string_view value) {
+  std::vector<std::string>& names = member_of(wishes, Member);
+  const auto added = words_in(value, ",");
+  if (added.empty()) return invalid("it needs a name");
+  for (const std::string_view name : added) names.emplace_back(trim(name));
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return {};
+}
+
+// A pool on the command line replaces those of the script, where software adds to them.
+Result<void> set_pools(Wishes& wishes, std::string_view value) {
+  if (wishes.source == Source::command_line && !wishes.typed_fields.contains("pool")) {
+    wishes.terms.request.pools.clear();
+  }
+  wishes.claim("pool");
+  return add_names<&Request::pools>(wishes, value);
+}
+
+Result<void> set_constraint(Wishes& wishes, std::string_view value) {
+  const auto condition = feature_condition(value);
+  wishes.conditions["constraint"] = condition.value_or("");
+  if (!condition) warn_ignored(wishes, "--constraint " + in_quotes(value), kOnlyFeatures);
+  return {};
+}
+
+Result<void> set_preference(Wishes& wishes, std::string_view value) {
+  const auto condition = feature_condition(value);
+  wishes.preference = condition.value_or("");
+  if (!condition) warn_ignored(wishes, "--prefer " + in_quotes(value), kOnlyFeatures);
+  return {};
 }
 
 Result<void> kill_on_invalid_dependency(Wishes& wishes, std::string_view value) {
@@ -108,6 +148,24 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_parsed<&Request::on_nodes, parse_hosts>, "nodelist"},
   {{"exclude", 'x', "NODES", "keep off these nodes"},
    set_parsed<&Request::not_on_nodes, parse_hosts>, "nodelist"},
+  {{"pool", 0, "NAME", "run only on nodes of this pool; may be repeated"}, set_pools},
+  {{"requirements", 0, "EXPR", "run only where this holds: 'Arch == \"X86_64\"'"},
+   set_parsed<&Request::requirements, checked_expression>, "requirements"},
+  {{"rank", 0, "EXPR", "prefer the node where this is highest (default: the fastest)"},
+   set_parsed<&Request::rank, checked_expression>, "rank"},
+  {{"constraint", 'C', "FEATURES", "run only where these attributes are true: 'avx2&ssd'"},
+   set_constraint, "requirements"},
+  {{"software", 0, "NAME", "run where this software is declared, and set it up"},
+   add_names<&Request::software>, "software"},
+  {{"portable", 0, "", "carry the job's files, so that it can run on any node"},
+   set_to<&Request::portable, true>},
+  {{"stage-in", 0, "PATH[::NAME]", "send a file or folder with the job, or download a URL"},
+   add_stage_in, "stage-in"},
+  {{"stage-out", 0, "NAME[::PATH]", "bring a file or folder back, or upload it to a URL"},
+   add_stage_out, "stage-out"},
+  {{"build", 0, "TEXT", "run this shell text first, once for each kind of node"},
+   set_build, "build"},
+  {{"conda", 0, "ARCHIVE", "run in this packed conda environment"}, set_conda, "conda"},
   {{"queue", 'p', "NAME", "the queue; --partition means the same"},
    set_text<&Terms::queue>, "queue"},
   {{"account", 'A', "NAME", "the account to charge"}, set_text<&Terms::account>, "account"},
@@ -144,6 +202,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_to<&Wishes::dry_run, true>},
 
   {{"partition", 0, "NAME"}, set_text<&Terms::queue>, "queue"},
+  {{"prefer", 0, "FEATURES"}, set_preference, "rank"},
   {{"tasks-per-node", 0, "N"}, set_parsed<&Wishes::ranks_per_node, parse_count>, "cpus"},
   {{"ntasks-per-gpu", 0, "N"}, set_parsed<&Wishes::ranks_per_gpu, parse_count>, "cpus"},
   {{"cpus-per-gpu", 0, "N"}, set_parsed<&Wishes::cpus_per_gpu, parse_count>, "cpus"},
@@ -165,7 +224,7 @@ constexpr auto kUnhonoured = std::to_array<Unhonoured>({
   {Verdict::ignored, "nice? priority=", kNoPriorities},
   {Verdict::ignored, "q,qos= M,clusters= cluster= reservation= wckey= mcs-label= network=",
    kOtherCluster},
-  {Verdict::ignored, "C,constraint= prefer= batch= cluster-constraint= B,extra-node-info= "
+  {Verdict::ignored, "batch= cluster-constraint= B,extra-node-info= "
                      "sockets-per-node= cores-per-socket= threads-per-core=", kNoFeatures},
   {Verdict::ignored, "m,distribution= hint= mem-bind= cpu-bind= gpu-bind= tres-bind= gres-flags= "
                      "ntasks-per-core= ntasks-per-socket= contiguous spread-job switches= "

@@ -51,6 +51,9 @@ bool names_heading(std::string_view placeholder, std::string_view heading) {
 std::vector<std::string*> templates_of(Wishes& wishes) {
   std::vector<std::string*> texts{&wishes.input.text, &wishes.output.text, &wishes.error.text};
   for (std::string& word : wishes.program.arguments) texts.push_back(&word);
+  for (auto* transfers : {&wishes.stage_in, &wishes.stage_out}) {
+    for (Transfer& transfer : *transfers) texts.insert(texts.end(), {&transfer.from, &transfer.to});
+  }
   return texts;
 }
 
@@ -66,7 +69,7 @@ std::set<std::string> placeholders_in(Wishes& wishes) {
 
 Result<std::vector<std::string>> matching_files(const Wishes& wishes) {
   const std::string& pattern = wishes.each;
-  const std::string prefix = path_from(wishes.submitter.directory, "x");
+  const std::string prefix = path_from(wishes.each_base, "x");
   const std::string base = prefix.substr(0, prefix.size() - 1);
   const bool relative = pattern.find_first_of("/~") != 0;
   std::string full;
@@ -84,7 +87,7 @@ Result<std::vector<std::string>> matching_files(const Wishes& wishes) {
   std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   std::ranges::sort(files);
   // A job that starts elsewhere needs the whole path.
-  if (relative && wishes.program.directory == wishes.submitter.directory) {
+  if (relative && (wishes.terms.request.portable || wishes.program.directory == wishes.each_base)) {
     for (std::string& file : files)
       file.replace(0, base.size(), file[base.size()] == '-' ? "./" : "");
   }
@@ -125,7 +128,7 @@ Result<std::vector<std::string>> columns_for(const Table& table) {
 
 Result<Table> table_in_file(Wishes& wishes) {
   const TextFile file =
-      SHEAF_TRY(read_text_file(wishes.each, wishes.submitter.directory, "table", kMaxSweepBytes));
+      SHEAF_TRY(read_text_file(wishes.each, wishes.each_base, "table", kMaxSweepBytes));
   const std::set<std::string> placeholders = placeholders_in(wishes);
   Table table = SHEAF_TRY(read_table(file, [&](std::string_view cell) {
     // "x," is not the column x, although its variable would be.
@@ -256,8 +259,9 @@ void warn_of_placeholders_in_script(Wishes& wishes, std::string_view script) {
 Result<std::vector<SweepRow>> read_sweep(Wishes& wishes, std::string_view script) {
   std::error_code error;
   const bool of_files = wishes.each.find_first_of("*?[{") != std::string::npos &&
-                        !fs::exists(path_from(wishes.submitter.directory, wishes.each), error);
+                        !fs::exists(path_from(wishes.each_base, wishes.each), error);
   Table table = SHEAF_TRY(of_files ? table_of_files(wishes) : table_in_file(wishes));
+  wishes.each_file = of_files;
   if (of_files) wishes.program.columns = table.headings;
   SHEAF_TRY(normalise_placeholders(wishes, table, of_files, script));
   SHEAF_TRY(guard_values(wishes.program, table.rows));

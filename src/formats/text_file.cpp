@@ -20,25 +20,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::size_t kMostNeighbours = 10'000;
 
-std::string hint_for_missing(const fs::path& typed, const fs::path& full) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(full.parent_path(), error);
-       entry != fs::directory_iterator() && names.size() < kMostNeighbours;
-       entry.increment(error)) {
-    if (entry->is_regular_file(error)) names.push_back(entry->path().filename());
-  }
-  std::ranges::sort(names);
-  const std::string wanted = typed.filename();
-  const std::vector<std::string_view> candidates(names.begin(), names.end());
-  auto guess = nearest(wanted, candidates);
-  for (const std::string_view name : candidates) {
-    if (fs::path(name).stem() == wanted) guess = name;
-  }
-  if (!guess) return "";
-  return fmt::format("did you mean {}?", in_quotes((typed.parent_path() / *guess).string()));
-}
-
 Result<std::string> read_bytes(const std::string& path, std::string_view directory,
                                std::string_view kind, std::int64_t limit) {
   if (path == "-") return read_all(STDIN_FILENO, "standard input", limit);
@@ -50,7 +31,8 @@ Result<std::string> read_bytes(const std::string& path, std::string_view directo
                    hint_for_missing(path, full));
   }
   if (type == fs::file_type::directory) {
-    return invalid(fmt::format("{} is a directory, not a {}", in_quotes(path), kind));
+    return invalid(fmt::format("{} is a directory, not a {}", in_quotes(path), kind),
+                   kind == "script" ? "a job directory needs a job.toml" : "");
   }
   const Fd fd = SHEAF_TRY(open_file(full, O_RDONLY));
   return read_all(fd.get(), path, limit);
@@ -69,6 +51,30 @@ void use_unix_line_ends(std::string& text) {
 
 }  // namespace
 
+std::string hint_for_missing(const std::string& typed, const std::string& full) {
+  const fs::path folder = fs::path(full).parent_path();
+  const fs::path typed_folder = fs::path(typed).parent_path();
+  std::error_code error;
+  if (!fs::exists(folder, error) && typed_folder.has_relative_path()) {
+    return hint_for_missing(typed_folder, folder);
+  }
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry(folder, error);
+       entry != fs::directory_iterator() && names.size() < kMostNeighbours;
+       entry.increment(error)) {
+    if (entry->exists(error)) names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  const std::string wanted = fs::path(typed).filename();
+  const std::vector<std::string_view> candidates(names.begin(), names.end());
+  auto guess = nearest(wanted, candidates);
+  for (const std::string_view name : candidates) {
+    if (fs::path(name).stem() == wanted) guess = name;
+  }
+  if (!guess) return "";
+  return fmt::format("did you mean {}?", in_quotes((typed_folder / *guess).string()));
+}
+
 std::string TextFile::place(std::size_t line) const { return fmt::format("{}:{}", name, line); }
 
 Result<TextFile> read_text_file(const std::string& path, std::string_view directory,
@@ -81,7 +87,9 @@ Result<TextFile> read_text_file(const std::string& path, std::string_view direct
   }
   if (file.text.find('\0') != std::string::npos) {
     return invalid(fmt::format("{} is a binary file, not a {}", file.name, kind),
-                   kind == "script" ? "to run a program, put -- before it" : "save it as CSV");
+                   kind == "script"  ? "to run a program, put -- before it"
+                   : kind == "table" ? "save it as CSV"
+                                     : "");
   }
   if (file.text.starts_with(kByteOrderMark)) file.text.erase(0, kByteOrderMark.size());
   use_unix_line_ends(file.text);

@@ -17,8 +17,11 @@ struct TextFile {
 };
 
 // "-" is standard input, and a relative path starts from `directory`. `kind` names what the file
-// should be: "script" or "table". A missing file is ErrorCode::invalid, like any other bad one.
+// should be, such as "script". A missing file is ErrorCode::invalid, like any other bad one.
 [[nodiscard]] Result<TextFile> read_text_file(const std::string& path, std::string_view directory,
                                               std::string_view kind, std::int64_t limit);
+
+// "did you mean 'data/a.csv'?", or nothing. `full` is the absolute path of what was typed.
+[[nodiscard]] std::string hint_for_missing(const std::string& typed, const std::string& full);
 
 }  // namespace sheaf

@@ -6,6 +6,7 @@
 
 #include "base/size.h"
 #include "base/text.h"
+#include "formats/expressions.h"
 #include "model/limits.h"
 
 namespace sheaf {
@@ -111,6 +112,11 @@ Result<void> settle_request(Wishes& wishes) {
   request.tmp_mib = mib_if_any(product(on_each_node(wishes.tmp, request), folded));
   request.gpus = as_count(product(request.gpus, folded));
   request.nodes /= folded;
+
+  for (const auto& [option, condition] : wishes.conditions) {
+    request.requirements = combined(request.requirements, "&&", condition);
+  }
+  request.rank = combined(request.rank, "+", wishes.preference);
   return {};
 }
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "formats/draft.h"
+#include "formats/inputs.h"
 
 namespace sheaf {
 
@@ -32,10 +33,19 @@ struct WrittenPath {
 };
 
 enum class Join : std::uint8_t { unsaid, apart, into_output, into_error };
-enum class Inherit : std::uint8_t { everything, login, nothing };
+// `usual` is everything for a job that runs in place, and nothing for a portable one.
+enum class Inherit : std::uint8_t { usual, everything, login, nothing };
+
+// A file that an option sends with a job or brings back. Both ends are patterns.
+struct Transfer {
+  std::string from;
+  std::string to;     // Empty if the option leaves it to Sheaf.
+  std::string base;   // Where a relative path on this machine starts.
+  std::string place;  // For messages: "job.sh:3: --stage-in".
+};
 
 struct Wishes {
-  explicit Wishes(const Submitter& who) : submitter(who) {}
+  explicit Wishes(const Submitter& who) : submitter(who), base(who.directory) {}
 
   // Both add the place that is being read.
   void warn(const std::string& message);
@@ -46,12 +56,15 @@ struct Wishes {
   const Submitter& submitter;
   Source source = Source::script;
   std::string where;  // "job.sh:3" or a variable's name; empty on the command line.
+  std::string base;   // Where a relative path that is written there starts.
   std::vector<std::string> warnings;
   std::map<std::string, std::string, std::less<>> origins;
   std::set<std::string, std::less<>> typed_fields;  // Those that the command line set.
 
   Terms terms;
   Program program;
+  std::string script;
+  bool names_directory = false;
 
   std::optional<int> nodes;
   std::optional<int> ranks;
@@ -73,11 +86,25 @@ struct Wishes {
   bool torque_array = false;
   std::set<OpenMode> lsf_open_modes;
 
-  Inherit inherit = Inherit::everything;
+  Inherit inherit = Inherit::usual;
   std::map<std::string, std::optional<std::string>> variables;  // No value removes one.
   std::string shell;
 
+  // Parts of the requirements, by the option that gave each, and what --prefer adds to the rank.
+  std::map<std::string, std::string, std::less<>> conditions;
+  std::string preference;
+
+  Luggage luggage;
+  Inputs inputs;
+  std::vector<Transfer> stage_in;
+  std::vector<Transfer> stage_out;
+  Transfer conda;
+  bool names_results = false;  // The dialect has said what comes back.
+
   std::string each;
+  std::string each_base;
+  bool each_file = false;  // The rows are those of files, not of a table.
+  std::vector<SweepRow> rows;
   bool wait = false;
   bool dry_run = false;
 };

@@ -8,6 +8,8 @@
 
 #include "base/text.h"
 #include "model/limits.h"
+#include "model/luggage_check.h"
+#include "model/patterns.h"
 
 namespace sheaf {
 namespace {
@@ -63,6 +65,12 @@ Result<void> check(const Request& request) {
   SHEAF_TRY(check_words("gpus", "the GPU type", {&request.gpu_type, 1}, kMaxNameBytes));
   SHEAF_TRY(check_words("nodelist", "the node list", request.on_nodes, kMaxWordBytes));
   SHEAF_TRY(check_words("nodelist", "the node list", request.not_on_nodes, kMaxWordBytes));
+  SHEAF_TRY(check_words("pool", "the list of pools", request.pools, kMaxWordBytes));
+  SHEAF_TRY(check_words("software", "the list of software", request.software, kMaxWordBytes));
+  std::vector<std::string> expressions{request.requirements};
+  for (const auto& [name, value] : request.attributes) expressions.push_back(name + value);
+  SHEAF_TRY(check_words("requirements", "the requirements", expressions, kMaxWordBytes));
+  SHEAF_TRY(check_words("rank", "the rank", {&request.rank, 1}, kMaxWordBytes));
   return in_range("time", "the time limit in seconds", request.time.value_or(Seconds{1}).count(), 1,
                   kMaxTime.count());
 }
@@ -82,6 +90,9 @@ Result<void> check(const Program& program) {
                           program.submit_host, program.input,     program.output,
                           program.error,       program.comment};
   SHEAF_TRY(check_words("output", "the job's paths and comment", texts, kMaxWordBytes));
+  if (program.luggage) {
+    SHEAF_TRY(check_words("build", "the build step", program.luggage->build, kMaxCommandBytes));
+  }
   if (program.signal) {
     SHEAF_TRY(in_range("signal", "the signal number", program.signal->number, 1, NSIG - 1));
     SHEAF_TRY(in_range("signal", "the signal's lead in seconds", program.signal->before.count(), 0,
@@ -95,8 +106,10 @@ Result<void> check_sweep(const Submission& submission) {
   if (rows.empty() && submission.program.columns.empty()) return {};
   SHEAF_TRY(in_range("each", "the number of rows", std::ssize(rows), 1, kMaxSweepRows));
   const auto& array = submission.terms.array;
-  if (!array || array->front() < 1 || array->back() > rows.size()) {
-    return refuse("array", fmt::format("this sweep's tasks are numbered 1 to {}", rows.size()));
+  const TaskIndex first = first_row_task(submission.program);
+  const std::size_t last = first + rows.size() - 1;
+  if (!array || array->front() < first || array->back() > last) {
+    return refuse("array", fmt::format("this sweep's tasks are numbered {} to {}", first, last));
   }
   for (const SweepRow& row : rows) {
     if (row.size() != submission.program.columns.size()) {
@@ -135,12 +148,20 @@ Result<void> check(const Submission& submission) {
   SHEAF_TRY(at_most("script", "the script", submission.script.size(), kMaxScriptBytes));
   SHEAF_TRY(
       check_words("environment", "the environment", submission.environment, kMaxEnvironmentBytes));
-  return check_sweep(submission);
+  SHEAF_TRY(check_sweep(submission));
+  return check_luggage(submission);
 }
 
 Result<Terms> amended(Terms terms, const Amendment& amendment) {
   Request& request = terms.request;
   terms.name = amendment.name.value_or(terms.name);
+  // It may be part of a path among the results, which nothing checks again.
+  if (amendment.name && request.portable && !is_plain_part(terms.name)) {
+    return refuse("name", fmt::format("a portable job cannot be renamed {}, which reads as a path",
+                                      in_quotes(terms.name)));
+  }
+  request.requirements = amendment.requirements.value_or(request.requirements);
+  request.rank = amendment.rank.value_or(request.rank);
   terms.throttle = amendment.throttle.value_or(terms.throttle);
   terms.retries = amendment.retries.value_or(terms.retries);
   request.ranks = amendment.ranks.value_or(request.ranks);

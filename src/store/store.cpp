@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/posix.h"
 #include "base/text.h"
+#include "model/patterns.h"
 #include "store/database.h"
 #include "store/digest.h"
 #include "store/reader.h"
@@ -37,9 +38,9 @@ struct Writer {
     db.run("INSERT INTO job_content VALUES (?1, ?2, ?1, NULL, ?3, ?4, ?5, ?6)", content.job, site,
            scoped_key(content.user, submission.key), to_json(submission.program), Blob{script},
            Blob{environment});
-    TaskIndex task = 0;
+    TaskIndex task = first_row_task(submission.program);
     for (const SweepRow& row : submission.rows) {
-      db.run("INSERT INTO sweep_rows VALUES (?, ?, ?)", content.job, ++task, to_json(row));
+      db.run("INSERT INTO sweep_rows VALUES (?, ?, ?)", content.job, task++, to_json(row));
     }
   }
 

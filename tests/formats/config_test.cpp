@@ -39,6 +39,57 @@ TEST_F(Config, EveryKeyIsReadHoweverTheFileWasSaved) {
   EXPECT_EQ(parse_config("node.gpus = 2", "site.toml").value().node.gpus, Words(2));
 }
 
+TEST_F(Config, TheKeysOfAGrid) {
+  const auto settings = parse_config(R"(
+    listen = "0.0.0.0:7400"
+    address = "[2001:db8::1]:443"
+    certificate_life = "2d"
+    node_silence = "3s"
+    node_timeout = "1m"
+    keep_files = "1h"
+    file_quota = "1G"
+    [node]
+    requirements = 'TARGET.Owner == "ana"'
+    rank = 2
+    accounts = true
+    network = "all"
+    unconfined = true
+    isolation = "user-namespaces"
+    guest_uids = "5000-5999"
+    cache = "2G"
+    [node.attributes]
+    Room = 'B "12"'
+    Mix = [1, true, ["x"]]
+    [[node.software]]
+    name = "gromacs"
+    setup = ["a", "b"]
+    mounts = ["/opt"]
+    [[node.software]]
+    name = "r")",
+                                     "f");
+  ASSERT_TRUE(settings) << settings.error().message;
+  const SiteSettings site{.listen = "0.0.0.0:7400",
+                          .address = "[2001:db8::1]:443",
+                          .certificate_life = Seconds{172'800},
+                          .node_silence = Seconds{3},
+                          .node_timeout = Seconds{60},
+                          .keep_files = Seconds{3600},
+                          .file_quota_mib = 1024};
+  const NodeSettings node{.attributes = {{"Mix", R"({1, true, {"x"}})"}, {"Room", R"("B \"12\"")"}},
+                          .requirements = R"(TARGET.Owner == "ana")",
+                          .rank = "2",
+                          .software = {{"gromacs", "a\nb", {"/opt"}}, {"r"}},
+                          .accounts = true,
+                          .network = Network::all,
+                          .unconfined = true,
+                          .isolation = Isolation::user_namespaces,
+                          .first_guest_uid = 5000,
+                          .last_guest_uid = 5999,
+                          .cache_mib = 2048};
+  EXPECT_TRUE(settings->site == site);
+  EXPECT_TRUE(settings->node == node);
+}
+
 TEST_F(Config, AMistakeIsNamedWithItsLine) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"\r\n\r\nnmae = 'a'\r\n", "f:3: unknown key 'nmae'; the nearest known key is 'name'"},
@@ -60,6 +111,21 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
       {"[node]\ncgroups = 'no'", "f:2: node.cgroups: expected true or false"},
       {"admins = 'ann'", "f:1: admins: expected a list"},
       {"lsf_memory_unit = '6MB'", "f:1: lsf_memory_unit: expected \"KB\""},
+      {"listen = 'host:http'", "f:1: listen: expected a host and a port"},
+      {"node_silence = '0s'", "f:1: node_silence: the time must be more than 0"},
+      {"[node]\nnetwork = true", "f:2: node.network: expected \"none\", \"staging\" or \"all\""},
+      {"[node]\nguest_uids = '0-99'", "f:2: node.guest_uids: expected a range"},
+      {"[node]\nguest_uids = '6000-5000'", "f:2: node.guest_uids: expected a range"},
+      {"[node.attributes]\n\n'a b' = 1", "f:3: node.attributes.a b: an attribute's name is"},
+      {"[node.attributes]\nA = 1\na = 2", "f:3: node.attributes.a: it is set twice"},
+      {"[node.attributes]\nA = 2027-01-04", "f:2: node.attributes.A: expected text, a number"},
+      {"[attributes]", "f:1: unknown key 'attributes'; the nearest known key is 'node.attributes'"},
+      {"[node.software]", "f:1: node.software: expected tables, each headed [[node.software]]"},
+      {"\n[[node.software]]\nsetup = ''", "f:2: node.software: it needs a name"},
+      {"[[node.software]]\nmount = []",
+       "f:2: unknown key 'node.software.mount'; the nearest known key is 'node.software.mounts'"},
+      {"[[node.software]]\nmounts = ['opt']",
+       "f:2: node.software.mounts: 'opt' is not an absolute"},
       {"name = 'a'\nname = 'b'", "f:2: "},
       {"\nname = lab", "f:2: "}};
   for (const auto& [text, message] : cases) {
@@ -69,16 +135,22 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
 }
 
 TEST_F(Config, OptionsWinOverTheFileAndAreRemembered) {
-  write("site.toml", "name = 'lab'\n[node]\ncpus = 8\nmemory = '1G'\n");
-  UpOptions options{.config = submitter.directory + "/site.toml", .cpus = 2, .gpus = 1};
+  write("site.toml", "name = 'lab'\n[node]\ncpus = 8\nmemory = '1G'\nattributes = {a = 1, b = 2}");
+  UpOptions options{.config = submitter.directory + "/site.toml",
+                    .cpus = 2,
+                    .gpus = 1,
+                    .listen = "h:1",
+                    .attributes = {{"A", "3"}}};
   options.settings = resolve_settings(options).value();
-  const NodeSettings node{.cpus = 2, .memory_mib = 1024, .gpus = Words(1)};
+  const NodeSettings node{
+      .cpus = 2, .memory_mib = 1024, .gpus = Words(1), .attributes = {{"b", "2"}, {"A", "3"}}};
 
   const Home home{submitter.directory};
   EXPECT_EQ(recall_options(home).value().config, "");
   ASSERT_TRUE(remember_options(home, options));
   const Settings recalled = recall_options(home).value().settings;
   EXPECT_EQ(recalled.site.name, "lab");
+  EXPECT_EQ(recalled.site.listen, "h:1");
   EXPECT_TRUE(recalled.node == node);
   write("options.json", "{");
   const auto damaged = recall_options(home);

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "formats/draft.h"
 #include "formats/invocation.h"
+#include "model/patterns.h"
 
 namespace sheaf {
 
@@ -47,6 +48,10 @@ class Drafting : public testing::Test {
     std::ofstream(path, std::ios::binary) << text;
   }
 
+  void touch(const Words& names) const {
+    for (const std::string& name : names) write(name, "");
+  }
+
   [[nodiscard]] Result<Draft> draft(const Words& words) const {
     return parse_words(submit_options(), words, Operands::end_options)
         .and_then([&](const ParsedWords& parsed) { return draft_job(parsed, submitter); });
@@ -54,26 +59,29 @@ class Drafting : public testing::Test {
 
   // Of job 12, or of the task that is number 40 to Slurm.
   static Invocation invocation(const Submission& job, TaskIndex task) {
-    return make_invocation(job.terms, job.program,
-                           {.job = JobId{12},
-                            .task = task,
-                            .task_number = JobId{job.terms.array ? 40U : 12U},
-                            .user = "ana",
-                            .site = "lab",
-                            .node = "c01",
-                            .request = job.terms.request,
-                            .granted = {.cpus = job.terms.request.cpus_per_node()},
-                            .row = job.rows.empty() ? SweepRow{} : job.rows.at(task - 1)});
+    return make_invocation(
+        job.terms, job.program,
+        {.job = JobId{12},
+         .task = task,
+         .task_number = JobId{job.terms.array ? 40U : 12U},
+         .user = "ana",
+         .site = "lab",
+         .node = "c01",
+         .request = job.terms.request,
+         .granted = {.cpus = job.terms.request.cpus_per_node()},
+         .row = job.rows.empty() ? SweepRow{} : job.rows.at(task - first_row_task(job.program))});
   }
 
-  // The job and its first task as "name=value" lines, with "@" for the submit directory.
+  // The job and its first task, or `shown_task`, as "name=value" lines, with "@" for the submit
+  // directory.
   [[nodiscard]] Words facts(const Words& words) const {
     const auto drafted = draft(words);
     Words lines;
     const auto add = [&](std::string_view name, const auto& value) {
       std::string line = fmt::format("{}={}", name, value);
-      const std::size_t at = line.find(submitter.directory);
-      if (at != std::string::npos) line.replace(at, submitter.directory.size(), "@");
+      for (std::size_t at = 0; (at = line.find(submitter.directory)) != std::string::npos;) {
+        line.replace(at, submitter.directory.size(), "@");
+      }
       lines.push_back(line);
     };
     if (!drafted) {
@@ -84,7 +92,8 @@ class Drafting : public testing::Test {
     const Submission& job = drafted->submission;
     const Terms& terms = job.terms;
     const Request& request = terms.request;
-    const Invocation run = invocation(job, terms.array ? terms.array->front() : 0);
+    const Invocation run =
+        invocation(job, shown_task.value_or(terms.array ? terms.array->front() : 0));
     add("dialect", name_of(job.program.dialect));
     add("name", terms.name);
     add("queue", terms.queue);
@@ -124,6 +133,30 @@ class Drafting : public testing::Test {
     add("umask", fmt::format("{:03o}", run.umask));
     add("nodefile", join(run.node_file_variables, "") + ":" + join(run.node_file_lines, "|"));
     add("script", job.script);
+    add("requirements", request.requirements);
+    add("rank", request.rank);
+    add("pools", join(request.pools, " "));
+    add("software", join(run.software, " "));
+    for (const auto& [name, value] : request.attributes) add("attribute " + name, value);
+    add("portable", request.portable);
+    add("web", request.uses_web);
+    add("results", job.program.directory);
+    for (const LocalInput& input : drafted->inputs) {
+      std::string line = fmt::format("{} > {}", input.source, input.path);
+      if (input.tasks) line += " for " + input.tasks->text();
+      if (input.executable) line += " +x";
+      add("send", input.without.empty() ? line : line + " without " + join(input.without, " "));
+    }
+    if (const auto& luggage = run.luggage) {
+      for (const auto& [path, url] : luggage->downloads) add("get", join(Words{url, path}, " > "));
+      for (const auto& [path, url] : luggage->uploads) add("put", join(Words{path, url}, " > "));
+      for (const auto& [path, destination, required] : luggage->returns) {
+        add("back", fmt::format("{} > {}{}", path, destination, required ? "" : " if any"));
+      }
+      add("new", luggage->new_files_to);
+      add("build", join(luggage->build, "|"));
+      add("conda", luggage->conda);
+    }
     for (const SweepRow& row : job.rows) add("row", join(row, "|"));
     for (const std::string& entry : job.environment) add("env", entry);
     for (const std::string& entry : run.variables) add("env", entry);
@@ -142,7 +175,7 @@ class Drafting : public testing::Test {
       } else if (line.ends_with('*')) {
         EXPECT_THAT(lines, Contains(testing::StartsWith(line.substr(0, line.size() - 1))));
       } else {
-        EXPECT_THAT(lines, Contains(line));
+        EXPECT_THAT(lines, Contains(line)) << join(lines, "\n");
       }
     }
   }
@@ -178,6 +211,7 @@ class Drafting : public testing::Test {
     }
   }
 
+  std::optional<TaskIndex> shown_task;
   Submitter submitter{.user = "ana",
                       .home = "/home/ana",
                       .shell = "/bin/zsh",

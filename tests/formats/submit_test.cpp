@@ -78,6 +78,26 @@ TEST_F(Submit, Scheduling) {
   });
 }
 
+TEST_F(Submit, ChoosingNodes) {
+  expect_options({
+      {"--requirements Cpus>2 --rank=Memory", {"requirements=Cpus>2", "rank=Memory"}},
+      {"--pool b,a --pool a --software y --software x",
+       {"pools=a b", "software=x y", "portable=false"}},
+      {"-C avx2&[2080ti|!a-1]",
+       {"requirements=TARGET.avx2 =?= true && (TARGET._2080ti =?= true || TARGET.a_1 =!= true)"}},
+      {"-C a -C b --requirements X||Y", {"requirements=(X||Y) && (TARGET.b =?= true)"}},
+      {"-C a*2", {"requirements=", "warning=--constraint 'a*2' is ignored*"}},
+      {"--prefer ssd", {"requirements=", "rank=TARGET.ssd =?= true"}},
+  });
+  expect_directives("#PBS", {{"-l nodes=1:ppn=2:ib", {"requirements=TARGET.ib =?= true"}}});
+  expect_directives(
+      "#BSUB",
+      {{"-R 'select[a||b]'", {"requirements=TARGET.a =?= true || TARGET.b =?= true"}},
+       {"-R 'select[mem>4]'", {"requirements=", "warning=j.sh:2: -R 'mem>4' is ignored*"}}});
+  write("j.sh", "#SBATCH --pool a --software x\n");
+  expect({"--pool", "b", "--software", "y", "j.sh"}, {"pools=b", "software=x y"});
+}
+
 TEST_F(Submit, BeginTimes) {
   expect_options({
       {"-b now+90s", {"begin=2027-01-04T09:01:30"}},
@@ -164,6 +184,8 @@ TEST(Amend, TakesTheSpellingsOfSubmit) {
   };
   EXPECT_EQ(read({"--mem", "1.5G", "-t", "0", "-c2", "--throttle=3"}),
             (Amendment{.cpus_per_rank = 2, .memory_mib = 1536, .time = Seconds{}, .throttle = 3}));
+  EXPECT_EQ(read({"--requirements", "Cpus > 2", "--rank="}),
+            (Amendment{.requirements = "Cpus > 2", .rank = ""}));
   EXPECT_EQ(read({"-t", "+90s"}), Amendment{.extra_time = Seconds{90}});
   EXPECT_EQ(read({"--mem", "lots"}).error().code, ErrorCode::usage);
 }

@@ -1,0 +1,195 @@
+#include "formats/job_directory.h"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "base/text.h"
+#include "formats/dialects.h"
+#include "formats/job_environment.h"
+#include "formats/text_file.h"
+#include "model/limits.h"
+#include "model/patterns.h"
+
+namespace sheaf {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFileName = "job.toml";
+constexpr std::int64_t kVersion = 1;
+
+// Each item of a list is the option once more, or else one part of its value.
+constexpr std::string_view kRepeated = "stage-in stage-out software pool";
+constexpr std::string_view kJoined =
+    "array dependency export nodelist exclude gres constraint mail-type";
+
+std::string file_in(const std::string& path) {
+  return base_name(path) == kFileName ? path : path_from(path, kFileName);
+}
+
+// As it would be typed after the option.
+Result<std::string> word_in(const toml::node& value) {
+  if (const auto* text = value.as_string()) return text->get();
+  if (const auto* number = value.as_integer()) return std::to_string(number->get());
+  if (const auto* real = value.as_floating_point()) return fmt::format("{}", real->get());
+  if (const auto* flag = value.as_boolean()) return flag->get() ? "true" : "false";
+  if (!value.is_value()) return invalid("expected one value, not a list or a table");
+  std::ostringstream date;
+  if (const auto* both = value.as_date_time()) date << both->get();
+  if (const auto* day = value.as_date()) date << day->get();
+  if (const auto* time = value.as_time()) date << time->get();
+  return date.str();
+}
+
+Result<std::vector<std::string>> words_of(const toml::array& items) {
+  std::vector<std::string> words;
+  for (const toml::node& item : items) words.push_back(SHEAF_TRY(word_in(item)));
+  return words;
+}
+
+Result<std::vector<std::string>> command_in(const toml::node& value) {
+  const toml::array* items = value.as_array();
+  if (items == nullptr || items->empty()) {
+    return invalid(R"(expected a list of words, such as ["./solve", "in.dat"])",
+                   "shell text goes in the key 'wrap'");
+  }
+  return words_of(*items);
+}
+
+// The values to give the option, one after another.
+Result<std::vector<std::string>> values_for(const Option& option, const toml::node& value) {
+  using Values = std::vector<std::string>;
+  const auto* flag = value.as_boolean();
+  if (option.value.empty() || (flag != nullptr && option.value.starts_with("[="))) {
+    if (flag == nullptr) return invalid("expected true or false");
+    return Values(flag->get() ? 1 : 0);
+  }
+  if (const toml::array* items = value.as_array()) {
+    const Values words = SHEAF_TRY(words_of(*items));
+    if (is_one_of(option.name, kRepeated) || words.empty()) return words;
+    if (is_one_of(option.name, kJoined)) return Values{join(words, ",")};
+  }
+  return word_in(value).map([](std::string word) { return Values{std::move(word)}; });
+}
+
+Result<void> read_variables(const toml::table& table, Wishes& wishes) {
+  for (const auto& [name, value] : table) {
+    if (!is_variable_name(name.str())) {
+      return invalid(in_quotes(name.str()) + " is not a variable's name");
+    }
+    wishes.variables[std::string(name.str())] = SHEAF_TRY(word_in(value));
+  }
+  return {};
+}
+
+std::string hint_for(const std::string& name) {
+  std::vector<std::string_view> names{"command", "version"};
+  for (const Option& option : submit_options()) {
+    if (!option.help.empty()) names.push_back(option.name);
+  }
+  // "name" is meant for job-name and "memory" for mem, though other keys are spelled more alike.
+  const auto akin = std::ranges::find_if(names, [&](std::string_view known) {
+    return std::ranges::count(split(known, '-'), name) > 0;
+  });
+  const auto stem =
+      std::ranges::find_if(names, [&](std::string_view known) { return name.starts_with(known); });
+  auto guess = akin != names.end() ? std::optional(*akin) : nearest(name, names);
+  if (!guess && stem != names.end()) guess = *stem;
+  if (!guess) return "the keys are 'command' and the long options in `sheaf submit --help`";
+  return fmt::format("the nearest known key is '{}'", *guess);
+}
+
+// The keys that are no options, and the shapes of value that a command line does not have.
+// Says whether it was one of those.
+Result<bool> read_special(std::string_view name, const toml::node& value, Wishes& wishes) {
+  std::vector<std::string>& command = wishes.program.arguments;
+  if (name == "version") {
+    if (value.value_exact<std::int64_t>() == kVersion) return true;
+    return invalid(fmt::format("this Sheaf reads only version {}", kVersion));
+  }
+  if (name == "command" || name == "wrap") {
+    if (!command.empty()) return invalid("a job has either 'command' or 'wrap'");
+    wishes.claim("command");
+    if (name == "command") {
+      command = SHEAF_TRY(command_in(value));
+    } else {
+      const std::string text = SHEAF_TRY(word_in(value));
+      command = {"/bin/sh", "-c", text};
+    }
+  } else if (name == "build" && value.is_array()) {
+    wishes.luggage.build = SHEAF_TRY(command_in(value));
+  } else if (const toml::table* table = name == "export" ? value.as_table() : nullptr) {
+    SHEAF_TRY(read_variables(*table, wishes));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Result<void> read_key(std::string_view key, const toml::node& value, Wishes& wishes) {
+  std::string name(key);
+  std::ranges::replace(name, '_', '-');
+  const auto special = read_special(name, value, wishes);
+  if (!special) return fail(located(name, special.error()));
+  if (*special) return {};
+  const auto option = std::ranges::find(submit_options(), name, &Option::name);
+  if (option == submit_options().end()) {
+    return invalid("unknown key " + in_quotes(key), hint_for(lower(name)));
+  }
+  const auto values = values_for(*option, value);
+  if (!values) return fail(located(name, values.error()));
+  if (name == "requeue" && values->empty()) wishes.terms.requeue = false;
+  for (const std::string& each : *values) SHEAF_TRY(slurm_rules().apply({name, each}, wishes));
+  return {};
+}
+
+Result<void> read_keys(const TextFile& file, Wishes& wishes) try {
+  const toml::table table = toml::parse(file.text);
+  std::vector<const toml::key*> keys;
+  for (const auto& [key, value] : table) keys.push_back(&key);
+  // Of two options for one thing, the later wins.
+  std::ranges::sort(keys, {}, [](const toml::key* key) { return key->source().begin.line; });
+  for (const toml::key* key : keys) {
+    wishes.where = file.place(key->source().begin.line);
+    const auto read = read_key(key->str(), table.at(key->str()), wishes);
+    if (!read) return fail(wishes.placed(read.error()));
+  }
+  return {};
+} catch (const toml::parse_error& error) {
+  return invalid(
+      fmt::format("{}: {}", file.place(error.source().begin.line), printable(error.description())));
+}
+
+}  // namespace
+
+bool is_job_directory(const std::string& path, const Submitter& submitter) {
+  std::error_code error;
+  return fs::is_regular_file(path_from(submitter.directory, file_in(path)), error);
+}
+
+Result<void> read_job_directory(const std::string& path, Wishes& wishes) {
+  const std::string& here = wishes.submitter.directory;
+  const TextFile file = SHEAF_TRY(read_text_file(file_in(path), here, "job file", kMaxScriptBytes));
+  const fs::path folder = fs::path(tidy_path(path_from(here, file_in(path)))).parent_path();
+  std::error_code error;
+  wishes.base = wishes.program.directory = fs::canonical(folder, error);
+  if (error) return invalid(fmt::format("cannot find {}: {}", in_quotes(path), error.message()));
+  wishes.terms.name =
+      folder.filename() == ".." ? base_name(wishes.base) : folder.filename().c_str();
+  wishes.names_directory = wishes.luggage.job_directory = wishes.terms.request.portable = true;
+
+  std::vector<std::string>& command = wishes.program.arguments;
+  const std::vector<std::string> more = std::exchange(command, {});
+  SHEAF_TRY(read_keys(file, wishes));
+  if (command.empty()) {
+    return invalid(file.name + " has no command", R"(add a line such as command = ["./run.sh"])");
+  }
+  command.insert(command.end(), more.begin(), more.end());
+  return {};
+}
+
+}  // namespace sheaf

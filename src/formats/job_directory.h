@@ -1,0 +1,16 @@
+// job_directory.h: reads a folder whose job.toml holds a command and the long options of `submit`.
+#pragma once
+
+#include <string>
+
+#include "formats/wishes.h"
+
+namespace sheaf {
+
+// Whether this names such a folder, or its job.toml.
+[[nodiscard]] bool is_job_directory(const std::string& path, const Submitter& submitter);
+
+// Arguments that the job has already come after those of its command.
+[[nodiscard]] Result<void> read_job_directory(const std::string& path, Wishes& wishes);
+
+}  // namespace sheaf
