@@ -11,3 +11,10 @@ endforeach()
 
 add_dependencies(exec_test sheaf-keeper)
 target_link_libraries(core_test PRIVATE sheaf_store)
+
+# The comparison with HTCondor's library is a test of its own, so that ctest shows when it is skipped.
+set_source_files_properties(classad/cases.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHEAF_TESTS="${CMAKE_CURRENT_SOURCE_DIR}/classad")
+set_tests_properties(classad PROPERTIES ENVIRONMENT "GTEST_FILTER=-Reference.*")
+add_test(NAME classad_against_htcondor COMMAND classad_test --gtest_filter=Reference.*)
+set_tests_properties(classad_against_htcondor PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")

@@ -16,6 +16,7 @@ std::vector<Command> all_commands() {
                                 show_command(), logs_command(), why_command(),    wait_command()};
   std::ranges::move(control_commands(), std::back_inserter(commands));
   commands.push_back(nodes_command());
+  commands.push_back(eval_command());
   for (Command& command : commands) {
     command.options.push_back({"json", 0, "", "print the result as JSON"});
     command.options.push_back({"help", 'h', "", "print this help"});
@@ -70,7 +71,9 @@ Result<Exit> dispatch(std::span<const std::string> words) {
     return Exit::success;
   }
   const Command& command = *SHEAF_TRY(find_command(commands, words[0]));
-  return parse_words(command.options, words.subspan(1), command.operands)
+  std::vector<std::string> rest(words.begin() + 1, words.end());
+  if (command.rearrange) rest = command.rearrange(rest);
+  return parse_words(command.options, rest, command.operands)
       .and_then([&](const ParsedWords& parsed) -> Result<Exit> {
         if (!parsed.has("help")) return command.run(parsed);
         fmt::print("{}", help_for(command));

@@ -22,6 +22,8 @@ struct Command {
   std::vector<Option> options;  // --json and --help are added to every command.
   std::function<Result<Exit>(const ParsedWords&)> run;
   Operands operands = Operands::anywhere;
+  // For operands that would be taken for options: gives the words to parse in place of these.
+  std::function<std::vector<std::string>(std::span<const std::string>)> rearrange;
 };
 
 [[nodiscard]] Command up_command();
@@ -34,6 +36,7 @@ struct Command {
 [[nodiscard]] Command wait_command();
 [[nodiscard]] std::vector<Command> control_commands();
 [[nodiscard]] Command nodes_command();
+[[nodiscard]] Command eval_command();
 
 // Runs the command that the words name, and reports its error, if it has one.
 [[nodiscard]] Exit run_command_line(std::span<const std::string> words);

@@ -6,7 +6,7 @@ import pytest
 
 ON_JOBS = ["show", "logs", "why", "wait", "cancel", "hold", "release", "suspend", "resume"]
 ON_JOBS += ["requeue", "update"]
-COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "nodes"]
+COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "nodes", "eval"]
 
 
 def on_job(command, job):

@@ -1,62 +1,47 @@
-// oracle: evaluates expressions with HTCondor's own ClassAd library, for the differential test.
+// oracle: evaluates expressions with HTCondor's own libraries, for the differential test.
 //
-// Reads cases of three fields, each ended by a NUL: an expression, MY and TARGET. Prints one line
-// for each: the value, "syntax error", or "crash".
+// Reads three lines for each case: an expression, MY and TARGET. Prints one: the value, or
+// "syntax error".
 
 #include <classad/classad_distribution.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <iostream>
+#include <memory>
 #include <string>
-#include <vector>
+
+// In libcondor_utils, which has no headers. It adds split() and most functions on string lists.
+void ClassAdReconfig();
 
 namespace {
 
-struct Case {
-  std::string expression;
-  std::string my;
-  std::string target;
-};
-
-std::string answer(const Case& asked) {
+std::string answer(const std::string& text, const std::string& my_text,
+                   const std::string& target_text) {
   classad::ClassAdParser parser;
-  classad::ExprTree* expression = parser.ParseExpression(asked.expression, true);
-  classad::ClassAd* my = parser.ParseClassAd(asked.my, true);
-  classad::ClassAd* target = parser.ParseClassAd(asked.target, true);
-  if (expression == nullptr || my == nullptr || target == nullptr) return "syntax error";
+  const std::unique_ptr<classad::ExprTree> expression(parser.ParseExpression(text, true));
+  classad::ClassAd* my = parser.ParseClassAd(my_text, true);
+  classad::ClassAd* target = parser.ParseClassAd(target_text, true);
+  if (!expression || my == nullptr || target == nullptr) return "syntax error";
 
-  // As HTCondor's daemons match: `MY` works, and a bare name falls through to the other ad. Values
-  // print in the library's own syntax.
+  // As HTCondor's daemons match: a bare name falls through to the other ad.
   classad::SetOldClassAdSemantics(true);
-  const classad::MatchClassAd match(my, target);
+  const classad::MatchClassAd owner(my, target);
   expression->SetParentScope(my);
+  classad::EvalState state;
+  state.SetScopes(my);
   classad::Value value;
-  if (!my->EvaluateExpr(expression, value)) value.SetErrorValue();
-  classad::SetOldClassAdSemantics(false);
-  std::string text;
-  classad::ClassAdUnParser().Unparse(text, value);
-  delete expression;
-  return text;
+  if (!expression->Evaluate(state, value)) value.SetErrorValue();
+
+  std::string printed;
+  classad::ClassAdUnParser().Unparse(printed, value);
+  return printed;
 }
 
 }  // namespace
 
 int main() {
-  std::vector<Case> cases;
-  for (Case next; std::getline(std::cin, next.expression, '\0') &&
-                  std::getline(std::cin, next.my, '\0') &&
-                  std::getline(std::cin, next.target, '\0');) {
-    cases.push_back(next);
-  }
-  // A process for each case, because some crash the library or never end.
-  for (const Case& asked : cases) {
-    if (fork() == 0) {
-      alarm(10);
-      std::cout << answer(asked) << '\n' << std::flush;
-      _exit(0);
-    }
-    int status = 0;
-    if (wait(&status) < 0 || status != 0) std::cout << "crash\n" << std::flush;
+  ClassAdReconfig();
+  for (std::string text, my, target;
+       getline(std::cin, text) && getline(std::cin, my) && getline(std::cin, target);) {
+    std::cout << answer(text, my, target) << '\n' << std::flush;
   }
 }
