@@ -11,8 +11,8 @@
 #include "base/posix.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "classad/value.h"
 #include "formats/expressions.h"
-#include "formats/job_environment.h"
 #include "formats/values.h"
 #include "model/limits.h"
 
@@ -127,9 +127,9 @@ Result<void> read_uids(const toml::node& value, NodeSettings& node) {
 }
 
 Result<std::string> literal_in(const toml::node& value) {
-  if (const auto* text = value.as_string()) return string_literal(text->get());
+  if (const auto* text = value.as_string()) return classad::quote(text->get());
   if (const auto* number = value.as_integer()) return std::to_string(number->get());
-  if (const auto* real = value.as_floating_point()) return fmt::format("{:#}", real->get());
+  if (const auto* real = value.as_floating_point()) return classad::Value::real(real->get()).text();
   if (const auto* flag = value.as_boolean()) return flag->get() ? "true" : "false";
   const toml::array* items = value.as_array();
   if (items == nullptr) return invalid("expected text, a number, true, false or a list");
@@ -231,7 +231,7 @@ Result<void> read_attributes(const toml::node& value, const Place& place, NodeSe
   if (table == nullptr) return place.refuse("expected one table, headed [node.attributes]");
   for (const auto& [word, inner] : *table) {
     const Place here = place.of(word);
-    if (!is_variable_name(word.str())) {
+    if (!classad::is_plain_name(word.str())) {
       return here.refuse("an attribute's name is a letter, then letters, digits and _");
     }
     auto literal = literal_in(inner).and_then(checked_expression);

@@ -98,7 +98,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
   SHEAF_TRY(read_program(words, wishes));
   SHEAF_TRY(apply_sbatch_variables(wishes));
   SHEAF_TRY(apply_command_line(words, wishes));
-  settle_portability(wishes);
+  settle_directory(wishes);
   if (!wishes.each.empty()) wishes.rows = SHEAF_TRY(read_sweep(wishes, wishes.script));
   if (const auto settled = settle_request(wishes); !settled) {
     return fail(blamed(settled.error(), wishes));

@@ -29,8 +29,6 @@ struct Submitter {
   Environment environment;
   unsigned umask = 022;
   Instant now{};
-  // The site does not see this machine's files, so a job is portable unless it names a directory.
-  bool remote = false;
   // The site's unit for bare LSF memory numbers, in bytes, if it has set one. Called only for a
   // script that has such a number, because it costs a round trip.
   std::function<std::optional<std::int64_t>()> lsf_memory_unit;

@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "formats/job_environment.h"
+#include "classad/expr.h"
 
 namespace sheaf {
 namespace {
@@ -15,17 +15,15 @@ namespace {
 std::optional<std::string> attribute_for(std::string_view feature) {
   std::string name = std::isdigit(static_cast<unsigned char>(feature.front())) != 0 ? "_" : "";
   for (const char c : feature) name += c == '-' || c == '.' ? '_' : c;
-  return is_variable_name(name) ? std::optional(name) : std::nullopt;
+  return classad::is_plain_name(name) ? std::optional(name) : std::nullopt;
 }
 
 }  // namespace
 
-Result<std::string> checked_expression(std::string_view text) { return std::string(trim(text)); }
-
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) literal.append(c == '"' || c == '\\' ? "\\" : "").push_back(c);
-  return literal + '"';
+Result<std::string> checked_expression(std::string_view text) {
+  text = trim(text);
+  if (!text.empty()) SHEAF_TRY(classad::parse_checked(text));
+  return std::string(text);
 }
 
 std::string combined(std::string_view left, std::string_view operation, std::string_view right) {
@@ -56,6 +54,11 @@ std::optional<std::string> feature_condition(std::string_view features) {
     features.remove_prefix(length);
   }
   return checked_expression(condition) ? std::optional(condition) : std::nullopt;
+}
+
+std::string architecture_condition(std::string_view machine) {
+  const bool is_32_bit_x86 = lower(machine).starts_with('i') && machine.ends_with("86");
+  return "TARGET.Arch == " + classad::quote(is_32_bit_x86 ? "INTEL" : upper(machine));
 }
 
 bool set_attribute(std::vector<NamedValue>& attributes, NamedValue attribute) {

@@ -14,8 +14,6 @@ namespace sheaf {
 // The text without the space round it, if it is an expression or empty.
 [[nodiscard]] Result<std::string> checked_expression(std::string_view text);
 
-[[nodiscard]] std::string string_literal(std::string_view text);
-
 // "(a) && (b)", or one of them if the other is empty.
 [[nodiscard]] std::string combined(std::string_view left, std::string_view operation,
                                    std::string_view right);
@@ -23,6 +21,9 @@ namespace sheaf {
 // For features joined by & and |, such as "avx2&(a100|v100)": the condition that a node has those
 // attributes set to true. Empty for any other text.
 [[nodiscard]] std::optional<std::string> feature_condition(std::string_view features);
+
+// For a name that `uname -m` gives.
+[[nodiscard]] std::string architecture_condition(std::string_view machine);
 
 // Says whether it has replaced one of that name, in any letter case.
 bool set_attribute(std::vector<NamedValue>& attributes, NamedValue attribute);

@@ -91,6 +91,14 @@ Result<void> Inputs::claim(const std::string& path, ForTask task, const std::str
   return {};
 }
 
+void Inputs::share_if_for(const IndexSet& tasks) {
+  for (auto& [key, input] : files_) {
+    if (input.tasks != tasks) continue;
+    input.tasks.reset();
+    sources_.insert({{input.path, std::nullopt}, input.source});
+  }
+}
+
 std::optional<std::string> Inputs::source_of(const std::string& path, ForTask task) const {
   const std::string whole = tidy_path(path);
   if (!stays_inside(whole)) return std::nullopt;

@@ -31,6 +31,9 @@ class Inputs {
   // Keeps the place for a file that the node downloads.
   [[nodiscard]] Result<void> reserve(const std::string& path, ForTask task, const std::string& url);
 
+  // What these tasks all get becomes the whole job's.
+  void share_if_for(const IndexSet& tasks);
+
   // The file or URL that the task finds at this path, by itself or in a folder.
   [[nodiscard]] std::optional<std::string> source_of(const std::string& path, ForTask task) const;
 

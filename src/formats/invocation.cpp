@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/text.h"
+#include "formats/condor_words.h"
 #include "formats/job_variables.h"
 #include "formats/placeholders.h"
 #include "formats/wishes.h"
@@ -47,6 +50,31 @@ Luggage filled(Luggage luggage, const PatternFacts& facts) {
   return luggage;
 }
 
+void fill_condor_words(Invocation& invocation, const Program& program, const AttemptFacts& facts) {
+  const auto with_id = [&](const std::string& word) {
+    return join(condor::round_cluster(word), std::to_string(raw(facts.job)));
+  };
+  const auto add_words = [&](std::vector<std::string>& words, const std::string& text) {
+    for (const std::string& word : condor::split_words(text).value_or(std::vector{text})) {
+      words.push_back(with_id(word));
+    }
+  };
+  for (const std::string& word : std::exchange(invocation.arguments, {})) {
+    const std::string_view name = word.empty() ? "" : placeholder_at(word, 0).value_or("");
+    const std::string* value =
+        word.size() == name.size() + 2 ? value_of(name, program, facts.row) : nullptr;
+    if (value != nullptr && name == condor::kArgumentsColumn) {
+      add_words(invocation.arguments, *value);
+    } else {
+      const bool is_program = value != nullptr && name == condor::kExecutableColumn;
+      invocation.arguments.push_back(with_id(is_program ? *value : word));
+    }
+  }
+  if (const std::string* variables = value_of(condor::kEnvironmentColumn, program, facts.row)) {
+    add_words(invocation.variables, *variables);
+  }
+}
+
 }  // namespace
 
 Invocation make_invocation(const Terms& terms, const Program& program, const AttemptFacts& facts) {
@@ -79,13 +107,15 @@ Invocation make_invocation(const Terms& terms, const Program& program, const Att
                         .task = facts.task};
   if (invocation.error == invocation.output) invocation.error.clear();
   if (program.luggage) invocation.luggage = filled(*program.luggage, known);
-  if (!program.columns.empty()) {
+  add_job_variables(invocation, terms, program, facts);
+  if (program.dialect == Dialect::htcondor) {
+    fill_condor_words(invocation, program, facts);
+  } else if (!program.columns.empty()) {
     for (std::string& word : invocation.arguments) {
       word = fill_placeholders(
           word, [&](std::string_view name) { return value_of(name, program, facts.row); });
     }
   }
-  add_job_variables(invocation, terms, program, facts);
   return invocation;
 }
 

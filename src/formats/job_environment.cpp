@@ -27,6 +27,11 @@ constexpr std::string_view kOfThisMachine =
     "LD_LIBRARY_PATH LD_PRELOAD SHEAF_HOME SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR "
     "XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME CUDA_VISIBLE_DEVICES";
 
+// HTCondor tells the common runtimes how many CPUs a job has.
+constexpr std::string_view kThreadCounts =
+    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS JULIA_NUM_THREADS "
+    "GOMAXPROCS";
+
 // Names so ordinary that they are a job's only beside the variable that marks such a job.
 struct Unprefixed {
   std::string_view mark;
@@ -111,6 +116,11 @@ bool describes_a_job(std::string_view name) {
 
 Environment job_environment(const Wishes& wishes) {
   Variables variables = wishes.terms.request.portable ? portable(wishes) : in_place(wishes);
+  if (wishes.program.dialect == Dialect::htcondor) {
+    for (const std::string_view name : words_in(kThreadCounts)) {
+      variables[std::string(name)] = std::to_string(wishes.terms.request.cpus_per_node());
+    }
+  }
   for (const auto& [name, value] : wishes.variables) {
     if (value) {
       variables[name] = *value;

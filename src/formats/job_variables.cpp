@@ -163,6 +163,11 @@ class Describer {
               1);
   }
 
+  void htcondor() {
+    set_folder("_CONDOR_JOB_IWD", program_.directory);
+    if (program_.luggage) set_folder("_CONDOR_SCRATCH_DIR", program_.directory);
+  }
+
  private:
   template <class Value>
   void set(std::string_view name, const Value& value) {
@@ -199,7 +204,6 @@ void add_job_variables(Invocation& invocation, const Terms& terms, const Program
   describe.sheaf();
   switch (program.dialect) {
     case Dialect::none:
-    case Dialect::htcondor:
     case Dialect::xrsl:
     case Dialect::slurm:
       describe.slurm();
@@ -213,6 +217,10 @@ void add_job_variables(Invocation& invocation, const Terms& terms, const Program
     case Dialect::gridengine:
       describe.gridengine();
       break;
+    case Dialect::htcondor:
+      // Its columns are Sheaf's own making, and no variables of the job's.
+      describe.htcondor();
+      return;
   }
   describe.sweep();
 }

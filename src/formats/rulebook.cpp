@@ -125,7 +125,7 @@ Result<void> set_mail(Wishes& wishes, std::string_view value) {
 Result<void> set_directory(Wishes& wishes, std::string_view value) {
   if (wishes.luggage.job_directory) return invalid("a job directory starts in a copy of itself");
   wishes.program.directory = path_from(wishes.submitter.directory, value);
-  wishes.names_directory = !value.empty();
+  wishes.names_directory = true;
   return {};
 }
 

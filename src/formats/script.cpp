@@ -6,10 +6,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/condor.h"
+#include "formats/condor_file.h"
 #include "formats/dialects.h"
 #include "formats/directives.h"
 #include "formats/job_environment.h"
+#include "formats/rsl.h"
 #include "formats/shell_text.h"
+#include "formats/xrsl.h"
 #include "model/limits.h"
 
 namespace sheaf {
@@ -88,7 +92,11 @@ Result<void> read_script(const std::string& path, Wishes& wishes) {
   }
   TextFile script =
       SHEAF_TRY(read_text_file(path, wishes.submitter.directory, "script", kMaxScriptBytes));
+  if (rsl::is_description(script.text)) return rsl::read_description(script, wishes);
   Directives directives = find_directives(script);
+  if (directives.lines.empty() && condor::is_submit_file(script.text)) {
+    return condor::read_submit_file(script, wishes);
+  }
   adopt_defaults(wishes, directives.dialect);
   wishes.warnings = std::move(directives.warnings);
   for (const Directive& directive : directives.lines) {

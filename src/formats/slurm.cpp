@@ -75,6 +75,9 @@ Result<void> check_wrap(Wishes& wishes, std::string_view value) {
 
 Result<void> set_each(Wishes& wishes, std::string_view value) {
   if (value.empty()) return invalid("it needs a table or a pattern of file names");
+  if (wishes.program.dialect == Dialect::htcondor) {
+    return invalid("a submit file has its own way", "use `queue from` or `queue matching`");
+  }
   wishes.each_base = wishes.base;
   return set_text<&Wishes::each>(wishes, value);
 }

@@ -1,15 +1,10 @@
 // stage_in.cpp: finds the files that a portable job takes, named or not, and their places in it.
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <memory>
 
-#include "base/posix.h"
 #include "base/text.h"
 #include "formats/script.h"
 #include "formats/staging.h"
@@ -30,10 +25,7 @@ bool is_file(const std::string& path) {
 
 // The kernel cannot start a script whose #! line has a byte-order mark or a carriage return.
 bool is_windows_script(const std::string& path) {
-  std::array<char, 256> bytes{};
-  const Result<Fd> file = open_file(path, O_RDONLY);
-  if (!file || read(file->get(), bytes.data(), bytes.size() - 1) <= 0) return false;
-  const std::string_view line = split(bytes.data(), '\n').front();
+  const std::string line = first_line_of(path);
   return line.starts_with("\xEF\xBB\xBF#!") || (line.starts_with("#!") && line.ends_with('\r'));
 }
 
@@ -71,7 +63,7 @@ class Stager {
       if (!added) added.error().field = "command";
       SHEAF_TRY(std::move(added));
     }
-    warn_of_files_left_behind();
+    if (program_.dialect < Dialect::htcondor) warn_of_files_left_behind();
     return {};
   }
 
@@ -82,6 +74,10 @@ class Stager {
   }
   [[nodiscard]] std::string there(std::string_view pattern, ForTask task = {}) const {
     return fill_pattern(pattern, facts_for(wishes_, task, wishes_.rows));
+  }
+
+  [[nodiscard]] std::optional<std::string> source_of(const std::string& path, ForTask task) const {
+    return wishes_.inputs.source_of(path, facts_for(wishes_, task, rows_here_).task);
   }
 
   // Visits each task if the pattern tells them apart, and otherwise the whole job once.
@@ -149,18 +145,9 @@ class Stager {
   // What a shell would make of it, unless a file has that very name.
   [[nodiscard]] static std::vector<std::string> matches(const std::string& written,
                                                         const std::string& base) {
-    if (written.find_first_of("*?[") == std::string::npos || exists(path_from(base, written))) {
-      return {written};
-    }
-    const std::string prefix = written.starts_with('/') ? "" : base + "/";
-    std::string pattern;
-    for (const char c : prefix) pattern.append(c == '/' ? "" : "\\").push_back(c);
-    glob_t found{};
-    glob((pattern + written).c_str(), 0, nullptr, &found);
-    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-    if (found.gl_pathc == 0) return {written};
-    std::vector<std::string> names(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    for (std::string& name : names) name.erase(0, prefix.size());
+    if (exists(path_from(base, written))) return {written};
+    std::vector<std::string> names = matching_paths(written, base);
+    if (names.empty()) names.push_back(written);
     return names;
   }
 
@@ -197,8 +184,7 @@ class Stager {
     SHEAF_TRY(for_tasks(pattern, [&](ForTask task) -> Result<void> {
       const std::string path = there(place, task);
       const std::string written = here(pattern, task);
-      const auto source =
-          stays_inside(pattern) ? wishes_.inputs.source_of(path, task) : std::nullopt;
+      const auto source = stays_inside(pattern) ? source_of(path, task) : std::nullopt;
       if (source) {
         if (!executable || is_url(*source) || access(source->c_str(), X_OK) == 0) return {};
         return wishes_.inputs.add({*source, "/", path, task, true});
@@ -217,6 +203,7 @@ class Stager {
     const auto travels = [&](const std::string& path) {
       return is_file(wishes_.inputs.source_of(path, {}).value_or(""));
     };
+    if (program_.dialect == Dialect::htcondor) return make_runnable(word);
     std::string pattern = pattern_for_word(word);
     if (here(pattern).find('/') == std::string::npos) {
       // PATH has a job directory's bin/, but not the directory itself.
@@ -230,25 +217,33 @@ class Stager {
     const std::string place = SHEAF_TRY(add_unnamed(pattern, true));
     const bool is_fixed = !differs_by_task(place, program_.columns);
     if (!stays_inside(word)) word = "./" + (is_fixed ? there(place) : place);
-    const std::string source = wishes_.inputs.source_of(there(place), {}).value_or("");
-    if (!is_fixed || !is_windows_script(source)) return {};
+    return is_fixed ? make_runnable(there(place)) : Result<void>();
+  }
+
+  // For the command's program, where it could not be started as it arrives.
+  Result<void> make_runnable(const std::string& path) {
+    const std::string source = wishes_.inputs.source_of(path, {}).value_or("");
+    std::vector<std::string>& command = program_.arguments;
+    if (is_url(source)) {
+      command.insert(command.begin(), {"/bin/sh", "-c", R"(chmod +x "$0" && exec "$0" "$@")"});
+    }
+    if (!is_windows_script(source)) return {};
     TextFile script = SHEAF_TRY(read_text_file(source, "/", "script", kMaxScriptBytes));
     program_.interpreter = named_interpreter(script.text);
     if (program_.interpreter.empty()) return {};
     wishes_.script = std::move(script.text);
-    program_.script_name = word;
-    program_.arguments.erase(program_.arguments.begin());
+    program_.script_name = command.front();
+    command.erase(command.begin());
     return {};
   }
 
   // `-- python3 fit.py` would fail only after its wait in the queue.
   void warn_of_files_left_behind() {
-    const ForTask first = facts_for(wishes_, {}, wishes_.rows).task;
     for (const std::string& word : program_.arguments) {
       const std::string path = there(pattern_for_word(word));
       const auto is_output = [&](const Transfer& output) { return there(output.from) == path; };
       if (path.starts_with('/') || !is_file(path_from(program_.directory, path)) ||
-          wishes_.inputs.source_of(path, first) || !wishes_.luggage.build.empty() ||
+          source_of(path, {}) || !wishes_.luggage.build.empty() ||
           std::ranges::any_of(wishes_.stage_out, is_output)) {
         continue;
       }

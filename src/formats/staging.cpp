@@ -104,11 +104,11 @@ Result<void> set_conda(Wishes& wishes, std::string_view value) {
   return {};
 }
 
-void settle_portability(Wishes& wishes) {
-  bool& portable = wishes.terms.request.portable;
-  portable |= wishes.submitter.remote && !wishes.names_directory;
+void settle_directory(Wishes& wishes) {
   // PBS and Grid Engine would start in the home directory.
-  if (portable && !wishes.names_directory) wishes.program.directory = wishes.submitter.directory;
+  if (wishes.terms.request.portable && !wishes.names_directory) {
+    wishes.program.directory = wishes.submitter.directory;
+  }
 }
 
 Result<void> settle_results(Wishes& wishes) {

@@ -15,8 +15,8 @@ namespace sheaf {
 [[nodiscard]] Result<void> set_build(Wishes& wishes, std::string_view value);
 [[nodiscard]] Result<void> set_conda(Wishes& wishes, std::string_view value);
 
-// After the last option: decides whether the job is portable, and so what its directory is.
-void settle_portability(Wishes& wishes);
+// After the last option: settles which directory a portable job's files and results start from.
+void settle_directory(Wishes& wishes);
 
 // For a portable job whose sweep and paths are settled, in this order. The first also rewrites the
 // command, the standard input and a sweep's file names to where the job will find them.

@@ -1,12 +1,10 @@
 #include "formats/sweep.h"
 
 #include <fmt/core.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
-#include <memory>
 
 #include "base/text.h"
 #include "formats/job_environment.h"
@@ -69,27 +67,17 @@ std::set<std::string> placeholders_in(Wishes& wishes) {
 
 Result<std::vector<std::string>> matching_files(const Wishes& wishes) {
   const std::string& pattern = wishes.each;
-  const std::string prefix = path_from(wishes.each_base, "x");
-  const std::string base = prefix.substr(0, prefix.size() - 1);
-  const bool relative = pattern.find_first_of("/~") != 0;
-  std::string full;
-  for (const char c : relative ? base : "") full.append(c == '/' ? "" : "\\").push_back(c);
-  full += pattern;
-
-  glob_t found{};
-  glob(full.c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, nullptr, &found);
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (found.gl_pathc == 0) return invalid(fmt::format("no file matches {}", in_quotes(pattern)));
-  if (std::cmp_greater(found.gl_pathc, kMaxSweepRows)) {
+  std::vector<std::string> files = matching_paths(pattern, wishes.each_base);
+  if (files.empty()) return invalid(fmt::format("no file matches {}", in_quotes(pattern)));
+  if (std::ssize(files) > kMaxSweepRows) {
     return invalid(fmt::format("{} matches more than the limit of {} files", in_quotes(pattern),
                                kMaxSweepRows));
   }
-  std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::ranges::sort(files);
   // A job that starts elsewhere needs the whole path.
-  if (relative && (wishes.terms.request.portable || wishes.program.directory == wishes.each_base)) {
-    for (std::string& file : files)
-      file.replace(0, base.size(), file[base.size()] == '-' ? "./" : "");
+  const bool moves = !wishes.terms.request.portable && wishes.program.directory != wishes.each_base;
+  for (std::string& file : files) {
+    if (moves) file = path_from(wishes.each_base, file);
+    if (file.starts_with('-')) file.insert(0, "./");
   }
   return files;
 }

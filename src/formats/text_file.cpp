@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <memory>
 #include <vector>
 
 #include "base/posix.h"
@@ -73,6 +76,27 @@ std::string hint_for_missing(const std::string& typed, const std::string& full) 
   }
   if (!guess) return "";
   return fmt::format("did you mean {}?", in_quotes((typed_folder / *guess).string()));
+}
+
+std::string first_line_of(const std::string& path) {
+  std::array<char, 256> bytes{};
+  const Result<Fd> file = open_file(path, O_RDONLY | O_NONBLOCK);
+  if (!file || read(file->get(), bytes.data(), bytes.size() - 1) <= 0) return "";
+  return std::string(split(bytes.data(), '\n').front());
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern, const std::string& directory) {
+  const bool relative = pattern.find_first_of("/~") != 0;
+  const std::string base = !relative ? "" : directory.ends_with('/') ? directory : directory + "/";
+  std::string full;
+  for (const char c : base) full.append(c == '/' ? "" : "\\").push_back(c);
+  glob_t found{};
+  glob((full + pattern).c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE | GLOB_MARK, nullptr, &found);
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  for (std::string& path : paths) path.erase(0, base.size());
+  std::ranges::sort(paths);
+  return paths;
 }
 
 std::string TextFile::place(std::size_t line) const { return fmt::format("{}:{}", name, line); }

@@ -1,9 +1,10 @@
-// text_file.h: reads a file that a user named, as if it had been saved on Unix.
+// text_file.h: finds the files that a user named, and reads one as if it had been saved on Unix.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 
@@ -23,5 +24,12 @@ struct TextFile {
 
 // "did you mean 'data/a.csv'?", or nothing. `full` is the absolute path of what was typed.
 [[nodiscard]] std::string hint_for_missing(const std::string& typed, const std::string& full);
+
+// Or as much of it as tells what kind of program the file is. Empty if it cannot be read.
+[[nodiscard]] std::string first_line_of(const std::string& path);
+
+// What a shell in `directory` would make of the pattern, sorted by bytes. A folder ends with a slash.
+[[nodiscard]] std::vector<std::string> matching_paths(const std::string& pattern,
+                                                      const std::string& directory);
 
 }  // namespace sheaf

@@ -112,6 +112,7 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
       {"admins = 'ann'", "f:1: admins: expected a list"},
       {"lsf_memory_unit = '6MB'", "f:1: lsf_memory_unit: expected \"KB\""},
       {"listen = 'host:http'", "f:1: listen: expected a host and a port"},
+      {"[node]\nrank = 'Cpus >'", "f:2: node.rank: "},
       {"node_silence = '0s'", "f:1: node_silence: the time must be more than 0"},
       {"[node]\nnetwork = true", "f:2: node.network: expected \"none\", \"staging\" or \"all\""},
       {"[node]\nguest_uids = '0-99'", "f:2: node.guest_uids: expected a range"},

@@ -28,11 +28,6 @@ TEST_F(Portable, NoVariableNamesAPathOfTheSubmitHost) {
   }
 }
 
-TEST_F(Portable, FromAnotherMachineUnlessItNamesADirectory) {
-  submitter.remote = true;
-  expect_options({{"-c1", {"portable=true"}}, {"-D /data", {"portable=false", "dir=/data"}}});
-}
-
 TEST_F(Portable, InputsKeepTheirPathsIfThoseStayInside) {
   touch({"up.dat", "w/a.dat", "w/b.dat", "w/d/a.dat", "w/50%a", "w/env.tgz"});
   const std::string top = std::exchange(submitter.directory, submitter.directory + "/w");
@@ -67,6 +62,8 @@ TEST_F(Portable, ItsCommandTravels) {
   expect({"--portable", "--", submitter.directory + "/solve"}, {"argv=./solve"});
   expect({"--portable", "--", "/bin/true"}, {"argv=/bin/true", "!send"});
   expect({"--portable", "--", "./slove"}, {"invalid=the input './slove' does not exist"});
+  expect({"--stage-in=http://h/tool", "--", "./tool", "x"},
+         {R"(argv=/bin/sh|-c|chmod +x "$0" && exec "$0" "$@"|./tool|x)"});
   expect({"--build=make", "--", "./solve"}, {"argv=./solve", "!send"});
   expect({"--portable", "--", "./dos.sh", "x"},
          {"interpreter=/bin/sh|-e", "script=#!/bin/sh -e\necho\n", "argv=x"});

@@ -86,6 +86,8 @@ TEST_F(Submit, ChoosingNodes) {
       {"-C avx2&[2080ti|!a-1]",
        {"requirements=TARGET.avx2 =?= true && (TARGET._2080ti =?= true || TARGET.a_1 =!= true)"}},
       {"-C a -C b --requirements X||Y", {"requirements=(X||Y) && (TARGET.b =?= true)"}},
+      {"--requirements Cpus>", {"usage=--requirements: *"}},
+      {"-C a&", {"requirements=", "warning=--constraint 'a&' is ignored*"}},
       {"-C a*2", {"requirements=", "warning=--constraint 'a*2' is ignored*"}},
       {"--prefer ssd", {"requirements=", "rank=TARGET.ssd =?= true"}},
   });
