@@ -5,11 +5,13 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "agent/attributes.h"
 #include "agent/gpus.h"
 #include "base/enum.h"
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/size.h"
+#include "base/text.h"
 
 namespace sheaf::agent {
 namespace {
@@ -27,10 +29,14 @@ std::vector<int> allowed_cores() {
   return cores;
 }
 
-std::int64_t free_mib(const std::string& folder) {
-  struct statvfs disk{};
-  statvfs(folder.c_str(), &disk);
-  return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize) / kMiB;
+// The owner's word wins over what is found out.
+std::vector<NamedValue> attributes_of(const NodeSettings& settings) {
+  std::vector<NamedValue> all = discover_attributes();
+  for (const NamedValue& declared : settings.attributes) {
+    std::erase_if(all, [&](const NamedValue& it) { return lower(it.name) == lower(declared.name); });
+    all.push_back(declared);
+  }
+  return all;
 }
 
 }  // namespace
@@ -49,6 +55,10 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
                            .root_account = true,
                            .network = settings.network.value_or(Network::staging)}};
   if (geteuid() != 0) spec.access.only_uid = geteuid();
+  spec.attributes = attributes_of(settings);
+  spec.requirements = settings.requirements;
+  spec.rank = settings.rank;
+  for (const Software& software : settings.software) spec.software.push_back(software.name);
   if (!settings.gpus) {
     spec.gpus = discover_gpus();
     return spec;
@@ -57,6 +67,12 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
     spec.gpus.push_back({.id = std::to_string(spec.gpus.size()), .model = model});
   }
   return spec;
+}
+
+std::int64_t free_mib(const std::string& folder) {
+  struct statvfs disk{};
+  statvfs(folder.c_str(), &disk);
+  return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize) / kMiB;
 }
 
 std::vector<int> cores_to_pin(const NodeSpec& spec, const Containment& containment) {

@@ -1,10 +1,9 @@
-// `sheaf jobs` and `sheaf nodes`.
+// `sheaf jobs`.
 
 #include <fmt/core.h>
 
 #include "base/enum.h"
 #include "base/posix.h"
-#include "base/size.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 
@@ -61,39 +60,6 @@ Result<Exit> jobs(const ParsedWords& words) {
   return Exit::success;
 }
 
-std::string node_remark(const NodeView& node) {
-  if (node.message) return *node.message;
-  if (node.state == NodeState::down) return "its agent is not running";
-  if (node.busy_gpus.empty()) return "";
-  return "programs outside Sheaf are using GPU " + join(node.busy_gpus, ", ");
-}
-
-Result<Exit> nodes(const ParsedWords& words) {
-  SHEAF_TRY(expect_no_operands(words));
-  Client client;
-  const auto all = SHEAF_TRY(client.get<std::vector<NodeView>>("/v1/nodes"));
-  const auto site = SHEAF_TRY(client.get<SiteView>("/v1/site"));
-  for (const std::string& notice : site.notices) warn(notice);
-  if (words.has("json")) {
-    print_json(all);
-    return Exit::success;
-  }
-  Table table({"NODE", "STATE", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"});
-  const auto sizes = [](std::int64_t used, std::int64_t total) {
-    return fmt::format("{}/{}", used == 0 ? "0" : mib_in_words(used), mib_in_words(total));
-  };
-  for (const NodeView& node : all) {
-    const Resources& used = node.allocated;
-    table.add({node.name, std::string(name_of(node.state)), std::to_string(node.running),
-               fmt::format("{}/{}", used.cpus, node.cpus), sizes(used.memory_mib, node.memory_mib),
-               fmt::format("{}/{}", used.gpus, node.gpus.size()), sizes(used.tmp_mib, node.tmp_mib),
-               node.containment + (node.samples_memory ? " (memory sampled)" : ""),
-               node_remark(node)});
-  }
-  table.print("", 1);
-  return Exit::success;
-}
-
 }  // namespace
 
 Command jobs_command() {
@@ -108,16 +74,6 @@ Command jobs_command() {
               "  sheaf jobs 12 --state failed",
           .options = selection_options({&kAll, 1}),
           .run = jobs};
-}
-
-Command nodes_command() {
-  return {.name = "nodes",
-          .summary = "list the machines, and how much of each is in use",
-          .forms = {"[OPTIONS]"},
-          .about =
-              "Amounts read allocated/total. CONTAINMENT says how limits are enforced: by "
-              "cgroups\n(cgroup_v2, cgroup_hybrid), or by sampling under a subreaper.",
-          .run = nodes};
 }
 
 }  // namespace sheaf::cli

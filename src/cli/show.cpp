@@ -84,6 +84,15 @@ void add_program(Table& table, const Program& program) {
   if (!program.comment.empty()) table.add({"Comment", program.comment});
 }
 
+void add_wishes(Table& table, const Request& request) {
+  if (request.portable) table.add({"Runs", "on any node, with the files that it carries"});
+  if (!request.pools.empty()) table.add({"Pools", join(request.pools, ", ")});
+  if (!request.software.empty()) table.add({"Software", join(request.software, ", ")});
+  if (!request.requirements.empty()) table.add({"Requirements", request.requirements});
+  if (!request.rank.empty()) table.add({"Rank", request.rank});
+  for (const auto& [name, value] : request.attributes) table.add({"Attribute", fmt::format("{} = {}", name, value)});
+}
+
 void print_facts(const JobDetail& job) {
   Table table;
   table.add({"Name", job.name});
@@ -91,6 +100,7 @@ void print_facts(const JobDetail& job) {
   if (job.program) add_program(table, *job.program);
   if (!job.input.empty()) table.add({"Input", in_words(job.input)});
   table.add({job.tasks ? "Each asks" : "Asks for", sheaf::in_words(job.request)});
+  add_wishes(table, job.request);
   if (job.tasks && job.array) {
     table.add({"Array", shortened(job.array->text(), kLongestTaskList) +
                             (job.throttle > 0 ? fmt::format(", {} at once", job.throttle) : "")});
@@ -167,6 +177,17 @@ Result<Exit> show(const ParsedWords& words) {
   return Exit::success;
 }
 
+void print_conditions(const Explanation& answer) {
+  fmt::print("\n");
+  Table table({"NODES", "LEFT", "CONDITION"});
+  for (const Condition& condition : answer.conditions) {
+    table.add({std::to_string(condition.nodes), std::to_string(condition.nodes_left), condition.text});
+  }
+  table.print("  ");
+  if (!answer.suggestions.empty()) fmt::print("\nWhat would let it start\n");
+  for (const std::string& change : answer.suggestions) fmt::print("  {}\n", printable(change));
+}
+
 Result<Exit> why(const ParsedWords& words) {
   const TaskRef id = SHEAF_TRY(the_one_id(words));
   const auto answer = SHEAF_TRY(Client().get<Explanation>(job_path(id, "why")));
@@ -180,6 +201,7 @@ Result<Exit> why(const ParsedWords& words) {
     fmt::print("  expected to start {} {}\n", answer.reason == Reason::begin_time ? "at" : "by",
                local_time(*start));
   }
+  if (!answer.conditions.empty()) print_conditions(answer);
   return Exit::success;
 }
 
@@ -215,7 +237,7 @@ Command why_command() {
   return {.name = "why",
           .summary = "explain why a job waits, or why it ended",
           .forms = {"[OPTIONS] ID"},
-          .about = "Says in plain words what a job or task is waiting for, or what ended it.",
+          .about = "Says in plain words what a job or task is waiting for, or what ended it. For one\nthat waits for a node, NODES says how many meet each condition, and LEFT how many meet it and\nall those above it.",
           .run = why};
 }
 

@@ -18,15 +18,6 @@ std::optional<Instant> harmless_from(const SiteState& state, const AttemptRecord
   return std::max(down_since, attempt.start_time + attempt.suspended_for + *attempt.longest_limit);
 }
 
-std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt) {
-  if (!attempt.is_current() || attempt.orders.suspend) return std::nullopt;
-  if (!attempt.orders.stop && !state.jobs.at(attempt.job).terms.requeue) return std::nullopt;
-  const auto from = harmless_from(state, attempt, state.hosts.at(attempt.lead).down_since);
-  if (!from) return std::nullopt;
-  // Past a time limit, the time-out also covers the grace that the keeper gives.
-  return *from + state.node_timeout;
-}
-
 void give_up(Turn& turn, AttemptRecord& attempt) {
   if (attempt.orders.stop) {
     abandon_attempt(turn, attempt);
@@ -44,6 +35,15 @@ void give_up(Turn& turn, AttemptRecord& attempt) {
 }
 
 }  // namespace
+
+std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt) {
+  if (!attempt.is_current() || attempt.orders.suspend) return std::nullopt;
+  if (!attempt.orders.stop && !state.jobs.at(attempt.job).terms.requeue) return std::nullopt;
+  const auto from = harmless_from(state, attempt, state.hosts.at(attempt.lead).down_since);
+  if (!from) return std::nullopt;
+  // Past a time limit, the time-out also covers the grace that the keeper gives.
+  return *from + state.node_timeout;
+}
 
 std::optional<Instant> review_absences(Turn& turn) {
   std::optional<Instant> next;

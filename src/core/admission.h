@@ -8,9 +8,11 @@ namespace sheaf::core {
 // The one queue of a site that has configured none.
 inline constexpr std::string_view kDefaultQueue = "default";
 
-// Refuses a request that none of the known nodes could ever meet. A site that knows no node yet
-// refuses nothing.
+// Refuses an expression that cannot be read, and a request that is too large for every known node.
 [[nodiscard]] Result<void> check_feasible(const SiteState& state, const sched::Profile& job);
+
+// Warns of unknown attributes, and of a job that no node matches. It is taken, since one may join.
+[[nodiscard]] std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job);
 
 // A dry run gets the same answer, and changes nothing.
 [[nodiscard]] Result<Reply> submit(Turn& turn, const Submit& input);

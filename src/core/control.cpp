@@ -6,6 +6,7 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "core/admission.h"
 #include "core/amendment.h"
 #include "core/attempts.h"
 #include "core/dependencies.h"
@@ -31,9 +32,14 @@ class Controller {
   }
 
   Result<Reply> run() {
+    const Request before = job_.terms.request;
     if (!scope_.empty()) SHEAF_TRY(act());
     turn_.settle();
-    reply_.state = state_in(*turn_.find(job_.id()));
+    const Job& job = *turn_.find(job_.id());
+    reply_.state = state_in(job);
+    if (job.terms.request != before) {
+      for (const Error& doubt : doubts_about(turn_, job.profile())) note(doubt.message);
+    }
     return reply_;
   }
 

@@ -4,10 +4,12 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "core/absence.h"
 #include "core/dependencies.h"
+#include "core/node_views.h"
 #include "model/words.h"
+#include "sched/advice.h"
 #include "sched/matching.h"
-#include "sched/objection.h"
 
 namespace sheaf::core {
 namespace {
@@ -34,11 +36,6 @@ std::string awaited(const SiteState& state, const Dependency& blocker) {
       break;
   }
   return text + " to end";
-}
-
-std::string trouble_with(const sched::Host& host) {
-  if (!host.connected) return fmt::format("node {} is down", host.spec.name);
-  return fmt::format("node {} is drained: {}", host.spec.name, host.health.fault);
 }
 
 // Only the things of which too little is free.
@@ -144,7 +141,8 @@ class Explainer {
     }
     const sched::Verdict& verdict = shape->verdict;
     if (!verdict.node) {
-      add_misfit();
+      const std::string& obstacle = shape->prospects.obstacle;
+      add(Reason::no_node, obstacle.empty() ? "no node matches it at present" : obstacle);
       return;
     }
     const sched::Host& host = state_.hosts.at(*verdict.node);
@@ -152,9 +150,8 @@ class Explainer {
     if (verdict.reason == Reason::node_down) {
       add(Reason::node_down, trouble_with(host));
     } else if (verdict.behind) {
-      add(Reason::priority, fmt::format("what is free on node {} is being kept for job {}, which "
-                                        "came first",
-                                        host.spec.name, raw(*verdict.behind)));
+      add(Reason::priority, fmt::format("what is free on node {} is being kept for job {}, which {}",
+                                        host.spec.name, raw(*verdict.behind), *verdict.behind < oldest ? "came first" : "the node prefers"));
       why_.details.emplace_back(
           "a job that ends before that one can start may go ahead of it: "
           "`sheaf update` can shorten the time limit");
@@ -172,13 +169,6 @@ class Explainer {
     }
   }
 
-  void add_misfit() {
-    const auto problem = sched::objection(job_.profile(), state_.hosts);
-    add(Reason::no_node, problem                ? "it " + problem->message
-                         : state_.hosts.empty() ? "no node has joined this site yet"
-                                                : "no node may run it");
-  }
-
   const SiteState& state_;
   const Job& job_;
   std::optional<TaskIndex> task_;
@@ -190,6 +180,21 @@ class Explainer {
 Explanation explain_wait(const SiteState& state, const Job& job, std::optional<TaskIndex> task,
                          Instant now) {
   return Explainer(state, job, task).run(now);
+}
+
+void add_conditions(Explanation& why, const SiteState& state, const Job& job, Instant now) {
+  if (state.hosts.empty()) return;
+  const sched::Profile profile = job.profile();
+  const sched::Sieve sieve(profile, state.hosts, now);
+  const bool wants_node = why.reason == Reason::resources || why.reason == Reason::priority ||
+                          why.reason == Reason::no_node || why.reason == Reason::node_down;
+  if (!wants_node) {
+    const std::string obstacle = sieve.obstacle();
+    if (obstacle.empty()) return;
+    why.details.push_back("also " + obstacle);
+  }
+  why.conditions = sieve.conditions();
+  why.suggestions = sched::suggestions(sieve);
 }
 
 std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord& attempt) {
@@ -205,23 +210,20 @@ std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord
   return join(remarks, "; ");
 }
 
-std::vector<NodeView> node_views(const SiteState& state) {
-  std::vector<NodeView> views;
-  for (const auto& [id, host] : state.hosts) {
-    NodeView view{host.spec};
-    view.pool = host.enrolment.pool;
-    view.domain = host.enrolment.domain;
-    view.state = !host.connected        ? NodeState::down
-                 : !host.usable()       ? NodeState::drained
-                 : host.holds().empty() ? NodeState::idle
-                                        : NodeState::busy;
-    if (view.state == NodeState::drained) view.message = host.health.fault;
-    view.allocated = host.allocated();
-    view.running = std::ssize(host.holds());
-    view.busy_gpus = host.health.busy_gpus;
-    views.push_back(std::move(view));
+std::optional<std::string> outlook_for(const SiteState& state, const AttemptRecord& attempt, Instant now) {
+  if (state.hosts.at(attempt.lead).connected) return {};
+  const Job& job = state.jobs.at(attempt.job);
+  const std::string ref = job.ref(attempt.task).text();
+  const bool cancelled = attempt.fate == Fate::cancel;
+  if (const auto deadline = deadline_of(state, attempt)) {
+    return fmt::format("it {} if the node is not back within {}", cancelled ? "ends" : "runs again",
+                       in_words(std::chrono::ceil<Seconds>(std::max(*deadline, now) - now)));
   }
-  return views;
+  const char* const because = attempt.orders.suspend ? "it is suspended"
+                              : job.terms.requeue || attempt.orders.stop ? "it may still be writing its files"
+                                                       : "of --no-requeue";
+  return fmt::format("it waits for the node because {}; `sheaf {} --force {}` does not", because,
+                     cancelled ? "cancel" : "requeue", ref);
 }
 
 }  // namespace sheaf::core

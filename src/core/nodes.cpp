@@ -47,6 +47,7 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   }
   host.health = hello.health;
   host.connected = true;
+  host.watch = sched::Watch::off;
   turn.send({input.node, link::Welcome{}});
 
   std::set<AttemptId> held(hello.attempts.begin(), hello.attempts.end());
@@ -77,6 +78,23 @@ void node_left(Turn& turn, NodeId node) {
   if (host == nullptr || !host->connected) return;
   host->connected = false;
   host->down_since = turn.now;
+}
+
+void watch_readings(Turn& turn, bool awaited) {
+  for (auto& [id, host] : turn.state.hosts) {
+    const bool on = awaited || !host.enrolment.name.empty();
+    if (!host.connected || on == (host.watch != sched::Watch::off)) continue;
+    host.watch = on ? sched::Watch::asked : sched::Watch::off;
+    turn.send({id, link::WatchReadings{on}});
+  }
+}
+
+void readings_reported(Turn& turn, const ReadingsChanged& input) {
+  sched::Host* host = turn.state.find(input.node);
+  if (host == nullptr) return;
+  host->readings = input.readings;
+  if (host->watch == sched::Watch::asked) host->watch = sched::Watch::on;
+  turn.state.matchmaker.readings_changed(*host);
 }
 
 void beginning_reported(Turn& turn, const AttemptBegan& input) {

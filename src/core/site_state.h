@@ -25,6 +25,7 @@ struct SiteState {
 
   // The rest is derived, so that no input has to search the jobs.
   sched::Backlog backlog;
+  sched::Matchmaker matchmaker;
   std::set<std::pair<JobId, JobId>> dependants;       // (parent, child): told of its start and end.
   std::set<std::pair<JobId, JobId>> followers;        // (parent, child): told of each of its tasks.
   std::set<std::pair<Instant, JobId>> alarms;         // Begin times that have not come.

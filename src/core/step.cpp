@@ -8,6 +8,7 @@
 #include "core/attempts.h"
 #include "core/control.h"
 #include "core/dependencies.h"
+#include "core/node_control.h"
 #include "core/nodes.h"
 #include "core/turn.h"
 #include "sched/pass.h"
@@ -25,10 +26,17 @@ void schedule(Turn& turn) {
   // A start can free a job that waits `after` it, so go on until nothing more starts.
   while (!state.stopping) {
     const auto placements =
-        sched::run_pass(state.backlog, state.hosts, state.counters.attempt, turn.now);
+        sched::run_pass(state.backlog, state.hosts, state.matchmaker, state.counters.attempt, turn.now);
     if (placements.empty()) break;
     for (const sched::Placement& placement : placements) start_attempt(turn, placement);
     turn.settle();
+  }
+
+  sched::Variance awaited;
+  for (const auto& [profile, shape] : state.backlog.shapes()) awaited.add(shape.prospects.variance);
+  watch_readings(turn, awaited.readings);
+  if (awaited.time) {
+    state.next_review = std::min(turn.now + sched::kTimeStep, state.next_review.value_or(Instant::max()));
   }
 }
 
@@ -50,12 +58,14 @@ Effects step(SiteState& state, const Input& input, Instant now) {
   std::visit(Overloaded{
                  [&](const Submit& it) { reply = submit(turn, it); },
                  [&](const Control& it) { reply = control(turn, it); },
-                 [&](const NodeJoined& it) { node_joined(turn, it); },
+[&](const ControlNode& it) { reply = control_node(turn, it); },
+[&](const NodeJoined& it) { node_joined(turn, it); },
                  [&](const NodeLeft& it) { node_left(turn, it.node); },
                  [&](const HealthChanged& it) {
                    if (sched::Host* host = state.find(it.node)) host->health = it.health;
                  },
-                 [&](const AttemptBegan& it) { beginning_reported(turn, it); },
+[&](const ReadingsChanged& it) { readings_reported(turn, it); },
+[&](const AttemptBegan& it) { beginning_reported(turn, it); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
@@ -84,7 +94,11 @@ Effects restore(SiteState& state, const Snapshot& snapshot, Instant now) {
     renew_hold(state, attempt);
   }
   // A node's silence counts only while the site is there to hear it.
-  for (auto& [id, host] : state.hosts) host.down_since = now;
+  for (auto& [id, host] : state.hosts) {
+    host.id = id;
+    host.down_since = now;
+    state.matchmaker.node_changed(host);
+  }
   for (auto& [id, job] : state.jobs) reconsider(turn, job, job.all_tasks());
   return turn.finish({});
 }

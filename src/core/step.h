@@ -16,6 +16,7 @@
 #include "core/site_state.h"
 #include "model/control.h"
 #include "model/link.h"
+#include "model/node_control.h"
 #include "model/records.h"
 
 namespace sheaf::core {
@@ -37,6 +38,13 @@ struct Control {
   History history;  // The target; for a requeue, also the jobs that it depends on.
 };
 
+struct ControlNode {
+  Actor actor;
+  NodeAction action = NodeAction::drain;
+  std::string name;
+  NodeOptions options;
+};
+
 struct NodeJoined {
   NodeId node{};
   link::Hello hello;
@@ -50,6 +58,11 @@ struct NodeLeft {
 struct HealthChanged {
   NodeId node{};
   Health health;
+};
+
+struct ReadingsChanged {
+  NodeId node{};
+  Readings readings;
 };
 
 struct AttemptBegan {
@@ -70,13 +83,13 @@ struct WindDown {
   Actor actor;
 };
 
-using Input = std::variant<Submit, Control, NodeJoined, NodeLeft, HealthChanged, AttemptBegan,
+using Input = std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged, AttemptBegan,
                            AttemptEnded, Schedule, WindDown>;
 
 // An AttemptRecord orders its launch; the caller adds the program from the store.
 struct Message {
   NodeId node{};
-  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored> body;
+  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings> body;
 };
 
 struct Reply {

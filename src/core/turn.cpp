@@ -104,7 +104,9 @@ void Turn::forsake(const TaskRecord& task) {
 }
 
 void Turn::set_node(NodeRecord node) {
-  static_cast<NodeRecord&>(state.hosts[node.id]) = node;
+  sched::Host& host = state.hosts[node.id];
+  static_cast<NodeRecord&>(host) = node;
+  state.matchmaker.node_changed(host);
   store(std::move(node));
 }
 

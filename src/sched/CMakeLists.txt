@@ -1,1 +1,1 @@
-sheaf_library(sched sheaf_model)
+sheaf_library(sched sheaf_classad sheaf_model)

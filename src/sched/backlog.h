@@ -12,7 +12,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "model/state.h"
-#include "sched/profile.h"
+#include "sched/matchmaker.h"
 
 namespace sheaf::sched {
 
@@ -26,6 +26,7 @@ struct Verdict {
 
 struct Shape {
   std::map<JobId, std::int64_t> ready;  // How many tasks each job could start now.
+  Prospects prospects;
   Verdict verdict;
 };
 

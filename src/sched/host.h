@@ -1,6 +1,7 @@
 // host.h: one node as the scheduler sees it: what it has, who holds what, and until when.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,6 +10,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "classad/ad.h"
 #include "model/records.h"
 
 namespace sheaf::sched {
@@ -25,12 +27,19 @@ struct Opening {
   Resources spare;              // What is left over beside it then.
 };
 
+// Whether a node reports its readings as they change. Otherwise they may be of any age.
+enum class Watch : std::uint8_t { off, asked, on };
+
 class Host : public NodeRecord {
  public:
   Health health;
-  Readings readings;
   bool connected = false;
   Instant down_since{};  // Or since the site came up, if that was later.
+  Readings readings;
+  Watch watch = Watch::off;
+  // The Matchmaker keeps these two.
+  classad::Ad ad;
+  std::uint64_t read_at = 0;
 
   [[nodiscard]] bool usable() const { return connected && !drained && health.fault.empty(); }
   [[nodiscard]] const Resources& allocated() const { return allocated_; }

@@ -8,7 +8,7 @@
 namespace sheaf::site {
 namespace {
 
-constexpr Duration kUsagePatience{500};
+constexpr Duration kPatience{500};
 
 }  // namespace
 
@@ -52,7 +52,11 @@ void Agents::hear(Peer& peer, std::string_view line) {
           [&](link::HealthReport& report) {
             driver_.apply(core::HealthChanged{node, std::move(report.health)});
           },
-          [&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
+          [&](const link::ReadingsReport& report) {
+  driver_.apply(core::ReadingsChanged{node, report.readings});
+  if (peer.enrolment.name.empty()) readings_refreshed();
+},
+[&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
           [&](link::Ended& ended) {
             // An attempt that is handed back may leave its job free to be renamed.
             if (!ended.outcome.exit_code) briefing_ = {};
@@ -123,7 +127,25 @@ void Agents::ask_usage(const AttemptRecord& attempt,
   }
   peer->second->send(link::AskUsage{attempt.id});
   questions_.push_back({attempt.id, std::move(then), std::make_unique<net::Timer>(loop_)});
-  questions_.back().deadline->after(kUsagePatience, [this, id = attempt.id] { answer(id, {}); });
+  questions_.back().deadline->after(kPatience, [this, id = attempt.id] { answer(id, {}); });
+}
+
+void Agents::refresh_readings(net::Task then) {
+  for (const auto& [node, peer] : peers_) {
+    const sched::Host* host = peer->joined ? driver_.state().find(node) : nullptr;
+    if (host == nullptr || host->watch != sched::Watch::off) continue;
+    awaiting_readings_.push_back(std::move(then));
+    if (awaiting_readings_.size() > 1) return;
+    peer->send(link::WatchReadings{.on = false});
+    readings_deadline_.after(kPatience, [this] { readings_refreshed(); });
+    return;
+  }
+  then();
+}
+
+void Agents::readings_refreshed() {
+  readings_deadline_.cancel();
+  for (const net::Task& then : std::exchange(awaiting_readings_, {})) then();
 }
 
 void Agents::answer(AttemptId attempt, std::optional<Usage> usage) {

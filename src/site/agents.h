@@ -31,6 +31,9 @@ class Agents {
   // Gives nothing if the node does not answer promptly.
   void ask_usage(const AttemptRecord& attempt, std::function<void(std::optional<Usage>)> then);
 
+  // Asks a node that does not report them by itself, and calls back promptly even if it is silent.
+  void refresh_readings(net::Task then);
+
  private:
   struct Peer {
     NodeId node{};
@@ -53,6 +56,7 @@ class Agents {
   void launch(Peer& peer, const AttemptRecord& attempt);
   [[nodiscard]] Result<link::Launch> compose(const Peer& peer, const AttemptRecord& attempt);
   void answer(AttemptId attempt, std::optional<Usage> usage);
+  void readings_refreshed();
 
   net::Loop& loop_;
   Driver& driver_;
@@ -61,6 +65,8 @@ class Agents {
   std::map<NodeId, std::shared_ptr<Peer>> peers_;
   Briefing briefing_;  // Of the last job launched, since an array's tasks run in a row.
   std::list<Question> questions_;
+  std::vector<net::Task> awaiting_readings_;
+  net::Timer readings_deadline_{loop_};
 };
 
 }  // namespace sheaf::site

@@ -148,15 +148,22 @@ void Queries::glance(const Call& call) {
 }
 
 Explanation Queries::explain(const JobView& view) const {
-  const core::Job* job = driver_.state().find(view.id.job);
+  const core::SiteState& state = driver_.state();
+  const Instant now = wall_clock();
+  const core::Job* job = state.find(view.id.job);
   const bool some_wait = view.tasks && view.tasks->pending + view.tasks->held > 0;
   if (job == nullptr || !(is_waiting(view.state) || some_wait)) {
     JobView remarked = view;
     add_reason(remarked);
-    return {
-        .id = view.id, .state = view.state, .reason = view.reason, .message = plainly(remarked)};
+    Explanation why{.id = view.id, .state = view.state, .reason = view.reason, .message = plainly(remarked)};
+    const AttemptRecord* attempt = is_active(view.state) ? state.attempt_of(view.id) : nullptr;
+    if (auto outlook = attempt != nullptr ? core::outlook_for(state, *attempt, now) : std::nullopt) {
+      why.details.push_back(*std::move(outlook));
+    }
+    return why;
   }
-  Explanation why = core::explain_wait(driver_.state(), *job, view.id.task, wall_clock());
+  Explanation why = core::explain_wait(state, *job, view.id.task, now);
+  core::add_conditions(why, state, *job, now);
   why.state = view.state;
   if (view.tasks && is_active(view.state)) {
     const std::int64_t waiting = view.tasks->pending + view.tasks->held;

@@ -9,39 +9,47 @@
 namespace sheaf::core {
 namespace {
 
-constexpr int kSteps = 800;
+constexpr int kSteps = 1000;
+constexpr unsigned kNodes = 3;
 
 class World {
  public:
   explicit World(unsigned seed) : random_(seed) {
-    for (const NodeId id : {NodeId{1}, NodeId{2}}) ends_.emplace(id, End{ModelNode(id)});
+    for (unsigned id = 1; id <= kNodes; ++id) ends_.emplace(NodeId{id}, End{ModelNode(NodeId{id}), site_.now});
   }
 
   void step() {
     site_.now += 1s * below(20);
-    const NodeId id{1U + below(2)};
+    const NodeId id{1U + below(kNodes)};
     ModelNode& node = ends_.at(id).node;
     const unsigned dice = below(100);
     if (dice < 6) return submit();
     if (dice < 22) return control();
     if (dice < 40) return write();
-    if (dice < 60) return talk(id, below(6));
-    if (dice < 96) return node.end_one(random_(), any_reason(), site_.now);
+    if (dice < 62) return talk(id, below(6));
+    if (dice < 94) return node.end_one(random_(), any_reason(), site_.now);
     if (dice < 98) return drop(id, one_in(3));
-    if (dice == 98) crash();
+    if (dice == 98) return control_node(id);
+    if (one_in(2)) crash();
   }
+
+  // How often each of the rules for an absent node came into play.
+  std::map<std::string, int> seen;
 
   // With no more faults, and all restraints lifted, everything must end.
   void drain() {
     for (int round = 0; round < 500 && !quiet(); ++round) {
       site_.now += 1min;
       for (const JobId job : live_jobs()) {
+        // It was taken while the site knew no node.
+        if (site_.state.jobs.at(job).terms.request.cpus_per_rank > 4) apply(Control{kRoot, Action::cancel, {job}});
         for (const Action action : {Action::release, Action::resume}) {
           apply(Control{kRoot, action, {job}});
         }
       }
       for (auto& [id, end] : ends_) {
         talk(id, 100);
+        apply(ControlNode{kRoot, NodeAction::resume, node_spec(id).name});
         for (int cpu = 0; cpu < 4; ++cpu) end.node.end_one(random_(), {}, site_.now);
       }
       write();
@@ -55,6 +63,7 @@ class World {
  private:
   struct End {
     ModelNode node;
+    Instant down_since;  // Or since the site came up.
     int link = 0;  // As the site sees it; 0 before the Hello has arrived.
   };
 
@@ -91,6 +100,9 @@ class World {
         .hold = one_in(10)};
     if (one_in(2)) terms.request.time = 1min * (1 + below(10));
     if (one_in(3)) terms.request.memory_mib = 1 + below(800);
+    terms.request.portable = one_in(2);
+    if (one_in(6)) terms.request.requirements = R"(Name != "n1" && LoadAvg < 1)";
+    if (one_in(6)) terms.request.rank = R"(Name == "n3")";
     if (one_in(8)) terms.begin = site_.now + 1min * below(10);
     if (!one_in(3)) {
       terms.array = IndexSet(1, 2 + below(5), one_in(4) ? 2 : 1);
@@ -116,10 +128,60 @@ class World {
     apply(Control{one_in(4) ? kRoot : kAnn, action, any_target(), options});
   }
 
+  void control_node(NodeId id) {
+    const NodeAction action = one_in(2) ? NodeAction::resume : NodeAction(below(4));
+    const auto reply = apply(ControlNode{kRoot, action, node_spec(id).name, {.pool = "other", .force = one_in(2)}});
+    if (reply && action == NodeAction::remove) drop(id, true);
+  }
+
   Result<Reply> apply(const Input& input) {
+    const std::vector<AttemptId> returning = returning_with(input);
+    if (const auto* report = std::get_if<AttemptEnded>(&input)) {
+      const AttemptId id = report->ended.attempt;
+      if (site_.state.attempts.contains(id)) promised_[id] = site_.state.accepts_result(report->node, id);
+    }
     auto reply = site_.apply(input);
+    for (const AttemptId id : returning) {
+      EXPECT_TRUE(site_.state.attempts.at(id).is_current()) << "it had no successor";
+      ++seen["kept"];
+    }
     next_.links.resize(site_.unsent(), links());
     return reply;
+  }
+
+  // The missing attempts that a Hello lists.
+  [[nodiscard]] std::vector<AttemptId> returning_with(const Input& input) const {
+    const auto* joined = std::get_if<NodeJoined>(&input);
+    std::vector<AttemptId> ids = joined == nullptr ? std::vector<AttemptId>() : joined->hello.attempts;
+    std::erase_if(ids, [&](AttemptId id) { return !is_missing(id); });
+    return ids;
+  }
+
+  [[nodiscard]] bool is_missing(AttemptId id) const {
+    const auto found = site_.state.attempts.find(id);
+    return found != site_.state.attempts.end() && found->second.fate == Fate::missing;
+  }
+
+  // A pass gives up on no attempt before it may, and on each portable one as soon as it must.
+  void schedule() {
+    const auto before = site_.state.attempts;
+    site_.seal();
+    for (const auto& [id, was] : before) {
+      if (!was.is_current() || was.orders.stop) continue;
+      const End& end = ends_.at(was.lead);
+      const bool may = end.link == 0 && site_.now >= end.down_since + site_.state.node_timeout &&
+                       !was.orders.suspend && site_.state.jobs.at(was.job).terms.requeue;
+      const bool given_up = !site_.state.attempts.at(id).is_current();
+      if (given_up) ++seen[was.request.portable ? "portable" : "in place"];
+      if (was.request.portable) {
+        EXPECT_EQ(given_up, may) << "attempt " << raw(id);
+      } else if (given_up) {
+        EXPECT_TRUE(may && was.orders.time_limit && site_.now > was.start_time + was.orders.time_limit.value_or(0s));
+      }
+    }
+    for (const auto& [id, attempt] : site_.state.attempts) {
+      EXPECT_TRUE(before.contains(id) || site_.state.hosts.at(attempt.lead).usable());
+    }
   }
 
   [[nodiscard]] std::map<NodeId, int> links() const {
@@ -129,7 +191,7 @@ class World {
   }
 
   void talk(NodeId id, unsigned messages) {
-    auto& [node, link] = ends_.at(id);
+    auto& [node, down_since, link] = ends_.at(id);
     if (!node.linked) node.dial();
     for (; messages > 0; --messages) {
       node.read_one();
@@ -144,13 +206,15 @@ class World {
     End& end = ends_.at(id);
     end.node.hang_up();
     if (reboot) end.node.reboot();
-    if (std::exchange(end.link, 0) != 0) apply(NodeLeft{id});
+    if (std::exchange(end.link, 0) == 0) return;
+    end.down_since = site_.now;
+    apply(NodeLeft{id});
   }
 
   // Starts a commit, or finishes the one that is under way.
   void write() {
     if (!std::exchange(is_writing_, !is_writing_)) {
-      site_.seal();
+      schedule();
       sealed_links_ = links();
       writing_ = std::exchange(next_, {});
       return;
@@ -172,10 +236,12 @@ class World {
     for (auto& [id, end] : ends_) {
       end.node.hang_up();
       end.link = 0;
+      end.down_since = site_.now;
     }
     is_writing_ = false;
     next_ = {};
     site_.crash();
+    site_.reload();
   }
 
   void witness(const Change& change) {
@@ -186,7 +252,13 @@ class World {
       EXPECT_EQ(numbers_.try_emplace(attempt->task_number, task).first->second, task);
       EXPECT_EQ(owners_.try_emplace(attempt->id, task).first->second, task);
       EXPECT_FALSE(results_.contains(attempt->id)) << "an attempt changed after its result";
-      if (attempt->outcome) results_.insert(attempt->id);
+      if (!attempt->outcome) return;
+      results_.insert(attempt->id);
+      const bool accepted = !attempt->outcome->results.empty();
+      const auto promise = promised_.find(attempt->id);
+      const bool reported = promise != promised_.end();
+      EXPECT_TRUE(!accepted || (reported && promise->second)) << "attempt " << raw(attempt->id);
+      if (reported && !promise->second) ++seen["refused"];
     }
   }
 
@@ -230,6 +302,7 @@ class World {
   std::map<JobId, std::pair<JobId, TaskIndex>> numbers_;
   std::map<AttemptId, std::pair<JobId, TaskIndex>> owners_;
   std::set<AttemptId> results_;
+  std::map<AttemptId, bool> promised_;  // What accepts_result() said just before the report.
 };
 
 unsigned setting(const char* name, unsigned otherwise) {
@@ -239,12 +312,16 @@ unsigned setting(const char* name, unsigned otherwise) {
 
 TEST(Faults, NothingIsLostRepeatedOrLeftWaiting) {
   const unsigned first = setting("SHEAF_FIRST_SEED", 1);
+  std::map<std::string, int> seen;
   for (unsigned seed = first; seed < first + setting("SHEAF_SEEDS", 12) && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     World world(seed);
     for (int step = 0; step < kSteps && !HasFailure(); ++step) world.step();
     if (!HasFailure()) world.drain();
+    for (const auto& [rule, times] : world.seen) seen[rule] += times;
   }
+  if (setting("SHEAF_SEEDS", 12) < 12) return;
+  for (const char* rule : {"portable", "in place", "kept", "refused"}) EXPECT_GT(seen[rule], 0) << rule;
 }
 
 }  // namespace

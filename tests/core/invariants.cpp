@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "base/json.h"
+#include "core/attempts.h"
 #include "core/explain.h"
 
 namespace sheaf::core {
@@ -79,6 +80,16 @@ std::string portrait(const SiteState& state, const Job& job) {
 
 void expect_sound(const SiteState& state, Instant now) {
   for (const auto& [id, job] : state.jobs) expect_sound(state, job, now);
+  for (const auto& [id, attempt] : state.attempts) {
+    if (attempt.fate == Fate::abandoned) {
+      EXPECT_TRUE(attempt.orders.stop);
+      continue;
+    }
+    const TaskRecord& task = state.jobs.at(attempt.job).task_records.at(attempt.task);
+    EXPECT_EQ(task.latest, id) << "its result would count although it has a successor";
+    EXPECT_TRUE(attempt.fate == Fate::missing ? is_waiting(task.standing.state) && !state.hosts.at(attempt.lead).connected
+                                              : attempt.orders.stop || task.standing.state == state_of(attempt));
+  }
   for (const auto& [node, host] : state.hosts) {
     Resources granted;
     for (const auto& [id, attempt] : state.attempts) {

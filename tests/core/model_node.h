@@ -17,13 +17,19 @@ class ModelNode {
   std::deque<Input> outbox;
   std::set<AttemptId> succeeded;
 
-  explicit ModelNode(NodeId id) : id_(id) {}
+  // Node 1 is the site's own. Node 2 shares its files, and the others share nothing.
+  explicit ModelNode(NodeId id) : id_(id), spec_(node_spec(id)), enrolment_(kLocal) {
+    if (id != kNode) enrolment_.name = spec_.name;
+    if (raw(id) <= 2) return;
+    enrolment_.domain.clear();
+    spec_.rank = "RequestCpus";
+  }
 
   void dial() {
     linked = true;
-    link::Hello hello{.spec = node_spec(id_), .incarnation = std::to_string(boots_)};
+    link::Hello hello{.spec = spec_, .incarnation = std::to_string(boots_)};
     for (const auto& [id, attempt] : held_) hello.attempts.push_back(id);
-    outbox.emplace_back(NodeJoined{id_, hello, kLocal});
+    outbox.emplace_back(NodeJoined{id_, hello, enrolment_});
     for (const auto& [id, attempt] : held_) report(attempt);
   }
 
@@ -41,7 +47,8 @@ class ModelNode {
   void read_one() {
     if (inbox.empty()) return;
     std::visit(Overloaded{[](const link::Welcome&) {},
-                          [&](const AttemptRecord& attempt) { launch(attempt); },
+                          [&](const link::WatchReadings&) { outbox.emplace_back(ReadingsChanged{id_}); },
+[&](const AttemptRecord& attempt) { launch(attempt); },
                           [&](const link::Stored& stored) { held_.erase(stored.attempt); },
                           [&](const link::Steer& steer) {
                             const auto found = held_.find(steer.attempt);
@@ -51,7 +58,7 @@ class ModelNode {
     inbox.pop_front();
   }
 
-  // Ends one of the attempts that are not suspended.
+  // Ends one of the attempts that are not suspended, or perhaps only its staging.
   void end_one(std::size_t pick, std::optional<Reason> reason, Instant now) {
     std::vector<AttemptRecord*> running;
     for (auto& [id, attempt] : held_) {
@@ -59,9 +66,14 @@ class ModelNode {
     }
     if (running.empty()) return;
     AttemptRecord& attempt = *running[pick % running.size()];
+    if (attempt.is_staging() && pick % 3 == 0) {
+      attempt.run_time_from = now;
+      report(attempt);
+      return;
+    }
     if (attempt.orders.stop && pick % 4 != 0) reason = Reason::cancelled;
     if (!reason) succeeded.insert(attempt.id);
-    attempt.outcome = Outcome{.reason = reason, .message = reason ? "why" : "", .end_time = now};
+    attempt.outcome = Outcome{.reason = reason, .message = reason ? "why" : "", .end_time = now, .results = "tree"};
     report(attempt);
   }
 
@@ -71,6 +83,7 @@ class ModelNode {
   void launch(const AttemptRecord& order) {
     if (!held_.try_emplace(order.id, order).second) return;
     EXPECT_TRUE(begun_.insert(order.id).second) << "attempt " << raw(order.id) << " ran twice";
+    EXPECT_TRUE(order.request.portable || enrolment_.domain == kSiteDomain);
     Resources used;
     std::set<std::string> gpus;
     for (const auto& [id, attempt] : held_) {
@@ -78,16 +91,19 @@ class ModelNode {
       used = used + attempt.granted;
       gpus.insert(attempt.gpu_ids.begin(), attempt.gpu_ids.end());
     }
-    EXPECT_TRUE(node_spec(id_).capacity().covers(used));
+    EXPECT_TRUE(spec_.capacity().covers(used));
     EXPECT_EQ(std::ssize(gpus), used.gpus);
   }
 
   void report(const AttemptRecord& attempt) {
-    if (!linked || !attempt.outcome) return;
-    outbox.emplace_back(AttemptEnded{id_, {attempt.id, *attempt.outcome}});
+    if (!linked) return;
+    if (attempt.run_time_from) outbox.emplace_back(AttemptBegan{id_, attempt.id});
+    if (attempt.outcome) outbox.emplace_back(AttemptEnded{id_, {attempt.id, *attempt.outcome}});
   }
 
   NodeId id_;
+  NodeSpec spec_;
+  Enrolment enrolment_;
   int boots_ = 0;
   std::map<AttemptId, AttemptRecord> held_;
   std::set<AttemptId> begun_;

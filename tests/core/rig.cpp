@@ -13,7 +13,8 @@ namespace {
 std::string in_short(const Message& message) {
   return std::visit(
       Overloaded{[](const link::Welcome&) { return std::string("welcome"); },
-                 [](const AttemptRecord& it) { return fmt::format("launch {}", raw(it.id)); },
+[](const link::WatchReadings& it) { return std::string(it.on ? "watch" : "unwatch"); },
+[](const AttemptRecord& it) { return fmt::format("launch {}", raw(it.id)); },
                  [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
                  [](const link::Steer& it) {
                    return fmt::format("steer {}{}{}", raw(it.attempt),
@@ -149,7 +150,7 @@ void Scenario::end(const std::string& ref, std::optional<Reason> reason) {
                         .message = reason ? std::string(name_of(*reason)) : "",
                         .exit_code = reason ? 1 : 0,
                         .end_time = site.now};
-  apply(AttemptEnded{kNode, {attempt(ref).id, outcome}});
+  apply(AttemptEnded{attempt(ref).lead, {attempt(ref).id, outcome}});
 }
 
 void Scenario::hello(std::vector<AttemptId> held, const std::string& incarnation) {
@@ -157,6 +158,11 @@ void Scenario::hello(std::vector<AttemptId> held, const std::string& incarnation
       kNode,
       {.spec = node_spec(kNode), .incarnation = incarnation, .attempts = std::move(held)},
       kLocal});
+}
+
+void Scenario::join(NodeId node, const NodeSpec& spec, Enrolment enrolment, std::vector<AttemptId> held) {
+  if (enrolment.name.empty()) enrolment.name = spec.name;
+  apply(NodeJoined{node, {.spec = spec, .incarnation = "first", .attempts = std::move(held)}, std::move(enrolment)});
 }
 
 void Scenario::wait(Duration time) {
@@ -193,6 +199,13 @@ std::string Scenario::status(const std::string& ref) {
 }
 
 std::string Scenario::why(const std::string& ref) { return standing(ref).message; }
+
+Explanation Scenario::explain(const std::string& job) const {
+  const Job& waiting = site.state.jobs.at(task_ref(job).job);
+  Explanation why = explain_wait(site.state, waiting, std::nullopt, site.now);
+  add_conditions(why, site.state, waiting, site.now);
+  return why;
+}
 
 std::string Scenario::tasks(const std::string& job) {
   const Job stored(site.stored(task_ref(job).job));

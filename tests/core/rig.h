@@ -81,12 +81,16 @@ class Scenario : public testing::Test {
   // The node reports the end of the task's attempt.
   void end(const std::string& ref, std::optional<Reason> reason = {});
   void hello(std::vector<AttemptId> held = {}, const std::string& incarnation = "first");
+  // Another node, which has joined with a token.
+  void join(NodeId node, const NodeSpec& spec, Enrolment enrolment = {}, std::vector<AttemptId> held = {});
   void wait(Duration time);
 
   // "running", "pending dependency", "failed exit_code"
   std::string status(const std::string& ref);
   // The message that goes with it.
   std::string why(const std::string& ref);
+  // All that `sheaf why` is told of a job that waits.
+  [[nodiscard]] Explanation explain(const std::string& job) const;
   // A letter for each task: Pending, Held, sTaging, Running, Suspended, Completed, Failed, X for
   // cancelled.
   std::string tasks(const std::string& job);

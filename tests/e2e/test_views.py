@@ -68,8 +68,8 @@ def test_the_table_of_nodes(fresh):
     site = fresh.up("--gpus", "2", node='tmp = "1G"\ncgroups = false')
     site.running("-c", "3", "--mem", "512M", "--gpus", "1")
     assert cells(site.out("nodes")) == [
-        ["NODE", "STATE", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"],
-        ["n1", "busy", "1", "3/4", "512 MiB/4 GiB", "1/2", "0/1 GiB", "subreaper (memory sampled)"],
+        ["NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"],
+        ["n1", "busy", "default", "1", "3/4", "512 MiB/4 GiB", "1/2", "0/1 GiB", "subreaper (memory sampled)"],
     ]
     assert site.node()["allocated"] == {"cpus": 3, "memory_mib": 512, "gpus": 1, "tmp_mib": 0}
 

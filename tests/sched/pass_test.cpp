@@ -45,7 +45,7 @@ class Pass : public testing::Test {
   // The jobs that start, in order.
   std::vector<std::uint64_t> pass() {
     std::vector<std::uint64_t> jobs;
-    for (const Placement& placement : run_pass(backlog, hosts, last_attempt, now)) {
+    for (const Placement& placement : run_pass(backlog, hosts, matchmaker, last_attempt, now)) {
       jobs.push_back(raw(placement.job));
       placed[raw(placement.job)] = placement;
     }
@@ -65,6 +65,7 @@ class Pass : public testing::Test {
 
   Hosts hosts;
   Backlog backlog;
+  Matchmaker matchmaker;
   Instant now{1000h};
   std::uint64_t last_job = 0;
   AttemptId last_attempt{};
@@ -122,6 +123,18 @@ TEST_F(Pass, ReservesTheNodeThatIsFreeSoonestAndLeavesTheOtherOpen) {
   EXPECT_THAT(pass(), ElementsAre(1, 2, 4));
   EXPECT_EQ(verdict(3).node, NodeId{2});
   EXPECT_EQ(placed.at(4).node, kFirst);
+}
+
+TEST_F(Pass, JobsForDifferentNodesEachGetAReservation) {
+  add_node(NodeId{2});
+  for (const char* node : {"n1", "n2"}) {
+    queue({.cpus_per_rank = 6, .time = 1h, .on_nodes = {node}});
+    queue({.cpus_per_rank = 8, .on_nodes = {node}});
+  }
+  queue(cpus(1));
+  EXPECT_THAT(pass(), ElementsAre(1, 3));
+  EXPECT_EQ(verdict(4).start, now + 1h);
+  EXPECT_EQ(verdict(5).reason, Reason::priority);
 }
 
 TEST_F(Pass, HandsOutGpusByTypeAndNoneThatIsBusy) {

@@ -1,0 +1,101 @@
+#include "core/node_control.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/enum.h"
+#include "base/text.h"
+#include "core/attempts.h"
+#include "core/node_views.h"
+#include "model/limits.h"
+
+namespace sheaf::core {
+namespace {
+
+constexpr std::size_t kLongestPoolName = 63;
+
+// "by ana: new disks"
+std::string signed_by(const ControlNode& input) {
+  const std::string& reason = input.options.reason;
+  return "by " + input.actor.user.name + (reason.empty() ? "" : ": " + reason);
+}
+
+Result<void> check_pool(const std::string& pool) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  if (!pool.empty() && pool.size() <= kLongestPoolName && std::ranges::all_of(pool, is_plain)) {
+    return {};
+  }
+  return invalid(in_quotes(pool) + " cannot be the name of a pool",
+                 fmt::format("use up to {} letters, digits, '-', '_' and '.'", kLongestPoolName));
+}
+
+Result<void> may_remove(const sched::Host& host, std::int64_t tasks, bool force) {
+  const std::string& name = host.spec.name;
+  if (host.enrolment.name.empty() && host.connected) {
+    return fail(ErrorCode::conflict, fmt::format("node {} is the site's own machine", name),
+                "stop its agent first, with `sheaf up --no-agent`");
+  }
+  if (tasks == 0 || force) return {};
+  return fail(ErrorCode::conflict, fmt::format("node {} has {}", name, counted(tasks, "task")),
+              "drain it and wait, or add --force to have them count as lost");
+}
+
+void remove(Turn& turn, const sched::Host& host, const ControlNode& input) {
+  NodeRecord record = host;
+  while (!host.holds().empty()) {
+    const AttemptId attempt = host.holds().begin()->first;
+    turn.send({record.id, link::Steer{.attempt = attempt, .orders = {.stop = true}}});
+    end_attempt(turn, attempt,
+                {.reason = Reason::lost,
+                 .message = fmt::format("node {} was removed {}", host.spec.name, signed_by(input)),
+                 .end_time = turn.now});
+  }
+  turn.state.hosts.erase(record.id);
+  turn.state.matchmaker.node_removed();
+  record.removed = true;
+  turn.store(std::move(record));
+}
+
+}  // namespace
+
+Result<Reply> control_node(Turn& turn, const ControlNode& input) {
+  if (!input.actor.admin) {
+    return fail(ErrorCode::forbidden,
+                fmt::format("only an administrator can {} a node", name_of(input.action)));
+  }
+  if (std::ssize(input.options.reason) > kMaxNameBytes) {
+    return invalid("the reason is larger than the limit of " + bytes_in_words(kMaxNameBytes));
+  }
+  const sched::Host& host = *SHEAF_TRY(node_named(turn.state, input.name));
+  Reply reply{.tasks = std::ssize(tasks_on(turn.state, host))};
+  NodeRecord record = host;
+  switch (input.action) {
+    case NodeAction::drain:
+      record.drained = signed_by(input);
+      break;
+    case NodeAction::resume:
+      record.drained.reset();
+      if (!host.connected || !host.health.fault.empty()) {
+        reply.warnings.push_back(
+            {.message = fmt::format("node {} still starts nothing: {}", host.spec.name,
+                                    host.connected ? host.health.fault : "it is down")});
+      }
+      break;
+    case NodeAction::move:
+      SHEAF_TRY(check_pool(input.options.pool));
+      record.enrolment.pool = input.options.pool;
+      record.moved = true;
+      break;
+    case NodeAction::remove:
+      SHEAF_TRY(may_remove(host, reply.tasks, input.options.force));
+      remove(turn, host, input);
+      return reply;
+  }
+  if (record != host) turn.set_node(std::move(record));
+  return reply;
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,85 @@
+#include "core/node_views.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace sheaf::core {
+namespace {
+
+NodeView view_of(const SiteState& state, const sched::Host& host) {
+  NodeView view{host.spec};
+  view.pool = host.enrolment.pool;
+  view.domain = host.enrolment.domain;
+  view.readings = host.readings;
+  view.state = !host.connected        ? NodeState::down
+               : !host.usable()       ? NodeState::drained
+               : host.holds().empty() ? NodeState::idle
+                                      : NodeState::busy;
+  std::vector<std::string> remarks;
+  if (!host.connected) {
+    remarks.emplace_back(host.enrolment.name.empty()
+                             ? "its agent is not running"
+                             : "its agent is not running, or cannot reach the site");
+  } else if (!host.health.fault.empty()) {
+    remarks.push_back(host.health.fault);
+  }
+  if (host.drained) remarks.push_back("drained " + *host.drained);
+  if (!remarks.empty()) view.message = join(remarks, "; ");
+  view.allocated = host.allocated();
+  view.running = std::ssize(tasks_on(state, host));
+  view.busy_gpus = host.health.busy_gpus;
+  return view;
+}
+
+}  // namespace
+
+Result<const sched::Host*> node_named(const SiteState& state, std::string_view name) {
+  const sched::Host* found = nullptr;
+  std::vector<std::string_view> names;
+  for (const auto& [id, host] : state.hosts) {
+    if (host.spec.name == name) return &host;
+    if (lower(host.spec.name) == lower(name)) found = &host;
+    names.push_back(host.spec.name);
+  }
+  if (found != nullptr) return found;
+  const auto guess = nearest(name, names);
+  return fail(ErrorCode::not_found, "there is no node " + in_quotes(name),
+              guess ? fmt::format("did you mean {}?", *guess) : "`sheaf nodes` lists them");
+}
+
+std::vector<TaskRef> tasks_on(const SiteState& state, const sched::Host& host) {
+  std::vector<TaskRef> tasks;
+  for (const auto& [id, hold] : host.holds()) {
+    const AttemptRecord& attempt = state.attempts.at(id);
+    if (attempt.is_current()) tasks.push_back(state.jobs.at(attempt.job).ref(attempt.task));
+  }
+  return tasks;
+}
+
+std::string trouble_with(const sched::Host& host) {
+  const std::string& name = host.spec.name;
+  if (!host.connected) return fmt::format("node {} is down", name);
+  if (host.drained) return fmt::format("node {} is drained {}", name, *host.drained);
+  return fmt::format("node {} is drained: {}", name, host.health.fault);
+}
+
+std::vector<NodeView> node_views(const SiteState& state) {
+  std::vector<NodeView> views;
+  views.reserve(state.hosts.size());
+  for (const auto& [id, host] : state.hosts) views.push_back(view_of(state, host));
+  return views;
+}
+
+NodeDetail node_detail(const SiteState& state, const sched::Host& host) {
+  NodeDetail detail{view_of(state, host)};
+  detail.owner = host.enrolment.owner;
+  detail.tasks = tasks_on(state, host);
+  for (const auto& [name, expr] : host.ad.attributes()) detail.ad.push_back({name, expr.text()});
+  std::ranges::sort(detail.ad, {}, [](const NamedValue& it) { return lower(it.name); });
+  return detail;
+}
+
+}  // namespace sheaf::core

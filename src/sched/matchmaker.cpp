@@ -1,0 +1,158 @@
+#include "sched/matchmaker.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "classad/evaluate.h"
+#include "sched/ads.h"
+#include "sched/matching.h"
+#include "sched/sieve.h"
+
+namespace sheaf::sched {
+namespace {
+
+using classad::Ad;
+
+constexpr std::size_t kMostClassings = 64;
+
+bool has_expressions(const auto& side) { return !side.requirements.empty() || !side.rank.empty(); }
+
+// Equal for nodes that no expression which mentions only `names` can tell apart, but by readings.
+std::string signature(const Ad& node, const std::set<std::string>& names) {
+  const Ad no_job;
+  Reach reach(no_job, node);
+  reach.add(Party::node, kRequirements).add(Party::node, kRank);
+  for (const std::string& name : names) reach.add(Party::node, name);
+  std::string text;
+  for (const std::string& name : reach.node_names()) {
+    const classad::Expr* expr = is_reading(name) ? nullptr : node.find(name);
+    if (expr != nullptr) text.append(name).append("=").append(expr->text()).append("\n");
+  }
+  return text;
+}
+
+// Empty if a clause that cannot vary rules the pair out. What can vary is left to assess().
+std::optional<Candidate> pair_up(const Ad& job, const Ad& node, Instant now) {
+  Candidate candidate;
+  for (const Party party : {Party::job, Party::node}) {
+    const Ad& my = party == Party::job ? job : node;
+    const Ad& target = party == Party::job ? node : job;
+    for (const classad::Expr& clause : clauses_of(my)) {
+      const Variance variance = Reach(job, node).add(party, clause).variance();
+      if (!variance && !classad::evaluate(clause, my, target, now).is_true()) return std::nullopt;
+      candidate.variance.add(variance);
+    }
+    candidate.variance.add(Reach(job, node).add(party, kRank).variance());
+  }
+  candidate.rank = rank_of(job, node, now);
+  candidate.welcome = rank_of(node, job, now);
+  return candidate;
+}
+
+void assess(Candidate& candidate, const Ad& job, const Ad& node, Instant now) {
+  candidate.willing = accepts(job, node, now) && accepts(node, job, now);
+  candidate.rank = rank_of(job, node, now);
+  candidate.welcome = rank_of(node, job, now);
+}
+
+}  // namespace
+
+void Matchmaker::node_changed(Host& host) {
+  host.ad = node_ad(host, host.readings);
+  node_removed();
+}
+
+void Matchmaker::node_removed() {
+  last_node_change_ = ++last_change_;
+  classes_.clear();
+}
+
+void Matchmaker::readings_changed(Host& host) {
+  set_readings(host.ad, host.readings);
+  host.read_at = ++last_change_;
+}
+
+void Matchmaker::review(const Profile& job, Prospects& prospects, const Hosts& hosts, Instant now) {
+  const bool stale = prospects.matched_at < last_node_change_;
+  if (stale) match(job, prospects, hosts, now);
+  const bool changed = prospects.variance && recheck(prospects, hosts, now);
+  if (!stale && !changed) return;
+
+  std::ranges::sort(prospects.candidates, [](const Candidate& one, const Candidate& other) {
+    return std::tie(other.rank, other.speed, one.node) < std::tie(one.rank, one.speed, other.node);
+  });
+  if (std::ranges::any_of(prospects.candidates, &Candidate::willing)) {
+    prospects.obstacle.clear();
+  } else if (prospects.obstacle.empty()) {
+    prospects.obstacle = Sieve(job, hosts, now).obstacle();
+  }
+}
+
+void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& hosts, Instant now) {
+  prospects = {.matched_at = last_change_};
+  const Classes* classes = nullptr;
+  std::map<std::size_t, std::optional<Candidate>> by_class;
+  for (const auto& [id, host] : hosts) {
+    if (!meets_all(host, job)) continue;
+    std::optional<Candidate> candidate = Candidate{};
+    if (has_expressions(job.request) || has_expressions(host.spec)) {
+      if (classes == nullptr) {
+        prospects.ad = job_ad(job);
+        classes = &classes_for(prospects.ad, hosts);
+      }
+      const auto [known, is_new] = by_class.try_emplace(classes->at(id));
+      if (is_new) {
+        known->second = pair_up(prospects.ad, host.ad, now);
+        ++matches_made_;
+      }
+      candidate = known->second;
+    }
+    if (!candidate) continue;
+    candidate->node = id;
+    candidate->speed = host.spec.speed;
+    prospects.variance.add(candidate->variance);
+    prospects.candidates.push_back(*candidate);
+  }
+}
+
+// Says whether it has assessed any candidate anew.
+bool Matchmaker::recheck(Prospects& prospects, const Hosts& hosts, Instant now) {
+  const bool first = prospects.checked_at == 0;
+  // The clock may have been set back.
+  const bool later = prospects.variance.time &&
+                     (now >= prospects.timed_at + kTimeStep || now < prospects.timed_at);
+  if (!later && prospects.checked_at == last_change_) return false;
+  const std::int64_t before = matches_made_;
+  for (Candidate& candidate : prospects.candidates) {
+    if (!candidate.variance) continue;
+    const Host& host = hosts.at(candidate.node);
+    const bool reread = candidate.variance.readings && host.read_at > prospects.checked_at;
+    if (!first && !reread && !(later && candidate.variance.time)) continue;
+    assess(candidate, prospects.ad, host.ad, now);
+    ++matches_made_;
+  }
+  prospects.checked_at = last_change_;
+  if (later) prospects.timed_at = now;
+  return matches_made_ > before;
+}
+
+const Matchmaker::Classes& Matchmaker::classes_for(const Ad& job, const Hosts& hosts) {
+  // A node's expressions may lead to any of the job's attributes, and from there back to the node.
+  const Ad no_node;
+  Reach reach(job, no_node);
+  for (const Ad::Attribute& attribute : job.attributes()) reach.add(Party::job, attribute.expr);
+
+  if (classes_.size() >= kMostClassings) classes_.clear();
+  const auto [entry, is_new] = classes_.try_emplace(reach.node_names());
+  if (is_new) {
+    std::map<std::string, std::size_t> numbers;
+    for (const auto& [id, host] : hosts) {
+      const auto known = numbers.try_emplace(signature(host.ad, entry->first), numbers.size());
+      entry->second.emplace(id, known.first->second);
+    }
+  }
+  return entry->second;
+}
+
+}  // namespace sheaf::sched

@@ -1,0 +1,66 @@
+#include "site/nodes.h"
+
+#include <fmt/core.h>
+
+#include "base/enum.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "core/node_views.h"
+
+namespace sheaf::site {
+
+std::vector<Route> Nodes::routes() {
+  std::vector<Route> all{
+      {"GET", "/v1/nodes", {Role::user}, std::bind_front(&Nodes::list, this)},
+      {"GET", "/v1/nodes/{name}", {Role::user}, std::bind_front(&Nodes::show, this)}};
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<NodeAction>>([&](auto action) {
+    all.push_back({"POST",
+                   fmt::format("/v1/nodes/{{name}}/{}", action.name),
+                   {Role::administrator},
+                   std::bind_front(&Nodes::control, this, action.value)});
+  });
+  return all;
+}
+
+Result<void> Nodes::list(const Call& call) {
+  agents_.refresh_readings(
+      [this, call] { call.answer<std::vector<NodeView>>(core::node_views(driver_.state())); });
+  return {};
+}
+
+Result<void> Nodes::show(const Call& call) {
+  agents_.refresh_readings([this, call] {
+    const core::SiteState& state = driver_.state();
+    call.answer(core::node_named(state, call.word).map([&](const sched::Host* host) {
+      return core::node_detail(state, *host);
+    }));
+  });
+  return {};
+}
+
+Result<void> Nodes::control(NodeAction action, const Call& call) {
+  const sched::Host* host = SHEAF_TRY(core::node_named(driver_.state(), call.word));
+  const NodeId node = host->id;
+  NodeReceipt receipt{.name = host->spec.name, .action = action};
+  const NodeOptions options = SHEAF_TRY(call.body<NodeOptions>());
+  const core::Reply reply =
+      SHEAF_TRY(driver_.apply(core::ControlNode{call.actor, action, receipt.name, options}));
+  receipt.tasks = reply.tasks;
+  for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);
+
+  driver_.when_stored([this, call, node, receipt, options](Result<void> done) {
+    if (done) {
+      log::info("{} asked to {} node {}{}", call.actor.user.name, name_of(receipt.action),
+                receipt.name, options.reason.empty() ? "" : ": " + printable(options.reason));
+    }
+    // Only now, so that the node has been told to stop what it runs.
+    if (done && receipt.action == NodeAction::remove) {
+      done = revoke_(node);
+      agents_.drop(node);
+    }
+    call.answer(done.map([&] { return receipt; }));
+  });
+  return {};
+}
+
+}  // namespace sheaf::site
