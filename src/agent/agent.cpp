@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include "agent/foreman.h"
+#include "agent/gauges.h"
 #include "agent/gpus.h"
 #include "agent/keepers.h"
 #include "agent/site_link.h"
+#include "agent/speed.h"
 #include "agent/survey.h"
 #include "base/accounts.h"
 #include "base/log.h"
@@ -40,6 +42,7 @@ class Agent final : public Outbox {
               {.on_linked = [this] { foreman_.linked(); },
                .on_message = std::bind_front(&Agent::hear, this),
                .on_unlinked = [this] { foreman_.unlinked(); }}),
+        gauges_(loop, setup_.scratch, [this](const auto& report) { site_.send(report); }),
         dismissal_(loop),
         recheck_(loop),
         prober_(loop) {}
@@ -75,6 +78,7 @@ class Agent final : public Outbox {
 
  private:
   void hear(link::ToAgent message) {
+    gauges_.hear(message);
     foreman_.from_site(std::move(message), wall_clock());
     watch_health();
     if (foreman_.has_idle() && !dismissal_.is_set()) {
@@ -106,6 +110,7 @@ class Agent final : public Outbox {
   Keepers keepers_;
   Foreman foreman_;
   SiteLink site_;
+  Gauges gauges_;
   net::Timer dismissal_;
   net::Timer recheck_;
   bool rechecking_ = false;
@@ -127,6 +132,7 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
       settings.cgroups ? prepare_containment(spool_id.substr(0, 12)) : Containment{};
   Machine machine{.spec = survey(settings, scratch, containment),
                   .incarnation = boot_id() + "/" + spool_id};
+  machine.spec.speed = speed_of(machine.spec, home.folder(Daemon::agent) + "/speed");
   machine.cores = cores_to_pin(machine.spec, containment);
   if (geteuid() != 0) machine.uid = geteuid();
   allow_open_files(machine.spec.cpus + kSpareDescriptors);

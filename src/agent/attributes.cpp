@@ -19,9 +19,9 @@ namespace {
 using classad::quote;
 
 // What each level of x86-64 adds to the one before, as Linux names it.
-constexpr std::array<std::string_view, 3> kLevels{
-    "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3", "avx avx2 bmi1 bmi2 f16c fma abm movbe xsave",
-    "avx512f avx512bw avx512cd avx512dq avx512vl"};
+constexpr std::array<std::string_view, 3> kLevels{"cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3",
+                                                  "avx avx2 bmi1 bmi2 f16c fma abm movbe xsave",
+                                                  "avx512f avx512bw avx512cd avx512dq avx512vl"};
 
 constexpr std::string_view kAdvertisedFlags =
     "ssse3 sse4_1 sse4_2 avx avx2 avx512f avx512dq avx512_vnni";
@@ -98,8 +98,9 @@ std::vector<NamedValue> processor_attributes(std::string_view cpuinfo,
                                              std::string_view architecture) {
   const bool is_x86_64 = architecture == "x86_64";
   const bool is_x86_32 = architecture.starts_with('i') && architecture.ends_with("86");
-  std::vector<NamedValue> found{
-      {"Arch", quote(is_x86_64 ? "X86_64" : is_x86_32 ? "INTEL" : architecture)}};
+  std::vector<NamedValue> found{{"Arch", quote(is_x86_64   ? "X86_64"
+                                               : is_x86_32 ? "INTEL"
+                                                           : architecture)}};
   const std::string_view model = value_of(cpuinfo, "model name", ':');
   if (!model.empty()) found.push_back({"CpuModel", quote(model)});
   for (const auto& [name, key] : {std::pair("CpuFamily", "cpu family"),
@@ -111,7 +112,8 @@ std::vector<NamedValue> processor_attributes(std::string_view cpuinfo,
   if (!is_x86_64) return found;
 
   const std::string_view flags = value_of(cpuinfo, "flags", ':');
-  found.push_back({"Microarch", quote("x86_64-v" + std::to_string(microarchitecture_level(flags)))});
+  found.push_back(
+      {"Microarch", quote("x86_64-v" + std::to_string(microarchitecture_level(flags)))});
   for (const std::string_view flag : split(kAdvertisedFlags, ' ')) {
     found.push_back({std::string("has_").append(flag), has_word(flags, flag) ? "true" : "false"});
   }

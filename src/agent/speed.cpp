@@ -66,8 +66,8 @@ int measure() {
 }
 
 std::string attribute(const NodeSpec& node, std::string_view name) {
-  const auto found = std::ranges::find(node.attributes, name,
-                                       [](const NamedValue& it) { return lower(it.name); });
+  const auto found =
+      std::ranges::find(node.attributes, name, [](const NamedValue& it) { return lower(it.name); });
   return found == node.attributes.end() ? "" : found->value;
 }
 

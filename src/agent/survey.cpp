@@ -33,7 +33,8 @@ std::vector<int> allowed_cores() {
 std::vector<NamedValue> attributes_of(const NodeSettings& settings) {
   std::vector<NamedValue> all = discover_attributes();
   for (const NamedValue& declared : settings.attributes) {
-    std::erase_if(all, [&](const NamedValue& it) { return lower(it.name) == lower(declared.name); });
+    std::erase_if(all,
+                  [&](const NamedValue& it) { return lower(it.name) == lower(declared.name); });
     all.push_back(declared);
   }
   return all;

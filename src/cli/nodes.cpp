@@ -78,7 +78,8 @@ Result<Exit> list(Client& client, bool json) {
     print_json(all);
     return Exit::success;
   }
-  Table table({"NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"});
+  Table table(
+      {"NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"});
   for (const NodeView& node : all) {
     const Resources& used = node.allocated;
     table.add({node.name, std::string(name_of(node.state)), node.pool, std::to_string(node.running),
@@ -139,7 +140,8 @@ std::string confirmation(const NodeReceipt& receipt, const NodeOptions& options)
 
 Result<Exit> control(Client& client, NodeAction action, const ParsedWords& words) {
   const auto names = std::span(words.operands).subspan(1);
-  if (names.empty()) return fail(ErrorCode::usage, fmt::format("name a node to {}", name_of(action)));
+  if (names.empty())
+    return fail(ErrorCode::usage, fmt::format("name a node to {}", name_of(action)));
   if (action == NodeAction::move && !words.has("pool")) {
     return fail(ErrorCode::usage, "say where to with --pool");
   }

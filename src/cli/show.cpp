@@ -90,7 +90,8 @@ void add_wishes(Table& table, const Request& request) {
   if (!request.software.empty()) table.add({"Software", join(request.software, ", ")});
   if (!request.requirements.empty()) table.add({"Requirements", request.requirements});
   if (!request.rank.empty()) table.add({"Rank", request.rank});
-  for (const auto& [name, value] : request.attributes) table.add({"Attribute", fmt::format("{} = {}", name, value)});
+  for (const auto& [name, value] : request.attributes)
+    table.add({"Attribute", fmt::format("{} = {}", name, value)});
 }
 
 void print_facts(const JobDetail& job) {
@@ -181,7 +182,8 @@ void print_conditions(const Explanation& answer) {
   fmt::print("\n");
   Table table({"NODES", "LEFT", "CONDITION"});
   for (const Condition& condition : answer.conditions) {
-    table.add({std::to_string(condition.nodes), std::to_string(condition.nodes_left), condition.text});
+    table.add(
+        {std::to_string(condition.nodes), std::to_string(condition.nodes_left), condition.text});
   }
   table.print("  ");
   if (!answer.suggestions.empty()) fmt::print("\nWhat would let it start\n");
@@ -237,7 +239,10 @@ Command why_command() {
   return {.name = "why",
           .summary = "explain why a job waits, or why it ended",
           .forms = {"[OPTIONS] ID"},
-          .about = "Says in plain words what a job or task is waiting for, or what ended it. For one\nthat waits for a node, NODES says how many meet each condition, and LEFT how many meet it and\nall those above it.",
+          .about =
+              "Says in plain words what a job or task is waiting for, or what ended it. For "
+              "one\nthat waits for a node, NODES says how many meet each condition, and LEFT how "
+              "many meet it and\nall those above it.",
           .run = why};
 }
 

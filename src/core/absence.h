@@ -12,7 +12,8 @@
 namespace sheaf::core {
 
 // When the site gives up on an attempt whose node is down, unless it waits for ever.
-[[nodiscard]] std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt);
+[[nodiscard]] std::optional<Instant> deadline_of(const SiteState& state,
+                                                 const AttemptRecord& attempt);
 
 // Gives up on the attempts whose time has come, and says when the next one's will.
 [[nodiscard]] std::optional<Instant> review_absences(Turn& turn);

@@ -18,8 +18,10 @@ std::string differences(const Terms& before, const Terms& after) {
   std::vector<std::string> parts;
   if (after.name != before.name) parts.push_back("named " + in_quotes(after.name));
   const Request& request = after.request;
-  if (in_words(request) != in_words(before.request)) parts.push_back("asks for " + in_words(request));
-  for (const auto& [what, part] : {std::pair("requirements", &Request::requirements), {"rank", &Request::rank}}) {
+  if (in_words(request) != in_words(before.request))
+    parts.push_back("asks for " + in_words(request));
+  for (const auto& [what, part] :
+       {std::pair("requirements", &Request::requirements), {"rank", &Request::rank}}) {
     if (request.*part == before.request.*part) continue;
     parts.push_back(fmt::format("{} {}", what, (request.*part).empty() ? "none" : request.*part));
   }

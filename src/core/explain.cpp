@@ -150,8 +150,10 @@ class Explainer {
     if (verdict.reason == Reason::node_down) {
       add(Reason::node_down, trouble_with(host));
     } else if (verdict.behind) {
-      add(Reason::priority, fmt::format("what is free on node {} is being kept for job {}, which {}",
-                                        host.spec.name, raw(*verdict.behind), *verdict.behind < oldest ? "came first" : "the node prefers"));
+      add(Reason::priority,
+          fmt::format("what is free on node {} is being kept for job {}, which {}", host.spec.name,
+                      raw(*verdict.behind),
+                      *verdict.behind < oldest ? "came first" : "the node prefers"));
       why_.details.emplace_back(
           "a job that ends before that one can start may go ahead of it: "
           "`sheaf update` can shorten the time limit");
@@ -210,7 +212,8 @@ std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord
   return join(remarks, "; ");
 }
 
-std::optional<std::string> outlook_for(const SiteState& state, const AttemptRecord& attempt, Instant now) {
+std::optional<std::string> outlook_for(const SiteState& state, const AttemptRecord& attempt,
+                                       Instant now) {
   if (state.hosts.at(attempt.lead).connected) return {};
   const Job& job = state.jobs.at(attempt.job);
   const std::string ref = job.ref(attempt.task).text();
@@ -220,8 +223,9 @@ std::optional<std::string> outlook_for(const SiteState& state, const AttemptReco
                        in_words(std::chrono::ceil<Seconds>(std::max(*deadline, now) - now)));
   }
   const char* const because = attempt.orders.suspend ? "it is suspended"
-                              : job.terms.requeue || attempt.orders.stop ? "it may still be writing its files"
-                                                       : "of --no-requeue";
+                              : job.terms.requeue || attempt.orders.stop
+                                  ? "it may still be writing its files"
+                                  : "of --no-requeue";
   return fmt::format("it waits for the node because {}; `sheaf {} --force {}` does not", because,
                      cancelled ? "cancel" : "requeue", ref);
 }

@@ -21,6 +21,7 @@ void add_conditions(Explanation& why, const SiteState& state, const Job& job, In
                                                    const AttemptRecord& attempt);
 
 // What will become of an attempt whose node is down.
-[[nodiscard]] std::optional<std::string> outlook_for(const SiteState& state, const AttemptRecord& attempt, Instant now);
+[[nodiscard]] std::optional<std::string> outlook_for(const SiteState& state,
+                                                     const AttemptRecord& attempt, Instant now);
 
 }  // namespace sheaf::core

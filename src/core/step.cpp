@@ -25,8 +25,8 @@ void schedule(Turn& turn) {
   turn.settle();
   // A start can free a job that waits `after` it, so go on until nothing more starts.
   while (!state.stopping) {
-    const auto placements =
-        sched::run_pass(state.backlog, state.hosts, state.matchmaker, state.counters.attempt, turn.now);
+    const auto placements = sched::run_pass(state.backlog, state.hosts, state.matchmaker,
+                                            state.counters.attempt, turn.now);
     if (placements.empty()) break;
     for (const sched::Placement& placement : placements) start_attempt(turn, placement);
     turn.settle();
@@ -36,7 +36,8 @@ void schedule(Turn& turn) {
   for (const auto& [profile, shape] : state.backlog.shapes()) awaited.add(shape.prospects.variance);
   watch_readings(turn, awaited.readings);
   if (awaited.time) {
-    state.next_review = std::min(turn.now + sched::kTimeStep, state.next_review.value_or(Instant::max()));
+    state.next_review =
+        std::min(turn.now + sched::kTimeStep, state.next_review.value_or(Instant::max()));
   }
 }
 
@@ -58,14 +59,14 @@ Effects step(SiteState& state, const Input& input, Instant now) {
   std::visit(Overloaded{
                  [&](const Submit& it) { reply = submit(turn, it); },
                  [&](const Control& it) { reply = control(turn, it); },
-[&](const ControlNode& it) { reply = control_node(turn, it); },
-[&](const NodeJoined& it) { node_joined(turn, it); },
+                 [&](const ControlNode& it) { reply = control_node(turn, it); },
+                 [&](const NodeJoined& it) { node_joined(turn, it); },
                  [&](const NodeLeft& it) { node_left(turn, it.node); },
                  [&](const HealthChanged& it) {
                    if (sched::Host* host = state.find(it.node)) host->health = it.health;
                  },
-[&](const ReadingsChanged& it) { readings_reported(turn, it); },
-[&](const AttemptBegan& it) { beginning_reported(turn, it); },
+                 [&](const ReadingsChanged& it) { readings_reported(turn, it); },
+                 [&](const AttemptBegan& it) { beginning_reported(turn, it); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },

@@ -83,8 +83,8 @@ struct WindDown {
   Actor actor;
 };
 
-using Input = std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged, AttemptBegan,
-                           AttemptEnded, Schedule, WindDown>;
+using Input = std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged,
+                           ReadingsChanged, AttemptBegan, AttemptEnded, Schedule, WindDown>;
 
 // An AttemptRecord orders its launch; the caller adds the program from the store.
 struct Message {

@@ -152,9 +152,11 @@ class Adviser {
                          some_of(std::move(texts)));
     }
     const auto extreme = [&](const std::vector<classad::Value>& among) {
-      return std::ranges::max(among, {}, [&](const classad::Value& value) {
-               return (wants_more ? 1 : -1) * value.as_number().value_or(0);
-             }).text();
+      return std::ranges::max(among, {},
+                              [&](const classad::Value& value) {
+                                return (wants_more ? 1 : -1) * value.as_number().value_or(0);
+                              })
+          .text();
     };
     const std::string best = extreme(values);
     return fmt::format("the {} that {} node has is {}", wants_more ? "most" : "least",
@@ -281,8 +283,9 @@ std::vector<std::string> unknown_attributes(const classad::Expr& expr, const cla
     };
     if (reference.side != classad::Side::target) learn(job);
     for (auto at = hosts.begin(); on_node && at != hosts.end(); ++at) learn(at->second.ad);
-    remarks.push_back(fmt::format("{} attribute {}{}", on_node ? "no node has an" : "the job has no",
-                                  in_quotes(name), did_you_mean(name, {known.begin(), known.end()})));
+    remarks.push_back(fmt::format("{} attribute {}{}",
+                                  on_node ? "no node has an" : "the job has no", in_quotes(name),
+                                  did_you_mean(name, {known.begin(), known.end()})));
     if (remarks.size() == kMostSuggestions) break;
   }
   return remarks;

@@ -130,8 +130,9 @@ class Pass {
     const Suitor* best = nullptr;
     for (const Suitor& suitor : suitors_.at(candidate.node)) {
       if (suitor.line->shape == nullptr || suitor.welcome <= candidate.welcome) continue;
-      const bool better = best == nullptr || suitor.welcome > best->welcome ||
-                          (suitor.welcome == best->welcome && suitor.line->job() < best->line->job());
+      const bool better =
+          best == nullptr || suitor.welcome > best->welcome ||
+          (suitor.welcome == best->welcome && suitor.line->job() < best->line->job());
       if (better) best = &suitor;
     }
     return best == nullptr ? nullptr : best->line;

@@ -24,7 +24,8 @@ struct Placement {
 
 // Numbers the placements on from `last_attempt`, takes them out of the backlog, and records a
 // verdict for each shape that is left.
-[[nodiscard]] std::vector<Placement> run_pass(Backlog& backlog, Hosts& hosts, Matchmaker& matchmaker,
-                                              AttemptId& last_attempt, Instant now);
+[[nodiscard]] std::vector<Placement> run_pass(Backlog& backlog, Hosts& hosts,
+                                              Matchmaker& matchmaker, AttemptId& last_attempt,
+                                              Instant now);
 
 }  // namespace sheaf::sched

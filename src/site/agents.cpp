@@ -53,10 +53,10 @@ void Agents::hear(Peer& peer, std::string_view line) {
             driver_.apply(core::HealthChanged{node, std::move(report.health)});
           },
           [&](const link::ReadingsReport& report) {
-  driver_.apply(core::ReadingsChanged{node, report.readings});
-  if (peer.enrolment.name.empty()) readings_refreshed();
-},
-[&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
+            driver_.apply(core::ReadingsChanged{node, report.readings});
+            if (peer.enrolment.name.empty()) readings_refreshed();
+          },
+          [&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
           [&](link::Ended& ended) {
             // An attempt that is handed back may leave its job free to be renamed.
             if (!ended.outcome.exit_code) briefing_ = {};

@@ -155,9 +155,11 @@ Explanation Queries::explain(const JobView& view) const {
   if (job == nullptr || !(is_waiting(view.state) || some_wait)) {
     JobView remarked = view;
     add_reason(remarked);
-    Explanation why{.id = view.id, .state = view.state, .reason = view.reason, .message = plainly(remarked)};
+    Explanation why{
+        .id = view.id, .state = view.state, .reason = view.reason, .message = plainly(remarked)};
     const AttemptRecord* attempt = is_active(view.state) ? state.attempt_of(view.id) : nullptr;
-    if (auto outlook = attempt != nullptr ? core::outlook_for(state, *attempt, now) : std::nullopt) {
+    if (auto outlook =
+            attempt != nullptr ? core::outlook_for(state, *attempt, now) : std::nullopt) {
       why.details.push_back(*std::move(outlook));
     }
     return why;

@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "core/explain.h"
 #include "site/commands.h"
+#include "site/nodes.h"
 #include "site/route.h"
 #include "site/waiters.h"
 
@@ -76,7 +76,6 @@ class Site {
          "/v1/site/wind-down",
          {Role::user},
          std::bind_front(&Commands::wind_down, &commands_)},
-        {"GET", "/v1/nodes", {Role::user}, [this](const Call& call) { return list_nodes(call); }},
         {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
         {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
         {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},
@@ -94,6 +93,7 @@ class Site {
            {Role::user},
            [this, action](const Call& call) { return commands_.control(call, action.value); }});
     });
+    std::ranges::move(nodes_.routes(), std::back_inserter(all));
     return all;
   }
 
@@ -153,11 +153,6 @@ class Site {
     return {};
   }
 
-  Result<void> list_nodes(const Call& call) {
-    call.answer<std::vector<NodeView>>(core::node_views(driver_.state()));
-    return {};
-  }
-
   // No uid is enough to be a node, because a node is told every user's environment.
   [[nodiscard]] bool has_agent_key(const net::Request& request) const {
     const std::string& key = request.bearer;
@@ -188,6 +183,7 @@ class Site {
   Queries queries_;
   Waiters waiters_;
   Commands commands_;
+  Nodes nodes_{driver_, agents_, [](NodeId /*the site's own*/) { return Result<void>(); }};
   std::vector<Route> routes_;
 };
 

@@ -60,7 +60,8 @@ class Absence : public Scenario {
  protected:
   void leave() { apply(NodeLeft{kNode}); }
   void report(AttemptId attempt) {
-    apply(AttemptEnded{kNode, {attempt, {.exit_code = 0, .end_time = site.now, .results = "tree"}}});
+    apply(
+        AttemptEnded{kNode, {attempt, {.exit_code = 0, .end_time = site.now, .results = "tree"}}});
   }
   Outcome outcome_of_first() {
     const auto attempts =

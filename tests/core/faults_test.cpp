@@ -15,7 +15,8 @@ constexpr unsigned kNodes = 3;
 class World {
  public:
   explicit World(unsigned seed) : random_(seed) {
-    for (unsigned id = 1; id <= kNodes; ++id) ends_.emplace(NodeId{id}, End{ModelNode(NodeId{id}), site_.now});
+    for (unsigned id = 1; id <= kNodes; ++id)
+      ends_.emplace(NodeId{id}, End{ModelNode(NodeId{id}), site_.now});
   }
 
   void step() {
@@ -42,7 +43,8 @@ class World {
       site_.now += 1min;
       for (const JobId job : live_jobs()) {
         // It was taken while the site knew no node.
-        if (site_.state.jobs.at(job).terms.request.cpus_per_rank > 4) apply(Control{kRoot, Action::cancel, {job}});
+        if (site_.state.jobs.at(job).terms.request.cpus_per_rank > 4)
+          apply(Control{kRoot, Action::cancel, {job}});
         for (const Action action : {Action::release, Action::resume}) {
           apply(Control{kRoot, action, {job}});
         }
@@ -64,7 +66,7 @@ class World {
   struct End {
     ModelNode node;
     Instant down_since;  // Or since the site came up.
-    int link = 0;  // As the site sees it; 0 before the Hello has arrived.
+    int link = 0;        // As the site sees it; 0 before the Hello has arrived.
   };
 
   // What waits for one commit.
@@ -130,7 +132,8 @@ class World {
 
   void control_node(NodeId id) {
     const NodeAction action = one_in(2) ? NodeAction::resume : NodeAction(below(4));
-    const auto reply = apply(ControlNode{kRoot, action, node_spec(id).name, {.pool = "other", .force = one_in(2)}});
+    const auto reply = apply(
+        ControlNode{kRoot, action, node_spec(id).name, {.pool = "other", .force = one_in(2)}});
     if (reply && action == NodeAction::remove) drop(id, true);
   }
 
@@ -138,7 +141,8 @@ class World {
     const std::vector<AttemptId> returning = returning_with(input);
     if (const auto* report = std::get_if<AttemptEnded>(&input)) {
       const AttemptId id = report->ended.attempt;
-      if (site_.state.attempts.contains(id)) promised_[id] = site_.state.accepts_result(report->node, id);
+      if (site_.state.attempts.contains(id))
+        promised_[id] = site_.state.accepts_result(report->node, id);
     }
     auto reply = site_.apply(input);
     for (const AttemptId id : returning) {
@@ -152,7 +156,8 @@ class World {
   // The missing attempts that a Hello lists.
   [[nodiscard]] std::vector<AttemptId> returning_with(const Input& input) const {
     const auto* joined = std::get_if<NodeJoined>(&input);
-    std::vector<AttemptId> ids = joined == nullptr ? std::vector<AttemptId>() : joined->hello.attempts;
+    std::vector<AttemptId> ids =
+        joined == nullptr ? std::vector<AttemptId>() : joined->hello.attempts;
     std::erase_if(ids, [&](AttemptId id) { return !is_missing(id); });
     return ids;
   }
@@ -176,7 +181,8 @@ class World {
       if (was.request.portable) {
         EXPECT_EQ(given_up, may) << "attempt " << raw(id);
       } else if (given_up) {
-        EXPECT_TRUE(may && was.orders.time_limit && site_.now > was.start_time + was.orders.time_limit.value_or(0s));
+        EXPECT_TRUE(may && was.orders.time_limit &&
+                    site_.now > was.start_time + was.orders.time_limit.value_or(0s));
       }
     }
     for (const auto& [id, attempt] : site_.state.attempts) {
@@ -321,7 +327,8 @@ TEST(Faults, NothingIsLostRepeatedOrLeftWaiting) {
     for (const auto& [rule, times] : world.seen) seen[rule] += times;
   }
   if (setting("SHEAF_SEEDS", 12) < 12) return;
-  for (const char* rule : {"portable", "in place", "kept", "refused"}) EXPECT_GT(seen[rule], 0) << rule;
+  for (const char* rule : {"portable", "in place", "kept", "refused"})
+    EXPECT_GT(seen[rule], 0) << rule;
 }
 
 }  // namespace

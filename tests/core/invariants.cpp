@@ -87,8 +87,9 @@ void expect_sound(const SiteState& state, Instant now) {
     }
     const TaskRecord& task = state.jobs.at(attempt.job).task_records.at(attempt.task);
     EXPECT_EQ(task.latest, id) << "its result would count although it has a successor";
-    EXPECT_TRUE(attempt.fate == Fate::missing ? is_waiting(task.standing.state) && !state.hosts.at(attempt.lead).connected
-                                              : attempt.orders.stop || task.standing.state == state_of(attempt));
+    EXPECT_TRUE(attempt.fate == Fate::missing
+                    ? is_waiting(task.standing.state) && !state.hosts.at(attempt.lead).connected
+                    : attempt.orders.stop || task.standing.state == state_of(attempt));
   }
   for (const auto& [node, host] : state.hosts) {
     Resources granted;

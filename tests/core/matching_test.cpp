@@ -77,7 +77,8 @@ TEST_F(Matching, UrlsAndSoftwareNeedNodesThatOfferThem) {
   EXPECT_EQ(place({.software = {"r", "blender"}, .portable = true}), "n3");
   EXPECT_THAT(advice({.software = {"blendr"}, .portable = true}),
               ElementsAre("no node declares the software 'blendr'; did you mean Blender?"));
-  EXPECT_THAT(warnings, ElementsAre(StartsWith("no node has the software blendr, so the job waits")));
+  EXPECT_THAT(warnings,
+              ElementsAre(StartsWith("no node has the software blendr, so the job waits")));
 }
 
 TEST_F(Matching, TheJobsRankComesFirstAndThenSpeed) {
@@ -114,7 +115,8 @@ TEST_F(Matching, ANodeChoosesByWhatTheSiteVouchesFor) {
 TEST_F(Matching, ANodesRankPutsEvenAWideJobAheadOfOlderOnes) {
   add([](NodeSpec& it) { it.rank = R"(Owner == "bob")"; });
   array(5, {.request = {.on_nodes = {"n2"}, .portable = true}});
-  const std::string wide = submit({.request = {.cpus_per_rank = 2, .on_nodes = {"n2"}, .portable = true}}, kBob);
+  const std::string wide =
+      submit({.request = {.cpus_per_rank = 2, .on_nodes = {"n2"}, .portable = true}}, kBob);
   end("1_1");
   EXPECT_THAT(why("1_5"), HasSubstr("which the node prefers"));
   end("1_2");
@@ -206,7 +208,8 @@ TEST_F(Matching, AnUpdateChangesTheExpressions) {
   submit({.request = {.requirements = "Cpus > 4"}});
   act(Action::update, "1", {.amendment = {.requirements = "Cpus > 5"}});
   EXPECT_THAT(warnings, ElementsAre(StartsWith("no node meets Cpus > 5")));
-  EXPECT_THAT(act(Action::update, "1", {.amendment = {.requirements = "("}}), StartsWith("invalid"));
+  EXPECT_THAT(act(Action::update, "1", {.amendment = {.requirements = "("}}),
+              StartsWith("invalid"));
   act(Action::update, "1", {.amendment = {.requirements = ""}});
   EXPECT_EQ(status("1"), "running");
 }

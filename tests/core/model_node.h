@@ -46,15 +46,16 @@ class ModelNode {
 
   void read_one() {
     if (inbox.empty()) return;
-    std::visit(Overloaded{[](const link::Welcome&) {},
-                          [&](const link::WatchReadings&) { outbox.emplace_back(ReadingsChanged{id_}); },
-[&](const AttemptRecord& attempt) { launch(attempt); },
-                          [&](const link::Stored& stored) { held_.erase(stored.attempt); },
-                          [&](const link::Steer& steer) {
-                            const auto found = held_.find(steer.attempt);
-                            if (found != held_.end()) found->second.orders = steer.orders;
-                          }},
-               inbox.front().body);
+    std::visit(
+        Overloaded{[](const link::Welcome&) {},
+                   [&](const link::WatchReadings&) { outbox.emplace_back(ReadingsChanged{id_}); },
+                   [&](const AttemptRecord& attempt) { launch(attempt); },
+                   [&](const link::Stored& stored) { held_.erase(stored.attempt); },
+                   [&](const link::Steer& steer) {
+                     const auto found = held_.find(steer.attempt);
+                     if (found != held_.end()) found->second.orders = steer.orders;
+                   }},
+        inbox.front().body);
     inbox.pop_front();
   }
 
@@ -73,7 +74,8 @@ class ModelNode {
     }
     if (attempt.orders.stop && pick % 4 != 0) reason = Reason::cancelled;
     if (!reason) succeeded.insert(attempt.id);
-    attempt.outcome = Outcome{.reason = reason, .message = reason ? "why" : "", .end_time = now, .results = "tree"};
+    attempt.outcome = Outcome{
+        .reason = reason, .message = reason ? "why" : "", .end_time = now, .results = "tree"};
     report(attempt);
   }
 

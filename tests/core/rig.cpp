@@ -12,15 +12,15 @@ namespace {
 
 std::string in_short(const Message& message) {
   return std::visit(
-      Overloaded{[](const link::Welcome&) { return std::string("welcome"); },
-[](const link::WatchReadings& it) { return std::string(it.on ? "watch" : "unwatch"); },
-[](const AttemptRecord& it) { return fmt::format("launch {}", raw(it.id)); },
-                 [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
-                 [](const link::Steer& it) {
-                   return fmt::format("steer {}{}{}", raw(it.attempt),
-                                      it.orders.stop ? " stop" : "",
-                                      it.orders.suspend ? " suspend" : "");
-                 }},
+      Overloaded{
+          [](const link::Welcome&) { return std::string("welcome"); },
+          [](const link::WatchReadings& it) { return std::string(it.on ? "watch" : "unwatch"); },
+          [](const AttemptRecord& it) { return fmt::format("launch {}", raw(it.id)); },
+          [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
+          [](const link::Steer& it) {
+            return fmt::format("steer {}{}{}", raw(it.attempt), it.orders.stop ? " stop" : "",
+                               it.orders.suspend ? " suspend" : "");
+          }},
       message.body);
 }
 
@@ -160,9 +160,12 @@ void Scenario::hello(std::vector<AttemptId> held, const std::string& incarnation
       kLocal});
 }
 
-void Scenario::join(NodeId node, const NodeSpec& spec, Enrolment enrolment, std::vector<AttemptId> held) {
+void Scenario::join(NodeId node, const NodeSpec& spec, Enrolment enrolment,
+                    std::vector<AttemptId> held) {
   if (enrolment.name.empty()) enrolment.name = spec.name;
-  apply(NodeJoined{node, {.spec = spec, .incarnation = "first", .attempts = std::move(held)}, std::move(enrolment)});
+  apply(NodeJoined{node,
+                   {.spec = spec, .incarnation = "first", .attempts = std::move(held)},
+                   std::move(enrolment)});
 }
 
 void Scenario::wait(Duration time) {

@@ -82,7 +82,8 @@ class Scenario : public testing::Test {
   void end(const std::string& ref, std::optional<Reason> reason = {});
   void hello(std::vector<AttemptId> held = {}, const std::string& incarnation = "first");
   // Another node, which has joined with a token.
-  void join(NodeId node, const NodeSpec& spec, Enrolment enrolment = {}, std::vector<AttemptId> held = {});
+  void join(NodeId node, const NodeSpec& spec, Enrolment enrolment = {},
+            std::vector<AttemptId> held = {});
   void wait(Duration time);
 
   // "running", "pending dependency", "failed exit_code"
