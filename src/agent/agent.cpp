@@ -25,7 +25,7 @@ constexpr int kSpareDescriptors = 256;
 // Carries out the Foreman's decisions, and brings it news.
 class Agent final : public Outbox {
  public:
-  Agent(net::Loop& loop, Home home, keeper::Setup setup, Machine machine)
+  Agent(net::Loop& loop, Home home, net::Endpoint site, keeper::Setup setup, Machine machine)
       : home_(std::move(home)),
         setup_(std::move(setup)),
         keepers_(
@@ -38,7 +38,7 @@ class Agent final : public Outbox {
              .on_gone =
                  [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
         foreman_(*this, std::move(machine), keepers_.rejoin()),
-        site_(loop, {.socket = home_.socket(), .key_file = home_.agent_key()},
+        site_(loop, std::move(site),
               {.on_linked = [this] { foreman_.linked(); },
                .on_message = std::bind_front(&Agent::hear, this),
                .on_unlinked = [this] { foreman_.unlinked(); }}),
@@ -138,7 +138,7 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
   allow_open_files(machine.spec.cpus + kSpareDescriptors);
   log::info("offering {} CPUs, contained by {}", machine.spec.cpus, machine.spec.containment);
 
-  Agent agent(loop, home,
+  Agent agent(loop, home, SHEAF_TRY(site_of(home)),
               {.containment = containment, .scratch = scratch, .grace = settings.kill_grace},
               std::move(machine));
   ready();

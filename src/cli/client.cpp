@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "base/posix.h"
-#include "net/endpoint.h"
+#include "base/accounts.h"
+#include "base/process.h"
 #include "net/http_client.h"
 
 namespace sheaf::cli {
@@ -17,46 +17,101 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration kFirstPause = 10ms;
 constexpr Duration kLongestPause = 500ms;
+constexpr Duration kDialPatience = 30s;
 constexpr Duration kStreamPatience = 60s;
+constexpr Duration kLongestKept = 30s;  // Well before the site would close it.
 
 }  // namespace
 
-Result<net::Response> Client::attempt(const net::Request& request,
-                                      std::optional<Duration> patience) {
-  const std::string where = home_.root.string();
-  auto socket = connect_unix(home_.socket());
-  if (!socket) {
-    if (access(home_.socket().c_str(), W_OK) != 0 && errno == EACCES) {
-      return fail(ErrorCode::unreachable, fmt::format("you may not use the site in {}", where),
-                  "it serves only the user who started it, or a folder above it is closed to you");
-    }
-    return fail(ErrorCode::unreachable, fmt::format("no site is running in {}", where),
-                "start one with `sheaf up`");
+Client::Client(Home home) : home_(std::move(home)) {
+  if (access(home_.socket().c_str(), F_OK) == 0 || errno != ENOENT) return;
+  auto login = net::Membership::recall(home_.login());
+  if (login) {
+    login_ = *std::move(login);
+  } else {
+    unusable_ = login.error();
   }
+}
+
+std::string Client::user_name() const {
+  return login_ ? login_->identity.name : login_of(geteuid()).name;
+}
+
+net::Endpoint Client::endpoint() const {
+  return login_ ? login_->site : net::Endpoint{.socket = home_.socket()};
+}
+
+Error Client::no_local_site() const {
+  const std::string where = home_.root.string();
+  if (access(home_.socket().c_str(), W_OK) != 0 && errno == EACCES) {
+    return {ErrorCode::unreachable, fmt::format("you may not use the site in {}", where),
+            "it serves only the user who started it, or a folder above it is closed to you"};
+  }
+  if (const auto node = net::Membership::recall(home_.node()).value_or(std::nullopt)) {
+    return {ErrorCode::unreachable,
+            fmt::format("{} is node {} of site {}, and nobody is logged in here", where,
+                        node->identity.name, node->identity.site),
+            "run this at the site, or `sheaf join` with a token from `sheaf invite user`"};
+  }
+  return {ErrorCode::unreachable, fmt::format("no site is running in {}", where),
+          "start one with `sheaf up`"};
+}
+
+Result<net::Channel> Client::connect() {
+  if (unusable_) return fail(*unusable_);
+  auto kept = std::exchange(kept_, std::nullopt);
+  // One that is readable has been closed.
+  if (kept && Clock::now() < kept_until_ && !await_readable(kept->descriptor(), {})) {
+    return *std::move(kept);
+  }
+  auto channel = net::dial(endpoint(), kDialPatience);
+  if (!channel && !login_) return fail(no_local_site());
+  return channel;
+}
+
+Result<std::string> Client::attempt(const net::Request& request, std::optional<Duration> patience) {
+  net::Channel channel = SHEAF_TRY(connect());
   connected_ = true;
-  net::Channel channel(*std::move(socket));
   channel.patience = patience;
-  return net::round_trip(channel, request).map_error([&](Error error) {
+  net::Response response = SHEAF_TRY(net::round_trip(channel, request).map_error([&](Error error) {
+    if (login_) return located("lost site " + login_->identity.site, std::move(error));
     error.hint = "`sheaf up` starts it if it has stopped; its log is " + home_.log(Daemon::site);
-    return located("lost the site in " + where, std::move(error));
-  });
+    return located("lost the site in " + home_.root.string(), std::move(error));
+  }));
+  if (response.status != 200) return fail(net::error_in(response));
+  if (login_) {
+    kept_ = std::move(channel);
+    kept_until_ = Clock::now() + kLongestKept;
+  }
+  return std::move(response.body);
 }
 
 Result<std::string> Client::call(const net::Request& request, Persistence how) {
-  auto response = attempt(request, how.patience);
+  const auto once = [&] {
+    const auto plainly = [&] { return attempt(request, how.patience); };
+    return login_ ? login_->use(plainly) : plainly();
+  };
+  auto answer = once();
+  const auto is_lost = [&] { return !answer && answer.error().code == ErrorCode::unreachable; };
   const auto deadline = Clock::now() + how.retry_for;
-  for (Duration pause = kFirstPause; !response && connected_ && Clock::now() < deadline;
+  for (Duration pause = kFirstPause; is_lost() && connected_ && Clock::now() < deadline;
        pause = std::min(2 * pause, kLongestPause)) {
     std::this_thread::sleep_for(pause);
-    response = attempt(request, how.patience);
+    answer = once();
   }
-  if (!response) return fail(response.error());
-  if (response->status == 200) return std::move(response->body);
-  return fail(net::error_in(*response));
+  return answer;
 }
 
 Result<net::Channel> Client::open_stream(net::Request request) {
-  return net::open_stream({.socket = home_.socket()}, std::move(request), kStreamPatience);
+  request.upgrade = true;
+  const auto open = [&]() -> Result<net::Channel> {
+    net::Channel channel = SHEAF_TRY(connect());
+    channel.patience = kStreamPatience;
+    const net::Response response = SHEAF_TRY(net::round_trip(channel, request));
+    if (response.status != net::kSwitchingProtocols) return fail(net::error_in(response));
+    return channel;
+  };
+  return login_ ? login_->use(open) : open();
 }
 
 std::string job_path(const TaskRef& job, std::string_view route) {

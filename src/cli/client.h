@@ -1,4 +1,5 @@
-// client.h: typed calls to a site's API.
+// client.h: typed calls to a site's API: the one that is up in the installation, or else the one
+// that its user has logged in to.
 #pragma once
 
 #include <optional>
@@ -8,8 +9,7 @@
 #include "base/json.h"
 #include "formats/home.h"
 #include "model/views.h"
-#include "net/channel.h"
-#include "net/http.h"
+#include "net/membership.h"
 
 namespace sheaf::cli {
 
@@ -23,7 +23,7 @@ struct Persistence {
 
 class Client {
  public:
-  explicit Client(Home home = Home::serving()) : home_(std::move(home)) {}
+  explicit Client(Home home = Home::serving());
 
   template <class T>
   [[nodiscard]] Result<T> get(std::string path, net::Query query = {}, Persistence how = {}) {
@@ -42,14 +42,28 @@ class Client {
   // For a route that upgrades the connection.
   [[nodiscard]] Result<net::Channel> open_stream(net::Request request);
 
+  // Whether the site is on another machine, and so shares no files or accounts with this one.
+  [[nodiscard]] bool is_remote() const { return login_.has_value(); }
+  // Who the caller is at such a site. Null otherwise.
+  [[nodiscard]] const Identity* login() const { return login_ ? &login_->identity : nullptr; }
+  // The caller's name at the site.
+  [[nodiscard]] std::string user_name() const;
+
   // Whether any request has reached the site, answered or not.
   [[nodiscard]] bool has_connected() const { return connected_; }
 
  private:
-  [[nodiscard]] Result<net::Response> attempt(const net::Request& request,
+  [[nodiscard]] net::Endpoint endpoint() const;
+  [[nodiscard]] Error no_local_site() const;
+  [[nodiscard]] Result<net::Channel> connect();
+  [[nodiscard]] Result<std::string> attempt(const net::Request& request,
                                               std::optional<Duration> patience);
 
   Home home_;
+  std::optional<net::Membership> login_;
+  std::optional<Error> unusable_;     // Why the login cannot be read.
+  std::optional<net::Channel> kept_;  // From the last call, to save a handshake.
+  std::chrono::steady_clock::time_point kept_until_;
   bool connected_ = false;
 };
 

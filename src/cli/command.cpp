@@ -17,6 +17,7 @@ std::vector<Command> all_commands() {
   std::ranges::move(control_commands(), std::back_inserter(commands));
   commands.push_back(nodes_command());
   commands.push_back(eval_command());
+  commands.insert(commands.end(), {invite_command(), join_command(), tokens_command(), users_command()});
   for (Command& command : commands) {
     command.options.push_back({"json", 0, "", "print the result as JSON"});
     command.options.push_back({"help", 'h', "", "print this help"});

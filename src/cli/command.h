@@ -28,6 +28,10 @@ struct Command {
 
 [[nodiscard]] Command up_command();
 [[nodiscard]] Command down_command();
+[[nodiscard]] Command invite_command();
+[[nodiscard]] Command join_command();
+[[nodiscard]] Command tokens_command();
+[[nodiscard]] Command users_command();
 [[nodiscard]] Command submit_command();
 [[nodiscard]] Command jobs_command();
 [[nodiscard]] Command show_command();

@@ -16,6 +16,7 @@
 #include "base/pid_file.h"
 #include "base/process.h"
 #include "cli/client.h"
+#include "cli/up_options.h"
 
 namespace sheaf::cli {
 namespace {
@@ -28,6 +29,17 @@ constexpr Duration kStopAllowance = 10s;
 // A site learns that its disk has room again only when it next has something to store.
 constexpr Duration kRecoveryAllowance = 1s;
 constexpr Duration kJoinPause = 5ms;
+constexpr Duration kRemoteJoinPause = 25ms;
+constexpr Duration kAskPatience = 30s;
+
+// Whether the site has a link to the node that the endpoint speaks for.
+Result<bool> is_linked(const net::Endpoint& site) {
+  return SHEAF_TRY(net::ask(site, {.path = "/v1/me"}, kAskPatience).and_then(from_json<Identity>)).linked;
+}
+
+auto not_joined(const Home& home) {
+  return fail(ErrorCode::system, "the agent has not joined the site", "its log is " + home.log(Daemon::agent));
+}
 
 }  // namespace
 
@@ -77,7 +89,46 @@ Result<void> Daemons::start(Daemon daemon, const std::vector<std::string>& optio
       "its log is " + home_.log(daemon));
 }
 
+Result<void> Daemons::switch_to(const UpOptions& from, const UpOptions& to) {
+  // Stopped first, so that a running daemon always has the settings that are remembered.
+  if (to.settings.site != from.settings.site) SHEAF_TRY(stop(Daemon::site));
+  if (to.settings.node != from.settings.node || !to.agent) SHEAF_TRY(stop(Daemon::agent));
+  return remember_options(home_, to);
+}
+
+Result<void> Daemons::apply(const UpOptions& before, const UpOptions& after) {
+  const bool had_site = is_running(Daemon::site);
+  const bool had_agent = is_running(Daemon::agent);
+  const auto applied = switch_to(before, after).and_then([&] { return bring_up(after.agent); });
+  const bool same = after.settings.site == before.settings.site && after.settings.node == before.settings.node;
+  if (applied || same || applied.error().code != ErrorCode::system) return applied;
+
+  Result<void> undone = switch_to(after, before);
+  if (undone && !had_site) undone = stop(Daemon::site);
+  if (undone && !had_agent) undone = stop(Daemon::agent);
+  if (undone && (had_site || had_agent)) undone = bring_up(had_agent);
+  Error error = blame_config(after, applied.error());
+  error.hint = undone ? "the earlier settings still apply" : "going back to the earlier settings failed too: " + undone.error().message;
+  return fail(std::move(error));
+}
+
+Result<void> Daemons::bring_up_node(net::Membership node) {
+  const auto deadline = Clock::now() + kStartAllowance;
+  for (bool nudged = false; Clock::now() < deadline; std::this_thread::sleep_for(kRemoteJoinPause)) {
+    if (!is_running(Daemon::agent)) SHEAF_TRY(start(Daemon::agent, {}));
+    auto linked = node.use([&] { return is_linked(node.site); });
+    if (!linked && linked.error().code == ErrorCode::unreachable) {
+      linked.error().hint = "the agent is running, and joins as soon as it can";
+    }
+    const auto agent = pid_file_holder(home_.pid_file(Daemon::agent));
+    if (SHEAF_TRY(linked) && agent) return {};
+    if (agent && !std::exchange(nudged, true)) kill(*agent, SIGHUP);
+  }
+  return not_joined(home_);
+}
+
 Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& site_options) {
+  if (auto node = SHEAF_TRY(net::Membership::recall(home_.node()))) return bring_up_node(*std::move(node));
   Client client(home_);
   const auto began = Clock::now();
   const auto deadline = began + kStartAllowance;
@@ -86,22 +137,17 @@ Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& 
     if (!is_running(Daemon::site)) SHEAF_TRY(start(Daemon::site, site_options));
     if (with_agent && !is_running(Daemon::agent)) SHEAF_TRY(start(Daemon::agent, {}));
 
-    const auto nodes = client.get<std::vector<NodeView>>("/v1/nodes");
-    const auto is_up = [](const NodeView& node) { return node.state != NodeState::down; };
-    const bool joined = nodes && (!with_agent || std::ranges::any_of(*nodes, is_up));
+    const auto site = client.get<SiteView>("/v1/site");
+    const bool joined = site && (!with_agent || is_linked({home_.socket(), home_.agent_key()}) == true);
     if (joined && is_running(Daemon::site) && (!with_agent || is_running(Daemon::agent))) return {};
-    if (!nodes && Clock::now() > deadline) return fail(nodes.error());
-    if (nodes && Clock::now() > began + kRecoveryAllowance) {
-      // An agent cannot stay joined to a site that is unable to store its reports.
-      const auto site = client.get<SiteView>("/v1/site");
-      if (site && !site->writable) return fail(ErrorCode::storage, site->notices.back());
+    if (!site && Clock::now() > deadline) return fail(site.error());
+    // An agent cannot stay joined to a site that is unable to store its reports.
+    if (site && !site->writable && Clock::now() > began + kRecoveryAllowance) {
+      return fail(ErrorCode::storage, site->notices.back());
     }
-    if (Clock::now() > deadline) {
-      return fail(ErrorCode::system, "the agent has not joined the site",
-                  "its log is " + home_.log(Daemon::agent));
-    }
+    if (Clock::now() > deadline) return not_joined(home_);
     const auto agent = pid_file_holder(home_.pid_file(Daemon::agent));
-    if (nodes && agent && !std::exchange(nudged, true)) kill(*agent, SIGHUP);
+    if (site && agent && !std::exchange(nudged, true)) kill(*agent, SIGHUP);
   }
 }
 

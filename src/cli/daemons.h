@@ -1,11 +1,13 @@
-// daemons.h: starts and stops an installation's site and agent.
+// daemons.h: starts and stops an installation's site and agent, or only its agent if it has
+// joined another site as a node.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "base/posix.h"
-#include "formats/home.h"
+#include "formats/config.h"
+#include "net/membership.h"
 
 namespace sheaf::cli {
 
@@ -17,6 +19,10 @@ class Daemons {
 
   [[nodiscard]] bool is_running(Daemon daemon) const;
 
+  // Remembers the new options, restarts a daemon whose settings they change, and brings all up. If
+  // one cannot start with them, everything is put back as it was.
+  [[nodiscard]] Result<void> apply(const UpOptions& before, const UpOptions& after);
+
   // Starts whichever is down, and returns when the site answers and the agent has joined it.
   [[nodiscard]] Result<void> bring_up(bool with_agent,
                                       const std::vector<std::string>& site_options = {});
@@ -27,6 +33,8 @@ class Daemons {
  private:
   Daemons(Home home, Fd lock) : home_(std::move(home)), lock_(std::move(lock)) {}
 
+  [[nodiscard]] Result<void> switch_to(const UpOptions& from, const UpOptions& to);
+  [[nodiscard]] Result<void> bring_up_node(net::Membership node);
   [[nodiscard]] Result<void> start(Daemon daemon, const std::vector<std::string>& options) const;
 
   Home home_;

@@ -1,11 +1,9 @@
 #include "cli/selection.h"
 
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
-#include "base/accounts.h"
 #include "base/enum.h"
 #include "base/text.h"
 
@@ -91,7 +89,7 @@ Result<std::vector<TaskRef>> chosen_jobs(Client& client, const ParsedWords& word
   if (query.empty()) {
     return fail(ErrorCode::usage, "give a job id, or choose jobs with --user, --name or --state");
   }
-  query.try_emplace("user", login_of(geteuid()).name);
+  query.try_emplace("user", client.user_name());
   if (with_ended) query["all"] = "true";
   for (const JobView& job : SHEAF_TRY(list_jobs(client, query))) ids.push_back(job.id);
   if (query.erase("state") == 0) return ids;

@@ -5,53 +5,15 @@
 
 #include <algorithm>
 
-#include "base/size.h"
 #include "cli/daemons.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 #include "cli/wait.h"
-#include "formats/config.h"
-#include "model/limits.h"
+#include "cli/up_options.h"
 #include "model/words.h"
 
 namespace sheaf::cli {
 namespace {
-
-constexpr std::string_view kAuto = "auto";
-
-Result<std::optional<int>> count_from(const GivenOption& option, int least, int most) {
-  if (option.value == kAuto) return std::nullopt;
-  const auto count = parse_integer<int>(option.value);
-  if (count >= least && count <= most) return count;
-  return fail(ErrorCode::usage, fmt::format("--{} takes a number from {} to {}, not {}",
-                                            option.name, least, most, in_quotes(option.value)));
-}
-
-Result<std::optional<std::int64_t>> memory_from(const GivenOption& option) {
-  if (option.value == kAuto) return std::nullopt;
-  const auto bytes = parse_bytes(option.value, kMiB);
-  if (bytes && *bytes > 0) return to_mib(*bytes);
-  return fail(ErrorCode::usage,
-              "--memory takes a size such as 16G, not " + in_quotes(option.value));
-}
-
-Result<UpOptions> with_changes(UpOptions options, const ParsedWords& words) {
-  for (const GivenOption& option : words.options) {
-    const auto& [name, value] = option;
-    if (name == "name") options.name = value;
-    if (name == "config") options.config = value.empty() ? "" : std::filesystem::absolute(value);
-    if (name == "cpus") options.cpus = SHEAF_TRY(count_from(option, 1, kMaxCount));
-    if (name == "gpus") options.gpus = SHEAF_TRY(count_from(option, 0, kMostGpus));
-    if (name == "memory") options.memory_mib = SHEAF_TRY(memory_from(option));
-    if (name == "agent" || name == "no-agent") options.agent = name == "agent";
-  }
-  auto settings = resolve_settings(options);
-  if (!settings && settings.error().code == ErrorCode::not_found && !words.has("config")) {
-    settings.error().hint = "`sheaf up --config ''` forgets this file";
-  }
-  options.settings = SHEAF_TRY(std::move(settings));
-  return options;
-}
 
 void warn_if_closed(std::filesystem::path folder) {
   for (; folder != folder.root_path(); folder = folder.parent_path()) {
@@ -63,6 +25,17 @@ void warn_if_closed(std::filesystem::path folder) {
   }
 }
 
+Result<void> confine_to_node(UpOptions& options, const ParsedWords& words, const Identity& node) {
+  for (const std::string_view option : {"name", "listen", "no-agent"}) {
+    if (!words.has(option)) continue;
+    return fail(ErrorCode::usage, fmt::format("--{} is for a site, and this is node {} of site {}", option, node.name, node.site),
+                "for a site of your own, set SHEAF_HOME to another folder");
+  }
+  options.settings.site = {};
+  options.settings.node.name = node.name;
+  return {};
+}
+
 Result<Exit> up(const ParsedWords& words) {
   SHEAF_TRY(expect_no_operands(words));
   const Home home = Home::own();
@@ -70,14 +43,21 @@ Result<Exit> up(const ParsedWords& words) {
   SHEAF_TRY(with_changes({}, words));
   Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   const UpOptions before = SHEAF_TRY(recall_options(home));
-  const UpOptions options = SHEAF_TRY(with_changes(before, words));
-  // Stopped first, so that a running daemon always has the settings that are remembered.
-  if (options.settings.site != before.settings.site) SHEAF_TRY(daemons.stop(Daemon::site));
-  if (options.settings.node != before.settings.node || !options.agent) {
-    SHEAF_TRY(daemons.stop(Daemon::agent));
+  UpOptions options = SHEAF_TRY(with_changes(before, words));
+  const auto joined = SHEAF_TRY(net::Membership::recall(home.node()));
+  if (joined) SHEAF_TRY(confine_to_node(options, words, joined->identity));
+  SHEAF_TRY(try_out(before, options));
+  SHEAF_TRY(daemons.apply(before, options));
+  if (joined) {
+    Identity me = joined->identity;
+    me.linked = true;
+    if (words.has("json")) print_json(me);
+    chat(fmt::format("Node {} is up, and with site {}.", me.name, me.site));
+    return Exit::success;
   }
-  SHEAF_TRY(remember_options(home, options));
-  SHEAF_TRY(daemons.bring_up(options.agent));
+  if (const auto login = net::Membership::recall(home.login()).value_or(std::nullopt)) {
+    warn(fmt::format("until `sheaf down`, commands go to this site and not to {}, where you are logged in", login->identity.site));
+  }
 
   Client client(home);
   const auto site = SHEAF_TRY(client.get<SiteView>("/v1/site"));
@@ -87,6 +67,7 @@ Result<Exit> up(const ParsedWords& words) {
   chat(fmt::format("Site {} is up in {}, for {}.", site.name, home.root.string(),
                    site.shared ? "every local user" : site.owner + " alone"));
   if (site.shared) warn_if_closed(home.root);
+  if (site.address) chat(fmt::format("Other machines reach it at {}; `sheaf invite` lets them in.", *site.address));
   for (const NodeView& node : SHEAF_TRY(client.get<std::vector<NodeView>>("/v1/nodes"))) {
     if (node.state == NodeState::down) continue;
     chat(fmt::format("Node {} offers {}.", node.name, sheaf::in_words(node.capacity())));
@@ -114,6 +95,7 @@ Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result
 Result<Exit> down(const ParsedWords& words) {
   SHEAF_TRY(expect_no_operands(words));
   const Home home = Home::own();
+  const bool is_node = net::Membership::recall(home.node()).value_or(std::nullopt).has_value();
   Shutdown result;
   Result<void> cancelled;
   if (access(home.options().c_str(), F_OK) == 0 || errno != ENOENT) {
@@ -121,7 +103,7 @@ Result<Exit> down(const ParsedWords& words) {
     result.was_up = daemons.is_running(Daemon::site) || daemons.is_running(Daemon::agent);
     if (words.has("cancel")) {
       cancelled = cancel_running(daemons, home, result);
-    } else if (Client client(home); result.was_up) {
+    } else if (Client client(home); daemons.is_running(Daemon::site)) {
       for (const JobView& job : active_jobs(client).value_or(std::vector<JobView>())) {
         result.left_running.push_back(job.id);
       }
@@ -138,7 +120,8 @@ Result<Exit> down(const ParsedWords& words) {
   if (!result.cancelled.empty()) {
     chat("Cancelled " + counted(std::ssize(result.cancelled), "job") + ".");
   }
-  chat(result.was_up ? "The site is down." : "No site was running in " + home.root.string() + ".");
+  const char* what = is_node ? "agent" : "site";
+  chat(result.was_up ? fmt::format("The {} is down.", what) : fmt::format("No {} was running in {}.", what, home.root.string()));
   if (!result.left_running.empty()) {
     chat(fmt::format("{} will carry on; `sheaf up` collects the results.",
                      counted(std::ssize(result.left_running), "running job")));
@@ -156,15 +139,12 @@ Command up_command() {
               "Starts whichever of the site and its agent is down, and returns when both are "
               "ready.\nStarted by root, the site serves every local user; otherwise only you. "
               "Its state is in\nSHEAF_HOME, by default ~/.local/state/sheaf, or /var/lib/sheaf "
-              "for root.\n\nOptions are remembered; 'auto' forgets a number. Changed settings "
+              "for root.\nAfter `sheaf join` as a node, it starts only the agent.\n\nOptions are remembered; 'auto' forgets a number. Changed settings "
               "apply at once, and\nrunning jobs carry on.",
-          .options = {{"name", 0, "NAME", "the site's name; by default the host's"},
-                      {"config", 0, "FILE", "a TOML file of settings"},
-                      {"cpus", 0, "N", "CPUs to offer, which may be more than there are"},
-                      {"memory", 0, "SIZE", "memory to offer, such as 16G"},
-                      {"gpus", 0, "N", "GPUs to offer; by default those that nvidia-smi lists"},
+          .options = with_node_options({{"name", 0, "NAME", "the site's name; by default the host's"},
+                      {"listen", 0, "HOST:PORT", "let other machines join; port 0 picks one, and '' stops it"},
                       {"no-agent", 0, "", "run no jobs on this machine"},
-                      {"agent", 0, "", "undo --no-agent"}},
+                      {"agent", 0, "", "undo --no-agent"}}),
           .run = up};
 }
 

@@ -20,7 +20,8 @@ struct Home {
   // The installation that `up` and `down` act on: SHEAF_HOME, else the system's for root, else one
   // in the user's XDG state folder.
   [[nodiscard]] static Home own();
-  // The one that other commands talk to: the system's, if the user's own is not up and that one is.
+  // The one that other commands talk to: the system's, if that is up and the user has neither a
+  // site that is up nor a login.
   [[nodiscard]] static Home serving();
 
   [[nodiscard]] std::string socket() const { return root / "site.sock"; }
@@ -30,6 +31,11 @@ struct Home {
   [[nodiscard]] std::string options() const { return root / "options.json"; }
   [[nodiscard]] std::string database() const { return root / "site/site.db"; }
   [[nodiscard]] std::string agent_key() const { return root / "site/agent.key"; }
+  [[nodiscard]] std::string authority() const { return root / "site/authority.pem"; }
+  [[nodiscard]] std::string registry() const { return root / "site/registry.db"; }
+  // Where a net::Membership is kept: as another site's node, and as a user of one.
+  [[nodiscard]] std::string node() const { return root / "node"; }
+  [[nodiscard]] std::string login() const { return root / "login"; }
   [[nodiscard]] std::string files() const { return root / "site/files"; }
   [[nodiscard]] std::string cache() const { return root / "agent/cache"; }
   [[nodiscard]] std::string keepers() const { return root / "agent/keepers"; }

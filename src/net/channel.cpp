@@ -2,45 +2,114 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <algorithm>
+#include <atomic>
 #include <climits>
+#include <csignal>
+
+#include "net/tls.h"
 
 namespace sheaf::net {
 namespace {
 
 auto broken() { return fail(ErrorCode::unreachable, "the connection broke"); }
 
+Result<Step> step_of(ssize_t count, short event) {
+  if (count > 0) return Step{.bytes = static_cast<std::size_t>(count)};
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return Step{.awaits = event};
+  return broken();
+}
+
 }  // namespace
 
-Result<std::size_t> Channel::read_some(std::span<char> room) {
-  while (true) {
-    const ssize_t count = recv(socket_.get(), room.data(), room.size(), MSG_DONTWAIT);
-    if (count > 0) return static_cast<std::size_t>(count);
-    if (count == 0) return broken();
-    SHEAF_TRY(await(POLLIN));
+struct SharedSocket {
+  ~SharedSocket() {
+    if (tunnel == 0) return;
+    kill(tunnel, SIGKILL);
+    while (waitpid(tunnel, nullptr, 0) < 0 && errno == EINTR) continue;
   }
+
+  Fd fd;
+  pid_t tunnel = 0;
+  // A socket that is shut down still gives what had arrived before.
+  std::atomic<bool> is_cut = false;
+};
+
+void Leash::cut() const {
+  const auto socket = socket_.lock();
+  if (!socket) return;
+  socket->is_cut = true;
+  shutdown(socket->fd.get(), SHUT_RDWR);
+}
+
+Channel::Channel(Fd socket, pid_t tunnel) : socket_(std::make_shared<SharedSocket>()) {
+  socket_->fd = std::move(socket);
+  socket_->tunnel = tunnel;
+}
+
+Channel::Channel(Channel&& other) noexcept = default;
+Channel& Channel::operator=(Channel&& other) noexcept = default;
+Channel::~Channel() = default;
+
+template <class Try>
+Result<std::size_t> Channel::persist(Try attempt) const {
+  const auto timeout = patience ? std::min(*patience, Duration{INT_MAX}).count() : -1;
+  while (true) {
+    const Step step = SHEAF_TRY(attempt());
+    if (step.awaits == 0) return step.bytes;
+    pollfd watched{.fd = descriptor(), .events = step.awaits};
+    if (poll(&watched, 1, static_cast<int>(timeout)) == 0) {
+      return fail(ErrorCode::unreachable, "it does not answer");
+    }
+  }
+}
+
+Result<std::size_t> Channel::read_some(std::span<char> room) {
+  return persist([&] { return try_read(room); });
 }
 
 Result<void> Channel::write_all(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else {
-      SHEAF_TRY(await(POLLOUT));
-    }
-  }
+  while (!bytes.empty()) bytes.remove_prefix(SHEAF_TRY(persist([&] { return try_write(bytes); })));
   return {};
 }
 
-Result<void> Channel::await(short event) const {
-  if (errno != EAGAIN && errno != EINTR) return broken();
-  const auto timeout = patience ? std::min(*patience, Duration{INT_MAX}).count() : -1;
-  pollfd watched{.fd = socket_.get(), .events = event};
-  if (poll(&watched, 1, static_cast<int>(timeout)) != 0) return {};
-  return fail(ErrorCode::unreachable, "it does not answer");
+Result<void> Channel::handshake() {
+  SHEAF_TRY(persist([&] { return try_handshake(); }));
+  return {};
+}
+
+Result<Step> Channel::try_read(std::span<char> room) {
+  if (socket_->is_cut) return broken();
+  if (tls_) return tls_->try_read(room);
+  return step_of(recv(descriptor(), room.data(), room.size(), MSG_DONTWAIT), POLLIN);
+}
+
+Result<Step> Channel::try_write(std::string_view bytes) {
+  if (tls_) return tls_->try_write(bytes);
+  return step_of(send(descriptor(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
+                 POLLOUT);
+}
+
+Result<Step> Channel::try_handshake() { return tls_ ? tls_->try_handshake() : Step{}; }
+bool Channel::has_read_ahead() const { return tls_ && tls_->has_read_ahead(); }
+
+Result<void> Channel::secure(const TlsContext& context) {
+  tls_ = SHEAF_TRY(TlsSession::start(context, descriptor()));
+  return {};
+}
+
+std::optional<Credential> Channel::credential() const {
+  return tls_ ? tls_->credential() : std::nullopt;
+}
+
+int Channel::descriptor() const { return socket_ ? socket_->fd.get() : -1; }
+
+Leash Channel::leash() const {
+  Leash leash;
+  leash.socket_ = socket_;
+  return leash;
 }
 
 }  // namespace sheaf::net

@@ -3,6 +3,7 @@
 
 #include <boost/describe.hpp>
 #include <string>
+#include <vector>
 
 #include "net/channel.h"
 #include "net/http.h"
@@ -13,11 +14,25 @@ namespace sheaf::net {
 struct Endpoint {
   std::string socket;    // Of a site on this machine.
   std::string key_file;  // What makes the caller that site's own node.
-};
-BOOST_DESCRIBE_STRUCT(Endpoint, (), (socket, key_file))
 
-// Sends the request, and gives the connection for a protocol in which the caller speaks first. A
-// refusal comes back as the site's own error.
+  std::vector<std::string> addresses;  // Of a site elsewhere, tried in turn.
+  std::string ssh;                     // The host that dials them for us, if any.
+  std::string authority;               // The site's fingerprint.
+  std::string credentials_file;        // The caller's key and certificate, once it has joined.
+
+  [[nodiscard]] bool is_remote() const { return socket.empty(); }
+};
+BOOST_DESCRIBE_STRUCT(Endpoint, (), (socket, key_file, addresses, ssh, authority, credentials_file))
+
+// All of these block.
+
+// `answered` gets the place of the address that did.
+[[nodiscard]] Result<Channel> dial(const Endpoint& site, Duration patience, std::size_t* answered = nullptr);
+
+// Gives the body of a successful answer. A refusal comes back as the site's own error.
+[[nodiscard]] Result<std::string> ask(const Endpoint& site, Request request, Duration patience);
+
+// The same, but gives the connection for a protocol in which the caller speaks first.
 [[nodiscard]] Result<Channel> open_stream(const Endpoint& site, Request request, Duration patience);
 
 }  // namespace sheaf::net

@@ -48,7 +48,7 @@ Error error_in(const Response& response) {
 }
 
 std::string target_of(const Request& request) {
-  std::string target = request.path;
+  std::string target = urls::encode(request.path, urls::unreserved_chars + '/');
   char separator = '?';
   for (const auto& [name, value] : request.query) {
     target += std::exchange(separator, '&');

@@ -3,10 +3,12 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/result.h"
+#include "base/time.h"
 
 namespace sheaf::net {
 
@@ -23,7 +25,8 @@ struct Request {
 
 struct Response {
   unsigned status = 200;
-  std::string body;  // JSON.
+  std::string body;                 // JSON.
+  std::optional<Seconds> patience;  // After an upgrade: how much silence both ends are to bear.
 };
 
 // An error as an answer, and back.

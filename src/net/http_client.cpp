@@ -7,6 +7,8 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include "base/text.h"
+
 namespace sheaf::net {
 namespace {
 
@@ -51,8 +53,12 @@ Result<Response> round_trip(Channel& channel, const Request& request) {
   http::request<http::string_body> message(http::string_to_verb(request.method), target_of(request),
                                            11, request.body);
   message.set(http::field::host, "sheaf");
-  message.set(http::field::connection, request.upgrade ? "upgrade" : "close");
-  if (request.upgrade) message.set(http::field::upgrade, kUpgradeProtocol);
+  // Only a connection that cost a handshake is worth keeping.
+  message.keep_alive(channel.is_secure());
+  if (request.upgrade) {
+    message.set(http::field::connection, "upgrade");
+    message.set(http::field::upgrade, kUpgradeProtocol);
+  }
   if (!request.bearer.empty()) message.set(http::field::authorization, "Bearer " + request.bearer);
   message.prepare_payload();
 
@@ -65,7 +71,11 @@ Result<Response> round_trip(Channel& channel, const Request& request) {
   // A server that refuses a request part way has still said why.
   http::read(stream, buffer, parser, error);
   if (error) return fail(stream.trouble);
-  return Response{.status = parser.get().result_int(), .body = std::move(parser.get().body())};
+  Response response{.status = parser.get().result_int(), .body = std::move(parser.get().body())};
+  const std::string keep_alive = parser.get()[http::field::keep_alive];
+  const auto seconds = parse_integer<int>(split(keep_alive, '=').back());
+  if (seconds) response.patience = Seconds{*seconds};
+  return response;
 }
 
 }  // namespace sheaf::net

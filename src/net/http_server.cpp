@@ -1,87 +1,146 @@
 #include "net/http_server.h"
 
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
-#include <optional>
+#include <deque>
 
 #include "base/size.h"
+#include "net/tcp.h"
+#include "net/wire.h"
 
 namespace sheaf::net {
 namespace {
 
-namespace asio = boost::asio;
 namespace http = boost::beast::http;
 using boost::system::error_code;
-using Socket = asio::local::stream_protocol::socket;
+using Parser = http::request_parser<http::string_body>;
 using namespace std::chrono_literals;
 
-constexpr std::int64_t kLargestBody = 64 * kMiB;
-constexpr Duration kPatience = 60s;  // With a caller that neither finishes sending nor receives.
+struct Allowance {
+  std::int64_t body_bytes;
+  Duration time;  // To send a request, and again to take its answer.
+};
+constexpr Allowance kForMembers{64 * kMiB, 60s};
+constexpr Allowance kForStrangers{16 * kKiB, 10s};
+constexpr std::size_t kMostStrangers = 512;
+constexpr std::size_t kFirstRead = 8 * kKiB;
+constexpr std::size_t kLaterReads = 64 * kKiB;
 constexpr Duration kAcceptPause = 100ms;
+
+std::string status_line(unsigned status) {
+  const std::string reason = http::obsolete_reason(http::int_to_status(status));
+  return fmt::format("HTTP/1.1 {} {}\r\n", status, reason);
+}
 
 class Connection final : public Exchange, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Loop& loop, Socket socket, HttpServer::Handler handler)
-      : socket_(std::move(socket)), deadline_(loop), handler_(std::move(handler)) {}
-
-  void start() {
-    ucred caller{};
-    socklen_t size = sizeof caller;
-    if (getsockopt(socket_.native_handle(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) return;
-    uid = caller.uid;
-    gid = caller.gid;
-    read();
+  Connection(Loop& loop, Channel channel, HttpServer::Handler handler)
+      : wire_(loop, std::move(channel)), deadline_(loop), handler_(std::move(handler)) {
+    leash = wire_.channel().leash();
   }
 
-  void respond(Response response) override {
-    response_ = {static_cast<http::status>(response.status), 11, std::move(response.body)};
-    response_.set(http::field::content_type, "application/json");
-    response_.keep_alive(keep_alive_);
-    response_.prepare_payload();
-    write([this] {
-      if (keep_alive_) read();
+  void start_local() {
+    ucred caller{};
+    socklen_t size = sizeof caller;
+    if (getsockopt(wire_.channel().descriptor(), SOL_SOCKET, SO_PEERCRED, &caller, &size) != 0) {
+      return;
+    }
+    account = Account{caller.uid, caller.gid};
+    is_stranger_ = false;
+    read_request();
+  }
+
+  void start_secure(const std::function<bool(const Credential&)>& known) {
+    set_deadline();
+    wire_.handshake([self = shared_from_this(), known](bool good) {
+      if (!good) return;
+      const auto shown = self->wire_.channel().credential();
+      self->credential = shown;
+      self->is_stranger_ = !shown || !known(*shown);
+      self->read_request();
     });
   }
 
+  [[nodiscard]] bool is_stranger() const { return is_stranger_; }
+
+  void respond(Response response) override {
+    write(fmt::format("{}Content-Type: application/json\r\nContent-Length: {}\r\n{}\r\n{}",
+                      status_line(response.status), response.body.size(),
+                      keep_alive_ ? "" : "Connection: close\r\n", response.body),
+          [this] {
+            if (keep_alive_) read_request();
+          });
+  }
+
   void upgrade(std::function<void(Channel)> taker) override {
-    response_ = {http::status::switching_protocols, 11};
-    response_.set(http::field::connection, "upgrade");
-    response_.set(http::field::upgrade, kUpgradeProtocol);
-    write([this, take = std::move(taker)] { take(Channel(Fd(socket_.release()))); });
+    write(fmt::format("{}Connection: upgrade\r\nUpgrade: {}\r\n{}\r\n",
+                      status_line(kSwitchingProtocols), kUpgradeProtocol,
+                      patience ? fmt::format("Keep-Alive: timeout={}\r\n", patience->count()) : ""),
+          [this, take = std::move(taker)] {
+            Channel channel = wire_.release();
+            if (patience) channel.patience = patience;
+            take(std::move(channel));
+          });
   }
 
   void on_hang_up(Task task) override {
     hang_up_ = std::move(task);
+    wire_.cancel();
     if (!hang_up_) return;
-    socket_.async_wait(Socket::wait_read, [self = shared_from_this()](error_code error) {
-      if (error || !self->hang_up_ || self->socket_.available(error) > 0) return;
-      std::exchange(self->hang_up_, nullptr)();
+    receive(kFirstRead, [this](bool open) {
+      if (!open) std::exchange(hang_up_, nullptr)();
     });
   }
 
  private:
-  void read() {
-    auto parser = std::make_shared<http::request_parser<http::string_body>>();
-    parser->body_limit(kLargestBody);
+  [[nodiscard]] const Allowance& allowance() const {
+    return is_stranger_ ? kForStrangers : kForMembers;
+  }
+
+  void receive(std::size_t most, std::function<void(bool)> then) {
+    wire_.read_some({static_cast<char*>(buffer_.prepare(most).data()), most},
+                    [self = shared_from_this(), then = std::move(then)](std::size_t length) {
+                      self->buffer_.commit(length);
+                      then(length > 0);
+                    });
+  }
+
+  void read_request() {
+    parser_ = std::make_unique<Parser>();
+    parser_->body_limit(static_cast<std::uint64_t>(allowance().body_bytes));
     set_deadline();
-    http::async_read(socket_, buffer_, *parser,
-                     [self = shared_from_this(), parser](error_code error, std::size_t /*bytes*/) {
-                       self->deadline_.cancel();
-                       error ? self->refuse(error) : self->dispatch(parser->release());
-                     });
+    parse();
+  }
+
+  void parse() {
+    error_code error;
+    while (buffer_.size() > 0 && !error && !parser_->is_done()) {
+      buffer_.consume(parser_->put(buffer_.data(), error));
+    }
+    // A chunk's header is the one part for which the parser would wait without limit.
+    if (std::ssize(buffer_) > allowance().body_bytes) error = http::error::body_limit;
+    if (error && error != http::error::need_more) {
+      refuse(error);
+    } else if (parser_->is_done()) {
+      dispatch(std::exchange(parser_, nullptr)->release());
+    } else {
+      receive(parser_->is_header_done() ? kLaterReads : kFirstRead, [this](bool open) {
+        if (open) parse();
+      });
+    }
   }
 
   void dispatch(http::request<http::string_body> message) {
     constexpr std::string_view kBearer = "Bearer ";
     const std::string authorization = message[http::field::authorization];
-    keep_alive_ = message.keep_alive();
+    deadline_.cancel();
+    keep_alive_ = message.keep_alive() && !is_stranger_;
     request = {.method = message.method_string(),
                .body = std::move(message.body()),
                .upgrade = message[http::field::upgrade] == kUpgradeProtocol};
@@ -94,40 +153,38 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   }
 
   void refuse(error_code error) {
-    const bool is_http = error.category() == make_error_code(http::error::bad_target).category();
-    if (!is_http || error == http::error::end_of_stream) return;
     keep_alive_ = false;
-    respond(
-        refusal({.message = error == http::error::body_limit
-                                ? "the request is over the limit of " + bytes_in_words(kLargestBody)
-                                : "malformed HTTP request: " + error.message()}));
+    respond(refusal({.message = error != http::error::body_limit
+                                    ? "malformed HTTP request: " + error.message()
+                                    : fmt::format("the request is over the limit of {}{}",
+                                                  bytes_in_words(allowance().body_bytes),
+                                                  is_stranger_ ? " for a caller that has not "
+                                                                 "joined, or was revoked"
+                                                               : "")}));
   }
 
-  void write(Task then) {
-    error_code ignored;
-    hang_up_ = nullptr;
-    std::ignore = socket_.cancel(ignored);
+  void write(std::string text, Task then) {
+    on_hang_up(nullptr);
     set_deadline();
-    http::async_write(socket_, response_,
-                      [self = shared_from_this(), then = std::move(then)](error_code error,
-                                                                          std::size_t /*bytes*/) {
-                        self->deadline_.cancel();
-                        if (!error) then();
-                      });
-  }
-
-  void set_deadline() {
-    deadline_.after(kPatience, [this] {
-      error_code ignored;
-      std::ignore = socket_.close(ignored);
+    answer_ = std::move(text);
+    wire_.write_all(answer_, [self = shared_from_this(), then = std::move(then)](bool whole) {
+      self->deadline_.cancel();
+      self->answer_ = std::string();
+      if (whole) then();
     });
   }
 
-  Socket socket_;
+  void set_deadline() {
+    deadline_.after(allowance().time, [this] { leash.cut(); });
+  }
+
+  Wire wire_;
   Timer deadline_;
   HttpServer::Handler handler_;
   boost::beast::flat_buffer buffer_;
-  http::response<http::string_body> response_;
+  std::unique_ptr<Parser> parser_;
+  std::string answer_;
+  bool is_stranger_ = true;
   bool keep_alive_ = false;
   Task hang_up_;
 };
@@ -135,31 +192,56 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 }  // namespace
 
 struct HttpServer::Listener {
-  void accept() {
-    acceptor.async_accept([this](error_code error, Socket socket) {
-      if (error == asio::error::operation_aborted) return;
-      if (error) {
+  void await_caller() {
+    wire.await(POLLIN, [this] {
+      Fd socket(accept4(wire.channel().descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
+      if (!socket && errno != EAGAIN && errno != ECONNABORTED) {
         // Out of descriptors, most likely. Trying again at once would spin.
-        pause.after(kAcceptPause, [this] { accept(); });
+        pause.after(kAcceptPause, [this] { await_caller(); });
         return;
       }
-      std::make_shared<Connection>(loop, std::move(socket), handler)->start();
-      accept();
+      if (socket) greet(Channel(std::move(socket)));
+      await_caller();
     });
   }
 
+  void greet(Channel channel) {
+    if (!security.context) {
+      std::make_shared<Connection>(loop, std::move(channel), handler)->start_local();
+      return;
+    }
+    tune_tcp(channel.descriptor());
+    if (!channel.secure(*security.context)) return;
+    make_room();
+    const auto connection = std::make_shared<Connection>(loop, std::move(channel), handler);
+    strangers.push_back(connection);
+    connection->start_secure(security.known);
+  }
+
+  // The oldest goes, so that idle connections cannot keep members out.
+  void make_room() {
+    std::erase_if(strangers, [](const std::weak_ptr<Connection>& weak) {
+      const auto connection = weak.lock();
+      return !connection || !connection->is_stranger();
+    });
+    if (strangers.size() < kMostStrangers) return;
+    strangers.front().lock()->leash.cut();
+    strangers.pop_front();
+  }
+
   Loop& loop;
-  asio::local::stream_protocol::acceptor acceptor;
+  Wire wire;
   Timer pause;
   Handler handler;
+  Security security;
+  std::deque<std::weak_ptr<Connection>> strangers;
 };
 
-HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler)
-    : listener_(new Listener{loop,
-                             {loop.context(), asio::local::stream_protocol(), listener.release()},
-                             Timer(loop),
-                             std::move(handler)}) {
-  listener_->accept();
+HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler, Security security) {
+  fcntl(listener.get(), F_SETFL, O_NONBLOCK);
+  listener_.reset(new Listener{loop, Wire(loop, Channel(std::move(listener))), Timer(loop),
+                               std::move(handler), std::move(security)});
+  listener_->await_caller();
 }
 
 HttpServer::~HttpServer() = default;

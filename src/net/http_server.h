@@ -1,9 +1,10 @@
-// http_server.h: serves HTTP/1.1 on a Unix socket, and says which user is calling.
+// http_server.h: serves HTTP/1.1 on a Unix socket or over TLS, and says who is calling.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/posix.h"
 #include "net/channel.h"
@@ -19,9 +20,18 @@ class Exchange {
   virtual ~Exchange() = default;
 
   Request request;
-  // From the kernel, so a caller cannot choose them.
-  std::uint32_t uid = 0;
-  std::uint32_t gid = 0;
+  // A caller cannot choose these. The kernel vouches for the first, on a Unix socket, and the
+  // handshake for the second.
+  struct Account {
+    std::uint32_t uid = 0;
+    std::uint32_t gid = 0;
+  };
+  std::optional<Account> account;
+  std::optional<Credential> credential;
+
+  Leash leash;
+  // If set before an upgrade, both ends' channels get it.
+  std::optional<Seconds> patience;
 
   // Call exactly one of these two, once.
   virtual void respond(Response response) = 0;
@@ -35,7 +45,15 @@ class HttpServer {
  public:
   using Handler = std::function<void(std::shared_ptr<Exchange>)>;
 
-  HttpServer(Loop& loop, Fd listener, Handler handler);
+  // A caller whose credential is missing or not `known` gets one small request and little time, and
+  // gives way to newer ones if there are many.
+  struct Security {
+    std::shared_ptr<const TlsContext> context;
+    std::function<bool(const Credential&)> known;
+  };
+
+  // Without `security`, the listener must be a Unix socket.
+  HttpServer(Loop& loop, Fd listener, Handler handler, Security security = {});
   ~HttpServer();
 
  private:

@@ -1,13 +1,10 @@
 #include "net/link.h"
 
 #include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/write.hpp>
 #include <string>
 
 #include "base/size.h"
+#include "net/wire.h"
 
 namespace sheaf::net {
 namespace {
@@ -15,54 +12,81 @@ namespace {
 // Room for the largest script and environment, with every byte escaped.
 constexpr std::size_t kLongestMessage = 64 * kMiB;
 constexpr std::size_t kReadSize = 16 * kKiB;
+constexpr int kBeatsInPatience = 4;
 
 }  // namespace
 
-namespace asio = boost::asio;
-using boost::system::error_code;
-
-struct Link::Stream : std::enable_shared_from_this<Stream> {
-  Stream(Loop& loop, Fd fd, Handlers given)
-      : socket(loop.context(), asio::local::stream_protocol(), fd.release()),
-        handlers(std::move(given)) {}
+struct Link::Stream {
+  Stream(Loop& given_loop, Channel channel, Handlers given)
+      : loop(given_loop),
+        wire(loop, std::move(channel)),
+        handlers(std::make_shared<Handlers>(std::move(given))) {}
 
   void read() {
-    socket.async_read_some(asio::buffer(block),
-                           [self = shared_from_this()](error_code error, std::size_t length) {
-                             if (!self->socket.is_open()) return;
-                             if (error || self->partial.size() > kLongestMessage) {
-                               self->handlers.on_close();
-                             } else {
-                               self->deliver({self->block.data(), length});
-                             }
-                           });
+    wire.read_some(block, [this](std::size_t length) {
+      silent_beats = 0;
+      length == 0 || partial.size() > kLongestMessage ? close() : deliver({block.data(), length});
+    });
   }
 
   void deliver(std::string_view bytes) {
+    const std::weak_ptr alive = life;
+    const std::shared_ptr called = handlers;
     for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;) {
-      const std::string_view rest = bytes.substr(0, end);
-      handlers.on_message(partial.empty() ? rest : std::exchange(partial, {}).append(rest));
-      if (!socket.is_open()) return;
+      const std::string line = std::exchange(partial, {}).append(bytes.substr(0, end));
+      if (!line.empty()) called->on_message(line);
+      if (alive.expired()) return;
       bytes.remove_prefix(end + 1);
     }
     partial += bytes;
     read();
   }
 
+  void send(std::string_view message) {
+    const bool first = queued.empty();
+    queued.append(message).push_back('\n');
+    if (!first) return;
+    loop.post([this, alive = std::weak_ptr(life)] {
+      if (!alive.expired()) write();
+    });
+  }
+
   // A failed write is left for the reader to report, after what the other end had already sent.
   void write() {
     if (!sending.empty() || queued.empty()) return;
     sending = std::exchange(queued, {});
-    asio::async_write(socket, asio::buffer(sending),
-                      [self = shared_from_this()](error_code error, std::size_t /*length*/) {
-                        if (error) return;
-                        self->sending.clear();
-                        self->write();
-                      });
+    wire.write_all(sending, [this](bool whole) {
+      if (!whole) return;
+      sending.clear();
+      write();
+    });
   }
 
-  asio::local::stream_protocol::socket socket;
-  Handlers handlers;
+  // Silence is counted in beats, so that time in which this end was stopped is not held against the
+  // other. A heartbeat is an empty line.
+  void beat(Duration interval) {
+    pulse->after(interval, [this, interval] {
+      if (++silent_beats > kBeatsInPatience) {
+        close();
+        return;
+      }
+      send("");
+      beat(interval);
+    });
+  }
+
+  void close() {
+    wire.cancel();
+    if (pulse) pulse->cancel();
+    std::shared_ptr(handlers)->on_close();
+  }
+
+  Loop& loop;
+  Wire wire;
+  std::shared_ptr<Handlers> handlers;  // Shared with a call that may destroy the link.
+  std::shared_ptr<char> life = std::make_shared<char>();
+  std::unique_ptr<Timer> pulse;
+  int silent_beats = 0;
   std::array<char, kReadSize> block;
   std::string partial;
   std::string queued;
@@ -70,21 +94,18 @@ struct Link::Stream : std::enable_shared_from_this<Stream> {
 };
 
 Link::Link(Loop& loop, Channel channel, Handlers handlers)
-    : stream_(std::make_shared<Stream>(loop, std::move(channel).release(), std::move(handlers))) {
+    : stream_(std::make_unique<Stream>(loop, std::move(channel), std::move(handlers))) {
   stream_->read();
+  const Channel& held = stream_->wire.channel();
+  if (!held.is_secure() || !held.patience) return;
+  const Duration interval = *held.patience / kBeatsInPatience;
+  stream_->pulse = std::make_unique<Timer>(loop);
+  stream_->beat(interval);
 }
 
-Link::~Link() {
-  error_code ignored;
-  std::ignore = stream_->socket.close(ignored);
-}
+Link::~Link() = default;
 
-void Link::send(std::string_view message) {
-  const bool first = stream_->queued.empty();
-  stream_->queued.append(message).push_back('\n');
-  if (first) asio::post(stream_->socket.get_executor(), [stream = stream_] { stream->write(); });
-}
-
+void Link::send(std::string_view message) { stream_->send(message); }
 void Link::flush() { stream_->write(); }
 
 }  // namespace sheaf::net

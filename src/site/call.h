@@ -12,7 +12,9 @@
 
 namespace sheaf::site {
 
-enum class Role : std::uint8_t { user, administrator, node, peer };
+// A stranger is anybody who calls over TLS, with a good certificate or without.
+enum class Role : std::uint8_t { user, administrator, node, peer, stranger };
+BOOST_DESCRIBE_ENUM(Role, user, administrator, node, peer, stranger)
 
 struct Call {
   std::shared_ptr<net::Exchange> exchange;

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("grid", "harness")
 
+from grid import Grid  # noqa: E402
 from harness import BIN, Site  # noqa: E402
 
 
@@ -77,6 +78,20 @@ def fresh(root, programs, mounts):
 def site(fresh):
     """A running site, `lab`, whose node `n1` offers 4 CPUs and 4 GiB."""
     return fresh.up()
+
+
+@pytest.fixture
+def fresh_grid(fresh):
+    """A site and the machines that join it, none of which has been started."""
+    machines = Grid(fresh)
+    yield machines
+    machines.close()
+
+
+@pytest.fixture
+def grid(fresh_grid):
+    """`grid.site` is as `site`, and listens on loopback."""
+    return fresh_grid.up()
 
 
 @pytest.fixture(params=["cgroups", "subreaper"])

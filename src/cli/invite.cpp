@@ -1,0 +1,128 @@
+// `sheaf invite` and `sheaf tokens`.
+
+#include "base/enum.h"
+#include "cli/client.h"
+#include "cli/output.h"
+
+namespace sheaf::cli {
+namespace {
+
+Result<Invitation> invitation_in(const ParsedWords& words) {
+  const auto kind = words.operands.empty() ? std::nullopt : named<MemberKind>(words.operands[0]);
+  if (!kind || words.operands.size() > 2) {
+    return fail(ErrorCode::usage, "say whom to invite: node or user, and perhaps a name");
+  }
+  Invitation terms{.kind = *kind,
+                   .name = words.operands.size() == 2 ? words.operands[1] : "",
+                   .pool = words.last("pool").value_or(""),
+                   .domain = words.last("domain").value_or(""),
+                   .owner = words.last("owner").value_or(""),
+                   .account = words.last("account").value_or(""),
+                   .admin = words.has("admin")};
+  if (const auto text = words.last("expires")) {
+    const auto life = parse_duration(*text);
+    if (!life) return fail(ErrorCode::usage, "--expires: " + life.error().message, life.error().hint);
+    terms.life = std::chrono::ceil<Seconds>(*life);
+  }
+  if (const auto text = words.last("uses")) {
+    terms.uses = parse_integer<int>(*text).value_or(0);
+    if (terms.uses < 1 || terms.uses > kMostUses) {
+      return fail(ErrorCode::usage, fmt::format("--uses takes a number from 1 to {}, not {}",
+                                                kMostUses, in_quotes(*text)));
+    }
+  }
+  return terms;
+}
+
+Result<Exit> invite(const ParsedWords& words) {
+  const Invitation terms = SHEAF_TRY(invitation_in(words));
+  const auto made = SHEAF_TRY(Client().post<InvitationView>("/v1/tokens", terms));
+  if (words.has("json")) {
+    print_json(made);
+    return Exit::success;
+  }
+  fmt::print("{}\n", printable(made.token.value_or("")));
+  chat(fmt::format("Run `sheaf join TOKEN` with it on the other machine. It works {}, until {}.",
+                   made.uses == 1 ? "once" : fmt::format("{} times", made.uses),
+                   local_time(made.expiry_time)));
+  return Exit::success;
+}
+
+std::string grants_of(const Invitation& terms) {
+  std::vector<std::string> parts;
+  for (const auto& [label, value] : {std::pair("pool ", &terms.pool),
+                                     {"domain ", &terms.domain},
+                                     {"owner ", &terms.owner},
+                                     {"account ", &terms.account}}) {
+    if (!value->empty()) parts.push_back(label + *value);
+  }
+  if (terms.kind == MemberKind::user && terms.account.empty()) parts.emplace_back("guest");
+  if (terms.admin) parts.emplace_back("administrator");
+  return join(parts, ", ");
+}
+
+Result<std::vector<InvitationView>> withdraw(Client& client, std::span<const std::string> words) {
+  const auto is_number = [](const std::string& word) {
+    return parse_integer<std::uint32_t>(word).has_value();
+  };
+  if (words[0] != "withdraw" || words.size() < 2 ||
+      !std::ranges::all_of(words.subspan(1), is_number)) {
+    return fail(ErrorCode::usage, "give no words, or 'withdraw' and the numbers of tokens");
+  }
+  std::vector<InvitationView> withdrawn;
+  for (const std::string& id : words.subspan(1)) {
+    const net::Request request{.method = "POST", .path = "/v1/tokens/" + id + "/withdraw"};
+    withdrawn.push_back(SHEAF_TRY(client.call(request).and_then(from_json<InvitationView>)));
+    chat(fmt::format("Withdrew token {}.", id));
+  }
+  return withdrawn;
+}
+
+Result<Exit> tokens(const ParsedWords& words) {
+  Client client;
+  const bool listing = words.operands.empty();
+  const auto all = SHEAF_TRY(listing ? client.get<std::vector<InvitationView>>("/v1/tokens")
+                                     : withdraw(client, words.operands));
+  if (words.has("json")) print_json(all);
+  if (words.has("json") || !listing) return Exit::success;
+  Table table({"ID", "FOR", "NAME", "USED", "EXPIRES", "BY", "GRANTS"});
+  for (const InvitationView& it : all) {
+    table.add({std::to_string(it.id), std::string(name_of(it.kind)), it.name.empty() ? "-" : it.name,
+               fmt::format("{}/{}", it.used, it.uses), local_time(it.expiry_time), it.invited_by,
+               grants_of(it)});
+  }
+  table.print();
+  return Exit::success;
+}
+
+}  // namespace
+
+Command invite_command() {
+  return {.name = "invite",
+          .summary = "print a token with which a machine or a user can join",
+          .forms = {"node [OPTIONS] [NAME]", "user [OPTIONS] [NAME]"},
+          .about =
+              "Prints one line, for `sheaf join` on the other machine. Whoever has it can join, so "
+              "pass\nit on like a password. The site must listen: see `sheaf up --listen`.\n\n"
+              "  sheaf invite node --pool lab --uses 30 --expires 7d\n"
+              "  sheaf invite user maria\n"
+              "  sheaf invite user --account ana",
+          .options = {{"expires", 0, "TIME", "how long it works; by default 1d"},
+                      {"uses", 0, "N", "how many may join with it; by default 1"},
+                      {"pool", 0, "NAME", "the node's pool"},
+                      {"domain", 0, "NAME", "'site' if the node has the site's files and accounts"},
+                      {"owner", 0, "USER", "whose jobs the node may run unconfined"},
+                      {"account", 0, "NAME", "the user's account at the site; by default a guest"},
+                      {"admin", 0, "", "make the user an administrator"}},
+          .run = invite};
+}
+
+Command tokens_command() {
+  return {.name = "tokens",
+          .summary = "list the tokens that can still be used, or withdraw some",
+          .forms = {"[OPTIONS]", "withdraw ID..."},
+          .about = "Those who have already joined with a token stay when it is withdrawn.",
+          .run = tokens};
+}
+
+}  // namespace sheaf::cli

@@ -1,0 +1,140 @@
+// `sheaf join`.
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/accounts.h"
+#include "base/process.h"
+#include "cli/client.h"
+#include "cli/daemons.h"
+#include "cli/output.h"
+#include "cli/up_options.h"
+#include "formats/token.h"
+#include "net/tunnel.h"
+
+namespace sheaf::cli {
+namespace {
+
+constexpr std::int64_t kLongestPaste = 64 * kKiB;
+constexpr const char* kUseAnotherHome = "set SHEAF_HOME to another folder; the token is still good";
+
+// A token that was wrapped, and pasted without quotes, comes as several words.
+Result<Token> token_in(const ParsedWords& words) {
+  if (words.operands.empty()) {
+    return fail(ErrorCode::usage, "give the token that `sheaf invite` printed at the site");
+  }
+  if (words.operands != std::vector<std::string>{"-"}) return Token::parse(join(words.operands, ""));
+  return read_all(STDIN_FILENO, "the token", kLongestPaste).and_then(Token::parse);
+}
+
+// Gives the node that this installation already is, unless the site has removed it.
+Result<std::optional<net::Membership>> present_node(const Home& home, const net::Endpoint& site) {
+  auto node = SHEAF_TRY(net::Membership::recall(home.node()));
+  if (!node) return node;
+  if (node->site.authority != site.authority) {
+    return fail(ErrorCode::conflict,
+                fmt::format("{} is already a node of another site, {}", home.root.string(),
+                            node->identity.site),
+                kUseAnotherHome);
+  }
+  // The site may have moved since.
+  node->site.addresses = site.addresses;
+  node->site.ssh = site.ssh;
+  const auto renewed = node->renew();
+  if (renewed) return node;
+  const ErrorCode code = renewed.error().code;
+  if (code == ErrorCode::forbidden || code == ErrorCode::invalid || code == ErrorCode::not_found) {
+    return std::nullopt;
+  }
+  return fail(renewed.error());
+}
+
+Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, ParsedWords words) {
+  const Home home = Home::own();
+  Application application{
+      .secret = token.secret, .name = words.last("name").value_or(""), .usual_name = host_name()};
+  std::erase_if(words.options, [](const GivenOption& it) { return it.name == "name"; });
+  // Whatever can go wrong here does so before the token is used.
+  SHEAF_TRY(with_changes({}, words));
+  if (access(home.database().c_str(), F_OK) == 0) {
+    return fail(ErrorCode::conflict, home.root.string() + " holds a site of its own", kUseAnotherHome);
+  }
+  Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
+  const UpOptions before = SHEAF_TRY(recall_options(home));
+  UpOptions options = SHEAF_TRY(with_changes(before, words));
+  options.agent = true;
+  options.settings.site = {};
+  SHEAF_TRY(try_out(before, options));
+  if (application.name.empty()) application.name = options.settings.node.name;
+
+  const auto present = SHEAF_TRY(present_node(home, site));
+  if (present) warn(fmt::format("this is node {} already, so the token was not used", present->identity.name));
+  const net::Membership node =
+      present ? *present : SHEAF_TRY(net::Membership::join(home.node(), site, application));
+  options.settings.node.name = node.identity.name;
+  SHEAF_TRY(daemons.stop(Daemon::agent));
+  SHEAF_TRY(daemons.apply(before, options));
+  chat(fmt::format("This machine is node {} of site {}. `sheaf down` and `sheaf up` stop and start it.",
+                   node.identity.name, node.identity.site));
+  Identity identity = node.identity;
+  identity.linked = true;
+  return identity;
+}
+
+Result<Identity> log_in(const Token& token, const net::Endpoint& site, const ParsedWords& words) {
+  for (const Option& option : with_node_options({})) {
+    if (!words.has(option.name)) continue;
+    return fail(ErrorCode::usage,
+                fmt::format("--{} is for a node, and this token is a user's", option.name));
+  }
+  const Home home = Home::own();
+  const Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
+  if (daemons.is_running(Daemon::site)) {
+    return fail(ErrorCode::conflict,
+                fmt::format("a site is running in {}, and commands go to that", home.root.string()),
+                fmt::format("stop it with `sheaf down`, or {}", kUseAnotherHome));
+  }
+  const std::string wanted = words.last("name").value_or("");
+  const Application application{
+      .secret = token.secret, .name = wanted, .usual_name = login_of(geteuid()).name};
+  Identity me = SHEAF_TRY(net::Membership::join(home.login(), site, application)).identity;
+  // A site that crashed here would hide the login.
+  unlink(home.socket().c_str());
+  if (!wanted.empty() && wanted != me.name) warn("the token has named you " + me.name);
+  chat(fmt::format("You are logged in to site {} as {}{}.", me.site, me.name,
+                   me.guest ? ", a guest" : ""));
+  return me;
+}
+
+Result<Exit> join_site(const ParsedWords& words) {
+  const Token token = SHEAF_TRY(token_in(words));
+  if (token.kind == MemberKind::peer) return invalid("peer sites are not supported by this version");
+  const net::Endpoint site{.addresses = token.addresses,
+                           .ssh = words.last("ssh").value_or(""),
+                           .authority = token.authority};
+  if (words.has("ssh")) SHEAF_TRY(net::check_ssh_host(site.ssh));
+  const Identity identity = SHEAF_TRY(token.kind == MemberKind::node ? join_as_node(token, site, words)
+                                                                     : log_in(token, site, words));
+  if (words.has("json")) print_json(identity);
+  return Exit::success;
+}
+
+}  // namespace
+
+Command join_command() {
+  return {.name = "join",
+          .summary = "join a site with a token, as a node or as a user",
+          .forms = {"[OPTIONS] TOKEN"},
+          .about =
+              "With a node's token, starts an agent that offers this machine to the site, and "
+              "returns\nwhen it has joined. With a user's, logs you in, so that commands here go to "
+              "that site.\nEither way this machine only dials out, and its key never leaves it. "
+              "The token '-' is\nread from standard input, where `ps` does not show it.",
+          .options = with_node_options(
+              {{"name", 0, "NAME", "the node's or guest's name; by default the host's or yours"},
+               {"ssh", 0, "[USER@]HOST", "reach the site through ssh to this host, from now on"}}),
+          .run = join_site};
+}
+
+}  // namespace sheaf::cli

@@ -1,0 +1,39 @@
+// directory.h: the system's accounts and groups, from NSS and so from LDAP where that is set up.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/accounts.h"
+
+namespace sheaf::site {
+
+struct Account : Login {
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::vector<std::string> groups;
+  bool open = false;  // It has an entry, and its expiry date has not passed.
+};
+
+class Directory {
+ public:
+  // A directory service can be slow, so an answer is kept for a minute.
+  [[nodiscard]] const Account& account(std::uint32_t uid);
+  void forget(std::uint32_t uid) { known_.erase(uid); }
+
+  // Always asks.
+  [[nodiscard]] static std::optional<std::uint32_t> uid_of(const std::string& name);
+
+ private:
+  struct Answer {
+    Account account;
+    std::chrono::steady_clock::time_point time;
+  };
+  std::map<std::uint32_t, Answer> known_;
+};
+
+}  // namespace sheaf::site

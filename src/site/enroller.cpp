@@ -1,0 +1,179 @@
+#include "site/enroller.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/enum.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+
+namespace sheaf::site {
+namespace {
+
+using store::MemberRecord;
+using store::UserRecord;
+
+// How long after its expiry a certificate can still be renewed, for a machine that was off.
+constexpr std::chrono::days kLongestAbsence{366};
+
+// "lab", else "lab-2", else "lab-3"
+template <class IsFree>
+std::string first_free(const std::string& stem, IsFree is_free) {
+  std::string name = stem;
+  for (int number = 2; !is_free(name); ++number) name = fmt::format("{}-{}", stem, number);
+  return name;
+}
+
+auto key_in_use() { return fail(ErrorCode::conflict, "that key is already in use"); }
+
+}  // namespace
+
+std::vector<Route> Enroller::routes() {
+  return {{"POST", "/v1/join", {Role::stranger}, std::bind_front(&Enroller::join, this)},
+          {"POST", "/v1/renew", {Role::stranger}, std::bind_front(&Enroller::renew, this)},
+          {"GET", "/v1/me", {Role::user, Role::node}, std::bind_front(&Enroller::describe, this)}};
+}
+
+Result<void> Enroller::join(const Call& call) {
+  const auto application = SHEAF_TRY(call.body<Application>());
+  auto invitation = SHEAF_TRY(find_invitation(gate_.registry(), application.secret));
+  std::string key = SHEAF_TRY(net::fingerprint_of_key(application.public_key));
+  const MemberRecord* earlier = gate_.registry().holder_of(key);
+  if (earlier != nullptr && earlier->invitation != invitation.id) return key_in_use();
+  const MemberRecord member =
+      SHEAF_TRY(earlier != nullptr ? gate_.member_behind({key})
+                                   : enrol(std::move(invitation), application, std::move(key)));
+  call.answer(grant(member, application));
+  return {};
+}
+
+Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
+                                     const Application& application, std::string key) {
+  SHEAF_TRY(check_usable(invitation));
+  store::Registry::Changes changes;
+  MemberRecord member{.id = next_id(),
+                      .kind = invitation.kind,
+                      .invitation = invitation.id,
+                      .key = std::move(key),
+                      .admin = invitation.admin};
+  if (member.kind == MemberKind::node) {
+    member.enrolment.name = SHEAF_TRY(node_name(invitation, application));
+    member.enrolment.pool = invitation.pool.empty() ? kDefaultPool : invitation.pool;
+    member.enrolment.domain = invitation.domain;
+    member.enrolment.owner = invitation.owner;
+  } else {
+    UserRecord user = SHEAF_TRY(user_for(invitation, application));
+    if (user.disabled) {
+      return fail(ErrorCode::forbidden, fmt::format("user {} is disabled at this site", user.name));
+    }
+    member.uid = user.id;
+    member.enrolment.name = user.name;
+    changes.users.push_back(std::move(user));
+  }
+  ++invitation.used;
+  changes.invitations.push_back(std::move(invitation));
+  changes.members.push_back(member);
+  SHEAF_TRY(gate_.registry().save(changes));
+  log::info("{} {} has used token {}", name_of(member.kind), member.enrolment.name,
+            member.invitation);
+  return member;
+}
+
+Result<std::string> Enroller::node_name(const Invitation& invitation,
+                                        const Application& application) const {
+  std::set<std::string> taken;
+  for (const auto& [id, member] : gate_.registry().members()) {
+    if (member.kind == MemberKind::node && !member.revoked) taken.insert(lower(member.enrolment.name));
+  }
+  const auto own = state_.hosts.find(kLocalNode);
+  if (own != state_.hosts.end()) taken.insert(lower(own->second.spec.name));
+  const auto is_free = [&](const std::string& name) { return !taken.contains(lower(name)); };
+
+  if (application.name.empty()) {
+    // The site's own node may be started later.
+    if (own == state_.hosts.end()) taken.insert(lower(host_name()));
+    return first_free(invitation.name.empty() ? as_plain_name(application.usual_name) : invitation.name, is_free);
+  }
+  SHEAF_TRY(check_plain_name(application.name, "a node's name"));
+  if (is_free(application.name)) return application.name;
+  return fail(ErrorCode::conflict, "the site already has a node called " + application.name,
+              "the token is still good: choose another --name, or have that node removed");
+}
+
+Result<UserRecord> Enroller::user_for(const Invitation& invitation,
+                                      const Application& application) const {
+  const store::Registry& registry = gate_.registry();
+  if (!invitation.account.empty()) {
+    const auto uid = Directory::uid_of(invitation.account);
+    if (!uid) return fail(ErrorCode::forbidden, "the site has no account " + invitation.account);
+    const UserRecord* known = registry.user(*uid);
+    return UserRecord{*uid, gate_.directory().account(*uid).name, known != nullptr && known->disabled};
+  }
+  // Only the token can say that this is a guest whom the site knows, on another machine.
+  const UserRecord* known = registry.user_named(invitation.name);
+  if (known != nullptr && known->id >= User::kFirstGuest) return *known;
+
+  const auto is_free = [&](const std::string& name) {
+    return registry.user_named(name) == nullptr && check_guest_name(name);
+  };
+  std::string name = invitation.name.empty() ? application.name : invitation.name;
+  if (name.empty()) name = first_free(as_plain_name(application.usual_name), is_free);
+  SHEAF_TRY(check_guest_name(name));
+  if (!is_free(name)) {
+    return fail(ErrorCode::conflict, "the site already has a user called " + name,
+                "the token is still good: choose another --name");
+  }
+  const std::uint32_t last = registry.users().empty() ? 0 : registry.users().rbegin()->first;
+  return UserRecord{std::max(last + 1, User::kFirstGuest), std::move(name)};
+}
+
+// Past the store's nodes too, in case the registry has been restored from an older backup.
+std::uint32_t Enroller::next_id() const {
+  const auto& members = gate_.registry().members();
+  std::uint32_t last = members.empty() ? raw(kLocalNode) : members.rbegin()->first;
+  if (!state_.hosts.empty()) last = std::max(last, raw(state_.hosts.rbegin()->first));
+  return last + 1;
+}
+
+Result<void> Enroller::renew(const Call& call) {
+  const std::optional<net::Credential>& shown = call.exchange->credential;
+  if (!shown) return fail(ErrorCode::forbidden, "you have no certificate to renew");
+  MemberRecord member = SHEAF_TRY(gate_.member_behind(*shown));
+  if (member.kind == MemberKind::peer) return fail(ErrorCode::forbidden, "a peer cannot renew");
+  if (shown->expiry + kLongestAbsence < wall_clock()) {
+    return fail(ErrorCode::forbidden, "this certificate expired more than a year ago",
+                "ask the site's administrator for a new token, and join again");
+  }
+  const auto application = SHEAF_TRY(call.body<Application>());
+  member.key = SHEAF_TRY(net::fingerprint_of_key(application.public_key));
+  member.earlier_key = shown->key;
+  if (gate_.registry().holder_of(member.key) != nullptr) return key_in_use();
+
+  gate_.directory().forget(member.uid);
+  Grant granted = SHEAF_TRY(grant(member, application));
+  SHEAF_TRY(gate_.registry().save({.members = {member}}));
+  call.answer<Grant>(std::move(granted));
+  return {};
+}
+
+Result<Grant> Enroller::grant(const MemberRecord& member, const Application& application) {
+  if (!doorway_) return fail(ErrorCode::conflict, "this site does not listen");
+  Identity identity = gate_.identity_of(SHEAF_TRY(gate_.caller_for(member)));
+  const Instant now = wall_clock();
+  std::string certificate = SHEAF_TRY(doorway_->authority.certify(
+      application.public_key, fmt::format("{} {}", name_of(member.kind), identity.name), now,
+      now + life_));
+  return Grant{std::move(certificate), life_, std::move(identity)};
+}
+
+Result<void> Enroller::describe(const Call& call) {
+  Identity identity = gate_.identity_of({.actor = call.actor, .node = call.node});
+  const auto host = call.node ? state_.hosts.find(*call.node) : state_.hosts.end();
+  identity.linked = host != state_.hosts.end() && host->second.connected;
+  call.answer<Identity>(std::move(identity));
+  return {};
+}
+
+}  // namespace sheaf::site

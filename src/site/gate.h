@@ -1,0 +1,79 @@
+// gate.h: says who is calling, and breaks the connections of those who may call no longer.
+//
+// On the Unix socket the kernel names a user, and only the agent's key makes a node. Over TLS a
+// certificate names a member, and the registry says what that member is now.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/config.h"
+#include "site/call.h"
+#include "site/directory.h"
+#include "store/registry.h"
+
+namespace sheaf::site {
+
+inline constexpr NodeId kLocalNode{1};
+
+struct Caller {
+  Role role = Role::stranger;
+  Actor actor;
+  std::optional<NodeId> node;
+};
+
+class Gate {
+ public:
+  Gate(store::Registry registry, const SiteSettings& settings, std::string site_id,
+       std::string agent_key);
+
+  // A failure says why the caller is a stranger.
+  [[nodiscard]] Result<Caller> identify(const net::Exchange& exchange);
+
+  // Both leave aside whether a certificate has expired.
+  [[nodiscard]] Result<store::MemberRecord> member_behind(const net::Credential& credential) const;
+  [[nodiscard]] Result<Caller> caller_for(const store::MemberRecord& member);
+
+  [[nodiscard]] Identity identity_of(const Caller& caller);
+  [[nodiscard]] Enrolment enrolment_of(NodeId node);
+  // Whether the account is an administrator wherever it calls from.
+  [[nodiscard]] bool is_admin(const Account& account) const;
+
+  // Stores the changes, then cuts off every member that is revoked and every user that is disabled,
+  // but for `asker`, which is still owed its answer.
+  [[nodiscard]] Result<void> shut_out(const store::Registry::Changes& changes,
+                                      const net::Exchange* asker = nullptr);
+  // Does nothing for the site's own node.
+  [[nodiscard]] Result<void> revoke(NodeId node);
+
+  [[nodiscard]] store::Registry& registry() { return registry_; }
+  [[nodiscard]] Directory& directory() { return directory_; }
+  [[nodiscard]] const Account& owner() { return directory_.account(owner_); }
+
+ private:
+  struct Connection {
+    net::Leash leash;
+    std::uint32_t member = 0;  // None on the Unix socket.
+    std::optional<std::uint32_t> uid;
+  };
+
+  [[nodiscard]] Result<Caller> identify_local(const net::Exchange::Account& peer,
+                                              const std::string& bearer);
+  [[nodiscard]] Result<void> check_enabled(std::uint32_t uid) const;
+  void watch(const net::Exchange& exchange, const Caller& caller, std::uint32_t member);
+
+  store::Registry registry_;
+  const SiteSettings& settings_;
+  std::string site_id_;
+  std::string agent_key_;
+  std::uint32_t owner_;
+  Directory directory_;
+  // By exchange, which serves a connection's requests one after another. The address of one that is
+  // gone may come again while its upgraded connection lives on.
+  std::multimap<const net::Exchange*, Connection> connections_;
+  std::size_t prune_at_ = 0;
+};
+
+}  // namespace sheaf::site

@@ -1,0 +1,171 @@
+#include "site/invitations.h"
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/hex.hpp>
+
+#include "base/enum.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "formats/token.h"
+#include "net/tcp.h"
+#include "store/digest.h"
+
+namespace sheaf::site {
+namespace {
+
+using store::InvitationRecord;
+
+constexpr const char* kAskAgain = "ask for a new one, which `sheaf invite` at the site prints";
+
+std::string hash_of(const std::string& secret) {
+  return boost::algorithm::hex_lower(store::sha256(secret));
+}
+
+Result<void> check_for_node(const Invitation& terms) {
+  if (!terms.account.empty() || terms.admin) {
+    return fail(ErrorCode::usage, "--account and --admin are for a user's token");
+  }
+  for (const auto& [name, what] : {std::pair(&terms.name, "a node's name"),
+                                   {&terms.pool, "a pool's name"},
+                                   {&terms.domain, "a domain's name"}}) {
+    if (!name->empty()) SHEAF_TRY(check_plain_name(*name, what));
+  }
+  if (terms.owner.empty() || Directory::uid_of(terms.owner)) return {};
+  return check_plain_name(terms.owner, "a user's name");
+}
+
+Result<void> check_for_user(const Invitation& terms, const Actor& inviter, const Account& owner) {
+  if (!terms.pool.empty() || !terms.domain.empty() || !terms.owner.empty()) {
+    return fail(ErrorCode::usage, "--pool, --domain and --owner are for a node's token");
+  }
+  if (terms.account.empty()) return terms.name.empty() ? Result<void>() : check_guest_name(terms.name);
+  if (!terms.name.empty() && terms.name != terms.account) {
+    return fail(ErrorCode::usage, "a user with an account goes by that account's name",
+                "leave out " + in_quotes(terms.name));
+  }
+  const auto uid = Directory::uid_of(terms.account);
+  if (!uid || *uid >= User::kFirstGuest) {
+    return fail(ErrorCode::not_found, "this site has no account " + in_quotes(terms.account),
+                "without --account, the user is a guest");
+  }
+  if (owner.uid != 0 && *uid != owner.uid) {
+    return fail(ErrorCode::forbidden,
+                fmt::format("this site runs as {}, and can use no other account", owner.name),
+                "invite a guest, or have root start the site");
+  }
+  // Otherwise any administrator could make themselves root.
+  if (inviter.user.uid != owner.uid && inviter.user.uid != *uid) {
+    return fail(ErrorCode::forbidden,
+                fmt::format("only {} can tie a login to somebody else's account", owner.name));
+  }
+  return {};
+}
+
+Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Call& call) {
+  const auto terms = SHEAF_TRY(call.body<Invitation>());
+  if (terms.kind == MemberKind::peer) return invalid("peer sites are not supported by this version");
+  if (terms.uses < 1 || terms.uses > kMostUses) {
+    return invalid(fmt::format("a token can have from 1 to {} uses", kMostUses));
+  }
+  if (terms.life < Seconds{1} || terms.life > kLongestInvitation) {
+    return invalid("a token can last from 1 s to " + in_words(kLongestInvitation));
+  }
+  SHEAF_TRY(terms.kind == MemberKind::node ? check_for_node(terms)
+                                           : check_for_user(terms, call.actor, gate.owner()));
+  if (!doorway) {
+    return fail(ErrorCode::conflict, "no other machine can reach this site yet",
+                "run `sheaf up --listen 0.0.0.0:7400` first");
+  }
+
+  const auto& earlier = gate.registry().invitations();
+  const Token token{terms.kind, doorway->authority.fingerprint(), random_token(),
+                    doorway->addresses()};
+  InvitationView view{terms, earlier.empty() ? 1 : earlier.rbegin()->first + 1,
+                      call.actor.user.name, wall_clock() + terms.life};
+  SHEAF_TRY(gate.registry().save({.invitations = {{view, hash_of(token.secret)}}}));
+  log::info("{} made token {}, for a {}", view.invited_by, view.id, name_of(terms.kind));
+  view.token = token.text();
+  call.answer<InvitationView>(std::move(view));
+  return {};
+}
+
+Result<void> list(Gate& gate, const Call& call) {
+  std::vector<InvitationView> open;
+  for (const auto& [id, invitation] : gate.registry().invitations()) {
+    if (check_usable(invitation)) open.push_back(invitation);
+  }
+  call.answer<std::vector<InvitationView>>(std::move(open));
+  return {};
+}
+
+Result<void> withdraw(Gate& gate, const Call& call) {
+  const auto& all = gate.registry().invitations();
+  const auto found = all.find(parse_integer<std::uint32_t>(call.word).value_or(0));
+  if (found == all.end()) {
+    return fail(ErrorCode::not_found, "there is no token " + in_quotes(call.word),
+                "`sheaf tokens` lists their numbers");
+  }
+  InvitationRecord invitation = found->second;
+  invitation.withdrawn = true;
+  SHEAF_TRY(gate.registry().save({.invitations = {invitation}}));
+  log::info("{} withdrew token {}", call.actor.user.name, invitation.id);
+  call.answer<InvitationView>(InvitationView(invitation));
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> Doorway::addresses() const {
+  std::vector<std::string> texts;
+  for (const auto& way : net::ways_to(net::Address::parse(address).value_or(net::Address()))) {
+    texts.push_back(way.text());
+  }
+  return texts;
+}
+
+std::vector<Route> invitation_routes(Gate& gate, const std::optional<Doorway>& doorway) {
+  const std::vector admin{Role::administrator};
+  return {{"POST", "/v1/tokens", admin, std::bind_front(invite, std::ref(gate), std::cref(doorway))},
+          {"GET", "/v1/tokens", admin, std::bind_front(list, std::ref(gate))},
+          {"POST", "/v1/tokens/{name}/withdraw", admin, std::bind_front(withdraw, std::ref(gate))}};
+}
+
+Result<InvitationRecord> find_invitation(const store::Registry& registry,
+                                         const std::string& secret) {
+  const std::string hash = hash_of(secret);
+  for (const auto& [id, invitation] : registry.invitations()) {
+    if (invitation.secret_hash == hash) return invitation;
+  }
+  return fail(ErrorCode::forbidden, "the site does not know this token", kAskAgain);
+}
+
+Result<void> check_usable(const InvitationRecord& invitation) {
+  const auto refuse = [](const std::string& why) {
+    return fail(ErrorCode::forbidden, "the token " + why, kAskAgain);
+  };
+  if (invitation.withdrawn) return refuse("has been withdrawn");
+  if (invitation.used >= invitation.uses) {
+    return refuse(invitation.uses == 1
+                      ? "has already been used"
+                      : fmt::format("has already been used all {} times", invitation.uses));
+  }
+  if (invitation.expiry_time <= wall_clock()) {
+    return refuse("expired at " + to_rfc3339(invitation.expiry_time));
+  }
+  return {};
+}
+
+Result<void> check_guest_name(const std::string& name) {
+  SHEAF_TRY(check_plain_name(name, "a guest's name"));
+  // A uid without an entry goes by its number.
+  if (!Directory::uid_of(name) && !Directory::uid_of(lower(name)) &&
+      !parse_integer<std::uint32_t>(name)) {
+    return {};
+  }
+  return fail(ErrorCode::conflict,
+              fmt::format("a guest cannot be called {}, which names an account at the site", name),
+              fmt::format("choose another name, or use `sheaf invite user --account {}`", name));
+}
+
+}  // namespace sheaf::site

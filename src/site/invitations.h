@@ -1,0 +1,32 @@
+// invitations.h: makes, lists and withdraws tokens.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/authority.h"
+#include "site/gate.h"
+#include "site/route.h"
+
+namespace sheaf::site {
+
+// What a site that listens on TCP shows to other machines.
+struct Doorway {
+  net::Authority authority;
+  std::string address;  // To dial. A wildcard stands for all of this machine's.
+
+  [[nodiscard]] std::vector<std::string> addresses() const;
+};
+
+[[nodiscard]] std::vector<Route> invitation_routes(Gate& gate,
+                                                   const std::optional<Doorway>& doorway);
+
+// The invitation behind a token's secret, whether or not it can still be used.
+[[nodiscard]] Result<store::InvitationRecord> find_invitation(const store::Registry& registry,
+                                                              const std::string& secret);
+[[nodiscard]] Result<void> check_usable(const store::InvitationRecord& invitation);
+
+[[nodiscard]] Result<void> check_guest_name(const std::string& name);
+
+}  // namespace sheaf::site

@@ -1,0 +1,87 @@
+#include "site/router.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/enum.h"
+#include "base/text.h"
+
+namespace sheaf::site {
+namespace {
+
+// Gives the text in the place of "{id}" or "{name}", or an empty one, if the path fits the pattern.
+std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
+  const auto wanted = split(pattern, '/');
+  const auto given = split(path, '/');
+  if (wanted.size() != given.size()) return std::nullopt;
+  std::string_view id;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i].starts_with('{') && !given[i].empty()) {
+      id = given[i];
+    } else if (wanted[i] != given[i]) {
+      return std::nullopt;
+    }
+  }
+  return id;
+}
+
+bool names(const Route& route, Role role) { return std::ranges::count(route.roles, role) > 0; }
+
+Result<void> check_role(const Route& route, Role role) {
+  if (names(route, role) || (role == Role::administrator && names(route, Role::user))) return {};
+  std::vector<std::string> roles;
+  roles.reserve(route.roles.size());
+  for (const Role wanted : route.roles) {
+    roles.push_back(fmt::format("{} {}", wanted == Role::administrator ? "an" : "a", name_of(wanted)));
+  }
+  return fail(ErrorCode::forbidden, fmt::format("only {} may do this", join(roles, " or ")));
+}
+
+}  // namespace
+
+Router::Router(Gate& gate, std::vector<Route> routes, Resolve resolve)
+    : gate_(gate), routes_(std::move(routes)), resolve_(std::move(resolve)) {
+  routes_.push_back({"GET", "/v1/routes", {Role::user}, std::bind_front(&Router::list, this)});
+}
+
+void Router::serve(std::shared_ptr<net::Exchange> exchange) {
+  Call call{.exchange = std::move(exchange)};
+  if (const auto taken = dispatch(call); !taken) call.refuse(taken.error());
+}
+
+Result<void> Router::dispatch(Call& call) {
+  const net::Request& request = call.exchange->request;
+  const auto route = std::ranges::find_if(routes_, [&](const Route& it) {
+    return it.method == request.method && match(it.path, request.path);
+  });
+  // Such a route finds out for itself who is calling.
+  if (route != routes_.end() && names(*route, Role::stranger) && !call.exchange->account) {
+    return route->handle(call);
+  }
+  Caller caller = SHEAF_TRY(gate_.identify(*call.exchange));
+  if (route == routes_.end()) {
+    return fail(ErrorCode::not_found,
+                fmt::format("there is no route {} {}", request.method, in_quotes(request.path)));
+  }
+  SHEAF_TRY(check_role(*route, caller.role));
+  call.actor = std::move(caller.actor);
+  call.node = caller.node;
+  call.word = match(route->path, request.path).value_or("");
+  if (route->path.find("{id}") != std::string::npos) {
+    call.ref = SHEAF_TRY(TaskRef::parse(call.word).and_then(resolve_));
+  }
+  return route->handle(call);
+}
+
+Result<void> Router::list(const Call& call) const {
+  std::vector<RouteView> views;
+  for (const Route& route : routes_) {
+    RouteView& view = views.emplace_back(RouteView{std::string(route.method), route.path});
+    for (const Role role : route.roles) view.roles.emplace_back(name_of(role));
+  }
+  call.answer<std::vector<RouteView>>(std::move(views));
+  return {};
+}
+
+}  // namespace sheaf::site

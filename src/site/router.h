@@ -1,0 +1,34 @@
+// router.h: finds a request's route, and lets through only the roles that the route names.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "site/gate.h"
+#include "site/route.h"
+
+namespace sheaf::site {
+
+class Router {
+ public:
+  // Gives the job or task that an {id} stands for.
+  using Resolve = std::function<Result<TaskRef>(const TaskRef&)>;
+
+  // Adds a route that lists them all.
+  Router(Gate& gate, std::vector<Route> routes, Resolve resolve);
+  Router(const Router&) = delete;
+  Router& operator=(const Router&) = delete;
+
+  void serve(std::shared_ptr<net::Exchange> exchange);
+
+ private:
+  [[nodiscard]] Result<void> dispatch(Call& call);
+  [[nodiscard]] Result<void> list(const Call& call) const;
+
+  Gate& gate_;
+  std::vector<Route> routes_;
+  Resolve resolve_;
+};
+
+}  // namespace sheaf::site
