@@ -19,7 +19,7 @@ declare -A groups=(
     [htcondor]="patchelf debian-archive-keyring"
 )
 # These start a system service when installed, whereas the tests run private copies.
-services=" slurmctld slurmd munge "
+declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [openssh-server]=ssh)
 
 installed() { [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
@@ -64,8 +64,8 @@ displaced=$(apt-get install --simulate --no-install-recommends "${missing[@]}" |
 apt_get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >&2
 
 for package in "${missing[@]}"; do
-    if [[ $services == *" $package "* ]]; then
-        as_root invoke-rc.d "$package" stop >&2
-        as_root update-rc.d "$package" disable >&2
+    if [[ -v services[$package] ]]; then
+        as_root invoke-rc.d "${services[$package]}" stop >&2
+        as_root update-rc.d "${services[$package]}" disable >&2
     fi
 done

@@ -9,6 +9,7 @@
 #include "base/posix.h"
 #include "base/process.h"
 #include "cli/output.h"
+#include "cli/remote_draft.h"
 #include "cli/show.h"
 #include "cli/wait.h"
 #include "core/admission.h"
@@ -68,7 +69,7 @@ Result<Receipt> send(Client& client, const Draft& draft, const Submitter& submit
 Result<Exit> submit(const ParsedWords& words) {
   Client client;
   const Submitter submitter = SHEAF_TRY(this_submitter(client));
-  Draft draft = SHEAF_TRY(draft_job(words, submitter));
+  Draft draft = SHEAF_TRY(client.is_remote() ? draft_remote_job(words, submitter, *client.login()) : draft_job(words, submitter));
   draft.submission.key = random_token();
   const auto [job, site_warnings] = SHEAF_TRY(send(client, draft, submitter));
   for (const std::string& warning : draft.warnings) warn(warning);

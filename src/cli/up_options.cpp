@@ -5,10 +5,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 
 #include "base/text.h"
-#include "formats/job_environment.h"
+#include "classad/expr.h"
 #include "model/limits.h"
 #include "net/tcp.h"
 
@@ -56,16 +55,14 @@ std::string literal_of(std::string_view text) {
   if (text.size() >= 2 && text.starts_with('"') && text.ends_with('"')) {
     text = text.substr(1, text.size() - 2);
   }
-  std::string literal = "\"";
-  for (const char c : text) literal += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return literal + '"';
+  return classad::quote(text);
 }
 
 // NAME= forgets one.
 Result<void> change_attribute(std::vector<NamedValue>& attributes, std::string_view given) {
   const std::size_t equals = given.find('=');
   const std::string name(trim(given.substr(0, equals)));
-  if (equals == std::string_view::npos || !is_variable_name(name)) {
+  if (equals == std::string_view::npos || !classad::is_plain_name(name)) {
     return fail(ErrorCode::usage, "--attr takes NAME=VALUE, not " + in_quotes(given),
                 "a name is a letter, then letters, digits and _");
   }
