@@ -1,5 +1,7 @@
 // `sheaf invite` and `sheaf tokens`.
 
+#include <algorithm>
+
 #include "base/enum.h"
 #include "cli/client.h"
 #include "cli/output.h"

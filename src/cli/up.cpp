@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/daemons.h"
+#include "cli/departure.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 #include "cli/wait.h"
@@ -81,6 +82,10 @@ Result<std::vector<JobView>> active_jobs(Client& client) {
 
 // The daemons may be down while their jobs run, so it starts them if it must.
 Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result) {
+  if (auto node = SHEAF_TRY(net::Membership::recall(home.node()))) {
+    result.cancelled = SHEAF_TRY(clear_node(daemons, home, *std::move(node)));
+    return {};
+  }
   if (access(home.database().c_str(), F_OK) != 0) return {};
   SHEAF_TRY(daemons.bring_up(false, {"--stopping"}));
   Client client(home);
@@ -95,7 +100,7 @@ Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result
 Result<Exit> down(const ParsedWords& words) {
   SHEAF_TRY(expect_no_operands(words));
   const Home home = Home::own();
-  const bool is_node = net::Membership::recall(home.node()).value_or(std::nullopt).has_value();
+  const char* what = net::Membership::recall(home.node()).value_or(std::nullopt) ? "agent" : "site";
   Shutdown result;
   Result<void> cancelled;
   if (access(home.options().c_str(), F_OK) == 0 || errno != ENOENT) {
@@ -112,15 +117,14 @@ Result<Exit> down(const ParsedWords& words) {
     SHEAF_TRY(daemons.stop(Daemon::agent));
     unlink(home.socket().c_str());
   }
-  SHEAF_TRY(cancelled.map_error([](Error error) {
-    return located("the site is down, but its jobs were not cancelled", std::move(error));
+  SHEAF_TRY(cancelled.map_error([&](Error error) {
+    return located(fmt::format("the {} is down, but its jobs were not cancelled", what), std::move(error));
   }));
 
   if (words.has("json")) print_json(result);
   if (!result.cancelled.empty()) {
     chat("Cancelled " + counted(std::ssize(result.cancelled), "job") + ".");
   }
-  const char* what = is_node ? "agent" : "site";
   chat(result.was_up ? fmt::format("The {} is down.", what) : fmt::format("No {} was running in {}.", what, home.root.string()));
   if (!result.left_running.empty()) {
     chat(fmt::format("{} will carry on; `sheaf up` collects the results.",

@@ -129,8 +129,6 @@ Result<UpOptions> with_changes(UpOptions options, const ParsedWords& words) {
     settings.error().hint = "`sheaf up --config ''` forgets this file";
   }
   options.settings = SHEAF_TRY(std::move(settings));
-  if (!options.listen.empty()) options.settings.site.listen = options.listen;  // TEMPORARY
-  if (options.settings.node.attributes.empty()) options.settings.node.attributes = options.attributes;  // TEMPORARY
   return options;
 }
 

@@ -10,6 +10,7 @@
 #include "net/tcp.h"
 #include "net/tls.h"
 #include "site/commands.h"
+#include "site/departure.h"
 #include "site/enroller.h"
 #include "site/nodes.h"
 #include "site/router.h"
@@ -83,6 +84,7 @@ class Site {
     for (const auto& more : {nodes_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(), user_routes(gate_)}) {
       all.insert(all.end(), more.begin(), more.end());
     }
+    all.push_back(departure_route(driver_));
     return all;
   }
 

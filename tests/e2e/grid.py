@@ -79,9 +79,6 @@ class Grid:
             return response.status, json.load(response)
 
     def close(self):
-        """Ends the jobs first, while the nodes can still be told."""
         with contextlib.ExitStack() as stack:
             for machine in self.machines:
                 stack.callback(machine.close)
-            if self.site.home.exists() and self.site.run("nodes", status=None).returncode == 0:
-                self.site.api("POST", "/v1/site/wind-down")

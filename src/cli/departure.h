@@ -1,0 +1,16 @@
+// departure.h: ends the jobs on a joined node, for `sheaf down --cancel`.
+#pragma once
+
+#include <vector>
+
+#include "cli/daemons.h"
+#include "model/task_ref.h"
+
+namespace sheaf::cli {
+
+// Asks the site to cancel them. The machine is its owner's, so if the site cannot be asked they are
+// stopped all the same, and their keepers hold the outcomes for the next `sheaf up`.
+[[nodiscard]] Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home,
+                                                      net::Membership node);
+
+}  // namespace sheaf::cli
