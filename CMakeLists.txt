@@ -15,9 +15,11 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(tomlplusplus REQUIRED)
+# Static if it can be, because each shared library slows the start of the client.
+find_library(ZSTD NAMES libzstd.a zstd REQUIRED)
 
 # Each library may use only those above it.
-foreach(folder base classad model formats sched core store net exec agent site daemon cli)
+foreach(folder base classad model formats sched core store net files exec agent site daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

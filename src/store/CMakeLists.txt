@@ -1,1 +1,1 @@
-sheaf_library(store sheaf_model SQLite::SQLite3 OpenSSL::Crypto)
+sheaf_library(store sheaf_model SQLite::SQLite3)

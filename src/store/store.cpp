@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/posix.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "model/patterns.h"
 #include "store/database.h"
-#include "store/digest.h"
 #include "store/reader.h"
 #include "store/schema.h"
 

@@ -1,0 +1,1 @@
+sheaf_library(files sheaf_formats sheaf_net ${ZSTD})
