@@ -19,7 +19,7 @@ find_package(tomlplusplus REQUIRED)
 find_library(ZSTD NAMES libzstd.a zstd REQUIRED)
 
 # Each library may use only those above it.
-foreach(folder base classad model formats sched core store net files exec agent site daemon cli)
+foreach(folder base classad model formats sched core store net files exec porter agent site daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

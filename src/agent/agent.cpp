@@ -1,17 +1,24 @@
 #include "agent/agent.h"
 
+#include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/foreman.h"
 #include "agent/gauges.h"
 #include "agent/gpus.h"
+#include "agent/guests.h"
+#include "agent/inquiries.h"
 #include "agent/keepers.h"
 #include "agent/site_link.h"
 #include "agent/speed.h"
 #include "agent/survey.h"
 #include "base/accounts.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/sha256.h"
+#include "porter/posting.h"
 
 namespace sheaf::agent {
 namespace {
@@ -25,9 +32,12 @@ constexpr int kSpareDescriptors = 256;
 // Carries out the Foreman's decisions, and brings it news.
 class Agent final : public Outbox {
  public:
-  Agent(net::Loop& loop, Home home, net::Endpoint site, keeper::Setup setup, Machine machine)
+  Agent(net::Loop& loop, Home home, const NodeSettings& settings, porter::Posting posting,
+        keeper::Setup setup, Machine machine)
       : home_(std::move(home)),
+        posting_(std::move(posting)),
         setup_(std::move(setup)),
+        guests_(home_, settings),
         keepers_(
             loop, home_.keepers(),
             {.on_status =
@@ -38,16 +48,20 @@ class Agent final : public Outbox {
              .on_gone =
                  [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
         foreman_(*this, std::move(machine), keepers_.rejoin()),
-        site_(loop, std::move(site),
+        site_(loop, posting_.site,
               {.on_linked = [this] { foreman_.linked(); },
                .on_message = std::bind_front(&Agent::hear, this),
                .on_unlinked = [this] { foreman_.unlinked(); }}),
         gauges_(loop, setup_.scratch, [this](const auto& report) { site_.send(report); }),
+        inquiries_(loop, std::bind_front(&SiteLink::send, &site_)),
         dismissal_(loop),
         recheck_(loop),
         prober_(loop) {}
 
-  void dismiss_idle() { foreman_.dismiss_idle(); }
+  void dismiss_idle() {
+    foreman_.dismiss_idle();
+    if (const auto jobs = foreman_.jobs()) guests_.keep_only(*jobs);
+  }
 
   void tell_site(const link::ToSite& message) override { site_.send(message); }
 
@@ -55,14 +69,12 @@ class Agent final : public Outbox {
     keepers_.tell(name, command);
   }
 
-  Result<std::pair<KeeperName, keeper::Setup>> hire(const User& user,
+  Result<std::pair<KeeperName, keeper::Setup>> hire(const link::Launch& launch,
                                                     const Payload& payload) override {
+    keeper::Setup setup = SHEAF_TRY(setup_for(launch, payload));
     // Short, because it is part of TMPDIR, where programs make sockets.
     KeeperName name = random_token().substr(0, 12);
     SHEAF_TRY(keepers_.start(name));
-    keeper::Setup setup = setup_;
-    setup.payload = payload;
-    if (geteuid() == 0) setup.account = {user.uid, user.gid, groups_of(user.uid, user.gid)};
     return std::pair(std::move(name), std::move(setup));
   }
 
@@ -76,13 +88,42 @@ class Agent final : public Outbox {
     });
   }
 
+  void read_log(const KeeperName& name, const link::AskLog& ask) override {
+    inquiries_.read_log(folder_of(name), ask);
+  }
+
+  void send_results(const KeeperName& name, const link::AskResults& ask) override {
+    inquiries_.send_results(folder_of(name), ask);
+  }
+
  private:
+  Result<keeper::Setup> setup_for(const link::Launch& launch, const Payload& payload) {
+    const User& user = launch.user;
+    keeper::Setup setup = setup_;
+    setup.payload = payload;
+    if (!launch.invocation.luggage) {
+      if (geteuid() == 0) setup.account = {user.uid, user.gid, groups_of(user.uid, user.gid)};
+      return setup;
+    }
+    porter::Posting posting = posting_;
+    posting.user = sha256_hex(fmt::format("{} {}", user.site, user.uid)).substr(0, 32);
+    posting.environment = std::exchange(setup.payload.environment, {});
+    setup.account = SHEAF_TRY(guests_.admit(launch.job, user));
+    setup.porter = sibling_program("sheafd");
+    setup.posting = to_json(posting);
+    return setup;
+  }
+
+  [[nodiscard]] std::string folder_of(const KeeperName& name) const {
+    return setup_.scratch + "/" + keeper::title_of(name);
+  }
+
   void hear(link::ToAgent message) {
     gauges_.hear(message);
     foreman_.from_site(std::move(message), wall_clock());
     watch_health();
     if (foreman_.has_idle() && !dismissal_.is_set()) {
-      dismissal_.after(kIdleKeeperTime, [this] { foreman_.dismiss_idle(); });
+      dismissal_.after(kIdleKeeperTime, [this] { dismiss_idle(); });
     }
   }
 
@@ -92,10 +133,12 @@ class Agent final : public Outbox {
   }
 
   void recheck() {
-    const auto look = [health = foreman_.health(), scratch = setup_.scratch,
-                       journals = home_.keepers()] {
-      std::string fault = health.fault.empty() ? "" : write_fault(scratch);
-      if (!health.fault.empty() && fault.empty()) fault = write_fault(journals);
+    const auto look = [health = foreman_.health(),
+                       folders = std::array{setup_.scratch, home_.keepers(), posting_.cache}] {
+      std::string fault;
+      for (const std::string& folder : folders) {
+        if (!health.fault.empty() && fault.empty()) fault = write_fault(folder);
+      }
       return std::pair(fault, health.busy_gpus.empty() ? std::set<std::string>() : gpus_in_use());
     };
     prober_.run(look, [this](const auto& found) {
@@ -106,11 +149,14 @@ class Agent final : public Outbox {
   }
 
   Home home_;
+  porter::Posting posting_;
   keeper::Setup setup_;
+  Guests guests_;
   Keepers keepers_;
   Foreman foreman_;
   SiteLink site_;
   Gauges gauges_;
+  Inquiries inquiries_;
   net::Timer dismissal_;
   net::Timer recheck_;
   bool rechecking_ = false;
@@ -124,9 +170,12 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
   const std::string scratch = settings.scratch.empty() ? home.scratch() : settings.scratch;
   SHEAF_TRY(make_folder(home.folder(Daemon::agent), 0700));
   SHEAF_TRY(make_folder(home.keepers(), 0700));
+  SHEAF_TRY(make_folder(home.cache(), 0711));
   SHEAF_TRY(make_folder(scratch, 0711));
   // It lives among the journals, so it is lost whenever they are.
   const std::string spool_id = SHEAF_TRY(lasting_token(home.keepers() + "/id"));
+
+  const net::Endpoint site = SHEAF_TRY(site_of(home));
 
   const Containment containment =
       settings.cgroups ? prepare_containment(spool_id.substr(0, 12)) : Containment{};
@@ -134,11 +183,21 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
                   .incarnation = boot_id() + "/" + spool_id};
   machine.spec.speed = speed_of(machine.spec, home.folder(Daemon::agent) + "/speed");
   machine.cores = cores_to_pin(machine.spec, containment);
-  if (geteuid() != 0) machine.uid = geteuid();
+  machine.confinement = find_confinement(settings, site.is_remote(), home, scratch);
+  const Access access = machine.spec.access = machine.confinement.access;
+  // A guest with no root of its own finds its conda environment at the cache's real path.
+  if (geteuid() == 0 && access.isolation != Isolation::own_uid) {
+    chmod(home.folder(Daemon::agent).c_str(), 0711);
+  }
   allow_open_files(machine.spec.cpus + kSpareDescriptors);
   log::info("offering {} CPUs, contained by {}", machine.spec.cpus, machine.spec.containment);
 
-  Agent agent(loop, home, SHEAF_TRY(site_of(home)),
+  Agent agent(loop, home, settings,
+              {.site = site,
+               .cache = home.cache(),
+               .cache_mib = settings.cache_mib,
+               .software = settings.software,
+               .may_use_web = access.network != Network::none},
               {.containment = containment, .scratch = scratch, .grace = settings.kill_grace},
               std::move(machine));
   ready();

@@ -24,9 +24,12 @@ void Foreman::unlinked() {
   payload_.reset();
 }
 
+bool Foreman::has_heard_all() const {
+  return std::ranges::all_of(keepers_, [](const auto& entry) { return entry.second.heard; });
+}
+
 void Foreman::greet() {
-  const auto unheard = [](const auto& entry) { return !entry.second.heard; };
-  if (!linked_ || greeted_ || std::ranges::any_of(keepers_, unheard)) return;
+  if (!linked_ || greeted_ || !has_heard_all()) return;
   greeted_ = true;
   link::Hello hello{.spec = machine_.spec, .health = health_, .incarnation = machine_.incarnation};
   std::vector<link::Ended> ended;
@@ -35,6 +38,9 @@ void Foreman::greet() {
     if (attempt.outcome) ended.push_back({id, *attempt.outcome});
   }
   outbox_.tell_site(hello);
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.began) outbox_.tell_site(link::Began{id});
+  }
   std::ranges::sort(ended, {}, [](const link::Ended& it) { return it.outcome.end_time; });
   for (const link::Ended& report : ended) outbox_.tell_site(report);
 }
@@ -50,10 +56,10 @@ void Foreman::on(link::Launch& launch, Instant now) {
   Attempt& attempt = entry->second;
   attempt.tenancy = {.attempt = launch.attempt, .job = launch.job, .gpu_ids = launch.gpu_ids};
 
-  if (!payload_ || (machine_.uid && machine_.uid != launch.user.uid)) {
+  const Result<void> allowed = check_access(machine_.confinement.access, launch);
+  if (!payload_ || !allowed) {
     end(attempt, {.reason = Reason::launch_failed,
-                  .message = payload_ ? "this node's agent cannot run jobs as " + launch.user.name
-                                      : "the launch order had no script",
+                  .message = allowed ? "the launch order had no script" : allowed.error().message,
                   .end_time = now});
   } else if (launch.gpu_ids.empty()) {
     start(attempt, std::move(launch), *payload_, now);
@@ -89,10 +95,19 @@ void Foreman::gpus_checked(AttemptId id, const std::set<std::string>& in_use, In
 
 void Foreman::start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now) {
   keeper::Start order;
+  if (launch.invocation.luggage) {
+    Result<Sandbox> sandbox = sandbox_for(machine_.confinement, launch.invocation.software);
+    if (!sandbox) {
+      end(attempt,
+          {.reason = Reason::launch_failed, .message = sandbox.error().message, .end_time = now});
+      return;
+    }
+    order.sandbox = *std::move(sandbox);
+  }
   KeeperName name;
   if (const auto idle = idle_.find(launch.job); idle != idle_.end()) {
     name = std::move(idle_.extract(idle).mapped());
-  } else if (auto hired = outbox_.hire(launch.user, payload)) {
+  } else if (auto hired = outbox_.hire(launch, payload)) {
     std::tie(name, order.setup) = *std::move(hired);
   } else {
     end(attempt, {.reason = Reason::node_fault, .message = hired.error().message, .end_time = now});
@@ -122,6 +137,26 @@ void Foreman::on(const link::AskUsage& ask, Instant /*now*/) {
   if (const auto& name = found->second.keeper) outbox_.tell_keeper(*name, keeper::Ask{});
 }
 
+void Foreman::on(const link::AskLog& ask, Instant /*now*/) {
+  const auto found = attempts_.find(ask.attempt);
+  const auto name = found == attempts_.end() ? std::nullopt : found->second.keeper;
+  if (name) return outbox_.read_log(*name, ask);
+  outbox_.tell_site(link::LogPiece{.question = ask.question});
+}
+
+void Foreman::on(const link::AskResults& ask, Instant /*now*/) {
+  link::ResultsSoFar answer{.question = ask.question};
+  if (const auto found = attempts_.find(ask.attempt); found != attempts_.end()) {
+    const Attempt& attempt = found->second;
+    if (attempt.outcome) {
+      answer.results = attempt.outcome->results;
+    } else if (attempt.began && attempt.keeper) {
+      return outbox_.send_results(*attempt.keeper, ask);
+    }
+  }
+  outbox_.tell_site(answer);
+}
+
 void Foreman::on(const link::Stored& stored, Instant /*now*/) {
   const auto found = attempts_.find(stored.attempt);
   if (found == attempts_.end()) return;
@@ -143,7 +178,11 @@ void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, 
   if (!std::exchange(keeper.heard, true)) inherit(name, status, now);
   if (status.tenancy && status.tenancy->attempt == keepers_.at(name).attempt) {
     const AttemptId id = status.tenancy->attempt;
-    if (status.outcome) end(attempts_.at(id), *status.outcome);
+    Attempt& attempt = attempts_.at(id);
+    if (status.began && !std::exchange(attempt.began, true) && greeted_) {
+      outbox_.tell_site(link::Began{id});
+    }
+    if (status.outcome) end(attempt, *status.outcome);
     if (greeted_ && !status.outcome) outbox_.tell_site(link::UsageReport{id, status.usage});
   }
   greet();
@@ -216,6 +255,14 @@ void Foreman::report(Health health) {
 void Foreman::dismiss_idle() {
   for (const auto& [job, name] : std::exchange(idle_, {})) drop_keeper(name);
   greet();
+}
+
+std::optional<std::set<JobId>> Foreman::jobs() const {
+  if (!has_heard_all()) return std::nullopt;
+  std::set<JobId> jobs;
+  for (const auto& [id, attempt] : attempts_) jobs.insert(attempt.tenancy.job);
+  for (const auto& [name, keeper] : keepers_) jobs.insert(keeper.job);
+  return jobs;
 }
 
 void Foreman::end_idleness(const KeeperName& name) {

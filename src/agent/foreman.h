@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/access.h"
 #include "exec/protocol.h"
 #include "model/link.h"
 
@@ -25,21 +26,24 @@ class Outbox {
   virtual ~Outbox() = default;
   virtual void tell_site(const link::ToSite& message) = 0;
   virtual void tell_keeper(const KeeperName& keeper, const keeper::Command& command) = 0;
-  // A new keeper for this user's job, with the Setup that its first Start must carry.
-  virtual Result<std::pair<KeeperName, keeper::Setup>> hire(const User& user,
+  // A new keeper for this job, with the Setup that its first Start must carry.
+  virtual Result<std::pair<KeeperName, keeper::Setup>> hire(const link::Launch& launch,
                                                             const Payload& payload) = 0;
   // Runs a new keeper on the journal of one that died.
   virtual Result<void> revive(const KeeperName& keeper) = 0;
   virtual void dismiss(const KeeperName& keeper) = 0;
   // Answered by Foreman::gpus_checked.
   virtual void check_gpus(AttemptId attempt) = 0;
+  // These two answer the site themselves.
+  virtual void read_log(const KeeperName& keeper, const link::AskLog& ask) = 0;
+  virtual void send_results(const KeeperName& keeper, const link::AskResults& ask) = 0;
 };
 
 struct Machine {
   NodeSpec spec;
   std::string incarnation;
-  std::vector<int> cores;            // To pin attempts to. Empty for no pinning.
-  std::optional<std::uint32_t> uid;  // The only user whose jobs it can run. Empty for root's agent.
+  std::vector<int> cores;  // To pin attempts to. Empty for no pinning.
+  Confinement confinement;
 };
 
 class Foreman {
@@ -60,6 +64,9 @@ class Foreman {
   [[nodiscard]] bool has_idle() const { return !idle_.empty(); }
   void dismiss_idle();
 
+  // Those that have an attempt or a keeper here. Empty until every keeper has said what it holds.
+  [[nodiscard]] std::optional<std::set<JobId>> jobs() const;
+
   [[nodiscard]] const Health& health() const { return health_; }
 
  private:
@@ -74,6 +81,7 @@ class Foreman {
   struct Attempt {
     keeper::Tenancy tenancy;
     std::optional<KeeperName> keeper;
+    bool began = false;  // It is portable, and its program has started.
     std::optional<Outcome> outcome;
     // Kept only while its GPUs are being checked.
     std::optional<link::Launch> launch;
@@ -84,12 +92,15 @@ class Foreman {
   void on(const link::Steer& steer, Instant now);
   void on(const link::Stored& stored, Instant now);
   void on(const link::AskUsage& ask, Instant now);
+  void on(const link::AskLog& ask, Instant now);
+  void on(const link::AskResults& ask, Instant now);
   void on(const auto& /*other*/, Instant /*now*/) {}
 
   void inherit(const KeeperName& name, const keeper::Status& status, Instant now);
   void start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now);
   void end(Attempt& attempt, Outcome outcome);
   void greet();
+  [[nodiscard]] bool has_heard_all() const;
   void report(Health health);
   void end_idleness(const KeeperName& name);
   void drop_keeper(const KeeperName& name);

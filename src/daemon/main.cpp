@@ -12,6 +12,7 @@
 #include "base/pid_file.h"
 #include "base/text.h"
 #include "formats/options.h"
+#include "porter/porter.h"
 #include "site/site.h"
 
 namespace sheaf {
@@ -37,7 +38,15 @@ Result<void> serve(Daemon daemon, const ParsedWords& words, const net::Task& rea
   return site::run(loop, home, options.settings.site, words.has("stopping"), ready);
 }
 
+// Only keepers and agents start one, so the help does not mention it.
+int run_porter() {
+  const Result<void> done = porter::run();
+  if (!done) log::error("{}", done.error().message);
+  return done ? 0 : 1;
+}
+
 int run(const std::vector<std::string>& arguments) {
+  if (arguments == std::vector<std::string>{"porter"}) return run_porter();
   const auto words = parse_words(kOptions, arguments, Operands::anywhere);
   if (words && words->has("version")) {
     fmt::print("sheafd {}\n", SHEAF_VERSION);

@@ -8,6 +8,8 @@
 // A keeper holds one attempt from Start until Release, and then may be given another of the same
 // job. It exits, leaving nothing behind, when it holds none and its connection closes.
 //
+// For a portable attempt it has a porter, which errand.h describes.
+//
 // The journal is written before a process starts and before an outcome is told. A keeper started on
 // the journal of one that died ends what is left of its attempt, and holds it as ended: with the
 // saved outcome if there is one, else as lost. A power cut can leave a journal empty, so such a
@@ -35,6 +37,9 @@ namespace sheaf::keeper {
 inline constexpr int kVersion = 1;
 inline constexpr int kListenFd = 3;
 
+// What the keeper whose journal is NAME.journal calls its cgroups, and its folder in the scratch.
+[[nodiscard]] inline std::string title_of(const std::string& name) { return "keeper-" + name; }
+
 // Looked up by the agent, because a static program cannot use NSS.
 struct Account {
   uid_t uid = 0;
@@ -50,8 +55,11 @@ struct Setup {
   Containment containment;
   std::string scratch;  // The keeper makes its private folders inside this one.
   Seconds grace{10};    // Between SIGTERM and SIGKILL.
+  // For a portable job: the program that moves its files, and what that needs to know.
+  std::string porter;
+  std::string posting;
 };
-BOOST_DESCRIBE_STRUCT(Setup, (), (account, payload, containment, scratch, grace))
+BOOST_DESCRIBE_STRUCT(Setup, (), (account, payload, containment, scratch, grace, porter, posting))
 
 // What the agent must know about an attempt. The keeper hands it back in each Status.
 struct Tenancy {
@@ -93,13 +101,15 @@ BOOST_DESCRIBE_STRUCT(Release, (), ())
 
 using Command = std::variant<Start, Steer, Ask, Release>;
 
-// Sent on a new connection, when asked, and when the attempt has ended.
+// Sent on a new connection, when asked, when a portable attempt's program starts, and when the
+// attempt has ended.
 struct Status {
   int version = kVersion;
   std::optional<Tenancy> tenancy;  // Empty when the keeper holds no attempt.
   std::optional<Outcome> outcome;  // Set once every process is gone and the scratch space cleared.
   Usage usage;                     // So far.
+  bool began = false;              // A portable attempt's program has started.
 };
-BOOST_DESCRIBE_STRUCT(Status, (), (version, tenancy, outcome, usage))
+BOOST_DESCRIBE_STRUCT(Status, (), (version, tenancy, outcome, usage, began))
 
 }  // namespace sheaf::keeper

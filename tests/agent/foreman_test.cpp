@@ -25,7 +25,10 @@ class Foremanship : public testing::Test, public Outbox {
   }
 
   void restart(const std::vector<KeeperName>& survivors) {
-    const Machine machine{.incarnation = "first", .cores = {0, 1, 2, 3}, .uid = kUid};
+    const Access access{.accounts = true, .only_uid = kUid, .isolation = Isolation::landlock};
+    const Machine machine{.incarnation = "first",
+                          .cores = {0, 1, 2, 3},
+                          .confinement = {access, {{.name = "povray", .mounts = {"/opt/povray"}}}}};
     foreman = std::make_unique<Foreman>(*this, machine, survivors);
     foreman->linked();
   }
@@ -43,6 +46,12 @@ class Foremanship : public testing::Test, public Outbox {
     foreman->from_keeper(name, {.tenancy = tenancy, .outcome = std::move(outcome)}, kNow);
   }
 
+  void began(const KeeperName& name, std::uint64_t attempt, std::optional<Outcome> outcome = {}) {
+    const keeper::Tenancy tenancy{.attempt = AttemptId{attempt}, .job = JobId{1}};
+    foreman->from_keeper(name, {.tenancy = tenancy, .outcome = std::move(outcome), .began = true},
+                         kNow);
+  }
+
   void stored(std::uint64_t attempt) { foreman->from_site(link::Stored{AttemptId{attempt}}, kNow); }
 
   // All that the Foreman has done since the last call.
@@ -55,28 +64,31 @@ class Foremanship : public testing::Test, public Outbox {
 
  private:
   void tell_site(const link::ToSite& message) override {
-    notes_.push_back(std::visit(Overloaded{[](const auto&) { return std::string("other"); },
-                                           [&](const link::Hello& hello) {
-                                             incarnation = hello.incarnation;
-                                             std::string text = "hello";
-                                             for (const AttemptId id : hello.attempts)
-                                               text += fmt::format(" {}", raw(id));
-                                             return text;
-                                           },
-                                           [](const link::HealthReport& it) {
-                                             return fmt::format(
-                                                 "health {}[{}]", it.health.fault,
-                                                 fmt::join(it.health.busy_gpus, " "));
-                                           },
-                                           [](const link::Ended& it) {
-                                             const auto reason = it.outcome.reason;
-                                             return fmt::format("ended {} {}", raw(it.attempt),
-                                                                reason ? name_of(*reason) : "well");
-                                           },
-                                           [](const link::UsageReport& it) {
-                                             return fmt::format("usage {}", raw(it.attempt));
-                                           }},
-                                message));
+    notes_.push_back(std::visit(
+        Overloaded{
+            [](const auto&) { return std::string("other"); },
+            [&](const link::Hello& hello) {
+              incarnation = hello.incarnation;
+              std::string text = "hello";
+              for (const AttemptId id : hello.attempts) text += fmt::format(" {}", raw(id));
+              return text;
+            },
+            [](const link::HealthReport& it) {
+              return fmt::format("health {}[{}]", it.health.fault,
+                                 fmt::join(it.health.busy_gpus, " "));
+            },
+            [](const link::Ended& it) {
+              const auto reason = it.outcome.reason;
+              return fmt::format("ended {} {}", raw(it.attempt),
+                                 reason ? name_of(*reason) : "well");
+            },
+            [](const link::Began& it) { return fmt::format("began {}", raw(it.attempt)); },
+            [](const link::LogPiece& it) { return fmt::format("log {}", it.question); },
+            [](const link::ResultsSoFar& it) {
+              return fmt::format("results {} [{}]", it.question, it.results);
+            },
+            [](const link::UsageReport& it) { return fmt::format("usage {}", raw(it.attempt)); }},
+        message));
   }
 
   void tell_keeper(const KeeperName& name, const keeper::Command& command) override {
@@ -85,7 +97,7 @@ class Foremanship : public testing::Test, public Outbox {
         std::visit([&](const auto& it) { return fmt::format("{} {}", it.kType, name); }, command));
   }
 
-  Result<std::pair<KeeperName, keeper::Setup>> hire(const User& /*user*/,
+  Result<std::pair<KeeperName, keeper::Setup>> hire(const link::Launch& /*launch*/,
                                                     const Payload& /*payload*/) override {
     if (!can_start) return fail(can_start.error());
     return std::pair(fmt::format("k{}", ++hired_), keeper::Setup{});
@@ -97,6 +109,12 @@ class Foremanship : public testing::Test, public Outbox {
   }
   void dismiss(const KeeperName& name) override { notes_.push_back("dismiss " + name); }
   void check_gpus(AttemptId /*attempt*/) override { notes_.emplace_back("check"); }
+  void read_log(const KeeperName& name, const link::AskLog& /*ask*/) override {
+    notes_.push_back("read " + name);
+  }
+  void send_results(const KeeperName& name, const link::AskResults& /*ask*/) override {
+    notes_.push_back("peek " + name);
+  }
 
   std::vector<std::string> notes_;
   int hired_ = 0;
@@ -262,6 +280,57 @@ TEST_F(Foremanship, AGpuInUseByAnotherProgramIsNotHandedOut) {
   EXPECT_THAT(said(), ElementsAre("check", "start k1"));
   EXPECT_TRUE(started.orders.stop);
   EXPECT_THAT(started.tenancy.gpu_ids, ElementsAre("1"));
+}
+
+link::Launch portable(std::vector<std::string> software = {}) {
+  return {.user = {.name = "guest", .uid = User::kFirstGuest},
+          .invocation = {.software = std::move(software), .luggage = Luggage{}}};
+}
+
+TEST_F(Foremanship, APortableAttemptGetsASandboxThatShowsItsSoftware) {
+  launch(1, 1, portable({"povray"}));
+  const Sandbox sandbox = started.sandbox.value_or(Sandbox{});
+  EXPECT_EQ(sandbox.isolation, Isolation::landlock);
+  ASSERT_EQ(sandbox.mounts.size(), 1);
+  EXPECT_EQ(sandbox.mounts[0].source, "/opt/povray");
+  launch(2, 2);
+  EXPECT_FALSE(started.sandbox);
+  launch(3, 3, portable({"blender"}));
+  EXPECT_THAT(said(), ElementsAre("start k1", "start k2", "ended 3 launch_failed"));
+}
+
+TEST_F(Foremanship, BeganIsToldOnceForEachLinkAndBeforeTheEnd) {
+  launch(1, 1, portable());
+  launch(2, 1, portable());
+  said();
+  holds("k1", 1);
+  began("k1", 1);
+  began("k1", 1);
+  began("k2", 2, Outcome{});
+  EXPECT_THAT(said(),
+              ElementsAre("usage 1", "began 1", "usage 1", "usage 1", "began 2", "ended 2 well"));
+
+  restart({"k1", "k2"});
+  began("k1", 1);
+  EXPECT_FALSE(foreman->jobs());
+  holds("k2", 2);
+  EXPECT_THAT(said(), ElementsAre("hello 1 2", "began 1"));
+  EXPECT_TRUE(foreman->jobs().value_or(std::set<JobId>()).contains(JobId{1}));
+}
+
+TEST_F(Foremanship, EveryQuestionAboutFilesIsAnswered) {
+  const auto ask = [&](std::uint64_t question) {
+    foreman->from_site(link::AskLog{question, AttemptId{1}}, kNow);
+    foreman->from_site(link::AskResults{question, AttemptId{1}}, kNow);
+    return said();
+  };
+  EXPECT_THAT(ask(1), ElementsAre("log 1", "results 1 []"));
+  launch(1, 1, portable());
+  EXPECT_THAT(ask(2), ElementsAre("start k1", "read k1", "results 2 []"));
+  began("k1", 1);
+  EXPECT_THAT(ask(3), ElementsAre("began 1", "usage 1", "read k1", "peek k1"));
+  began("k1", 1, Outcome{.results = "tree"});
+  EXPECT_THAT(ask(4), ElementsAre("ended 1 well", "read k1", "results 4 [tree]"));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("grid", "harness")
 
 from grid import Grid  # noqa: E402
 from harness import BIN, Site  # noqa: E402
+from porterage import Gates, Web  # noqa: E402
 
 
 def public_folder():
@@ -104,3 +105,15 @@ def contained(request, fresh):
         pytest.skip("needs the right to make cgroups, as root has")
     assert sampling != cgroups
     return fresh
+
+
+@pytest.fixture
+def web():
+    server = Web()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def gates(fresh):
+    return Gates(fresh)

@@ -41,10 +41,10 @@ Result<pid_t> Workplace::launch(const Start& start) {
   return launcher.launch(start, folder, cgroups);
 }
 
-Attempt::Attempt(Workplace& workplace, Start start, pid_t first, Moment began)
+Attempt::Attempt(Workplace& workplace, Start start, pid_t first, Moment began, pid_t porter)
     : workplace_(workplace),
       start_(std::move(start)),
-      processes_(first, workplace.cgroups),
+      processes_(first, workplace.cgroups, porter),
       timetable_(began, warning_time(start_.limits)),
       memory_pace_(began, start_.limits.memory_mib && !workplace.cgroups.limits_memory()
                               ? kWidestGapToEnforce

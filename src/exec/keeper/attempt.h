@@ -34,7 +34,8 @@ struct Workplace {
 
 class Attempt {
  public:
-  Attempt(Workplace& workplace, Start start, pid_t first, Moment began);
+  // `porter` is a child of the keeper's that is no part of the attempt, or 0.
+  Attempt(Workplace& workplace, Start start, pid_t first, Moment began, pid_t porter);
 
   void steer(const Orders& orders);
   void on_child_exit();

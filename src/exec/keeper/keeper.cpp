@@ -53,7 +53,7 @@ int poll_timeout(Moment until) {
 }  // namespace
 
 Keeper::Keeper(const std::string& journal_path)
-    : name_("keeper-" + std::filesystem::path(journal_path).stem().string()),
+    : name_(title_of(std::filesystem::path(journal_path).stem())),
       journal_(journal_path),
       record_{.version = kJournalVersion, .boot = boot_id()},
       child_exits_(take_over_signals()) {
@@ -69,6 +69,7 @@ void Keeper::run(const std::optional<Setup>& predecessor) {
     tell();
     wait_and_react();
   }
+  porter_.reset();
   workplace_.reset();
   journal_.remove();
 }
@@ -93,11 +94,12 @@ void Keeper::revive(const std::optional<Setup>& predecessor) {
 
 void Keeper::wait_and_react() {
   const int oom_alarm = attempt_ && workplace_ ? workplace_->cgroups.oom_alarm() : -1;
-  std::array<pollfd, 3> sources = {{{.fd = child_exits_.get(), .events = POLLIN},
+  std::array<pollfd, 4> sources = {{{.fd = child_exits_.get(), .events = POLLIN},
                                     {.fd = oom_alarm, .events = POLLIN},
-                                    link_.interest()}};
+                                    link_.interest(),
+                                    porter_ ? porter_->interest() : pollfd{.fd = -1}}};
   poll(sources.data(), sources.size(), poll_timeout(attempt_ ? attempt_->next_wake() : sync_at_));
-  const auto& [children, alarm, agent] = sources;
+  const auto& [children, alarm, agent, porter] = sources;
 
   // Exits come first, so that an attempt that has ended by itself is not said to be stopped.
   if (children.revents != 0) {
@@ -111,7 +113,9 @@ void Keeper::wait_and_react() {
     link_.receive();
     while (const auto line = link_.take_line()) obey(*line);
   }
-  if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt) hold(*std::move(outcome));
+  if (porter.revents != 0 && porter_ && porter_->present()) porter_->exchange();
+  if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt) step_ended(*std::move(outcome));
+  advance_passage();
   if (Clock::now() >= sync_at_) {
     journal_.sync();
     sync_at_ = kNever;
@@ -123,9 +127,7 @@ void Keeper::obey(const std::string& line) {
   if (!command) return log::warn("ignored a command: {}", command.error().message);
   std::visit(
       Overloaded{[&](Start& given) { start(std::move(given)); },
-                 [&](const Steer& steer) {
-                   if (attempt_) attempt_->steer(steer.orders);
-                 },
+                 [&](const Steer& given) { steer(given.orders); },
                  [&](const Ask&) { status_is_due_ = true; }, [&](const Release&) { release(); }},
       *command);
   tell();
@@ -137,12 +139,32 @@ void Keeper::start(Start start) {
   if (start.setup) {
     record_.containment = start.setup->containment;
     record_.scratch = start.setup->scratch;
+    if (!start.setup->porter.empty()) porter_.emplace(start.setup->porter, name_);
     workplace_.emplace(*std::move(start.setup), name_);
+    start.setup.reset();
   }
   if (start.orders.stop) return hold(bare_outcome(cancelled()));
+  if (!workplace_ || !porter_) return run_step(std::move(start));
+
+  if (const Result<void> saved = journal_.write(record_); !saved) {
+    return hold(bare_outcome({Reason::node_fault, saved.error().message}));
+  }
+  const Setup& setup = workplace_->setup;
+  passage_.emplace(*porter_, Errand{.folder = setup.scratch + "/" + name_,
+                                    .account = setup.account,
+                                    .posting = setup.posting,
+                                    .start = std::move(start)});
+}
+
+void Keeper::steer(const Orders& orders) {
+  if (passage_) passage_->steer(orders);
+  if (attempt_) attempt_->steer(passage_ ? passage_->step_orders() : orders);
+}
+
+void Keeper::run_step(Start start) {
   if (const Result<void> launched = launch(std::move(start)); !launched) {
-    const bool node_fault = workplace_.has_value();
-    hold(bare_outcome({node_fault ? Reason::node_fault : Reason::lost, launched.error().message}));
+    const Reason reason = workplace_ ? Reason::node_fault : Reason::lost;
+    step_ended(bare_outcome({reason, launched.error().message}));
   }
 }
 
@@ -157,13 +179,33 @@ Result<void> Keeper::launch(Start start) {
     record_.first_birth = find_process(first).value_or(Process{}).birth;
     save();
   }
-  attempt_.emplace(workplace, std::move(start), first, began);
+  attempt_.emplace(workplace, std::move(start), first, began, porter_ ? porter_->pid() : 0);
   return {};
 }
 
-void Keeper::hold(Outcome outcome) {
+void Keeper::step_ended(Outcome outcome) {
   attempt_.reset();
   record_.first_pid = 0;
+  if (!passage_) return hold(std::move(outcome));
+  passage_->step_ended(outcome);
+}
+
+void Keeper::advance_passage() {
+  while (passage_ && !attempt_) {
+    Passage::Next next = passage_->advance();
+    if (passage_->began() && !std::exchange(began_, true)) status_is_due_ = true;
+    if (auto* const step = std::get_if<Start>(&next)) {
+      run_step(std::move(*step));
+    } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
+      hold(std::move(*outcome));
+    } else {
+      return;
+    }
+  }
+}
+
+void Keeper::hold(Outcome outcome) {
+  passage_.reset();
   record_.outcome = std::move(outcome);
   save();
   status_is_due_ = true;
@@ -174,6 +216,7 @@ void Keeper::release() {
   if (!record_.outcome) return;
   record_.tenancy.reset();
   record_.outcome.reset();
+  began_ = false;
   save();
   sync_at_ = kNever;
 }
@@ -188,9 +231,10 @@ void Keeper::save() {
 void Keeper::tell() {
   if (!status_is_due_ || !link_.ready()) return;
   status_is_due_ = false;
-  Status status{.tenancy = record_.tenancy, .outcome = record_.outcome};
+  Status status{.tenancy = record_.tenancy, .outcome = record_.outcome, .began = began_};
   if (record_.outcome) status.usage = record_.outcome->usage;
-  if (attempt_) status.usage = attempt_->usage();
+  if (passage_) status.usage = passage_->usage();
+  if (attempt_ && (!passage_ || passage_->runs_program())) status.usage = attempt_->usage();
   link_.send(to_json(status));
 }
 

@@ -7,6 +7,7 @@
 #include "exec/keeper/attempt.h"
 #include "exec/keeper/journal.h"
 #include "exec/keeper/link.h"
+#include "exec/keeper/passage.h"
 
 namespace sheaf::keeper {
 
@@ -22,7 +23,11 @@ class Keeper {
   void wait_and_react();
   void obey(const std::string& line);
   void start(Start start);
+  void steer(const Orders& orders);
+  void run_step(Start start);
   [[nodiscard]] Result<void> launch(Start start);
+  void step_ended(Outcome outcome);
+  void advance_passage();
   void hold(Outcome outcome);
   void release();
   void save();
@@ -34,7 +39,10 @@ class Keeper {
   Fd child_exits_;
   Link link_;
   std::optional<Workplace> workplace_;
-  std::optional<Attempt> attempt_;
+  std::optional<Porter> porter_;
+  std::optional<Passage> passage_;
+  std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
+  bool began_ = false;
   bool status_is_due_ = false;
   Moment sync_at_ = kNever;
 };

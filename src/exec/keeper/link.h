@@ -1,4 +1,4 @@
-// link.h: the keeper's end of the socket: one agent at a time, and never a wait for it.
+// link.h: the keeper's end of a socket: one peer at a time, and never a wait for it.
 #pragma once
 
 #include <poll.h>
@@ -12,6 +12,9 @@ namespace sheaf::keeper {
 
 class Link {
  public:
+  Link() = default;
+  explicit Link(Fd connection) : connection_(std::move(connection)) {}
+
   [[nodiscard]] bool connected() const { return static_cast<bool>(connection_); }
   // What to wait for: a new connection, or else this one.
   [[nodiscard]] pollfd interest() const;

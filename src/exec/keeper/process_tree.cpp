@@ -8,6 +8,9 @@
 #include <tuple>
 #include <unordered_set>
 
+#include "base/text.h"
+#include "exec/kernel_files.h"
+
 namespace sheaf::keeper {
 namespace {
 
@@ -15,19 +18,35 @@ std::chrono::microseconds length_of(const timeval& time) {
   return Seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
-void signal_all(int number) {
-  for (const Process& process : descendants()) kill(process.pid, number);
+// Looking through all of /proc takes milliseconds, but a kernel may be built without this file.
+bool is_only_child(pid_t child) {
+  const std::string listed = text_of("/proc/thread-self/children");
+  return listed.empty() ? descendants().size() <= 1 : trim(listed) == std::to_string(child);
 }
 
 }  // namespace
+
+std::vector<Process> ProcessTree::members() const {
+  std::vector<Process> all = descendants();
+  std::erase_if(all, [&](const Process& process) { return process.pid == porter_; });
+  return all;
+}
+
+void ProcessTree::signal_all(int number) const {
+  for (const Process& process : members()) ::kill(process.pid, number);
+}
 
 void ProcessTree::reap() {
   while (true) {
     int status = 0;
     rusage usage{};
     const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
-    empty_ = pid < 0;
+    empty_ = pid < 0 || (pid == 0 && porter_ > 0 && first_status_ && is_only_child(porter_));
     if (pid <= 0) return;
+    if (pid == porter_) {
+      porter_ = 0;
+      continue;
+    }
     if (pid == first_ && !first_status_) first_status_ = status;
     reaped_cpu_time_ += length_of(usage.ru_utime) + length_of(usage.ru_stime);
     largest_resident_kib_ = std::max<std::int64_t>(largest_resident_kib_, usage.ru_maxrss);
@@ -41,7 +60,7 @@ void ProcessTree::suspend() {
   std::unordered_set<pid_t> stopped;
   for (bool found_more = true; found_more;) {
     found_more = false;
-    for (const Process& process : descendants()) {
+    for (const Process& process : members()) {
       if (stopped.insert(process.pid).second && ::kill(process.pid, SIGSTOP) == 0)
         found_more = true;
     }
@@ -54,7 +73,7 @@ void ProcessTree::resume() {
     return;
   }
   // Children first, so that no shell wakes to find its child stopped.
-  const std::vector<Process> all = descendants();
+  const std::vector<Process> all = members();
   std::for_each(all.rbegin(), all.rend(), [](const Process& one) { ::kill(one.pid, SIGCONT); });
 }
 
@@ -74,7 +93,7 @@ void ProcessTree::kill() {
 }
 
 bool ProcessTree::warn_handlers(const WarningSignal& signal) {
-  std::vector<Process> handlers = descendants();
+  std::vector<Process> handlers = members();
   std::erase_if(handlers, [&](const Process& process) {
     return (signal.shell_only && process.pid != first_) ||
            !handles_signal(process.pid, signal.number);
@@ -87,16 +106,16 @@ void ProcessTree::warn(const WarningSignal& signal, bool spare_first) {
   if (signal.shell_only) {
     ::kill(first_, signal.number);
   } else if (!warn_handlers(signal)) {
-    for (const Process& process : descendants()) {
+    for (const Process& process : members()) {
       if (!spare_first || process.pid != first_) ::kill(process.pid, signal.number);
     }
   }
 }
 
 std::vector<pid_t> ProcessTree::pids() const {
-  if (auto members = cgroups_.members()) return *std::move(members);
+  if (auto listed = cgroups_.members()) return *std::move(listed);
   std::vector<pid_t> found;
-  for (const Process& process : descendants()) found.push_back(process.pid);
+  for (const Process& process : members()) found.push_back(process.pid);
   return found;
 }
 
@@ -126,7 +145,7 @@ Duration ProcessTree::cpu_time() {
   if (const auto charged = cgroups_.cpu_time()) return *charged;
   auto sum = std::chrono::round<Duration>(reaped_cpu_time_);
   if (!empty_) {
-    for (const Process& process : descendants()) sum += process.cpu_time;
+    for (const Process& process : members()) sum += process.cpu_time;
   }
   // The time of a process whose parent ignores SIGCHLD vanishes with it.
   cpu_time_ = std::max(cpu_time_, sum);

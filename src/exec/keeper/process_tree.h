@@ -1,7 +1,7 @@
 // process_tree.h: the processes of one attempt: reaps, signals and measures them.
 //
 // The keeper is a subreaper, so every process of the attempt stays its descendant, however it
-// detaches, and the attempt is over exactly when the keeper has no children.
+// detaches, and the attempt is over exactly when the keeper has no children but its porter.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,8 @@ namespace sheaf::keeper {
 
 class ProcessTree {
  public:
-  ProcessTree(pid_t first, Cgroups& cgroups) : first_(first), cgroups_(cgroups) {}
+  ProcessTree(pid_t first, Cgroups& cgroups, pid_t porter)
+      : first_(first), porter_(porter), cgroups_(cgroups) {}
 
   void reap();
   // As waitpid gives it.
@@ -38,10 +39,13 @@ class ProcessTree {
   [[nodiscard]] Duration cpu_time();
 
  private:
+  [[nodiscard]] std::vector<Process> members() const;
+  void signal_all(int number) const;
   [[nodiscard]] std::vector<pid_t> pids() const;
   [[nodiscard]] Memory memory_from_proc() const;
 
   pid_t first_;
+  pid_t porter_;  // It has no children. 0 for none.
   Cgroups& cgroups_;
   std::optional<int> first_status_;
   bool empty_ = false;

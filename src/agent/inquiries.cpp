@@ -1,0 +1,102 @@
+#include "agent/inquiries.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/json.h"
+#include "base/process.h"
+#include "exec/errand.h"
+#include "files/beneath.h"
+#include "porter/berth.h"
+
+namespace sheaf::agent {
+namespace {
+
+link::LogPiece piece_of(const std::string& log, const link::AskLog& ask) {
+  link::LogPiece piece{.question = ask.question};
+  const Result<Fd> file = open_file(log, O_RDONLY | O_NOFOLLOW);
+  if (!file) {
+    if (file.error().code != ErrorCode::not_found) piece.error = file.error();
+    return piece;
+  }
+  piece.size_bytes = lseek(file->get(), 0, SEEK_END);
+  if (ask.offset < 0 || ask.offset >= piece.size_bytes) return piece;
+  const auto take = [&](std::string_view block) -> Result<void> {
+    piece.bytes += block;
+    return {};
+  };
+  const std::int64_t end = std::min(piece.size_bytes, ask.offset + link::kLargestLogPiece);
+  const auto read = files::read_blocks(file->get(), "the log", ask.offset, end, take);
+  if (!read) piece.error = read.error();
+  return piece;
+}
+
+link::ResultsSoFar results_in(std::string_view line, std::uint64_t question) {
+  link::ResultsSoFar answer{.question = question};
+  const auto report = from_json<keeper::PorterReport>(line);
+  const auto* const done = report ? std::get_if<keeper::Done>(&*report) : nullptr;
+  if (done != nullptr && !done->outcome.reason) {
+    answer.results = done->outcome.results;
+  } else {
+    answer.error = {.code = ErrorCode::conflict,
+                    .message = done != nullptr ? done->outcome.message : "the node's porter died"};
+  }
+  return answer;
+}
+
+}  // namespace
+
+Inquiries::Inquiries(net::Loop& loop, std::function<void(const link::ToSite&)> answer)
+    : loop_(loop), answer_(std::move(answer)), worker_(loop) {}
+
+Inquiries::~Inquiries() {
+  for (const auto& [number, peek] : peeks_) kill(peek.porter, SIGKILL);
+}
+
+void Inquiries::read_log(const std::string& folder, const link::AskLog& ask) {
+  const std::string log = porter::Berth(folder, ask.attempt).log(ask.error_stream);
+  worker_.run([log, ask] { return piece_of(log, ask); }, answer_);
+}
+
+void Inquiries::send_results(const std::string& folder, const link::AskResults& ask) {
+  if (const Result<void> started = start_peek(folder, ask); !started) {
+    answer_(link::ResultsSoFar{.question = ask.question, .error = started.error()});
+  }
+}
+
+Result<void> Inquiries::start_peek(const std::string& folder, const link::AskResults& ask) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return os_error("cannot start a porter");
+  }
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  const pid_t pid =
+      SHEAF_TRY(spawn({{sibling_program("sheafd"), "porter"}, {theirs.get(), -1, STDERR_FILENO}}));
+  const std::uint64_t number = ++peeks_started_;
+  const auto hear = [this, number, question = ask.question](std::string_view line) {
+    finish_peek(number, results_in(line, question));
+  };
+  auto link = std::make_unique<net::Link>(loop_, net::Channel(std::move(ours)),
+                                          net::Link::Handlers{hear, [hear] { hear(""); }});
+  link->send(to_json(keeper::Errand{.purpose = keeper::Purpose::peek,
+                                    .folder = folder,
+                                    .start = {.tenancy = {.attempt = ask.attempt}}}));
+  peeks_[number] = {pid, std::move(link)};
+  return {};
+}
+
+void Inquiries::finish_peek(std::uint64_t number, const link::ResultsSoFar& answer) {
+  answer_(answer);
+  const pid_t porter = peeks_.at(number).porter;
+  kill(porter, SIGKILL);
+  worker_.run([porter] { return waitpid(porter, nullptr, 0); }, [](pid_t /*reaped*/) {});
+  peeks_.erase(number);
+}
+
+}  // namespace sheaf::agent

@@ -1,0 +1,51 @@
+// passage.h: sees a portable attempt through: its files in, its program, and its results out.
+//
+// It gives the porter its errands, and tells the keeper which step to run. A stop order kills a
+// porter that is at work, and one that dies is replaced. Never blocks.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "exec/errand.h"
+#include "exec/keeper/porter.h"
+
+namespace sheaf::keeper {
+
+class Passage {
+ public:
+  Passage(Porter& porter, Errand errand);
+
+  void steer(const Orders& orders);
+  // What the step that is running must obey.
+  [[nodiscard]] Orders step_orders() const;
+  void step_ended(const Outcome& outcome);
+
+  // Call while no step runs. Gives nothing for now, a step to run, or the attempt's outcome.
+  using Next = std::variant<std::monostate, Start, Outcome>;
+  [[nodiscard]] Next advance();
+
+  [[nodiscard]] bool began() const { return errand_.began; }
+  [[nodiscard]] bool runs_program() const { return phase_ == Phase::running; }
+  // The program's, once it has ended.
+  [[nodiscard]] const Usage& usage() const { return errand_.outcome.usage; }
+
+ private:
+  enum class Phase : std::uint8_t { arriving, running, leaving };
+
+  void leave(Purpose purpose, Outcome outcome);
+  void break_off();
+  [[nodiscard]] Next heed(PorterReport report);
+  [[nodiscard]] Start start_of(Step step) const;
+
+  Porter& porter_;
+  Errand errand_;
+  Phase phase_ = Phase::arriving;
+  bool errand_is_due_ = true;
+  bool interrupted_ = false;  // By a stop order that came while the porter was at work.
+  int porters_lost_ = 0;
+  Duration staging_cpu_time_{};
+};
+
+}  // namespace sheaf::keeper

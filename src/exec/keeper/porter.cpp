@@ -1,0 +1,83 @@
+#include "exec/keeper/porter.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/json.h"
+#include "base/log.h"
+#include "exec/keeper/launcher.h"
+
+namespace sheaf::keeper {
+
+Porter::Porter(std::string program, const std::string& keeper_name)
+    : program_(std::move(program)), marker_(marker_of(keeper_name)) {}
+
+Result<void> Porter::send(const Errand& errand) {
+  if (!present()) SHEAF_TRY(start());
+  link_.send(to_json(errand));
+  return {};
+}
+
+Result<void> Porter::start() {
+  dismiss();
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return os_error("cannot start a porter");
+  }
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  const pid_t pid = fork();
+  if (pid < 0) return os_error("cannot start a porter");
+  if (pid == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(theirs.get(), STDIN_FILENO);
+    closefrom(STDERR_FILENO + 1);
+    putenv(marker_.data());  // So that our successor waits for its end.
+    execl(program_.c_str(), program_.c_str(), "porter", nullptr);
+    log::error("{}", os_error("cannot run " + program_).value().message);
+    _exit(1);
+  }
+  pid_ = pid;
+  fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  link_ = Link(std::move(ours));
+  return {};
+}
+
+void Porter::answer(const Outcome& of_step) {
+  if (present()) link_.send(to_json(of_step));
+}
+
+pollfd Porter::interest() const { return present() ? link_.interest() : pollfd{.fd = -1}; }
+
+void Porter::exchange() {
+  link_.flush();
+  link_.receive();
+}
+
+std::optional<PorterReport> Porter::take_report() {
+  const std::optional<std::string> line = link_.take_line();
+  if (!line) return std::nullopt;
+  Result<PorterReport> report = from_json<PorterReport>(*line);
+  if (report) return *std::move(report);
+  log::error("a porter sent {}", report.error().message);
+  dismiss();
+  return std::nullopt;
+}
+
+void Porter::dismiss() {
+  link_ = {};
+  // One that died during a step has been reaped with the step's processes.
+  const pid_t pid = std::exchange(pid_, 0);
+  if (pid == 0 || waitpid(pid, nullptr, WNOHANG) != 0) return;
+  kill(pid, SIGKILL);
+  waitpid(pid, nullptr, 0);
+}
+
+}  // namespace sheaf::keeper

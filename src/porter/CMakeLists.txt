@@ -1,0 +1,1 @@
+sheaf_library(porter sheaf_exec sheaf_files)

@@ -1,0 +1,211 @@
+#include "porter/arrival.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/sha256.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "files/beneath.h"
+#include "files/check.h"
+#include "files/pack.h"
+#include "porter/conda.h"
+#include "porter/courier.h"
+#include "porter/keepsake.h"
+#include "porter/spares.h"
+
+namespace sheaf::porter {
+namespace {
+
+constexpr std::string_view kOutputFolder = "output";
+
+// A product's name, from all that goes into it.
+class Key {
+ public:
+  void add(const std::vector<std::string>& words) {
+    for (const std::string& word : words) hash_.add(fmt::format("{}:{}", word.size(), word));
+    hash_.add(";");
+  }
+  [[nodiscard]] std::string hex() { return hash_.hex(); }
+
+ private:
+  Sha256 hash_;
+};
+
+class Arrival {
+ public:
+  explicit Arrival(Trip& trip) : trip_(trip), luggage_(trip.luggage) {}
+
+  Result<void> run() {
+    SHEAF_TRY(trip_.berth.make(trip_.errand.account));
+    directory_ = SHEAF_TRY(trip_.open_directory());
+    SHEAF_TRY(trip_.cache.open());
+    SHEAF_TRY(take_inputs());
+    if (luggage_.build.empty()) {
+      SHEAF_TRY(furnish(trip_.cache.blobs().parcel(shared_)));
+    } else {
+      SHEAF_TRY(furnish_built());
+    }
+    SHEAF_TRY(trip_.cache.keep_only(environment_));
+
+    if (!luggage_.new_files_to.empty()) ticket_.top_files = stamps_in(directory_.get());
+    for (const Stamp& stamp : ticket_.top_files) let_age(stamp);
+    ticket_.errand = trip_.errand;
+    return trip_.berth.leave(ticket_);
+  }
+
+  [[nodiscard]] Reason reason_for(const Error& error) const {
+    if (error.code == ErrorCode::system) return Reason::node_fault;
+    return build_failed_ ? Reason::build_failed : Reason::stage_in;
+  }
+
+ private:
+  Result<void> take_inputs() {
+    Tree inputs = SHEAF_TRY(fetch_inputs(trip_.posting.site, trip_.attempt, luggage_.inputs,
+                                         trip_.job.task, trip_.cache));
+    for (Entry& entry : inputs.entries) {
+      if (entry.path == luggage_.conda && entry.kind == EntryKind::file) {
+        environment_ = SHEAF_TRY(provide_environment(trip_, entry));
+      } else {
+        (entry.tasks ? own_ : shared_).entries.push_back(std::move(entry));
+      }
+    }
+    if (luggage_.conda.empty() || !environment_.empty()) return {};
+    return invalid(in_quotes(luggage_.conda) + " is not among its inputs");
+  }
+
+  // Puts in the directory what all tasks share, and then what is this one's own.
+  Result<void> furnish(files::Parcel parcel) {
+    std::vector<Entry>& entries = parcel.tree.entries;
+    entries.insert(entries.begin(), own_.entries.begin(), own_.entries.end());
+    if (luggage_.job_directory) {
+      entries.push_back({.path = std::string(kOutputFolder), .kind = EntryKind::folder});
+    }
+    std::ranges::stable_sort(entries, {}, &Entry::path);
+    entries.erase(std::ranges::unique(entries, {}, &Entry::path).begin(), entries.end());
+
+    std::int64_t bytes = 0;
+    for (const Entry& entry : entries) bytes += entry.size_bytes;
+    auto loans = fill(trip_.berth, directory_.get(), std::move(parcel), trip_.owner);
+    if (!loans) return fail(judged(loans.error(), bytes));
+    ticket_.loans = *std::move(loans);
+    for (const WebFile& file : luggage_.downloads) SHEAF_TRY(download(file));
+    return {};
+  }
+
+  // A job that would overflow the disk even if it were empty must not be handed back for ever.
+  [[nodiscard]] Error judged(Error error, std::int64_t bytes) const {
+    struct statvfs disk{};
+    struct stat here{};
+    struct stat cache{};
+    if (error.code != ErrorCode::system || fstatvfs(directory_.get(), &disk) != 0 ||
+        fstat(directory_.get(), &here) != 0 || stat(trip_.posting.cache.c_str(), &cache) != 0) {
+      return error;
+    }
+    const std::int64_t needed = here.st_dev == cache.st_dev ? 2 * bytes : bytes;
+    const auto size = static_cast<std::int64_t>(disk.f_blocks * disk.f_frsize);
+    if (size == 0 || needed < size) return error;
+    return {.message = fmt::format("its inputs need {} of the node's disk, which holds only {}",
+                                   bytes_in_words(needed), bytes_in_words(size))};
+  }
+
+  // What is at a URL may change, so it is shared only among the tasks of one job.
+  Result<void> download(const WebFile& file) {
+    SHEAF_TRY(files::check_path(file.path));
+    const auto run_curl = [&] {
+      return trip_.run_helper(trip_.steps.download(file),
+                              "cannot download " + url_in_words(file.url));
+    };
+    if (trip_.job.label == job_id()) return run_curl();
+
+    Key key;
+    key.add({"download", job_id(), file.url, file.path});
+    const std::string name = key.hex();
+    Product product = SHEAF_TRY(trip_.cache.product(name));
+    if (product.ready()) {
+      return files::unpack(SHEAF_TRY(recall(trip_.cache, product)), directory_.get(),
+                           {.owner = trip_.owner});
+    }
+    SHEAF_TRY(run_curl());
+    if (const auto made = pack(file.path))
+      std::ignore = keep(trip_.cache, product, name, *made, {});
+    return {};
+  }
+
+  Result<void> furnish_built() {
+    const std::string name = build_key();
+    Product product = SHEAF_TRY(trip_.cache.product(name));
+    if (product.ready()) return furnish(SHEAF_TRY(recall(trip_.cache, product)));
+
+    SHEAF_TRY(furnish(trip_.cache.blobs().parcel(shared_)));
+    const Outcome built = trip_.run(trip_.steps.build(luggage_.build));
+    if (built.reason == Reason::node_fault) return fail(ErrorCode::system, built.message);
+    build_failed_ = built.reason.has_value();
+    if (build_failed_) return invalid("its build step failed: " + built.message);
+
+    const Result<void> kept = pack(".").and_then([&](files::Parcel made) {
+      std::set<std::string_view> not_shared;
+      for (const Entry& entry : own_.entries) not_shared.insert(entry.path);
+      for (const WebFile& file : luggage_.downloads) not_shared.insert(file.path);
+      std::erase_if(made.tree.entries,
+                    [&](const Entry& it) { return not_shared.contains(it.path); });
+      return keep(trip_.cache, product, name, made, shared_);
+    });
+    if (!kept) {
+      trip_.berth.remark(trip_.errand, "cannot share what it built: " + kept.error().message);
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::string build_key() const {
+    Key key;
+    key.add({"build", environment_, luggage_.downloads.empty() ? "" : job_id(),
+             luggage_.job_directory ? "directory" : "",
+             trip_.steps.sandbox().has_own_root() ? "/" : ""});
+    key.add(luggage_.build);
+    key.add(trip_.posting.environment);
+    for (const Software& software : trip_.steps.software()) {
+      key.add({software.name, software.setup});
+      key.add(software.mounts);
+    }
+    for (const Entry& entry : shared_.entries) {
+      key.add({entry.path, entry.sha256, entry.target, entry.executable ? "x" : ""});
+    }
+    return key.hex();
+  }
+
+  [[nodiscard]] Result<files::Parcel> pack(const std::string& path) const {
+    files::Packer packer({.owner = trip_.uid()});
+    SHEAF_TRY(packer.add(directory_.get(), path, path));
+    return std::move(packer).finish();
+  }
+
+  [[nodiscard]] std::string job_id() const {
+    return std::to_string(raw(trip_.errand.start.tenancy.job));
+  }
+
+  Trip& trip_;
+  const Luggage& luggage_;
+  Fd directory_;
+  Tree shared_;
+  Tree own_;
+  std::string environment_;  // Its name in the cache.
+  Ticket ticket_;
+  bool build_failed_ = false;
+};
+
+}  // namespace
+
+keeper::PorterReport bring_in(Trip& trip) {
+  Arrival arrival(trip);
+  const Result<void> arrived = arrival.run();
+  if (arrived) return keeper::Ready{trip.steps.program()};
+  return keeper::Done{
+      {.reason = arrival.reason_for(arrived.error()), .message = arrived.error().message}};
+}
+
+}  // namespace sheaf::porter

@@ -1,0 +1,12 @@
+// arrival.h: fills a portable attempt's directory: inputs, downloads and the products of its build.
+#pragma once
+
+#include "exec/errand.h"
+#include "porter/trip.h"
+
+namespace sheaf::porter {
+
+// Gives Ready, or Done with the reason why the program cannot start.
+[[nodiscard]] keeper::PorterReport bring_in(Trip& trip);
+
+}  // namespace sheaf::porter

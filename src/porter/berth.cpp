@@ -1,0 +1,93 @@
+#include "porter/berth.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <tuple>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "exec/tree_walk.h"
+
+namespace sheaf::porter {
+namespace {
+
+constexpr std::string_view kPrefix = "attempt-";
+constexpr std::string_view kNowhere = "/dev/null";
+
+}  // namespace
+
+Berth::Berth(std::string keeper_folder, AttemptId attempt)
+    : keeper_folder_(std::move(keeper_folder)),
+      path_(fmt::format("{}/{}{}", keeper_folder_, kPrefix, raw(attempt))) {}
+
+Result<void> Berth::make(const std::optional<keeper::Account>& account) const {
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(keeper_folder_, error)) {
+    if (entry.path().filename().native().starts_with(kPrefix)) remove_tree(entry.path());
+  }
+  const mode_t mode = account ? 0711 : 0700;
+  SHEAF_TRY(make_folder(keeper_folder_, mode));
+  SHEAF_TRY(make_folder(path_, mode));
+  return make_for(account, directory());
+}
+
+void Berth::clear() const {
+  remove_tree(directory());
+  remove_tree(workshop());
+}
+
+std::string Berth::output_of(const Invocation& attempt) const {
+  return attempt.output.empty() || attempt.output == kNowhere ? std::string(kNowhere) : log(false);
+}
+
+std::string Berth::errors_of(const Invocation& attempt) const {
+  if (attempt.error.empty()) return output_of(attempt);
+  return attempt.error == kNowhere ? attempt.error : log(true);
+}
+
+void Berth::remark(const keeper::Errand& errand, const std::string& words) const {
+  const Invocation& attempt = errand.start.invocation;
+  const std::string path = errors_of(attempt);
+  const Result<Fd> file = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  if (!file || path == kNowhere) return;
+  // Results are taken only from the job's own account.
+  if (errand.account) std::ignore = fchown(file->get(), errand.account->uid, errand.account->gid);
+  std::ignore =
+      write_all(file->get(), fmt::format("sheaf: job {} {}\n", attempt.label, words), path);
+}
+
+Result<void> Berth::leave(const Ticket& ticket) const {
+  return write_file(path_ + "/ticket", to_json(ticket));
+}
+
+Result<Ticket> Berth::ticket() const {
+  return from_json<Ticket>(SHEAF_TRY(read_file(path_ + "/ticket")));
+}
+
+Result<void> make_for(const std::optional<keeper::Account>& account, const std::string& path) {
+  if (mkdir(path.c_str(), S_IRWXU) != 0 ||
+      (account && lchown(path.c_str(), account->uid, account->gid) != 0)) {
+    return os_error("cannot make " + printable(path));
+  }
+  return {};
+}
+
+Result<void> write_file(const std::string& path, std::string_view bytes) {
+  const std::string draft = path + ".new";
+  const Fd file = SHEAF_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
+  Result<void> written = write_all(file.get(), bytes, path);
+  // A rename over an old file would make ext4 write the new one out first.
+  if (written) unlink(path.c_str());
+  if (written && rename(draft.c_str(), path.c_str()) != 0) {
+    written = os_error("cannot write " + printable(path));
+  }
+  if (!written) unlink(draft.c_str());
+  return written;
+}
+
+}  // namespace sheaf::porter

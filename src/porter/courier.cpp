@@ -1,0 +1,96 @@
+#include "porter/courier.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/log.h"
+#include "files/transfer.h"
+
+namespace sheaf::porter {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kDialPatience = 10s;
+constexpr Duration kTransferPatience = 60s;
+
+class Backoff {
+ public:
+  explicit Backoff(AttemptId attempt) : attempt_(attempt) {}
+
+  void wait(std::string_view why) {
+    if (std::exchange(first_, false)) log::info("attempt {} waits: {}", raw(attempt_), why);
+    std::this_thread::sleep_for(pause_);
+    pause_ = std::min<Duration>(2 * pause_, 3s);
+  }
+
+ private:
+  AttemptId attempt_;
+  Duration pause_ = 20ms;
+  bool first_ = true;
+};
+
+Result<net::Channel> dial(const net::Endpoint& site, const char* method, AttemptId attempt,
+                          std::string_view what) {
+  const std::string path = fmt::format("/v1/attempts/{}/{}", raw(attempt), what);
+  net::Channel channel =
+      SHEAF_TRY(net::open_stream(site, {.method = method, .path = path}, kDialPatience));
+  channel.patience = kTransferPatience;
+  return channel;
+}
+
+bool may_pass(const Error& error, Persistence persistence) {
+  if (error.code == ErrorCode::storage) return persistence == Persistence::until_stored;
+  return error.code == ErrorCode::unreachable && persistence != Persistence::once;
+}
+
+std::vector<Need> needs_of(const Tree& tree, const Digest& name, const files::Blobs& blobs) {
+  std::vector<Need> needs{{name, blobs.size_of(name).value_or(0)}};
+  for (const Entry& entry : tree.entries) {
+    if (entry.kind == EntryKind::file) needs.push_back({entry.sha256, entry.size_bytes});
+  }
+  return needs;
+}
+
+}  // namespace
+
+Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt, const Digest& inputs,
+                          TaskIndex task, Cache& cache) {
+  const files::Blobs& blobs = cache.blobs();
+  bool crowded = false;
+  const auto admit = [&](const Tree& tree, std::int64_t missing) -> Result<void> {
+    const std::vector<Need> needs = needs_of(tree, inputs, blobs);
+    crowded = !SHEAF_TRY(cache.claim(needs, missing + needs.front().bytes));
+    if (crowded) return fail(ErrorCode::conflict, "other jobs are using all of the cache");
+    return {};
+  };
+  const auto to_site = [&] { return dial(site, "GET", attempt, "inputs"); };
+  for (Backoff backoff(attempt);;) {
+    Result<Tree> tree = files::pull(to_site, inputs, blobs, {.task = task, .admit = admit});
+    if (!tree) {
+      const bool waits = may_pass(tree.error(), Persistence::until_stored);
+      if (!std::exchange(crowded, false) && !waits) return tree;
+      backoff.wait(tree.error().message);
+      continue;
+    }
+    // What was here already has been unclaimed until now, and may just have been evicted.
+    const std::vector<Need> needs = needs_of(*tree, inputs, blobs);
+    SHEAF_TRY(cache.claim(needs, 0));
+    const auto is_here = [&](const Need& need) { return blobs.size_of(need.name).has_value(); };
+    if (std::ranges::all_of(needs, is_here)) return tree;
+  }
+}
+
+Result<Digest> send_results(const net::Endpoint& site, AttemptId attempt,
+                            const files::Parcel& results, Persistence persistence) {
+  for (Backoff backoff(attempt);;) {
+    Result<net::Channel> channel = dial(site, "POST", attempt, "results");
+    Result<Digest> name = channel ? files::push(*channel, results) : fail(channel.error());
+    if (name || !may_pass(name.error(), persistence)) return name;
+    backoff.wait(name.error().message);
+  }
+}
+
+}  // namespace sheaf::porter

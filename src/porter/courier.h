@@ -1,0 +1,26 @@
+// courier.h: an attempt's transfers to and from its site.
+//
+// While the site cannot be reached or cannot store, they try again, ever more slowly, and carry on
+// from where they were. Only killing the porter stops that.
+#pragma once
+
+#include "base/ids.h"
+#include "files/parcel.h"
+#include "porter/cache.h"
+
+namespace sheaf::porter {
+
+// Brings the task's part of the tree into the cache, and claims it. Waits for room if need be.
+[[nodiscard]] Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt,
+                                        const Digest& inputs, TaskIndex task, Cache& cache);
+
+enum class Persistence : std::uint8_t {
+  once,
+  until_reached,  // Takes a full disk at the site for a refusal.
+  until_stored,
+};
+
+[[nodiscard]] Result<Digest> send_results(const net::Endpoint& site, AttemptId attempt,
+                                          const files::Parcel& results, Persistence persistence);
+
+}  // namespace sheaf::porter

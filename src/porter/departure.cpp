@@ -1,0 +1,114 @@
+#include "porter/departure.h"
+
+#include <sys/stat.h>
+
+#include "base/size.h"
+#include "base/text.h"
+#include "exec/tree_walk.h"
+#include "files/beneath.h"
+#include "porter/courier.h"
+#include "porter/results.h"
+#include "porter/spares.h"
+
+namespace sheaf::porter {
+namespace {
+
+// When the site refuses the whole, files up to this size are offered without the others.
+constexpr std::int64_t kSmallResult = kMiB;
+
+class Departure {
+ public:
+  explicit Departure(const Trip& trip)
+      : trip_(trip), outcome_(trip.errand.outcome), completed_(!outcome_.reason), results_(trip) {}
+
+  Outcome run() && {
+    const keeper::Errand& errand = trip_.errand;
+    if (outcome_.reason == Reason::node_fault) return std::move(outcome_);
+    if (!errand.began) trip_.berth.remark(errand, "could not start: " + outcome_.message);
+    if (errand.purpose == keeper::Purpose::bring_back) {
+      if (const Result<void> sent = send_all(); !sent) complain(sent.error().message);
+    }
+    if (outcome_.results.empty()) {
+      const auto sent = results_.logs().and_then([&](const auto& logs) { return send(logs); });
+      if (!sent && completed_) complain(sent.error().message);
+    }
+    return std::move(outcome_);
+  }
+
+ private:
+  Result<void> send_all() {
+    const Ticket ticket = SHEAF_TRY(trip_.berth.ticket());
+    // What a failed job leaves may be half made, and a URL cannot say so.
+    if (completed_) {
+      for (const WebFile& file : trip_.luggage.uploads) {
+        if (const Result<void> sent = upload(file); !sent) complain(sent.error().message);
+      }
+    }
+    files::Parcel parcel = SHEAF_TRY(results_.all(ticket));
+    if (results_.refused) complain(*results_.refused);
+    if (results_.missing && completed_) complain("it did not make " + in_quotes(*results_.missing));
+
+    Result<void> sent = send(parcel);
+    if (sent) return sent;
+    const auto is_large = [&](const Entry& entry) {
+      const bool is_log = entry.path == trip_.job.output || entry.path == trip_.job.error;
+      return entry.size_bytes > kSmallResult && !is_log;
+    };
+    if (std::erase_if(parcel.tree.entries, is_large) > 0) std::ignore = send(parcel);
+    return fail(located("its results were refused", sent.error()));
+  }
+
+  Result<void> upload(const WebFile& file) const {
+    const Fd directory = SHEAF_TRY(trip_.open_directory());
+    if (const Result<Fd> found = files::open_regular(directory.get(), file.path); !found) {
+      if (found.error().code != ErrorCode::not_found) return fail(found.error());
+      return invalid("it did not make " + in_quotes(file.path));
+    }
+    return trip_.run_helper(trip_.steps.upload(file), "cannot upload to " + url_in_words(file.url));
+  }
+
+  Result<void> send(const files::Parcel& parcel) {
+    if (parcel.tree.entries.empty()) return {};
+    const bool stopped = trip_.errand.start.orders.stop;
+    outcome_.results =
+        SHEAF_TRY(send_results(trip_.posting.site, trip_.attempt, parcel,
+                               stopped ? Persistence::until_reached : Persistence::until_stored));
+    return {};
+  }
+
+  // Only the first complaint is kept: later ones tend to follow from it.
+  void complain(const std::string& message) {
+    if (std::exchange(complained_, true)) return;
+    if (completed_) outcome_.reason = Reason::stage_out;
+    outcome_.message.append(completed_ ? "" : "; and ").append(message);
+  }
+
+  const Trip& trip_;
+  Outcome outcome_;
+  bool completed_;
+  bool complained_ = false;
+  Results results_;
+};
+
+}  // namespace
+
+Outcome bring_back(Trip& trip) {
+  Outcome outcome = Departure(trip).run();
+  if (const Result<Ticket> ticket = trip.berth.ticket()) keep_spares(trip.berth, ticket->loans);
+  trip.cache.release(!trip.errand.began);
+  trip.berth.clear();
+  return outcome;
+}
+
+Result<Digest> peek(const Trip& trip, const Ticket& ticket) {
+  const std::string copies = trip.berth.path() + "/copies-" + random_token();
+  SHEAF_TRY(make_for(std::nullopt, copies));
+  Results results(trip, copies);
+  Result<Digest> name = results.all(ticket).and_then([&](const files::Parcel& parcel) {
+    return send_results(trip.posting.site, trip.attempt, parcel, Persistence::once);
+  });
+  remove_tree(copies);
+  return name;
+}
+
+}  // namespace sheaf::porter

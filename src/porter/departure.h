@@ -1,0 +1,15 @@
+// departure.h: takes a portable attempt's results to its site, and clears its berth.
+#pragma once
+
+#include "porter/trip.h"
+
+namespace sheaf::porter {
+
+// Gives the errand's outcome with its `results`. If some cannot come back the rest still do, and
+// the outcome says why: as its reason, unless the job had failed already.
+[[nodiscard]] Outcome bring_back(Trip& trip);
+
+// Sends the site what a running attempt has made so far, and gives that tree's name.
+[[nodiscard]] Result<Digest> peek(const Trip& trip, const Ticket& ticket);
+
+}  // namespace sheaf::porter

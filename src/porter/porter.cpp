@@ -1,0 +1,79 @@
+#include "porter/porter.h"
+
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <stdexcept>
+
+#include "base/json.h"
+#include "base/size.h"
+#include "porter/arrival.h"
+#include "porter/departure.h"
+
+namespace sheaf::porter {
+namespace {
+
+// The keeper, or for a peek the agent.
+class Master {
+ public:
+  Master() { channel_.patience.reset(); }
+
+  [[nodiscard]] Result<std::string> hear() {
+    std::array<char, 16 * kKiB> block;
+    std::string line;
+    // It sends one line and then waits, so nothing follows the line's end.
+    while (!line.ends_with('\n')) line.append(block.data(), SHEAF_TRY(channel_.read_some(block)));
+    return line;
+  }
+
+  [[nodiscard]] Result<void> tell(const keeper::PorterReport& report) {
+    return channel_.write_all(to_json(report) + "\n");
+  }
+
+  [[nodiscard]] Outcome run(const keeper::Step& step) {
+    Result<Outcome> outcome =
+        tell(step).and_then([this] { return hear(); }).and_then(from_json<Outcome>);
+    if (!outcome) throw std::runtime_error("the porter has lost its keeper");
+    return *std::move(outcome);
+  }
+
+ private:
+  net::Channel channel_{Fd(STDIN_FILENO)};
+};
+
+Result<Digest> peek_at(const Berth& berth) {
+  const Ticket ticket = SHEAF_TRY(berth.ticket());
+  return peek({ticket.errand, SHEAF_TRY(from_json<Posting>(ticket.errand.posting)), {}}, ticket);
+}
+
+Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master) {
+  if (errand.purpose == keeper::Purpose::peek) {
+    const Result<Digest> name = peek_at({errand.folder, errand.start.tenancy.attempt});
+    if (name) return keeper::Done{{.results = *name}};
+    return keeper::Done{{.reason = Reason::stage_out, .message = name.error().message}};
+  }
+  Posting posting = SHEAF_TRY(from_json<Posting>(errand.posting));
+  Trip trip(std::move(errand), std::move(posting), std::bind_front(&Master::run, &master));
+  if (trip.errand.purpose == keeper::Purpose::bring_in) return bring_in(trip);
+  return keeper::Done{bring_back(trip)};
+}
+
+}  // namespace
+
+Result<void> run() {
+  prctl(PR_SET_NAME, "sheaf-porter");
+  umask(022);  // For the job's files. The folders round them are closed.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(signal, SIG_IGN);
+  Master master;
+  while (const Result<std::string> line = master.hear()) {
+    keeper::Errand errand = SHEAF_TRY(from_json<keeper::Errand>(*line));
+    const keeper::PorterReport report = SHEAF_TRY(carry_out(std::move(errand), master));
+    SHEAF_TRY(master.tell(report));
+  }
+  return {};
+}
+
+}  // namespace sheaf::porter

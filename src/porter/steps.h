@@ -1,0 +1,59 @@
+// steps.h: spells out the processes of a portable attempt. Does no I/O.
+//
+// The shell text here is fixed. Whatever comes from a user or an owner is passed to it as a word.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exec/errand.h"
+#include "porter/berth.h"
+#include "porter/posting.h"
+
+namespace sheaf::porter {
+
+// What the steps need to know of the machine.
+struct Host {
+  std::string shell;                 // For set-up commands, which often expect bash.
+  std::vector<std::string> proxies;  // The agent's own variables that curl reads.
+};
+
+class Steps {
+ public:
+  // The errand must have a sandbox and luggage. Both must outlast this.
+  Steps(const keeper::Errand& errand, const Posting& posting, Host host);
+
+  // From now on the build and the program see this folder as their conda environment.
+  void activate(std::string environment) { environment_ = std::move(environment); }
+
+  [[nodiscard]] keeper::Step program() const;
+  [[nodiscard]] keeper::Step build(const std::vector<std::string>& command) const;
+
+  // These three write to the berth's step log.
+  [[nodiscard]] keeper::Step download(const WebFile& file) const;
+  [[nodiscard]] keeper::Step upload(const WebFile& file) const;
+  // The archive is in the berth's workshop.
+  [[nodiscard]] keeper::Step unpack_environment(const std::string& archive,
+                                                const std::string& into) const;
+
+  // Those that the job asks for, in its order.
+  [[nodiscard]] std::vector<Software> software() const;
+  [[nodiscard]] const Sandbox& sandbox() const { return sandbox_; }
+
+ private:
+  [[nodiscard]] keeper::Step as_the_job() const;
+  [[nodiscard]] std::vector<std::string> preamble() const;
+  [[nodiscard]] keeper::Step helper(std::vector<std::string> command) const;
+  [[nodiscard]] keeper::Step curl(const std::vector<std::string>& words) const;
+
+  const Invocation& job_;
+  const Posting& posting_;
+  Host host_;
+  Berth berth_;
+  Sandbox sandbox_;
+  bool job_directory_;
+  std::string environment_;
+};
+
+}  // namespace sheaf::porter

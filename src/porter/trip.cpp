@@ -1,0 +1,76 @@
+#include "porter/trip.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "files/beneath.h"
+
+namespace sheaf::porter {
+namespace {
+
+constexpr std::int64_t kLongestComplaint = 300;
+
+Host this_host() {
+  Host host{.shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
+  for (const char* name : {"http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"}) {
+    const std::string value = environment_variable(name);
+    if (!value.empty()) host.proxies.push_back(std::string(name).append("=").append(value));
+  }
+  return host;
+}
+
+// tar ends by saying only that something went wrong before.
+std::string complaint_in(const std::string& log) {
+  const Result<Fd> file = open_file(log, O_RDONLY);
+  if (!file) return "";
+  const off_t size = lseek(file->get(), 0, SEEK_END);
+  lseek(file->get(), std::max<off_t>(size - kLongestComplaint, 0), SEEK_SET);
+  const std::string tail = read_all(file->get(), log).value_or("");
+  auto lines = split(trim(tail), '\n');
+  const bool from_tar = lines.back().starts_with("tar: ");
+  const std::size_t whole = size > kLongestComplaint && lines.size() > 1 ? 1 : 0;
+  return printable(from_tar ? lines[whole] : lines.back());
+}
+
+}  // namespace
+
+Trip::Trip(keeper::Errand given, Posting posted, RunStep runner)
+    : errand(std::move(given)),
+      posting(std::move(posted)),
+      run(std::move(runner)),
+      attempt(errand.start.tenancy.attempt),
+      job(errand.start.invocation),
+      luggage(job.luggage.value_or(Luggage{})),
+      berth(errand.folder, attempt),
+      cache(posting, berth),
+      steps(errand, posting, this_host()) {
+  if (errand.account) owner = {errand.account->uid, errand.account->gid};
+}
+
+Result<void> Trip::run_helper(const keeper::Step& step, const std::string& doing) const {
+  const Outcome outcome = run(step);
+  if (!outcome.reason) return {};
+  if (outcome.reason == Reason::node_fault) return fail(ErrorCode::system, outcome.message);
+  const std::string said =
+      outcome.reason == Reason::exit_code ? complaint_in(berth.step_log()) : "";
+  return invalid(doing + ": " + (said.empty() ? outcome.message : said));
+}
+
+Result<Fd> Trip::open_directory() const {
+  return open_file(berth.directory(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+}
+
+std::string url_in_words(std::string_view url) {
+  std::string words(url.substr(0, url.find_first_of("?#")));
+  const std::size_t host = words.find("//") + 2;
+  const std::size_t at = words.rfind('@', words.find('/', host));
+  if (at != std::string::npos && at >= host) words.erase(host, at + 1 - host);
+  return printable(words);
+}
+
+}  // namespace sheaf::porter
