@@ -11,29 +11,19 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "exec/errand.h"
-#include "files/beneath.h"
+#include "files/logs.h"
 #include "porter/berth.h"
 
 namespace sheaf::agent {
 namespace {
 
 link::LogPiece piece_of(const std::string& log, const link::AskLog& ask) {
-  link::LogPiece piece{.question = ask.question};
-  const Result<Fd> file = open_file(log, O_RDONLY | O_NOFOLLOW);
-  if (!file) {
-    if (file.error().code != ErrorCode::not_found) piece.error = file.error();
-    return piece;
-  }
-  piece.size_bytes = lseek(file->get(), 0, SEEK_END);
-  if (ask.offset < 0 || ask.offset >= piece.size_bytes) return piece;
-  const auto take = [&](std::string_view block) -> Result<void> {
-    piece.bytes += block;
-    return {};
-  };
-  const std::int64_t end = std::min(piece.size_bytes, ask.offset + link::kLargestLogPiece);
-  const auto read = files::read_blocks(file->get(), "the log", ask.offset, end, take);
-  if (!read) piece.error = read.error();
-  return piece;
+  Result<LogSlice> slice = open_file(log, O_RDONLY | O_NOFOLLOW).and_then([&](const Fd& file) {
+    return files::slice_of(file.get(), "the log", ask.offset);
+  });
+  if (slice) return {ask.question, std::move(slice->bytes), slice->size_bytes};
+  if (slice.error().code == ErrorCode::not_found) return {ask.question};
+  return {.question = ask.question, .error = slice.error()};
 }
 
 link::ResultsSoFar results_in(std::string_view line, std::uint64_t question) {

@@ -57,7 +57,7 @@ class Client {
   [[nodiscard]] Error no_local_site() const;
   [[nodiscard]] Result<net::Channel> connect();
   [[nodiscard]] Result<std::string> attempt(const net::Request& request,
-                                              std::optional<Duration> patience);
+                                            std::optional<Duration> patience);
 
   Home home_;
   std::optional<net::Membership> login_;

@@ -15,9 +15,10 @@ std::vector<Command> all_commands() {
   std::vector<Command> commands{up_command(),   down_command(), submit_command(), jobs_command(),
                                 show_command(), logs_command(), why_command(),    wait_command()};
   std::ranges::move(control_commands(), std::back_inserter(commands));
-  commands.push_back(nodes_command());
-  commands.push_back(eval_command());
-  commands.insert(commands.end(), {invite_command(), join_command(), tokens_command(), users_command()});
+  commands.insert(commands.end(),
+                  {fetch_command(), files_command(), nodes_command(), eval_command()});
+  commands.insert(commands.end(),
+                  {invite_command(), join_command(), tokens_command(), users_command()});
   for (Command& command : commands) {
     command.options.push_back({"json", 0, "", "print the result as JSON"});
     command.options.push_back({"help", 'h', "", "print this help"});

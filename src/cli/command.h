@@ -36,6 +36,8 @@ struct Command {
 [[nodiscard]] Command jobs_command();
 [[nodiscard]] Command show_command();
 [[nodiscard]] Command logs_command();
+[[nodiscard]] Command fetch_command();
+[[nodiscard]] Command files_command();
 [[nodiscard]] Command why_command();
 [[nodiscard]] Command wait_command();
 [[nodiscard]] std::vector<Command> control_commands();

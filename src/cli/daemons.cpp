@@ -34,11 +34,13 @@ constexpr Duration kAskPatience = 30s;
 
 // Whether the site has a link to the node that the endpoint speaks for.
 Result<bool> is_linked(const net::Endpoint& site) {
-  return SHEAF_TRY(net::ask(site, {.path = "/v1/me"}, kAskPatience).and_then(from_json<Identity>)).linked;
+  return SHEAF_TRY(net::ask(site, {.path = "/v1/me"}, kAskPatience).and_then(from_json<Identity>))
+      .linked;
 }
 
 auto not_joined(const Home& home) {
-  return fail(ErrorCode::system, "the agent has not joined the site", "its log is " + home.log(Daemon::agent));
+  return fail(ErrorCode::system, "the agent has not joined the site",
+              "its log is " + home.log(Daemon::agent));
 }
 
 }  // namespace
@@ -100,7 +102,8 @@ Result<void> Daemons::apply(const UpOptions& before, const UpOptions& after) {
   const bool had_site = is_running(Daemon::site);
   const bool had_agent = is_running(Daemon::agent);
   const auto applied = switch_to(before, after).and_then([&] { return bring_up(after.agent); });
-  const bool same = after.settings.site == before.settings.site && after.settings.node == before.settings.node;
+  const bool same =
+      after.settings.site == before.settings.site && after.settings.node == before.settings.node;
   if (applied || same || applied.error().code != ErrorCode::system) return applied;
 
   Result<void> undone = switch_to(after, before);
@@ -108,13 +111,15 @@ Result<void> Daemons::apply(const UpOptions& before, const UpOptions& after) {
   if (undone && !had_agent) undone = stop(Daemon::agent);
   if (undone && (had_site || had_agent)) undone = bring_up(had_agent);
   Error error = blame_config(after, applied.error());
-  error.hint = undone ? "the earlier settings still apply" : "going back to the earlier settings failed too: " + undone.error().message;
+  error.hint = undone ? "the earlier settings still apply"
+                      : "going back to the earlier settings failed too: " + undone.error().message;
   return fail(std::move(error));
 }
 
 Result<void> Daemons::bring_up_node(net::Membership node) {
   const auto deadline = Clock::now() + kStartAllowance;
-  for (bool nudged = false; Clock::now() < deadline; std::this_thread::sleep_for(kRemoteJoinPause)) {
+  for (bool nudged = false; Clock::now() < deadline;
+       std::this_thread::sleep_for(kRemoteJoinPause)) {
     if (!is_running(Daemon::agent)) SHEAF_TRY(start(Daemon::agent, {}));
     auto linked = node.use([&] { return is_linked(node.site); });
     if (!linked && linked.error().code == ErrorCode::unreachable) {
@@ -128,7 +133,8 @@ Result<void> Daemons::bring_up_node(net::Membership node) {
 }
 
 Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& site_options) {
-  if (auto node = SHEAF_TRY(net::Membership::recall(home_.node()))) return bring_up_node(*std::move(node));
+  if (auto node = SHEAF_TRY(net::Membership::recall(home_.node())))
+    return bring_up_node(*std::move(node));
   Client client(home_);
   const auto began = Clock::now();
   const auto deadline = began + kStartAllowance;
@@ -138,7 +144,8 @@ Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& 
     if (with_agent && !is_running(Daemon::agent)) SHEAF_TRY(start(Daemon::agent, {}));
 
     const auto site = client.get<SiteView>("/v1/site");
-    const bool joined = site && (!with_agent || is_linked({home_.socket(), home_.agent_key()}) == true);
+    const bool joined =
+        site && (!with_agent || is_linked({home_.socket(), home_.agent_key()}) == true);
     if (joined && is_running(Daemon::site) && (!with_agent || is_running(Daemon::agent))) return {};
     if (!site && Clock::now() > deadline) return fail(site.error());
     // An agent cannot stay joined to a site that is unable to store its reports.

@@ -72,7 +72,8 @@ Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home, net:
   const Duration patience = SHEAF_TRY(recall_options(home)).settings.node.kill_grace + kPatience;
   const auto await_keepers = [&] {
     const auto deadline = Clock::now() + patience;
-    while (!keeper_sockets(home).empty() && Clock::now() < deadline) std::this_thread::sleep_for(kPause);
+    while (!keeper_sockets(home).empty() && Clock::now() < deadline)
+      std::this_thread::sleep_for(kPause);
     return keeper_sockets(home).empty();
   };
   auto cancelled = cancel_at_site(daemons, node);

@@ -19,7 +19,8 @@ namespace json = boost::json;
 std::vector<std::string> with_negatives_last(std::span<const std::string> given) {
   std::vector<std::string> words(given.begin(), given.end());
   const auto stays = [](const std::string& word) {
-    const bool is_long = word.starts_with("--") && std::isalpha(static_cast<unsigned char>(word[2]));
+    const bool is_long =
+        word.starts_with("--") && std::isalpha(static_cast<unsigned char>(word[2]));
     return !word.starts_with('-') || is_long || word == "-h";
   };
   if (std::ranges::count(words, "--") == 0) {

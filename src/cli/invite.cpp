@@ -23,7 +23,8 @@ Result<Invitation> invitation_in(const ParsedWords& words) {
                    .admin = words.has("admin")};
   if (const auto text = words.last("expires")) {
     const auto life = parse_duration(*text);
-    if (!life) return fail(ErrorCode::usage, "--expires: " + life.error().message, life.error().hint);
+    if (!life)
+      return fail(ErrorCode::usage, "--expires: " + life.error().message, life.error().hint);
     terms.life = std::chrono::ceil<Seconds>(*life);
   }
   if (const auto text = words.last("uses")) {
@@ -89,9 +90,9 @@ Result<Exit> tokens(const ParsedWords& words) {
   if (words.has("json") || !listing) return Exit::success;
   Table table({"ID", "FOR", "NAME", "USED", "EXPIRES", "BY", "GRANTS"});
   for (const InvitationView& it : all) {
-    table.add({std::to_string(it.id), std::string(name_of(it.kind)), it.name.empty() ? "-" : it.name,
-               fmt::format("{}/{}", it.used, it.uses), local_time(it.expiry_time), it.invited_by,
-               grants_of(it)});
+    table.add({std::to_string(it.id), std::string(name_of(it.kind)),
+               it.name.empty() ? "-" : it.name, fmt::format("{}/{}", it.used, it.uses),
+               local_time(it.expiry_time), it.invited_by, grants_of(it)});
   }
   table.print();
   return Exit::success;

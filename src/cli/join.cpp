@@ -24,7 +24,8 @@ Result<Token> token_in(const ParsedWords& words) {
   if (words.operands.empty()) {
     return fail(ErrorCode::usage, "give the token that `sheaf invite` printed at the site");
   }
-  if (words.operands != std::vector<std::string>{"-"}) return Token::parse(join(words.operands, ""));
+  if (words.operands != std::vector<std::string>{"-"})
+    return Token::parse(join(words.operands, ""));
   return read_all(STDIN_FILENO, "the token", kLongestPaste).and_then(Token::parse);
 }
 
@@ -58,7 +59,8 @@ Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, Par
   // Whatever can go wrong here does so before the token is used.
   SHEAF_TRY(with_changes({}, words));
   if (access(home.database().c_str(), F_OK) == 0) {
-    return fail(ErrorCode::conflict, home.root.string() + " holds a site of its own", kUseAnotherHome);
+    return fail(ErrorCode::conflict, home.root.string() + " holds a site of its own",
+                kUseAnotherHome);
   }
   Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   const UpOptions before = SHEAF_TRY(recall_options(home));
@@ -69,14 +71,16 @@ Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, Par
   if (application.name.empty()) application.name = options.settings.node.name;
 
   const auto present = SHEAF_TRY(present_node(home, site));
-  if (present) warn(fmt::format("this is node {} already, so the token was not used", present->identity.name));
+  if (present)
+    warn(fmt::format("this is node {} already, so the token was not used", present->identity.name));
   const net::Membership node =
       present ? *present : SHEAF_TRY(net::Membership::join(home.node(), site, application));
   options.settings.node.name = node.identity.name;
   SHEAF_TRY(daemons.stop(Daemon::agent));
   SHEAF_TRY(daemons.apply(before, options));
-  chat(fmt::format("This machine is node {} of site {}. `sheaf down` and `sheaf up` stop and start it.",
-                   node.identity.name, node.identity.site));
+  chat(fmt::format(
+      "This machine is node {} of site {}. `sheaf down` and `sheaf up` stop and start it.",
+      node.identity.name, node.identity.site));
   Identity identity = node.identity;
   identity.linked = true;
   return identity;
@@ -109,13 +113,15 @@ Result<Identity> log_in(const Token& token, const net::Endpoint& site, const Par
 
 Result<Exit> join_site(const ParsedWords& words) {
   const Token token = SHEAF_TRY(token_in(words));
-  if (token.kind == MemberKind::peer) return invalid("peer sites are not supported by this version");
+  if (token.kind == MemberKind::peer)
+    return invalid("peer sites are not supported by this version");
   const net::Endpoint site{.addresses = token.addresses,
                            .ssh = words.last("ssh").value_or(""),
                            .authority = token.authority};
   if (words.has("ssh")) SHEAF_TRY(net::check_ssh_host(site.ssh));
-  const Identity identity = SHEAF_TRY(token.kind == MemberKind::node ? join_as_node(token, site, words)
-                                                                     : log_in(token, site, words));
+  const Identity identity =
+      SHEAF_TRY(token.kind == MemberKind::node ? join_as_node(token, site, words)
+                                               : log_in(token, site, words));
   if (words.has("json")) print_json(identity);
   return Exit::success;
 }
@@ -123,18 +129,19 @@ Result<Exit> join_site(const ParsedWords& words) {
 }  // namespace
 
 Command join_command() {
-  return {.name = "join",
-          .summary = "join a site with a token, as a node or as a user",
-          .forms = {"[OPTIONS] TOKEN"},
-          .about =
-              "With a node's token, starts an agent that offers this machine to the site, and "
-              "returns\nwhen it has joined. With a user's, logs you in, so that commands here go to "
-              "that site.\nEither way this machine only dials out, and its key never leaves it. "
-              "The token '-' is\nread from standard input, where `ps` does not show it.",
-          .options = with_node_options(
-              {{"name", 0, "NAME", "the node's or guest's name; by default the host's or yours"},
-               {"ssh", 0, "[USER@]HOST", "reach the site through ssh to this host, from now on"}}),
-          .run = join_site};
+  return {
+      .name = "join",
+      .summary = "join a site with a token, as a node or as a user",
+      .forms = {"[OPTIONS] TOKEN"},
+      .about =
+          "With a node's token, starts an agent that offers this machine to the site, and "
+          "returns\nwhen it has joined. With a user's, logs you in, so that commands here go to "
+          "that site.\nEither way this machine only dials out, and its key never leaves it. "
+          "The token '-' is\nread from standard input, where `ps` does not show it.",
+      .options = with_node_options(
+          {{"name", 0, "NAME", "the node's or guest's name; by default the host's or yours"},
+           {"ssh", 0, "[USER@]HOST", "reach the site through ssh to this host, from now on"}}),
+      .run = join_site};
 }
 
 }  // namespace sheaf::cli

@@ -36,7 +36,8 @@ Environment environment_at_site(const Environment& here, const ParsedWords& word
 // The script and the sweep's table are still read here.
 void pin_local_files(ParsedWords& words, const std::filesystem::path& here) {
   const auto pin = [&](std::string& word) {
-    if (std::error_code error; std::filesystem::is_regular_file(here / word, error)) word = here / word;
+    if (std::error_code error; std::filesystem::is_regular_file(here / word, error))
+      word = here / word;
   };
   if (!words.after_dashes && !words.operands.empty()) pin(words.operands.front());
   for (GivenOption& option : words.options) {
@@ -52,7 +53,8 @@ Result<Draft> draft_in_place(ParsedWords words, Submitter submitter, const Ident
   }
   std::string given = words.last("chdir").value_or("");
   if (given == "~" || given.starts_with("~/")) given.replace(0, 1, ".");
-  const std::filesystem::path directory = (std::filesystem::path(login.home) / given / "").lexically_normal();
+  const std::filesystem::path directory =
+      (std::filesystem::path(login.home) / given / "").lexically_normal();
   pin_local_files(words, submitter.directory);
   submitter.directory = directory.parent_path();
   submitter.home = login.home;
@@ -67,12 +69,14 @@ Result<Draft> draft_in_place(ParsedWords words, Submitter submitter, const Ident
 Result<Draft> draft_remote_job(ParsedWords words, Submitter submitter, const Identity& login) {
   submitter.user = login.name;
   const bool asked = words.has("portable") || words.has("stage-in") || words.has("stage-out");
-  if (words.has("chdir") && !asked) return draft_in_place(std::move(words), std::move(submitter), login);
+  if (words.has("chdir") && !asked)
+    return draft_in_place(std::move(words), std::move(submitter), login);
   words.options.push_back({"portable", ""});
   Draft draft = SHEAF_TRY(draft_job(words, submitter));
   if (!asked && draft.inputs.empty()) {
-    chat(fmt::format("Site {} does not see this machine's files: the job gets those that --stage-in names.",
-                     login.site));
+    chat(fmt::format(
+        "Site {} does not see this machine's files: the job gets those that --stage-in names.",
+        login.site));
   }
   return draft;
 }

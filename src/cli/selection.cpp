@@ -1,6 +1,5 @@
 #include "cli/selection.h"
 
-
 #include <algorithm>
 #include <array>
 

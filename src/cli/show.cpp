@@ -115,6 +115,12 @@ void print_facts(const JobDetail& job) {
   if (!after.empty()) table.add({"Depends on", join(after, " ")});
   if (job.begin_time) table.add({"Not before", local_time(*job.begin_time)});
   if (!job.nodes.empty()) table.add({"Node", join(job.nodes, ", ")});
+  if (const auto place =
+          job.attempt_list.empty() ? std::nullopt : job.attempt_list.back().results) {
+    table.add({"Results", place == ResultsPlace::directory
+                              ? "in its directory"
+                              : fmt::format("at the site, for `sheaf fetch {}`", job.id.text())});
+  }
   if (job.usage) add_usage(table, job, *job.usage);
   table.print("  ");
 }

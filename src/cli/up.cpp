@@ -9,8 +9,8 @@
 #include "cli/departure.h"
 #include "cli/output.h"
 #include "cli/selection.h"
-#include "cli/wait.h"
 #include "cli/up_options.h"
+#include "cli/wait.h"
 #include "model/words.h"
 
 namespace sheaf::cli {
@@ -29,7 +29,9 @@ void warn_if_closed(std::filesystem::path folder) {
 Result<void> confine_to_node(UpOptions& options, const ParsedWords& words, const Identity& node) {
   for (const std::string_view option : {"name", "listen", "no-agent"}) {
     if (!words.has(option)) continue;
-    return fail(ErrorCode::usage, fmt::format("--{} is for a site, and this is node {} of site {}", option, node.name, node.site),
+    return fail(ErrorCode::usage,
+                fmt::format("--{} is for a site, and this is node {} of site {}", option, node.name,
+                            node.site),
                 "for a site of your own, set SHEAF_HOME to another folder");
   }
   options.settings.site = {};
@@ -57,7 +59,9 @@ Result<Exit> up(const ParsedWords& words) {
     return Exit::success;
   }
   if (const auto login = net::Membership::recall(home.login()).value_or(std::nullopt)) {
-    warn(fmt::format("until `sheaf down`, commands go to this site and not to {}, where you are logged in", login->identity.site));
+    warn(fmt::format(
+        "until `sheaf down`, commands go to this site and not to {}, where you are logged in",
+        login->identity.site));
   }
 
   Client client(home);
@@ -68,7 +72,8 @@ Result<Exit> up(const ParsedWords& words) {
   chat(fmt::format("Site {} is up in {}, for {}.", site.name, home.root.string(),
                    site.shared ? "every local user" : site.owner + " alone"));
   if (site.shared) warn_if_closed(home.root);
-  if (site.address) chat(fmt::format("Other machines reach it at {}; `sheaf invite` lets them in.", *site.address));
+  if (site.address)
+    chat(fmt::format("Other machines reach it at {}; `sheaf invite` lets them in.", *site.address));
   for (const NodeView& node : SHEAF_TRY(client.get<std::vector<NodeView>>("/v1/nodes"))) {
     if (node.state == NodeState::down) continue;
     chat(fmt::format("Node {} offers {}.", node.name, sheaf::in_words(node.capacity())));
@@ -118,14 +123,16 @@ Result<Exit> down(const ParsedWords& words) {
     unlink(home.socket().c_str());
   }
   SHEAF_TRY(cancelled.map_error([&](Error error) {
-    return located(fmt::format("the {} is down, but its jobs were not cancelled", what), std::move(error));
+    return located(fmt::format("the {} is down, but its jobs were not cancelled", what),
+                   std::move(error));
   }));
 
   if (words.has("json")) print_json(result);
   if (!result.cancelled.empty()) {
     chat("Cancelled " + counted(std::ssize(result.cancelled), "job") + ".");
   }
-  chat(result.was_up ? fmt::format("The {} is down.", what) : fmt::format("No {} was running in {}.", what, home.root.string()));
+  chat(result.was_up ? fmt::format("The {} is down.", what)
+                     : fmt::format("No {} was running in {}.", what, home.root.string()));
   if (!result.left_running.empty()) {
     chat(fmt::format("{} will carry on; `sheaf up` collects the results.",
                      counted(std::ssize(result.left_running), "running job")));
@@ -136,20 +143,23 @@ Result<Exit> down(const ParsedWords& words) {
 }  // namespace
 
 Command up_command() {
-  return {.name = "up",
-          .summary = "start a site on this machine",
-          .forms = {"[OPTIONS]"},
-          .about =
-              "Starts whichever of the site and its agent is down, and returns when both are "
-              "ready.\nStarted by root, the site serves every local user; otherwise only you. "
-              "Its state is in\nSHEAF_HOME, by default ~/.local/state/sheaf, or /var/lib/sheaf "
-              "for root.\nAfter `sheaf join` as a node, it starts only the agent.\n\nOptions are remembered; 'auto' forgets a number. Changed settings "
-              "apply at once, and\nrunning jobs carry on.",
-          .options = with_node_options({{"name", 0, "NAME", "the site's name; by default the host's"},
-                      {"listen", 0, "HOST:PORT", "let other machines join; port 0 picks one, and '' stops it"},
-                      {"no-agent", 0, "", "run no jobs on this machine"},
-                      {"agent", 0, "", "undo --no-agent"}}),
-          .run = up};
+  return {
+      .name = "up",
+      .summary = "start a site on this machine",
+      .forms = {"[OPTIONS]"},
+      .about =
+          "Starts whichever of the site and its agent is down, and returns when both are "
+          "ready.\nStarted by root, the site serves every local user; otherwise only you. "
+          "Its state is in\nSHEAF_HOME, by default ~/.local/state/sheaf, or /var/lib/sheaf "
+          "for root.\nAfter `sheaf join` as a node, it starts only the agent.\n\nOptions are "
+          "remembered; 'auto' forgets a number. Changed settings "
+          "apply at once, and\nrunning jobs carry on.",
+      .options = with_node_options(
+          {{"name", 0, "NAME", "the site's name; by default the host's"},
+           {"listen", 0, "HOST:PORT", "let other machines join; port 0 picks one, and '' stops it"},
+           {"no-agent", 0, "", "run no jobs on this machine"},
+           {"agent", 0, "", "undo --no-agent"}}),
+      .run = up};
 }
 
 Command down_command() {

@@ -134,7 +134,8 @@ Result<UpOptions> with_changes(UpOptions options, const ParsedWords& words) {
 
 Result<void> try_out(const UpOptions& before, UpOptions& after) {
   const auto blame = [&after](const char* key) {
-    return [&after, key](Error error) { return blame_config(after, located(key, std::move(error))); };
+    return
+        [&after, key](Error error) { return blame_config(after, located(key, std::move(error))); };
   };
   auto& [site, node] = after.settings;
   if (!site.listen.empty()) {
@@ -143,7 +144,9 @@ Result<void> try_out(const UpOptions& before, UpOptions& after) {
   }
   if (!site.listen.empty() && !site.address.empty()) {
     const std::uint16_t port = SHEAF_TRY(net::Address::parse(site.listen)).port;
-    site.address = SHEAF_TRY(net::Address::parse_or_host(site.address, port).map_error(blame("address"))).text();
+    site.address =
+        SHEAF_TRY(net::Address::parse_or_host(site.address, port).map_error(blame("address")))
+            .text();
   }
   if (after.agent && !node.scratch.empty() && node.scratch != before.settings.node.scratch) {
     SHEAF_TRY(try_scratch(node.scratch).map_error(blame("node.scratch")));

@@ -18,10 +18,12 @@ Result<std::vector<UserView>> change(Client& client, std::span<const std::string
     if (name.empty() || name.find('/') != std::string::npos) {
       return fail(ErrorCode::not_found, "there is no user " + in_quotes(name));
     }
-    const net::Request request{.method = "POST", .path = fmt::format("/v1/users/{}/{}", name, verb)};
+    const net::Request request{.method = "POST",
+                               .path = fmt::format("/v1/users/{}/{}", name, verb)};
     changed.push_back(SHEAF_TRY(client.call(request).and_then(from_json<UserView>)));
     if (verb == "disable") {
-      chat(fmt::format("Disabled {0}, whose jobs carry on; `sheaf cancel --user {0}` ends them.", name));
+      chat(fmt::format("Disabled {0}, whose jobs carry on; `sheaf cancel --user {0}` ends them.",
+                       name));
     } else {
       chat(fmt::format("{} {}.", verb == "enable" ? "Enabled" : "Revoked every login of", name));
     }

@@ -1,11 +1,9 @@
 #include "cli/wait.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <thread>
 
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/selection.h"
 
 namespace sheaf::cli {
@@ -16,17 +14,10 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration kRedrawPause = 100ms;
 constexpr Duration kAnswerAllowance = 5s;
-constexpr std::int64_t kBarWidth = 20;
 
 void draw_progress(const TaskRef& id, const TaskCounts& counts) {
-  winsize window{.ws_col = 80};
-  ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-  const std::string bar(static_cast<std::size_t>(kBarWidth * counts.ended() / counts.total), '#');
-  std::string line = fmt::format("job {} [{:.<{}}] {}/{}: {}", id.text(), bar, kBarWidth,
-                                 counts.ended(), counts.total, in_words(counts));
-  // A line that wraps cannot be drawn over.
-  if (window.ws_col > 0) line.resize(std::min<std::size_t>(line.size(), window.ws_col - 1U));
-  fmt::print(stderr, "\r{}\033[K", line);
+  draw_bar("job " + id.text(), counts.ended(), counts.total,
+           fmt::format("{}/{}: {}", counts.ended(), counts.total, in_words(counts)));
 }
 
 // The site answers when the job ends, when it has moved on from `seen`, or at the deadline.

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "formats/options.h"
 #include "porter/porter.h"
+#include "site/deputy.h"
 #include "site/site.h"
 
 namespace sheaf {
@@ -38,15 +39,15 @@ Result<void> serve(Daemon daemon, const ParsedWords& words, const net::Task& rea
   return site::run(loop, home, options.settings.site, words.has("stopping"), ready);
 }
 
-// Only keepers and agents start one, so the help does not mention it.
-int run_porter() {
-  const Result<void> done = porter::run();
+int status_of(const Result<void>& done) {
   if (!done) log::error("{}", done.error().message);
   return done ? 0 : 1;
 }
 
 int run(const std::vector<std::string>& arguments) {
-  if (arguments == std::vector<std::string>{"porter"}) return run_porter();
+  // Only Sheaf's own programs start these, so the help does not mention them.
+  if (arguments == std::vector<std::string>{"porter"}) return status_of(porter::run());
+  if (arguments == std::vector<std::string>{"deputy"}) return status_of(site::run_deputy());
   const auto words = parse_words(kOptions, arguments, Operands::anywhere);
   if (words && words->has("version")) {
     fmt::print("sheafd {}\n", SHEAF_VERSION);

@@ -101,6 +101,13 @@ bool covers(const Return& asked, const Entry& entry) {
   return rest || entry.path == asked.destination;
 }
 
+bool is_new_file(const Luggage& luggage, std::string_view path) {
+  const auto rest =
+      luggage.new_files_to.empty() ? std::nullopt : inside(luggage.new_files_to, path);
+  const std::string_view barred = luggage.new_files_in_folders ? "/." : "/";
+  return rest && !rest->starts_with('.') && rest->find(barred) == std::string_view::npos;
+}
+
 }  // namespace
 
 bool is_digest(std::string_view text) {
@@ -179,9 +186,7 @@ bool may_return(const Invocation& attempt, const Entry& entry) {
   };
   if (entry.kind == EntryKind::file) {
     if (entry.path == attempt.output || entry.path == attempt.error) return true;
-    if (parent_of(entry.path) == luggage.new_files_to && !last_part(entry.path).starts_with('.')) {
-      return true;
-    }
+    if (is_new_file(luggage, entry.path)) return true;
   }
   return leads_to(luggage.new_files_to) || leads_to(parent_of(attempt.output)) ||
          leads_to(parent_of(attempt.error)) ||

@@ -220,7 +220,12 @@ class Puller {
 Result<Digest> receive(net::Channel& channel, const Blobs& blobs, const ReceiveOptions& options) {
   Wire wire(channel);
   Digest name;
-  SHEAF_TRY(wire.conclude(receive_tree(wire, blobs, options, name)));
+  // The sender must be able to tell trouble with this disk, which may pass, from its own.
+  SHEAF_TRY(wire.conclude(receive_tree(wire, blobs, options, name).map_error([](Error error) {
+    if (error.code != ErrorCode::system) return error;
+    error.code = ErrorCode::storage;
+    return located("the site cannot store the files", std::move(error));
+  })));
   return name;
 }
 

@@ -74,7 +74,8 @@ class Reader {
     for (const std::string& word : std::exchange(wishes_.program.arguments, {})) {
       const auto [name, text] = cut(word, '=');
       if (name == word || !is_macro_name(trim(name))) {
-        return fail(ErrorCode::usage, in_quotes(word) + " follows a submit file, and is not NAME=value",
+        return fail(ErrorCode::usage,
+                    in_quotes(word) + " follows a submit file, and is not NAME=value",
                     "options go before the file");
       }
       macros_.set(trim(name), std::string(trim(text)), "the command line");
@@ -146,7 +147,8 @@ class Reader {
       return invalid(said.place + ": it differs between the file's jobs",
                      "give all of them one value, or submit them apart");
     }
-    if (!is_first_) warn_once(fmt::format("{} differs between the jobs; all get the largest", name));
+    if (!is_first_)
+      warn_once(fmt::format("{} differs between the jobs; all get the largest", name));
     if (said.text.empty()) return {};
     wishes_.claim(command.field);
     const auto applied = command.apply(subject_, without_cluster(said.text));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -119,8 +120,9 @@ Result<void> set_getenv(Subject& subject, std::string_view value) {
     const std::string name(cut(entry, '=').first);
     const auto is_among = [&](std::string_view mark) {
       return std::ranges::any_of(patterns, [&](std::string_view pattern) {
-        return pattern.starts_with(mark) && fnmatch(std::string(pattern.substr(mark.size())).c_str(),
-                                                    name.c_str(), FNM_CASEFOLD) == 0;
+        return pattern.starts_with(mark) &&
+               fnmatch(std::string(pattern.substr(mark.size())).c_str(), name.c_str(),
+                       FNM_CASEFOLD) == 0;
       });
     };
     if (is_among("")) wishes.variables[name] = cut(entry, '=').second;
@@ -136,7 +138,8 @@ Result<void> set_universe(Subject& /*subject*/, std::string_view value) {
     return unsupported(in_quotes(value), "Sheaf starts no containers; use --conda or --software");
   }
   if (is_one_of(name, "local scheduler")) {
-    return unsupported(in_quotes(value), "for a job that runs in place, set should_transfer_files = NO");
+    return unsupported(in_quotes(value),
+                       "for a job that runs in place, set should_transfer_files = NO");
   }
   return unsupported(in_quotes(value), "the only universe is vanilla");
 }
@@ -157,7 +160,8 @@ Result<void> set_when(Subject& subject, std::string_view value) {
     return invalid(in_quotes(value) + " is not ON_EXIT, ON_EXIT_OR_EVICT or ON_SUCCESS");
   }
   if (lower(value) != "on_exit") {
-    warn_ignored(subject.wishes, in_quotes(value), "results come back when the job ends, in any way");
+    warn_ignored(subject.wishes, in_quotes(value),
+                 "results come back when the job ends, in any way");
   }
   return {};
 }

@@ -104,7 +104,8 @@ class Reader {
     }
     if (jobs_ == 0) return invalid(last_queue_ + ": this queues no job");
     if (!unqueued_.empty()) {
-      wishes_.warnings.push_back(unqueued_ + ": what follows the last queue statement has no effect");
+      wishes_.warnings.push_back(unqueued_ +
+                                 ": what follows the last queue statement has no effect");
     }
     return {};
   }
@@ -131,13 +132,15 @@ class Reader {
     const auto [keyword, rest] = keyword_of(trim(text));
     if (keyword == "defined") {
       const Macro* macro = macros_.find(rest);
-      return condition.find('$') != std::string_view::npos ? !rest.empty()
-                                                           : macro != nullptr && !macro->text.empty();
+      return condition.find('$') != std::string_view::npos
+                 ? !rest.empty()
+                 : macro != nullptr && !macro->text.empty();
     }
     if (const auto truth = parse_yes_or_no(trim(text))) return *truth;
     std::string expression = text;
     if (lower(text).starts_with("version")) {
-      const std::string_view wanted = rest.substr(std::min(rest.find_first_of(kDigits), rest.size()));
+      const std::string_view wanted =
+          rest.substr(std::min(rest.find_first_of(kDigits), rest.size()));
       const std::string ours(kVersion.substr(0, kVersion.find('.', wanted.size())));
       expression = fmt::format("{} {} 0", strverscmp(ours.c_str(), std::string(wanted).c_str()),
                                rest.substr(0, rest.size() - wanted.size()));
@@ -184,8 +187,8 @@ class Reader {
     last_queue_ = place;
     unqueued_.clear();
     if (jobs_ + queue.count * std::ssize(queue.items) > kMaxSweepRows) {
-      return invalid(fmt::format("{}: the file queues more than the limit of {} jobs", place,
-                                 kMaxSweepRows));
+      return invalid(
+          fmt::format("{}: the file queues more than the limit of {} jobs", place, kMaxSweepRows));
     }
     // A variable hides a macro of its name only for this statement's jobs.
     std::vector<Macro> hidden;
@@ -230,7 +233,8 @@ bool is_submit_file(std::string_view text) {
     const auto [keyword, rest] = keyword_of(line);
     if (keyword == "queue" && (describes || lower(rest).starts_with("executable"))) return true;
     const std::string name = lower(cut(line, '=').first);
-    const bool is_command = keyword.empty() && is_one_of(trim(name), "executable universe arguments");
+    const bool is_command =
+        keyword.empty() && is_one_of(trim(name), "executable universe arguments");
     describes |= is_command || (keyword == "include" && rest.starts_with(':'));
     spaced |= is_command && trim(name) != name;
   }

@@ -148,12 +148,13 @@ Result<void> Jobs::add(const Job& job, const Habits& habits) {
   const std::string folder = absolute(wishes_.base, job.initialdir.text);
   std::error_code error;
   if (!job.initialdir.text.empty() && !fs::is_directory(folder, error)) {
-    return invalid(fmt::format("{}: {} is not a folder", job.initialdir.place,
-                               in_quotes(job.initialdir.text)),
-                   hint_for_missing(tidy_path(job.initialdir.text), folder));
+    return invalid(
+        fmt::format("{}: {} is not a folder", job.initialdir.place, in_quotes(job.initialdir.text)),
+        hint_for_missing(tidy_path(job.initialdir.text), folder));
   }
   note("initialdir", folder, job.initialdir);
-  const Texts arguments = SHEAF_TRY(read_arguments(job.arguments.text).map_error(at(job.arguments)));
+  const Texts arguments =
+      SHEAF_TRY(read_arguments(job.arguments.text).map_error(at(job.arguments)));
   const Texts variables =
       SHEAF_TRY(read_environment(job.environment.text).map_error(at(job.environment)));
   note(std::string(kArgumentsColumn), join_words(arguments), job.arguments);
@@ -217,7 +218,8 @@ Result<void> Jobs::settle_directory(const Habits& habits) {
   const auto holds_all = [&all = folders](const std::string& top) {
     return std::ranges::all_of(all, [&](const auto& one) { return beneath(top, one).has_value(); });
   };
-  std::string top = !habits.shared_files && holds_all(wishes_.base) ? wishes_.base : folders.front();
+  std::string top =
+      !habits.shared_files && holds_all(wishes_.base) ? wishes_.base : folders.front();
   while (!holds_all(top)) top = fs::path(top).parent_path();
   wishes_.program.directory = top;
   wishes_.names_directory = true;

@@ -57,7 +57,8 @@ tl::unexpected<Error> too_long() {
 }
 
 // $Fnx(file) and its kin: the letters choose among the parts of a path.
-Result<std::string> path_parts(std::string_view letters, std::string path, const std::string& base) {
+Result<std::string> path_parts(std::string_view letters, std::string path,
+                               const std::string& base) {
   if (letters.find_first_not_of("fpdnxbqau") != std::string_view::npos) {
     return unsupported(fmt::format("$F{}()", letters), "use the letters f, p, d, n, x, b, q and a");
   }
@@ -68,7 +69,8 @@ Result<std::string> path_parts(std::string_view letters, std::string path, const
   if (has('d') > 0) {
     const auto parts = words_in(folder, "/");
     const auto first = parts.end() - std::min(has('d'), std::ssize(parts));
-    if (first != parts.end()) folder.erase(0, static_cast<std::size_t>(first->data() - folder.data()));
+    if (first != parts.end())
+      folder.erase(0, static_cast<std::size_t>(first->data() - folder.data()));
   }
   std::string text = has('p') + has('d') > 0 ? folder : "";
   if (has('n') > 0) text += name.stem();
@@ -145,9 +147,10 @@ Result<std::string> Macros::expand(std::string_view text, int depth) {
     expanded += text.substr(0, at);
     const auto found = call_at(text.substr(at));
     text.remove_prefix(at + (found ? found->length : 1));
-    expanded += !found                    ? "$"
-                : found->function.empty() ? SHEAF_TRY(value_of(found->arguments, depth + 1))
-                                          : SHEAF_TRY(call(found->function, found->arguments, depth + 1));
+    expanded += !found ? "$"
+                : found->function.empty()
+                    ? SHEAF_TRY(value_of(found->arguments, depth + 1))
+                    : SHEAF_TRY(call(found->function, found->arguments, depth + 1));
     work_left_ -= kWorkOfReference;
     if (std::ssize(expanded) > kMaxCommandBytes) return too_long();
   }
@@ -220,7 +223,8 @@ Result<std::string> Macros::call(std::string_view function, std::string_view arg
   const auto [first, rest] = cut(arguments, ',');
   if (function == "ENV") {
     const auto [name, fallback] = cut(arguments, ':');
-    if (const auto value = value_in(wishes_.submitter.environment, name)) return std::string(*value);
+    if (const auto value = value_in(wishes_.submitter.environment, name))
+      return std::string(*value);
     if (name.size() < arguments.size()) return expand(fallback, depth);
     if (missed_.emplace(name).second) {
       wishes_.warn(fmt::format("{0} is not set here, so $ENV({0}) is UNDEFINED", printable(name)));

@@ -49,7 +49,9 @@ struct Slice {
   std::int64_t step = 1;
 
   [[nodiscard]] bool has(std::int64_t index, std::int64_t size) const {
-    const auto bound = [&](std::int64_t at) { return at < 0 ? std::max<std::int64_t>(at + size, 0) : at; };
+    const auto bound = [&](std::int64_t at) {
+      return at < 0 ? std::max<std::int64_t>(at + size, 0) : at;
+    };
     const std::int64_t first = bound(start.value_or(0));
     return index >= first && index < bound(stop.value_or(size)) && (index - first) % step == 0;
   }
@@ -127,7 +129,8 @@ Result<Queue> read_queue(std::string_view statement, const MoreLines& more, Macr
   const auto word = std::ranges::find_if(
       words, [](std::string_view each) { return is_one_of(lower(each), "in from matching"); });
   const std::size_t at = word == words.end() ? text.size() : offset_in(text, *word);
-  Queue queue = SHEAF_TRY(read_head(std::string_view(text).substr(0, at), at < text.size(), macros));
+  Queue queue =
+      SHEAF_TRY(read_head(std::string_view(text).substr(0, at), at < text.size(), macros));
   if (word == words.end()) {
     queue.items.emplace_back();
     return queue;

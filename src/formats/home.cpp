@@ -32,7 +32,8 @@ Home Home::own() {
 Home Home::serving() {
   Home home = own();
   const bool chosen = !environment_variable("SHEAF_HOME").empty();
-  if (chosen || has_socket(home) || access((home.login() + ".json").c_str(), F_OK) == 0) return home;
+  if (chosen || has_socket(home) || access((home.login() + ".json").c_str(), F_OK) == 0)
+    return home;
   return has_socket({kSystemHome}) ? Home{kSystemHome} : home;
 }
 

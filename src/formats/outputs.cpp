@@ -136,9 +136,16 @@ std::string output_pattern(const WrittenPath& path, char stream, Wishes& wishes)
 
 void warn_if_tasks_share(const std::string& pattern, Wishes& wishes) {
   const auto& array = wishes.terms.array;
-  if (!array || array->size() < 2 || wishes.program.open_mode == OpenMode::append) return;
+  const bool portable = wishes.terms.request.portable;
+  if (!array || array->size() < 2) return;
+  if (!portable && wishes.program.open_mode == OpenMode::append) return;
   if (pattern.empty() || pattern.starts_with("/dev/")) return;
   if (differs_by_task(pattern, wishes.program.columns)) return;
+  if (portable) {
+    wishes.warn(
+        fmt::format("each task's {} replaces the last; put %a in the name", in_quotes(pattern)));
+    return;
+  }
   wishes.warn(
       fmt::format("each task empties {} as it starts; put %a in the name, or add "
                   "--open-mode=append",

@@ -59,8 +59,9 @@ class Parser {
 
   tl::unexpected<Error> unexpected(std::string_view wanted) {
     if (next() == 0) return invalid(fmt::format("expected {}, but the file ends", wanted));
-    return invalid(fmt::format("expected {}, not {}", wanted, in_quotes(split(rest_, '\n').front())),
-                   "a value with any of + & | ( ) = < > ! # $ needs quotes");
+    return invalid(
+        fmt::format("expected {}, not {}", wanted, in_quotes(split(rest_, '\n').front())),
+        "a value with any of + & | ( ) = < > ! # $ needs quotes");
   }
 
   Result<void> open() {

@@ -9,8 +9,8 @@
 
 namespace sheaf {
 
-// Sets the cleaned text, the dialect, its defaults, and all that the directives ask for. An HTCondor
-// submit file or an xRSL description is known by its content, and gives a command instead.
+// Sets the cleaned text, the dialect, its defaults, and all that the directives ask for. An
+// HTCondor submit file or an xRSL description is known by its content, and gives a command instead.
 [[nodiscard]] Result<void> read_script(const std::string& path, Wishes& wishes);
 
 // What the #! line names. Unlike the kernel, takes several arguments and drops a comment.

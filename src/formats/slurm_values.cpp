@@ -78,7 +78,8 @@ Result<void> set_signal(Wishes& wishes, std::string_view value) {
 
 Result<void> set_export(Wishes& wishes, std::string_view value) {
   // The last --export wins, but what another dialect's -v has set stays.
-  if (wishes.program.dialect <= Dialect::slurm && !wishes.luggage.job_directory) wishes.variables.clear();
+  if (wishes.program.dialect <= Dialect::slurm && !wishes.luggage.job_directory)
+    wishes.variables.clear();
   wishes.inherit = Inherit::login;
   std::string variables;
   for (const std::string_view item : split(value, ',')) {

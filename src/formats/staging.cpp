@@ -124,7 +124,7 @@ Result<void> settle_results(Wishes& wishes) {
     luggage.returns.push_back({"output", wishes.terms.array ? "output/%a" : "output", false});
   } else if (wishes.stage_out.empty() && !wishes.names_results) {
     luggage.new_files_to = ".";
-    luggage.returns.push_back({"output", "output", false});
+    luggage.new_files_in_folders = true;
   }
   wishes.terms.request.uses_web = !luggage.downloads.empty() || !luggage.uploads.empty();
   return {};

@@ -91,7 +91,8 @@ std::vector<std::string> matching_paths(const std::string& pattern, const std::s
   std::string full;
   for (const char c : base) full.append(c == '/' ? "" : "\\").push_back(c);
   glob_t found{};
-  glob((full + pattern).c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE | GLOB_MARK, nullptr, &found);
+  glob((full + pattern).c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE | GLOB_MARK, nullptr,
+       &found);
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   for (std::string& path : paths) path.erase(0, base.size());

@@ -28,7 +28,8 @@ struct TextFile {
 // Or as much of it as tells what kind of program the file is. Empty if it cannot be read.
 [[nodiscard]] std::string first_line_of(const std::string& path);
 
-// What a shell in `directory` would make of the pattern, sorted by bytes. A folder ends with a slash.
+// What a shell in `directory` would make of the pattern, sorted by bytes. A folder ends with a
+// slash.
 [[nodiscard]] std::vector<std::string> matching_paths(const std::string& pattern,
                                                       const std::string& directory);
 

@@ -72,8 +72,8 @@ Result<void> add_input(Subject& subject, const Value& value) {
     return wishes.inputs.reserve(name, {}, source);
   }
   // Nothing, or a size with a checksum, stands for the file of that name here.
-  const bool is_here = source.find_first_not_of("0123456789.") == std::string::npos &&
-                       !source.starts_with('.');
+  const bool is_here =
+      source.find_first_not_of("0123456789.") == std::string::npos && !source.starts_with('.');
   return wishes.inputs.add({is_here ? name : source, wishes.base, name});
 }
 
@@ -129,7 +129,8 @@ Result<void> set_stream(Wishes& wishes, std::string_view value) {
 }
 
 Result<Join> parse_join(std::string_view value) {
-  return parse_yes_or_no(value).map([](bool yes) { return yes ? Join::into_output : Join::unsaid; });
+  return parse_yes_or_no(value).map(
+      [](bool yes) { return yes ? Join::into_output : Join::unsaid; });
 }
 
 Result<void> set_cpu_time(Subject& subject, const Value& value) {
@@ -292,10 +293,12 @@ Result<void> conclude(Subject& subject) {
   }
   // ARC drops a stream that has no file. Sheaf keeps it, but not among the other's lines.
   if (wishes.join == Join::unsaid && !wishes.output.text.empty()) wishes.join = Join::apart;
-  if (wishes.join == Join::into_output && wishes.error.text == wishes.output.text) wishes.error = {};
+  if (wishes.join == Join::into_output && wishes.error.text == wishes.output.text)
+    wishes.error = {};
   // Descriptions often list the logs among the outputs, but those are no files of the job's.
   std::erase_if(wishes.stage_out, [&](const Transfer& output) {
-    return output.to.empty() && (output.from == wishes.output.text || output.from == wishes.error.text);
+    return output.to.empty() &&
+           (output.from == wishes.output.text || output.from == wishes.error.text);
   });
   wishes.names_results = wishes.terms.request.portable = true;
   return {};
@@ -310,14 +313,15 @@ Result<void> read_description(const TextFile& file, Wishes& wishes) {
   for (const Relation& relation : SHEAF_TRY(parse(file))) {
     wishes.where = file.place(relation.line);
     const std::string name = plain_name(relation.name);
-    const auto attribute = std::ranges::find(
-        kHonoured, name, [](const Attribute& each) { return lower(each.name); });
+    const auto attribute =
+        std::ranges::find(kHonoured, name, [](const Attribute& each) { return lower(each.name); });
     if (attribute == kHonoured.end()) {
       SHEAF_TRY(excuse(relation, wishes).map_error(std::bind_front(&Wishes::placed, &wishes)));
       continue;
     }
     const bool repeats = !seen.insert(name).second && attribute->shape <= Shape::amount;
-    const auto applied = repeats ? invalid("it is given twice") : apply(*attribute, relation, subject);
+    const auto applied =
+        repeats ? invalid("it is given twice") : apply(*attribute, relation, subject);
     if (!applied) return fail(wishes.placed(located(printable(relation.name), applied.error())));
   }
   if (subject.executable.empty()) return invalid(file.name + " names no executable");

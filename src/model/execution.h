@@ -83,9 +83,11 @@ struct Outcome {
   std::optional<int> exit_code;  // 128 plus the number, for a signal.
   Instant end_time{};
   Usage usage;
-  Digest results;  // The Tree that a portable attempt has left with the site, logs and all.
+  Digest results;          // The Tree that a portable attempt has left with the site, logs and all.
+  bool delivered = false;  // The site has written them to the job's directory.
   bool operator==(const Outcome&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Outcome, (), (reason, message, exit_code, end_time, usage, results))
+BOOST_DESCRIBE_STRUCT(Outcome, (),
+                      (reason, message, exit_code, end_time, usage, results, delivered))
 
 }  // namespace sheaf

@@ -1,6 +1,7 @@
 // The JSON of the API.
 
 #include "base/json_codec.h"
+#include "model/file_views.h"
 #include "model/views.h"
 
 SHEAF_JSON(sheaf::Submission);
@@ -12,6 +13,10 @@ SHEAF_JSON(sheaf::ControlReceipt);
 SHEAF_JSON(sheaf::Explanation);
 SHEAF_JSON(sheaf::SiteView);
 SHEAF_JSON(sheaf::Shutdown);
+SHEAF_JSON(sheaf::StorageView);
+SHEAF_JSON(sheaf::LogSlice);
+SHEAF_JSON(sheaf::SnapshotReceipt);
+SHEAF_JSON(sheaf::Fetched);
 SHEAF_JSON(std::vector<sheaf::TaskRef>);
 SHEAF_JSON(std::vector<sheaf::JobView>);
 SHEAF_JSON(std::vector<sheaf::ControlReceipt>);

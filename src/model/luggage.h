@@ -40,10 +40,11 @@ struct Luggage {
   // Every file that the job makes or changes at the top of its directory comes back too, into this
   // folder of the results' directory. Empty for none, and "." for the directory itself.
   std::string new_files_to;
+  bool new_files_in_folders = false;  // So do those further down, but for hidden ones.
   std::vector<WebFile> uploads;
 };
 BOOST_DESCRIBE_STRUCT(Luggage, (),
                       (inputs, downloads, conda, build, job_directory, returns, new_files_to,
-                       uploads))
+                       new_files_in_folders, uploads))
 
 }  // namespace sheaf

@@ -74,6 +74,8 @@ struct Program {
   std::vector<std::string> arguments;    // The script's arguments, or the whole command.
   // Absolute: where the job starts, or where a portable job's results belong.
   std::string directory;
+  // From another machine: the site's `directory` is the same folder only if it has this inode.
+  std::optional<std::uint64_t> directory_inode;
   std::string submit_directory;
   std::string submit_host;
   // Patterns in sbatch's notation, whatever the dialect; relative ones start from `directory`.
@@ -88,9 +90,9 @@ struct Program {
   std::optional<Luggage> luggage;  // Set when the request is portable.
 };
 BOOST_DESCRIBE_STRUCT(Program, (),
-                      (dialect, interpreter, script_name, arguments, directory, submit_directory,
-                       submit_host, input, output, error, open_mode, umask, signal, columns,
-                       comment, luggage))
+                      (dialect, interpreter, script_name, arguments, directory, directory_inode,
+                       submit_directory, submit_host, input, output, error, open_mode, umask,
+                       signal, columns, comment, luggage))
 
 using Environment = std::vector<std::string>;  // NAME=value
 using SweepRow = std::vector<std::string>;     // One value for each column.

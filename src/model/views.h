@@ -39,6 +39,10 @@ BOOST_DESCRIBE_STRUCT(JobView, (),
                       (id, name, user, queue, state, reason, message, exit_code, attempts, site,
                        engine, nodes, request, tasks, submit_time, start_time, end_time))
 
+// Where a portable attempt's results went: to the job's directory, or only as far as the site.
+enum class ResultsPlace : std::uint8_t { directory, site };
+BOOST_DESCRIBE_ENUM(ResultsPlace, directory, site)
+
 struct AttemptView {
   int number = 1;
   std::vector<std::string> nodes;
@@ -50,10 +54,11 @@ struct AttemptView {
   std::optional<std::string> message;
   std::optional<int> exit_code;
   std::optional<Usage> usage;
+  std::optional<ResultsPlace> results;
 };
 BOOST_DESCRIBE_STRUCT(AttemptView, (),
                       (number, nodes, request, gpu_ids, start_time, end_time, reason, message,
-                       exit_code, usage))
+                       exit_code, usage, results))
 
 struct EventView {
   Instant time{};
@@ -142,11 +147,12 @@ struct LogFiles {
   TaskRef id;
   State state = State::pending;
   Instant start_time{};  // Of its first attempt.
+  int attempt = 1;       // The latest.
   std::string output;
   std::string error;      // Empty when it shares the output file.
   bool portable = false;  // Then they are written on its node, and only the site can serve them.
 };
-BOOST_DESCRIBE_STRUCT(LogFiles, (), (id, state, start_time, output, error, portable))
+BOOST_DESCRIBE_STRUCT(LogFiles, (), (id, state, start_time, attempt, output, error, portable))
 
 // The same, with what the client found in them.
 struct Logs : LogFiles {

@@ -106,7 +106,8 @@ Result<std::string> public_part(std::string_view key) {
 
 Result<std::string> fingerprint_of_key(std::string_view public_key) {
   const auto key = SHEAF_TRY(public_key_in(public_key));
-  if (EVP_PKEY_get_security_bits(key.get()) < kLeastSecurityBits) return invalid("the key is too weak");
+  if (EVP_PKEY_get_security_bits(key.get()) < kLeastSecurityBits)
+    return invalid("the key is too weak");
   return fingerprint_of(*SHEAF_TRY(draft(*key, "any", {}, {}, {})));
 }
 

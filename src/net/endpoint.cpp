@@ -33,10 +33,11 @@ Result<Channel> dial_one(const Endpoint& site, std::string_view where, const Tls
   const Address address = SHEAF_TRY(Address::parse(where));
   const Duration to_connect =
       std::min(patience, site.addresses.size() > 1 ? kConnectPatienceWithChoice : kConnectPatience);
-  Channel channel = SHEAF_TRY(
-      site.ssh.empty()
-          ? connect_tcp(address, to_connect).map([](Fd socket) { return Channel(std::move(socket)); })
-          : tunnel_through(site.ssh, address));
+  Channel channel =
+      SHEAF_TRY(site.ssh.empty() ? connect_tcp(address, to_connect).map([](Fd socket) {
+        return Channel(std::move(socket));
+      })
+                                 : tunnel_through(site.ssh, address));
   channel.patience = site.ssh.empty() ? patience : kSshPatience;
   SHEAF_TRY(channel.secure(context));
   SHEAF_TRY(channel.handshake());

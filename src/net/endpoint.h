@@ -27,7 +27,8 @@ BOOST_DESCRIBE_STRUCT(Endpoint, (), (socket, key_file, addresses, ssh, authority
 // All of these block.
 
 // `answered` gets the place of the address that did.
-[[nodiscard]] Result<Channel> dial(const Endpoint& site, Duration patience, std::size_t* answered = nullptr);
+[[nodiscard]] Result<Channel> dial(const Endpoint& site, Duration patience,
+                                   std::size_t* answered = nullptr);
 
 // Gives the body of a successful answer. A refusal comes back as the site's own error.
 [[nodiscard]] Result<std::string> ask(const Endpoint& site, Request request, Duration patience);

@@ -1,7 +1,8 @@
 // link.h: a two-way stream of one-line messages over a connected socket.
 //
 // Between machines, where an end can vanish without a word, both ends send heartbeats, and a link
-// closes when it has heard nothing for its channel's patience. Within one machine it is wholly idle.
+// closes when it has heard nothing for its channel's patience. Within one machine it is wholly
+// idle.
 #pragma once
 
 #include <functional>

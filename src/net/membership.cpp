@@ -33,7 +33,8 @@ Result<Fd> lock(const std::string& path) {
   return file;
 }
 
-Result<void> adopt(Membership& membership, const std::string& key, const Result<std::string>& answer) {
+Result<void> adopt(Membership& membership, const std::string& key,
+                   const Result<std::string>& answer) {
   Grant grant = SHEAF_TRY(answer.and_then(from_json<Grant>));
   SHEAF_TRY(replace_file(membership.site.credentials_file, key + grant.certificate));
   membership.identity = std::move(grant.identity);
@@ -63,10 +64,11 @@ Result<std::string> apply(Endpoint& site, const Application& application, bool& 
 Result<std::optional<Membership>> Membership::recall(const std::string& path) {
   const auto text = read_file(path + ".json");
   if (!text && text.error().code == ErrorCode::not_found) return std::nullopt;
-  Membership membership = SHEAF_TRY(text.and_then(from_json<Membership>).map_error([&](Error error) {
-    error.hint = "remove the file, and join again with a new token";
-    return located(path + ".json", std::move(error));
-  }));
+  Membership membership =
+      SHEAF_TRY(text.and_then(from_json<Membership>).map_error([&](Error error) {
+        error.hint = "remove the file, and join again with a new token";
+        return located(path + ".json", std::move(error));
+      }));
   // The folder may have been moved.
   membership.site.credentials_file = path + ".pem";
   return membership;
@@ -87,7 +89,9 @@ Result<Membership> Membership::join(const std::string& path, Endpoint site,
   application.public_key = SHEAF_TRY(public_part(key));
 
   auto answer = apply(site, application, sent);
-  const auto is_lost = [&] { return !answer && sent && answer.error().code == ErrorCode::unreachable; };
+  const auto is_lost = [&] {
+    return !answer && sent && answer.error().code == ErrorCode::unreachable;
+  };
   for (int tries = 1; tries < kJoinTries && is_lost(); ++tries) {
     std::this_thread::sleep_for(kRetryPause);
     answer = apply(site, application, sent);

@@ -109,16 +109,15 @@ std::string Address::text() const {
 
 Result<Fd> listen_tcp(const Address& address) {
   const std::string doing = "cannot listen on " + address.text();
-  const Resolved places =
-      SHEAF_TRY(resolve(address).map_error([&](const Error& error) -> Error {
-        return {.message = doing + ": " + error.message};
-      }));
+  const Resolved places = SHEAF_TRY(resolve(address).map_error(
+      [&](const Error& error) -> Error { return {.message = doing + ": " + error.message}; }));
   int error = 0;
   for (const addrinfo* it = places.get(); it != nullptr && error != EADDRINUSE; it = it->ai_next) {
     Fd fd = socket_for(*it);
     if (fd) set_option(fd.get(), SOL_SOCKET, SO_REUSEADDR, 1);
     if (fd && it->ai_family == AF_INET6) set_option(fd.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    if (fd && bind(fd.get(), it->ai_addr, it->ai_addrlen) == 0 && listen(fd.get(), SOMAXCONN) == 0) {
+    if (fd && bind(fd.get(), it->ai_addr, it->ai_addrlen) == 0 &&
+        listen(fd.get(), SOMAXCONN) == 0) {
       return fd;
     }
     error = errno;

@@ -61,16 +61,18 @@ int judge_certificate(X509_STORE_CTX* chain, void* accepts) {
 
 Result<TlsContext> TlsContext::for_site(std::string_view authority) {
   const std::shared_ptr<X509> own = SHEAF_TRY(certificate_in(authority));
-  const auto accepts = [own](X509& it) { return X509_verify(&it, X509_get0_pubkey(own.get())) == 1; };
+  const auto accepts = [own](X509& it) {
+    return X509_verify(&it, X509_get0_pubkey(own.get())) == 1;
+  };
   return make({.is_site = true, .accepts = accepts}, authority);
 }
 
 Result<TlsContext> TlsContext::for_caller(std::string_view credentials,
                                           std::string site_fingerprint) {
-  return make({.accepts = [wanted = std::move(site_fingerprint)](X509& it) {
-                return !wanted.empty() && fingerprint_of(it) == wanted;
-              }},
-              credentials);
+  return make(
+      {.accepts = [wanted = std::move(site_fingerprint)](
+                      X509& it) { return !wanted.empty() && fingerprint_of(it) == wanted; }},
+      credentials);
 }
 
 Result<TlsContext> TlsContext::make(Parts parts, std::string_view credentials) {

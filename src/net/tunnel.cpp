@@ -37,15 +37,16 @@ Result<Channel> tunnel_through(const std::string& host, const Address& address) 
   const Fd theirs(ends[1]);
 
   const std::string target = address.text();
-  std::array command{"ssh", "-W", target.c_str(), "--", host.c_str(), static_cast<const char*>(nullptr)};
+  std::array command{"ssh", "-W",         target.c_str(),
+                     "--",  host.c_str(), static_cast<const char*>(nullptr)};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   pid_t pid = 0;
-  const int error =
-      posix_spawnp(&pid, command[0], &actions, nullptr, const_cast<char**>(command.data()), environ);
+  const int error = posix_spawnp(&pid, command[0], &actions, nullptr,
+                                 const_cast<char**>(command.data()), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return os_error("cannot run ssh", error);
   return Channel(std::move(ours), pid);

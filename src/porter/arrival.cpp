@@ -52,8 +52,9 @@ class Arrival {
     }
     SHEAF_TRY(trip_.cache.keep_only(environment_));
 
-    if (!luggage_.new_files_to.empty()) ticket_.top_files = stamps_in(directory_.get());
-    for (const Stamp& stamp : ticket_.top_files) let_age(stamp);
+    if (!luggage_.new_files_to.empty())
+      ticket_.stamps = stamps_in(directory_.get(), luggage_.new_files_in_folders);
+    for (const Stamp& stamp : ticket_.stamps) let_age(stamp);
     ticket_.errand = trip_.errand;
     return trip_.berth.leave(ticket_);
   }

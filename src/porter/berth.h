@@ -25,10 +25,10 @@ BOOST_DESCRIBE_STRUCT(Loan, (), (stamp, content))
 // What the porter that filled the directory leaves for those that take results out of it.
 struct Ticket {
   keeper::Errand errand;
-  std::vector<Stamp> top_files;
+  std::vector<Stamp> stamps;
   std::vector<Loan> loans;
 };
-BOOST_DESCRIBE_STRUCT(Ticket, (), (errand, top_files, loans))
+BOOST_DESCRIBE_STRUCT(Ticket, (), (errand, stamps, loans))
 
 class Berth {
  public:

@@ -33,10 +33,10 @@ class Backoff {
 };
 
 Result<net::Channel> dial(const net::Endpoint& site, const char* method, AttemptId attempt,
-                          std::string_view what) {
+                          std::string_view what, net::Query query = {}) {
   const std::string path = fmt::format("/v1/attempts/{}/{}", raw(attempt), what);
-  net::Channel channel =
-      SHEAF_TRY(net::open_stream(site, {.method = method, .path = path}, kDialPatience));
+  net::Channel channel = SHEAF_TRY(net::open_stream(
+      site, {.method = method, .path = path, .query = std::move(query)}, kDialPatience));
   channel.patience = kTransferPatience;
   return channel;
 }
@@ -85,8 +85,10 @@ Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt, const Di
 
 Result<Digest> send_results(const net::Endpoint& site, AttemptId attempt,
                             const files::Parcel& results, Persistence persistence) {
+  net::Query query;
+  if (persistence == Persistence::once) query["snapshot"] = "true";
   for (Backoff backoff(attempt);;) {
-    Result<net::Channel> channel = dial(site, "POST", attempt, "results");
+    Result<net::Channel> channel = dial(site, "POST", attempt, "results", query);
     Result<Digest> name = channel ? files::push(*channel, results) : fail(channel.error());
     if (name || !may_pass(name.error(), persistence)) return name;
     backoff.wait(name.error().message);

@@ -15,7 +15,7 @@ namespace sheaf::porter {
                                         const Digest& inputs, TaskIndex task, Cache& cache);
 
 enum class Persistence : std::uint8_t {
-  once,
+  once,           // For a snapshot of an attempt that carries on.
   until_reached,  // Takes a full disk at the site for a refusal.
   until_stored,
 };

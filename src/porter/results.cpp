@@ -33,7 +33,7 @@ Result<files::Parcel> Results::all(const Ticket& ticket) {
   add_logs(packer);
   for (const Return& asked : trip_.luggage.returns) add_return(packer, asked);
   for (const WebFile& upload : trip_.luggage.uploads) taken_.insert(upload.path);
-  if (!trip_.luggage.new_files_to.empty()) add_new_files(packer, ticket.top_files);
+  if (!trip_.luggage.new_files_to.empty()) add_new_files(packer, ticket.stamps);
   files::Parcel parcel = SHEAF_TRY(std::move(packer).finish());
   // One such entry, a hidden file for instance, would make the site refuse them all.
   std::erase_if(parcel.tree.entries,
@@ -69,10 +69,10 @@ void Results::add_return(files::Packer& packer, const Return& asked) {
 }
 
 void Results::add_new_files(files::Packer& packer, const std::vector<Stamp>& before) {
-  for (const Stamp& stamp : stamps_in(directory_.get())) {
+  for (const Stamp& stamp : stamps_in(directory_.get(), trip_.luggage.new_files_in_folders)) {
     const std::string destination = joined(trip_.luggage.new_files_to, stamp.path);
-    if (stamp.path.starts_with('.') || taken_.contains(stamp.path) ||
-        filled_.contains(destination) || std::ranges::binary_search(before, stamp)) {
+    if (taken_.contains(stamp.path) || filled_.contains(destination) ||
+        std::ranges::binary_search(before, stamp)) {
       continue;
     }
     add(packer, stamp.path, destination);

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <ctime>
 #include <thread>
 
 #include "files/beneath.h"
+#include "files/check.h"
 
 namespace sheaf::porter {
 namespace {
@@ -30,12 +32,24 @@ std::optional<Stamp> stamp_of(int folder, const std::string& path) {
   return Stamp{path, file.st_ino, file.st_size, nanoseconds_in(file.st_ctim)};
 }
 
-std::vector<Stamp> stamps_in(int folder) {
+std::vector<Stamp> stamps_in(int folder, bool deep) {
   std::vector<Stamp> stamps;
-  for (const std::string& name :
-       files::names_in(folder, ".").value_or(std::vector<std::string>())) {
-    if (auto stamp = stamp_of(folder, name)) stamps.push_back(*std::move(stamp));
+  for (std::vector<std::string> folders{"."}; !folders.empty();) {
+    const std::string here = std::move(folders.back());
+    folders.pop_back();
+    // Whatever is not a folder has no names.
+    for (const std::string& name :
+         files::names_in(folder, here).value_or(std::vector<std::string>())) {
+      if (name.starts_with('.')) continue;
+      std::string path = files::joined(here, name);
+      if (auto stamp = stamp_of(folder, path)) {
+        stamps.push_back(*std::move(stamp));
+      } else if (deep && path.size() < files::kLongestPath) {
+        folders.push_back(std::move(path));
+      }
+    }
   }
+  std::ranges::sort(stamps);
   return stamps;
 }
 

@@ -21,8 +21,9 @@ BOOST_DESCRIBE_STRUCT(Stamp, (), (path, inode, size_bytes, changed_ns))
 // Empty unless it is an ordinary file that is reached through no link.
 [[nodiscard]] std::optional<Stamp> stamp_of(int folder, const std::string& path);
 
-// Of the ordinary files at the top of the folder, sorted.
-[[nodiscard]] std::vector<Stamp> stamps_in(int folder);
+// Of the ordinary files at the top of the folder, or `deep` in it, sorted. Passes over hidden
+// names.
+[[nodiscard]] std::vector<Stamp> stamps_in(int folder, bool deep);
 
 // Files get their times from a clock that ticks every few milliseconds. Returns once a change to
 // this one would show.

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "model/file_views.h"
 #include "sched/matching.h"
 
 namespace sheaf::site {
@@ -10,10 +11,26 @@ namespace {
 
 constexpr Duration kPatience{500};
 
+Error is_down(const std::string& node) {
+  return {.code = ErrorCode::conflict,
+          .message = "its node " + node + " is down",
+          .field = std::string(kNodeField)};
+}
+
+template <class Awaited, class Answer>
+void hand_on(Awaited& awaited, Answer& answer) {
+  if (const auto question = awaited.extract(answer.question)) question.mapped()(std::move(answer));
+}
+
 }  // namespace
 
-Agents::Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name)
-    : loop_(loop), driver_(driver), archive_(archive), site_name_(std::move(site_name)) {}
+Agents::Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name,
+               std::function<void(core::AttemptEnded)> on_ended)
+    : loop_(loop),
+      driver_(driver),
+      archive_(archive),
+      site_name_(std::move(site_name)),
+      on_ended_(std::move(on_ended)) {}
 
 void Agents::admit(NodeId node, Enrolment enrolment, net::Channel channel) {
   drop(node);
@@ -30,7 +47,17 @@ void Agents::drop(NodeId node) {
   const auto peer = peers_.extract(node);
   if (!peer || !peer.mapped()->joined) return;
   log::info("node {} has left", peer.mapped()->name);
+  peer.mapped()->give_up_questions();
   driver_.apply(core::NodeLeft{node});
+}
+
+void Agents::drop_all() {
+  for (const auto& [node, peer] : std::exchange(peers_, {})) peer->give_up_questions();
+}
+
+void Agents::Peer::give_up_questions() {
+  for (const auto& [question, then] : std::exchange(logs, {})) then({.error = is_down(name)});
+  for (const auto& [question, then] : std::exchange(results, {})) then({.error = is_down(name)});
 }
 
 void Agents::hear(Peer& peer, std::string_view line) {
@@ -61,10 +88,11 @@ void Agents::hear(Peer& peer, std::string_view line) {
             // An attempt that is handed back may leave its job free to be renamed.
             if (!ended.outcome.exit_code) briefing_ = {};
             answer(ended.attempt, ended.outcome.usage);
-            driver_.apply(core::AttemptEnded{node, std::move(ended)});
+            on_ended_({node, std::move(ended)});
           },
           [&](const link::UsageReport& report) { answer(report.attempt, report.usage); },
-          [](const auto& /*other*/) {},
+          [&](link::LogPiece& piece) { hand_on(peer.logs, piece); },
+          [&](link::ResultsSoFar& results) { hand_on(peer.results, results); },
       },
       *message);
 }
@@ -118,14 +146,34 @@ Result<link::Launch> Agents::compose(const Peer& peer, const AttemptRecord& atte
   return order;
 }
 
+Agents::Peer* Agents::peer_of(const AttemptRecord& attempt) {
+  const auto peer = peers_.find(attempt.lead);
+  return peer == peers_.end() || !peer->second->joined ? nullptr : peer->second.get();
+}
+
+void Agents::ask_log(const AttemptRecord& attempt, link::AskLog ask,
+                     std::function<void(link::LogPiece)> then) {
+  Peer* peer = peer_of(attempt);
+  if (peer == nullptr) return then({.error = is_down(attempt.nodes.at(0))});
+  ask.question = ++questions_asked_;
+  ask.attempt = attempt.id;
+  peer->logs.emplace(ask.question, std::move(then));
+  peer->send(ask);
+}
+
+void Agents::ask_results(const AttemptRecord& attempt,
+                         std::function<void(link::ResultsSoFar)> then) {
+  Peer* peer = peer_of(attempt);
+  if (peer == nullptr) return then({.error = is_down(attempt.nodes.at(0))});
+  peer->results.emplace(++questions_asked_, std::move(then));
+  peer->send(link::AskResults{questions_asked_, attempt.id});
+}
+
 void Agents::ask_usage(const AttemptRecord& attempt,
                        std::function<void(std::optional<Usage>)> then) {
-  const auto peer = peers_.find(attempt.lead);
-  if (peer == peers_.end() || !peer->second->joined) {
-    then(std::nullopt);
-    return;
-  }
-  peer->second->send(link::AskUsage{attempt.id});
+  const Peer* peer = peer_of(attempt);
+  if (peer == nullptr) return then(std::nullopt);
+  peer->send(link::AskUsage{attempt.id});
   questions_.push_back({attempt.id, std::move(then), std::make_unique<net::Timer>(loop_)});
   questions_.back().deadline->after(kPatience, [this, id = attempt.id] { answer(id, {}); });
 }

@@ -15,7 +15,9 @@ namespace sheaf::site {
 
 class Agents {
  public:
-  Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name);
+  // `on_ended` sees to it that the core hears of the end of an attempt.
+  Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name,
+         std::function<void(core::AttemptEnded)> on_ended);
 
   // Replaces the node's link, if it has one.
   void admit(NodeId node, Enrolment enrolment, net::Channel channel);
@@ -26,15 +28,23 @@ class Agents {
   [[nodiscard]] net::Task prepare(core::Message message);
 
   // The agents dial again, and repeat what was not stored.
-  void drop_all() { peers_.clear(); }
+  void drop_all();
 
   // Gives nothing if the node does not answer promptly.
   void ask_usage(const AttemptRecord& attempt, std::function<void(std::optional<Usage>)> then);
+
+  // Both call back exactly once, with an error if the node is down or its link breaks.
+  void ask_log(const AttemptRecord& attempt, link::AskLog ask,
+               std::function<void(link::LogPiece)> then);
+  void ask_results(const AttemptRecord& attempt, std::function<void(link::ResultsSoFar)> then);
 
   // Asks a node that does not report them by itself, and calls back promptly even if it is silent.
   void refresh_readings(net::Task then);
 
  private:
+  template <class Answer>
+  using Awaited = std::map<std::uint64_t, std::function<void(Answer)>>;
+
   struct Peer {
     NodeId node{};
     Enrolment enrolment;
@@ -42,8 +52,11 @@ class Agents {
     std::unique_ptr<net::Link> link;
     bool joined = false;
     std::optional<JobId> payload_of;  // The job whose payload the agent got last.
+    Awaited<link::LogPiece> logs;
+    Awaited<link::ResultsSoFar> results;
 
     void send(const link::ToAgent& message) const;
+    void give_up_questions();
   };
 
   struct Question {
@@ -52,6 +65,7 @@ class Agents {
     std::unique_ptr<net::Timer> deadline;
   };
 
+  [[nodiscard]] Peer* peer_of(const AttemptRecord& attempt);
   void hear(Peer& peer, std::string_view line);
   void launch(Peer& peer, const AttemptRecord& attempt);
   [[nodiscard]] Result<link::Launch> compose(const Peer& peer, const AttemptRecord& attempt);
@@ -62,7 +76,9 @@ class Agents {
   Driver& driver_;
   store::Archive& archive_;
   std::string site_name_;
+  std::function<void(core::AttemptEnded)> on_ended_;
   std::map<NodeId, std::shared_ptr<Peer>> peers_;
+  std::uint64_t questions_asked_ = 0;
   Briefing briefing_;  // Of the last job launched, since an array's tasks run in a row.
   std::list<Question> questions_;
   std::vector<net::Task> awaiting_readings_;

@@ -23,6 +23,14 @@ Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt,
                           .row = std::move(row)});
 }
 
+Assignment assignment_of(store::Reader& reader, const Briefing& briefing,
+                         const AttemptRecord& attempt, const std::string& site) {
+  const Program& program = briefing.program;
+  SweepRow row = program.columns.empty() ? SweepRow() : reader.sweep_row(attempt.job, attempt.task);
+  return {attempt.id, briefing.job.record.user, program.directory, program.directory_inode,
+          invocation_of(briefing, attempt, std::move(row), site, false)};
+}
+
 link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
                        Invocation invocation) {
   Limits limits{.cpus = attempt.granted.cpus,

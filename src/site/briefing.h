@@ -21,6 +21,18 @@ struct Briefing {
 [[nodiscard]] Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt,
                                        SweepRow row, const std::string& site, bool node_has_gpus);
 
+// An attempt as its files concern the site.
+struct Assignment {
+  AttemptId attempt{};
+  User user;
+  std::string directory;
+  std::optional<std::uint64_t> directory_inode;
+  Invocation invocation;
+};
+
+[[nodiscard]] Assignment assignment_of(store::Reader& reader, const Briefing& briefing,
+                                       const AttemptRecord& attempt, const std::string& site);
+
 // Without the payload.
 [[nodiscard]] link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
                                      Invocation invocation);

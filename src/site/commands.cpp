@@ -49,10 +49,34 @@ Result<bool> Commands::answer_repeat(const Call& call, const std::string& key) {
   return earlier.has_value();
 }
 
+void Commands::with_inputs(const Call& call, const User& owner, const Digest& inputs,
+                           std::string hint, std::function<Result<void>()> change) {
+  storage_.secure(
+      owner, inputs,
+      [this, call, hint = std::move(hint),
+       change = std::move(change)](const Storage::Secured& visit) {
+        if (!visit && visit.error().code == ErrorCode::not_found) {
+          return call.refuse({ErrorCode::conflict, "the job's inputs are not at the site", hint,
+                              std::string(kInputsField)});
+        }
+        const Result<void> done = visit ? change() : fail(visit.error());
+        if (!done) return call.refuse(done.error());
+        driver_.when_stored([visit](const Result<void>& /*stored*/) {});
+      });
+}
+
 Result<void> Commands::submit(const Call& call) {
   const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
   SHEAF_TRY(check(*submission));
   submission->terms.groups = call.actor.groups;
+  const std::optional<Luggage>& luggage = submission->program.luggage;
+  if (!luggage || submission->dry_run) return enqueue(call, submission);
+  with_inputs(call, call.actor.user, luggage->inputs, "send them first",
+              [this, call, submission] { return enqueue(call, submission); });
+  return {};
+}
+
+Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submission>& submission) {
   if (!submission->dry_run && SHEAF_TRY(answer_repeat(call, submission->key))) return {};
 
   core::Submit input{.actor = call.actor, .submission = submission};
@@ -82,6 +106,21 @@ Result<void> Commands::submit(const Call& call) {
 }
 
 Result<void> Commands::control(const Call& call, Action action) {
+  if (action != Action::requeue) return carry_out(call, action);
+  const Briefing briefing = SHEAF_TRY(archive_.read([&](store::Reader& reader) -> Result<Briefing> {
+    Briefing found{reader.resolve(call.ref) ? reader.job(call.ref.job) : StoredJob{}};
+    if (found.job.terms.request.portable) found.program = reader.program(call.ref.job);
+    return found;
+  }));
+  const User& owner = briefing.job.record.user;
+  if (!briefing.program.luggage || !call.actor.may_touch(owner)) return carry_out(call, action);
+  with_inputs(call, owner, briefing.program.luggage->inputs,
+              "it no longer keeps them, so submit the job again",
+              [this, call, action] { return carry_out(call, action); });
+  return {};
+}
+
+Result<void> Commands::carry_out(const Call& call, Action action) {
   core::Control input{.actor = call.actor, .action = action, .target = call.ref};
   input.options = SHEAF_TRY(call.body<ControlOptions>());
   const JobId id = call.ref.job;

@@ -5,13 +5,19 @@
 #include <string>
 
 #include "site/queries.h"
+#include "site/storage.h"
 
 namespace sheaf::site {
 
 class Commands {
  public:
-  Commands(Driver& driver, store::Archive& archive, Queries& queries, std::string site)
-      : driver_(driver), archive_(archive), queries_(queries), site_(std::move(site)) {}
+  Commands(Driver& driver, store::Archive& archive, Queries& queries, Storage& storage,
+           std::string site)
+      : driver_(driver),
+        archive_(archive),
+        queries_(queries),
+        storage_(storage),
+        site_(std::move(site)) {}
 
   [[nodiscard]] Result<void> submit(const Call& call);
   [[nodiscard]] Result<void> control(const Call& call, Action action);
@@ -22,6 +28,12 @@ class Commands {
   [[nodiscard]] Result<TaskRef> resolve(const TaskRef& ref);
 
  private:
+  // Runs `change` once the inputs are known to be here, and keeps them until it is stored.
+  void with_inputs(const Call& call, const User& owner, const Digest& inputs, std::string hint,
+                   std::function<Result<void>()> change);
+  [[nodiscard]] Result<void> enqueue(const Call& call,
+                                     const std::shared_ptr<Submission>& submission);
+  [[nodiscard]] Result<void> carry_out(const Call& call, Action action);
   [[nodiscard]] Result<void> recall(JobId job, core::History& history);
   [[nodiscard]] Result<void> recall_parents(const Terms& terms, core::History& history);
   [[nodiscard]] Result<bool> answer_repeat(const Call& call, const std::string& key);
@@ -29,6 +41,7 @@ class Commands {
   Driver& driver_;
   store::Archive& archive_;
   Queries& queries_;
+  Storage& storage_;
   std::string site_;
   std::set<std::string> unstored_keys_;
 };

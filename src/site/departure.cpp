@@ -14,10 +14,12 @@ Result<void> clear_node(Driver& driver, const Call& call) {
       // An abandoned attempt's task may be running elsewhere by now.
       if (job != nullptr && attempt.fate == Fate::outcome) tasks.push_back(job->ref(attempt.task));
     }
-    const Actor owner{.user = {.name = "the owner of node " + host->second.spec.name}, .admin = true};
+    const Actor owner{.user = {.name = "the owner of node " + host->second.spec.name},
+                      .admin = true};
     SHEAF_TRY(driver.apply(core::HealthChanged{host->first, {.fault = "its agent is stopping"}}));
     for (const TaskRef& task : tasks) {
-      SHEAF_TRY(driver.apply(core::Control{.actor = owner, .action = Action::cancel, .target = task}));
+      SHEAF_TRY(
+          driver.apply(core::Control{.actor = owner, .action = Action::cancel, .target = task}));
     }
   }
   driver.when_stored([call, tasks](const Result<void>& stored) {
@@ -29,7 +31,8 @@ Result<void> clear_node(Driver& driver, const Call& call) {
 }  // namespace
 
 Route departure_route(Driver& driver) {
-  return {"POST", "/v1/link/wind-down", {Role::node}, std::bind_front(clear_node, std::ref(driver))};
+  return {
+      "POST", "/v1/link/wind-down", {Role::node}, std::bind_front(clear_node, std::ref(driver))};
 }
 
 }  // namespace sheaf::site

@@ -85,7 +85,8 @@ Result<std::string> Enroller::node_name(const Invitation& invitation,
                                         const Application& application) const {
   std::set<std::string> taken;
   for (const auto& [id, member] : gate_.registry().members()) {
-    if (member.kind == MemberKind::node && !member.revoked) taken.insert(lower(member.enrolment.name));
+    if (member.kind == MemberKind::node && !member.revoked)
+      taken.insert(lower(member.enrolment.name));
   }
   const auto own = state_.hosts.find(kLocalNode);
   if (own != state_.hosts.end()) taken.insert(lower(own->second.spec.name));
@@ -94,7 +95,8 @@ Result<std::string> Enroller::node_name(const Invitation& invitation,
   if (application.name.empty()) {
     // The site's own node may be started later.
     if (own == state_.hosts.end()) taken.insert(lower(host_name()));
-    return first_free(invitation.name.empty() ? as_plain_name(application.usual_name) : invitation.name, is_free);
+    return first_free(
+        invitation.name.empty() ? as_plain_name(application.usual_name) : invitation.name, is_free);
   }
   SHEAF_TRY(check_plain_name(application.name, "a node's name"));
   if (is_free(application.name)) return application.name;
@@ -109,7 +111,8 @@ Result<UserRecord> Enroller::user_for(const Invitation& invitation,
     const auto uid = Directory::uid_of(invitation.account);
     if (!uid) return fail(ErrorCode::forbidden, "the site has no account " + invitation.account);
     const UserRecord* known = registry.user(*uid);
-    return UserRecord{*uid, gate_.directory().account(*uid).name, known != nullptr && known->disabled};
+    return UserRecord{*uid, gate_.directory().account(*uid).name,
+                      known != nullptr && known->disabled};
   }
   // Only the token can say that this is a guest whom the site knows, on another machine.
   const UserRecord* known = registry.user_named(invitation.name);

@@ -124,9 +124,8 @@ bool Gate::is_admin(const Account& account) const {
 
 Identity Gate::identity_of(const Caller& caller) {
   if (caller.node) {
-    return {.kind = MemberKind::node,
-            .name = enrolment_of(*caller.node).name,
-            .site = settings_.name};
+    return {
+        .kind = MemberKind::node, .name = enrolment_of(*caller.node).name, .site = settings_.name};
   }
   const Actor& actor = caller.actor;
   Identity identity{.name = actor.user.name,
@@ -142,7 +141,8 @@ Identity Gate::identity_of(const Caller& caller) {
 }
 
 Enrolment Gate::enrolment_of(NodeId node) {
-  if (const auto member = registry_.members().find(raw(node)); member != registry_.members().end()) {
+  if (const auto member = registry_.members().find(raw(node));
+      member != registry_.members().end()) {
     return member->second.enrolment;
   }
   return {
@@ -165,7 +165,8 @@ Result<void> Gate::shut_out(const store::Registry::Changes& changes, const net::
   SHEAF_TRY(registry_.save(changes));
   for (const auto& [exchange, connection] : connections_) {
     if (asker != nullptr && connection.leash == asker->leash) continue;
-    const bool revoked = connection.member != 0 && registry_.members().at(connection.member).revoked;
+    const bool revoked =
+        connection.member != 0 && registry_.members().at(connection.member).revoked;
     if (revoked || (connection.uid && !check_enabled(*connection.uid))) connection.leash.cut();
   }
   return {};

@@ -39,7 +39,8 @@ Result<void> check_for_user(const Invitation& terms, const Actor& inviter, const
   if (!terms.pool.empty() || !terms.domain.empty() || !terms.owner.empty()) {
     return fail(ErrorCode::usage, "--pool, --domain and --owner are for a node's token");
   }
-  if (terms.account.empty()) return terms.name.empty() ? Result<void>() : check_guest_name(terms.name);
+  if (terms.account.empty())
+    return terms.name.empty() ? Result<void>() : check_guest_name(terms.name);
   if (!terms.name.empty() && terms.name != terms.account) {
     return fail(ErrorCode::usage, "a user with an account goes by that account's name",
                 "leave out " + in_quotes(terms.name));
@@ -64,7 +65,8 @@ Result<void> check_for_user(const Invitation& terms, const Actor& inviter, const
 
 Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Call& call) {
   const auto terms = SHEAF_TRY(call.body<Invitation>());
-  if (terms.kind == MemberKind::peer) return invalid("peer sites are not supported by this version");
+  if (terms.kind == MemberKind::peer)
+    return invalid("peer sites are not supported by this version");
   if (terms.uses < 1 || terms.uses > kMostUses) {
     return invalid(fmt::format("a token can have from 1 to {} uses", kMostUses));
   }
@@ -126,9 +128,10 @@ std::vector<std::string> Doorway::addresses() const {
 
 std::vector<Route> invitation_routes(Gate& gate, const std::optional<Doorway>& doorway) {
   const std::vector admin{Role::administrator};
-  return {{"POST", "/v1/tokens", admin, std::bind_front(invite, std::ref(gate), std::cref(doorway))},
-          {"GET", "/v1/tokens", admin, std::bind_front(list, std::ref(gate))},
-          {"POST", "/v1/tokens/{name}/withdraw", admin, std::bind_front(withdraw, std::ref(gate))}};
+  return {
+      {"POST", "/v1/tokens", admin, std::bind_front(invite, std::ref(gate), std::cref(doorway))},
+      {"GET", "/v1/tokens", admin, std::bind_front(list, std::ref(gate))},
+      {"POST", "/v1/tokens/{name}/withdraw", admin, std::bind_front(withdraw, std::ref(gate))}};
 }
 
 Result<InvitationRecord> find_invitation(const store::Registry& registry,

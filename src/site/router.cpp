@@ -33,7 +33,8 @@ Result<void> check_role(const Route& route, Role role) {
   std::vector<std::string> roles;
   roles.reserve(route.roles.size());
   for (const Role wanted : route.roles) {
-    roles.push_back(fmt::format("{} {}", wanted == Role::administrator ? "an" : "a", name_of(wanted)));
+    roles.push_back(
+        fmt::format("{} {}", wanted == Role::administrator ? "an" : "a", name_of(wanted)));
   }
   return fail(ErrorCode::forbidden, fmt::format("only {} may do this", join(roles, " or ")));
 }

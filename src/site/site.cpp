@@ -10,9 +10,11 @@
 #include "net/tcp.h"
 #include "net/tls.h"
 #include "site/commands.h"
+#include "site/deliveries.h"
 #include "site/departure.h"
 #include "site/enroller.h"
 #include "site/nodes.h"
+#include "site/returns.h"
 #include "site/router.h"
 #include "site/users.h"
 #include "site/waiters.h"
@@ -34,7 +36,7 @@ struct Parts {
 // Joins the site's parts together.
 class Site {
  public:
-  Site(net::Loop& loop, SiteSettings settings, Parts parts)
+  Site(net::Loop& loop, const Home& home, SiteSettings settings, Parts parts)
       : settings_(std::move(settings)),
         doorway_(std::move(parts.doorway)),
         archive_(std::move(parts.loop_archive)),
@@ -43,18 +45,29 @@ class Site {
                  .changed = [this](JobId job) { waiters_.job_changed(job); },
                  .reset = [this] { agents_.drop_all(); }}),
         gate_(std::move(parts.registry), settings_, driver_.site_id(), std::move(parts.agent_key)),
-        agents_(loop, driver_, archive_, settings_.name),
+        storage_(loop, home, settings_),
+        deputies_(loop),
+        staging_(loop, driver_, archive_, storage_, settings_.name),
+        deliveries_(driver_, archive_, storage_.depot(), deputies_, settings_.name),
+        agents_(loop, driver_, archive_, settings_.name,
+                std::bind_front(&Deliveries::take, &deliveries_)),
+        returns_({driver_, archive_, agents_, storage_, staging_, deputies_}, home.database(),
+                 settings_.name),
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
-        commands_(driver_, archive_, queries_, settings_.name),
+        commands_(driver_, archive_, queries_, storage_, settings_.name),
         nodes_(driver_, agents_, std::bind_front(&Gate::revoke, &gate_)),
         enroller_(gate_, doorway_, driver_.state(), settings_.certificate_life),
- router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {}
+        router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {}
 
   [[nodiscard]] Driver& driver() { return driver_; }
 
-  [[nodiscard]] net::HttpServer::Handler handler() { return std::bind_front(&Router::serve, &router_); }
-  [[nodiscard]] bool knows(const net::Credential& credential) const { return gate_.member_behind(credential).has_value(); }
+  [[nodiscard]] net::HttpServer::Handler handler() {
+    return std::bind_front(&Router::serve, &router_);
+  }
+  [[nodiscard]] bool knows(const net::Credential& credential) const {
+    return gate_.member_behind(credential).has_value();
+  }
 
  private:
   std::vector<Route> routes() {
@@ -81,7 +94,9 @@ class Site {
            {Role::user},
            [this, action](const Call& call) { return commands_.control(call, action.value); }});
     });
-    for (const auto& more : {nodes_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(), user_routes(gate_)}) {
+    for (const auto& more :
+         {nodes_.routes(), storage_.routes(), staging_.routes(), returns_.routes(),
+          invitation_routes(gate_, doorway_), enroller_.routes(), user_routes(gate_)}) {
       all.insert(all.end(), more.begin(), more.end());
     }
     all.push_back(departure_route(driver_));
@@ -89,15 +104,16 @@ class Site {
   }
 
   Result<void> describe(const Call& call) {
-    call.answer<SiteView>(SiteView{.name = settings_.name,
-                                   .id = driver_.site_id(),
-                                   .version = SHEAF_VERSION,
-                                   .owner = gate_.owner().name,
-.address = doorway_ ? std::optional(doorway_->addresses().front()) : std::nullopt,
-                                   .shared = geteuid() == 0,
-                                   .writable = driver_.writable(),
-                                   .lsf_memory_unit_bytes = settings_.lsf_memory_unit_bytes,
-                                   .notices = driver_.notices()});
+    call.answer<SiteView>(
+        SiteView{.name = settings_.name,
+                 .id = driver_.site_id(),
+                 .version = SHEAF_VERSION,
+                 .owner = gate_.owner().name,
+                 .address = doorway_ ? std::optional(doorway_->addresses().front()) : std::nullopt,
+                 .shared = geteuid() == 0,
+                 .writable = driver_.writable(),
+                 .lsf_memory_unit_bytes = settings_.lsf_memory_unit_bytes,
+                 .notices = driver_.notices()});
     return {};
   }
 
@@ -117,7 +133,12 @@ class Site {
   store::Archive archive_;
   Driver driver_;
   Gate gate_;
+  Storage storage_;
+  Deputies deputies_;
+  Staging staging_;
+  Deliveries deliveries_;
   Agents agents_;
+  Returns returns_;
   Queries queries_;
   Waiters waiters_;
   Commands commands_;
@@ -133,7 +154,8 @@ Result<Parts> open_parts(const Home& home) {
   store::Archive for_reader = SHEAF_TRY(store::Archive::open(home.database()));
   std::string key = SHEAF_TRY(lasting_token(home.agent_key()));
   store::Registry registry = SHEAF_TRY(store::Registry::open(home.registry()));
-  return Parts{std::move(store), std::move(for_loop), std::move(for_reader), std::move(registry), std::move(key)};
+  return Parts{std::move(store), std::move(for_loop), std::move(for_reader), std::move(registry),
+               std::move(key)};
 }
 
 }  // namespace
@@ -149,10 +171,11 @@ Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, bool 
     tcp_listener = SHEAF_TRY(net::Address::parse(settings.listen).and_then(net::listen_tcp));
     auto authority = SHEAF_TRY(net::Authority::open(home.authority(), settings.name, wall_clock()));
     tls = std::make_shared<net::TlsContext>(SHEAF_TRY(net::TlsContext::for_site(authority.pem())));
-    parts.doorway = {std::move(authority), settings.address.empty() ? settings.listen : settings.address};
+    parts.doorway = {std::move(authority),
+                     settings.address.empty() ? settings.listen : settings.address};
     log::info("listening on {}", settings.listen);
   }
-  Site site(loop, std::move(settings), std::move(parts));
+  Site site(loop, home, std::move(settings), std::move(parts));
   SHEAF_TRY(site.driver().load(stopping));
 
   Fd listener = SHEAF_TRY(listen_unix(home.socket(), geteuid() == 0 ? 0666 : 0600));

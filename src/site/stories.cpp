@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/enum.h"
 #include "core/control.h"
+#include "model/patterns.h"
 #include "site/briefing.h"
 
 namespace sheaf::site {
@@ -25,11 +27,24 @@ AttemptView view_of(const AttemptRecord& attempt) {
     if (!outcome->message.empty()) view.message = outcome->message;
     view.exit_code = outcome->exit_code;
     view.usage = outcome->usage;
+    if (!outcome->results.empty()) {
+      view.results = outcome->delivered ? ResultsPlace::directory : ResultsPlace::site;
+    }
   } else if (!attempt.is_current()) {
     view.reason = Reason::lost;
     view.message = "given up while its node was down";
   }
   return view;
+}
+
+void hide_file_names(JobView& view) {
+  if (view.reason == Reason::launch_failed || view.reason == Reason::stage_in) {
+    view.message = "it could not be started";
+  } else if (view.request.portable && view.state == State::failed && view.reason) {
+    // Any end may have a complaint about its results added.
+    view.message = view.reason == Reason::stage_out ? "its results could not all be brought back"
+                                                    : std::string(name_of(*view.reason));
+  }
 }
 
 }  // namespace
@@ -74,10 +89,7 @@ JobView Storyteller::view(const StoredJob& job, std::optional<TaskIndex> task) {
       if (latest.outcome) view.end_time = latest.outcome->end_time;
     }
   }
-  // This one message names the user's files.
-  if (view.reason == Reason::launch_failed && !actor_.may_touch(job.record.user)) {
-    view.message = "it could not be started";
-  }
+  if (!actor_.may_touch(job.record.user)) hide_file_names(view);
   return view;
 }
 
@@ -199,7 +211,6 @@ Result<std::vector<LogFiles>> Storyteller::logs(const TaskRef& given, const Task
   const auto& [ref, job] = subject;
   if (!actor_.may_touch(job.record.user)) return core::not_yours(ref, job.record.user);
   const Briefing briefing = brief(reader_, ref.job);
-  const bool is_sweep = !briefing.program.columns.empty();
   std::vector<LogFiles> files;
   for (IndexSet rest = candidates(subject, filter); !rest.empty();) {
     const auto started = reader_.started_tasks(ref.job, rest.front(), kTasksPerRead);
@@ -209,13 +220,18 @@ Result<std::vector<LogFiles>> Storyteller::logs(const TaskRef& given, const Task
       if (!rest.contains(task.index)) continue;
       const auto attempts = reader_.attempts(ref.job, task.index);
       if (attempts.empty()) continue;
-      SweepRow row = is_sweep ? reader_.sweep_row(ref.job, task.index) : SweepRow();
-      Invocation run = invocation_of(briefing, attempts.back(), std::move(row), site_, false);
+      const Assignment latest = assignment_of(reader_, briefing, attempts.back(), site_);
+      const Invocation& run = latest.invocation;
+      const auto place = [&](const std::string& path) {
+        return path.empty() ? path : path_from(latest.directory, path);
+      };
       files.push_back({.id = {ref.job, job.terms.array ? std::optional(task.index) : std::nullopt},
                        .state = task.standing.state,
                        .start_time = attempts.front().start_time,
-                       .output = std::move(run.output),
-                       .error = std::move(run.error)});
+                       .attempt = attempts.back().number,
+                       .output = place(run.output),
+                       .error = place(run.error),
+                       .portable = run.luggage.has_value()});
     }
     rest.erase(IndexSet(0, started.back().index));
   }

@@ -18,7 +18,8 @@ bool is_login_of(const MemberRecord& member, const UserRecord& user) {
 }
 
 UserView view_of(Gate& gate, const UserRecord& user) {
-  UserView view{.name = user.name, .guest = user.id >= User::kFirstGuest, .disabled = user.disabled};
+  UserView view{
+      .name = user.name, .guest = user.id >= User::kFirstGuest, .disabled = user.disabled};
   if (!view.guest) {
     const Account& account = gate.directory().account(user.id);
     view.admin = gate.is_admin(account);
@@ -64,12 +65,14 @@ Result<void> list(Gate& gate, const Call& call) {
 Result<void> set_disabled(Gate& gate, bool disabled, const Call& call) {
   UserRecord user = SHEAF_TRY(find_user(gate, call.word));
   if (disabled && user.id == gate.owner().uid) {
-    return fail(ErrorCode::conflict, user.name + " runs this site, and cannot be disabled",
-                fmt::format("`sheaf users revoke {}` ends the logins on other machines", user.name));
+    return fail(
+        ErrorCode::conflict, user.name + " runs this site, and cannot be disabled",
+        fmt::format("`sheaf users revoke {}` ends the logins on other machines", user.name));
   }
   user.disabled = disabled;
   SHEAF_TRY(gate.shut_out({.users = {user}}, call.exchange.get()));
-  log::info("{} has {} user {}", call.actor.user.name, disabled ? "disabled" : "enabled", user.name);
+  log::info("{} has {} user {}", call.actor.user.name, disabled ? "disabled" : "enabled",
+            user.name);
   call.answer<UserView>(view_of(gate, user));
   return {};
 }

@@ -206,6 +206,34 @@ bool Reader::any_row_differs(JobId job, std::size_t column, const std::string& v
       .next();
 }
 
+std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
+  std::vector<TreeUse> uses;
+  for (Rows jobs =
+           db_.query("SELECT id, inputs, ended FROM job_content INDEXED BY portable_jobs JOIN jobs "
+                     "ON id = job "
+                     "WHERE inputs IS NOT NULL AND user_site = ? AND uid = ? "
+                     "AND (NOT ended OR (json_valid(record) AND record ->> 'end_time' >= ?))",
+                     user.site, user.uid, to_rfc3339(since));
+       jobs.next();) {
+    const auto job = jobs.get<JobId>();
+    const TreeUse inputs{
+        .tree = jobs.get<std::string>(), .job_ended = jobs.get<bool>(), .has_copy = true};
+    uses.push_back(inputs);
+    for (Rows rows = db_.query("SELECT record FROM attempts WHERE job = ? AND ended", job);
+         rows.next();) {
+      const auto outcome =
+          from_json<AttemptRecord>(rows.get<std::string>()).value_or(AttemptRecord{}).outcome;
+      if (!outcome || outcome->results.empty()) continue;
+      uses.push_back({outcome->results, inputs.job_ended, outcome->delivered});
+    }
+  }
+  return uses;
+}
+
+bool Reader::is_open(AttemptId attempt) {
+  return db_.query("SELECT 1 FROM attempts WHERE id = ? AND NOT ended", attempt).next();
+}
+
 Result<Archive> Archive::open(const std::string& path) try {
   return Archive(path);
 } catch (const Failure& failure) {

@@ -21,6 +21,13 @@ struct JobFilter {
   std::int64_t limit = 0;
 };
 
+// A tree of files that a job refers to.
+struct TreeUse {
+  Digest tree;
+  bool job_ended = false;
+  bool has_copy = false;  // The user has it too: it is the job's inputs, or has been delivered.
+};
+
 // Valid inside Archive::read, where all answers come from one moment.
 class Reader {
  public:
@@ -54,6 +61,10 @@ class Reader {
   [[nodiscard]] Payload payload(JobId job);
   [[nodiscard]] SweepRow sweep_row(JobId job, TaskIndex task);
   [[nodiscard]] bool any_row_differs(JobId job, std::size_t column, const std::string& value);
+
+  // Of the user's portable jobs that have not ended, or did so at `since` or later.
+  [[nodiscard]] std::vector<TreeUse> trees_of(const User& user, Instant since);
+  [[nodiscard]] bool is_open(AttemptId attempt);
 
  private:
   Database& db_;

@@ -28,14 +28,16 @@ Result<void> in_transaction(const std::string& path, Work work) {
           throw Failure(fmt::format("it has format {}, and this version of Sheaf reads up to {}",
                                     format, kFormat));
         }
-        if (format == 0) db.run_script(fmt::format("{} PRAGMA user_version = {}", kSchema, kFormat));
+        if (format == 0)
+          db.run_script(fmt::format("{} PRAGMA user_version = {}", kSchema, kFormat));
         work(db);
       });
     } catch (const Failure& failure) {
       return fail(ErrorCode::storage, failure.what());
     }
   }();
-  return done.map_error([&](Error error) { return located("cannot use " + path, std::move(error)); });
+  return done.map_error(
+      [&](Error error) { return located("cannot use " + path, std::move(error)); });
 }
 
 // A damaged record is not passed over, because it may be the one that keeps somebody out.

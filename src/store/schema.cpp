@@ -21,7 +21,9 @@ CREATE INDEX live_jobs ON jobs (id) WHERE NOT ended;
 CREATE TABLE job_terms (job INTEGER PRIMARY KEY, name TEXT NOT NULL, terms TEXT NOT NULL);
 CREATE TABLE job_content (
   job INTEGER PRIMARY KEY, home_site TEXT NOT NULL, home_id INTEGER NOT NULL, parent INTEGER,
-  key TEXT UNIQUE, program TEXT NOT NULL, script BLOB NOT NULL, environment BLOB NOT NULL);
+  key TEXT UNIQUE, program TEXT NOT NULL, script BLOB NOT NULL, environment BLOB NOT NULL,
+  inputs TEXT);
+CREATE INDEX portable_jobs ON job_content (job) WHERE inputs IS NOT NULL;
 CREATE TABLE blobs (sha256 BLOB PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE TABLE sweep_rows (
   job INTEGER NOT NULL, task INTEGER NOT NULL, row TEXT NOT NULL, PRIMARY KEY (job, task)

@@ -35,9 +35,11 @@ struct Writer {
     const Submission& submission = *content.submission;
     const std::string script = save_blob(submission.script);
     const std::string environment = save_blob(join(submission.environment, {"\0", 1}));
-    db.run("INSERT INTO job_content VALUES (?1, ?2, ?1, NULL, ?3, ?4, ?5, ?6)", content.job, site,
-           scoped_key(content.user, submission.key), to_json(submission.program), Blob{script},
-           Blob{environment});
+    const std::optional<Luggage>& luggage = submission.program.luggage;
+    db.run("INSERT INTO job_content VALUES (?1, ?2, ?1, NULL, ?3, ?4, ?5, ?6, ?7)", content.job,
+           site, scoped_key(content.user, submission.key), to_json(submission.program),
+           Blob{script}, Blob{environment},
+           luggage ? std::optional(luggage->inputs) : std::nullopt);
     TaskIndex task = first_row_task(submission.program);
     for (const SweepRow& row : submission.rows) {
       db.run("INSERT INTO sweep_rows VALUES (?, ?, ?)", content.job, task++, to_json(row));

@@ -39,7 +39,8 @@ std::string recognised(std::string_view text) {
 }
 
 TEST(Clauses, LookThroughParentheses) {
-  EXPECT_THAT(clauses_of("((a && (b || c)) && !(d && e))"), ElementsAre("a", "b || c", "!(d && e)"));
+  EXPECT_THAT(clauses_of("((a && (b || c)) && !(d && e))"),
+              ElementsAre("a", "b || c", "!(d && e)"));
   EXPECT_THAT(clauses_of("a && b || c"), ElementsAre("a && b || c"));
   EXPECT_THAT(clauses_of("a && b ? c : d"), ElementsAre("a && b ? c : d"));
 }

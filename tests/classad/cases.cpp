@@ -36,7 +36,8 @@ class Generator {
     }
   }
 
-  // `$name` becomes one of that rule's choices: deep down, one of the rule `name.leaf` if it exists.
+  // `$name` becomes one of that rule's choices: deep down, one of the rule `name.leaf` if it
+  // exists.
   std::string expand(std::string_view text, int room) {
     std::string result;
     for (std::size_t at = 0; (at = text.find('$')) != std::string_view::npos;) {

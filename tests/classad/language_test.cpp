@@ -75,7 +75,8 @@ TEST(Parsing, CommonSlipsGetAHint) {
 }
 
 TEST(Parsing, TheCheckRefusesWhatIsLegalButNeverMeant) {
-  EXPECT_EQ(refusal("1 + regxp(a, b)"), "column 5: unknown function 'regxp'; did you mean regexp()?");
+  EXPECT_EQ(refusal("1 + regxp(a, b)"),
+            "column 5: unknown function 'regxp'; did you mean regexp()?");
   EXPECT_EQ(refusal("size()"), "column 1: size() takes 1 argument, not 0");
   EXPECT_EQ(refusal("SUBSTR(a)"), "column 1: substr() takes 2 to 3 arguments, not 1");
   EXPECT_EQ(refusal(R"(regexp("\d", a))"),
@@ -165,7 +166,8 @@ TEST(Values, OutliveTheAdsThatTheyCameFrom) {
 
 TEST(Values, CanBeEvaluatedAtEveryDepth) {
   const auto fully = [](std::string_view text) {
-    return evaluate_fully(expr_of(text), ad_of("[a = 1]"), ad_of("[a = 2; l = {a}]"), test_time).text();
+    return evaluate_fully(expr_of(text), ad_of("[a = 1]"), ad_of("[a = 2; l = {a}]"), test_time)
+        .text();
   };
   EXPECT_EQ(fully("{a + 1, [b = {a}], l}"), "{ 2,[ b = { 1 } ],{ 2 } }");
   EXPECT_EQ(fully("[loop = {loop}]"), "error");
@@ -222,7 +224,8 @@ TEST(Budgets, EndWhatGrowsOutOfBounds) {
   };
   for (const auto& [first, next] : growths) {
     EXPECT_NE(answer({"isError(x2) || isError({x2}.y)", ladder(first, next, 2)}), "error") << next;
-    EXPECT_EQ(answer({"isError(x60) || isError({x60}.y)", ladder(first, next, 60)}), "error") << next;
+    EXPECT_EQ(answer({"isError(x60) || isError({x60}.y)", ladder(first, next, 60)}), "error")
+        << next;
   }
   EXPECT_EQ(answer({"eval(again)", R"ad([again = "eval(again)"])ad"}), "error");
   EXPECT_EQ(answer({"loop.x", "[loop = {loop}]"}), "error");

@@ -42,8 +42,10 @@ class Reference : public testing::Test {
  protected:
   void SetUp() override {
     constexpr int kUnavailable = 77;
-    const Finished built = run(R"("$BUILD_ORACLE")", {{"BUILD_ORACLE", test_file("oracle/build.sh")}});
-    if (built.status == kUnavailable) GTEST_SKIP() << "needs HTCondor's libraries, from conda-forge";
+    const Finished built =
+        run(R"("$BUILD_ORACLE")", {{"BUILD_ORACLE", test_file("oracle/build.sh")}});
+    if (built.status == kUnavailable)
+      GTEST_SKIP() << "needs HTCondor's libraries, from conda-forge";
     ASSERT_EQ(built.status, 0);
     oracle_ = built.lines.at(0);
   }
@@ -56,7 +58,8 @@ class Reference : public testing::Test {
       stream << expression << '\n' << my << '\n' << target << '\n';
     }
     stream.close();
-    Finished oracle = run(R"(TZ=UTC timeout 120 "$ORACLE" <"$CASES")", {{"ORACLE", oracle_}, {"CASES", file_}});
+    Finished oracle =
+        run(R"(TZ=UTC timeout 120 "$ORACLE" <"$CASES")", {{"ORACLE", oracle_}, {"CASES", file_}});
     if (oracle.lines.size() < cases.size()) {
       ADD_FAILURE() << "the oracle stopped at " << cases[oracle.lines.size()].expression;
     }

@@ -51,7 +51,9 @@ class Grid:
     def user(self, *words, account=None):
         """`words` are for `invite user`."""
         machine = self.machine()
-        machine.run("join", self.token("user", *words, *(["--account", account] if account else [])))
+        machine.run(
+            "join", self.token("user", *words, *(["--account", account] if account else []))
+        )
         return machine
 
     def nodes(self):

@@ -15,7 +15,11 @@ from harness import ME, needs_root, pick, proc, until
 
 
 def tcp_sockets(pid):
-    inodes = {line.split()[9] for name in ("tcp", "tcp6") for line in proc(pid, f"net/{name}").splitlines()}
+    inodes = {
+        line.split()[9]
+        for name in ("tcp", "tcp6")
+        for line in proc(pid, f"net/{name}").splitlines()
+    }
     held = {os.readlink(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")}
     return held & {f"socket:[{inode}]" for inode in inodes}
 
@@ -246,7 +250,18 @@ def test_a_join_whose_answer_was_lost_can_be_repeated(fresh_grid):
 
 
 def test_the_token_places_a_node_and_the_node_describes_itself(grid):
-    given = ["a=4", "b=-1.5", "c=TRUE", 'd="7"', "e=1.2.3", "f=007", 'g=x" || "y', "A=5", "h=1", "h="]
+    given = [
+        "a=4",
+        "b=-1.5",
+        "c=TRUE",
+        'd="7"',
+        "e=1.2.3",
+        "f=007",
+        'g=x" || "y',
+        "A=5",
+        "h=1",
+        "h=",
+    ]
     words = [word for it in given for word in ("--attr", it)]
     grid.node("n2", *words, invite=["--pool", "lab", "--domain", "nfs"])
     node = grid.nodes()["n2"]

@@ -60,7 +60,9 @@ def test_a_user_with_an_account_runs_in_place_with_chdir(grid):
     script = laptop.write("job.sh", f"#!/bin/sh\n#SBATCH -o said\n{text}\n")
     laptop.run("submit", "--wait", "--chdir", site.work, "--export", "ALL,SENT", script)
     home = Path(f"~{ME}").expanduser()
-    assert site.read("said") == f"{site.work} {home} /usr/local/bin:/usr/bin:/bin no 2 {site.work}\n"
+    assert (
+        site.read("said") == f"{site.work} {home} /usr/local/bin:/usr/bin:/bin no 2 {site.work}\n"
+    )
 
 
 def test_other_jobs_from_a_laptop_are_portable(grid):
@@ -150,7 +152,9 @@ def test_certificates_renew_themselves_even_after_they_have_expired(fresh_grid):
 
 @pytest.mark.parametrize("offset", ["-400d", "+400d"])
 def test_a_laptops_clock_does_not_matter(fresh_grid, offset):
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketime.so.1") or pytest.skip("needs libfaketime")
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketime.so.1") or pytest.skip(
+        "needs libfaketime"
+    )
     grid = fresh_grid.up(site='certificate_life = "1s"')
     laptop = grid.user("maria")
     skew = {"LD_PRELOAD": library, "FAKETIME": offset, "ASAN_OPTIONS": "verify_asan_link_order=0"}

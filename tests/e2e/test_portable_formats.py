@@ -94,7 +94,11 @@ queue folder, words from (
     assert site.read("one/out.1.0") == "2: a b 1.0\n"
     assert site.out("logs", "1_1") == "1: c d 1.1\n"
     assert (site.read("one/made"), site.read("two/made")) == ("one!", "two!")
-    assert sorted(path.name for path in (site.work / "one").glob("[!s]*")) == ["in", "made", "out.1.0"]
+    assert sorted(path.name for path in (site.work / "one").glob("[!s]*")) == [
+        "in",
+        "made",
+        "out.1.0",
+    ]
 
 
 def test_an_xrsl_description(site):

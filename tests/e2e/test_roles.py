@@ -82,7 +82,9 @@ def test_another_sites_certificate_and_older_tls_are_refused(grid):
         grid.api(foreigner.home / "login.pem", "GET", "/v1/jobs")
 
     context = ssl.create_default_context(cafile=grid.site.home / "site/authority.pem")
-    with context.wrap_socket(socket.create_connection(grid.address()), server_hostname="sheaf") as it:
+    with context.wrap_socket(
+        socket.create_connection(grid.address()), server_hostname="sheaf"
+    ) as it:
         assert it.version() == "TLSv1.3"
     context.maximum_version = ssl.TLSVersion.TLSv1_2
     with pytest.raises(ssl.SSLError, match="PROTOCOL_VERSION"):

@@ -69,7 +69,17 @@ def test_the_table_of_nodes(fresh):
     site.running("-c", "3", "--mem", "512M", "--gpus", "1")
     assert cells(site.out("nodes")) == [
         ["NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"],
-        ["n1", "busy", "default", "1", "3/4", "512 MiB/4 GiB", "1/2", "0/1 GiB", "subreaper (memory sampled)"],
+        [
+            "n1",
+            "busy",
+            "default",
+            "1",
+            "3/4",
+            "512 MiB/4 GiB",
+            "1/2",
+            "0/1 GiB",
+            "subreaper (memory sampled)",
+        ],
     ]
     assert site.node()["allocated"] == {"cpus": 3, "memory_mib": 512, "gpus": 1, "tmp_mib": 0}
 

@@ -32,29 +32,31 @@ class Condor : public Drafting {
 };
 
 TEST_F(Condor, IsKnownByItsContent) {
-  expect_files(
-      "j", {"j"},
-      {{"\xEF\xBB\xBF# a job\r\nExecutable=x.sh\r\nQUEUE 1\r\n",
-        {"dialect=htcondor", "name=j", "portable=true", "array=", "argv=./x.sh", "script=",
-         "send=@/x.sh > x.sh +x", "new=.", "out=sheaf-12.out", "err=", "requirements=",
-         "env=OMP_NUM_THREADS=1", "!back", "!env=COLOUR", "!env=SLURM", "!warning"}},
-       {"executable = x.sh\n", {"invalid=j has no queue statement"}},
-       {"universe = vanilla\nqueue", {"invalid=j names no executable"}},
-       {"executable=x.sh\nqueue=short\n$executable", {"dialect=none"}},
-       {"#!/bin/sh\nexecutable = x\nqueue", {"dialect=none"}},
-       {"cat > f <<E\nexecutable = x\nqueue\nE", {"dialect=none"}}});
+  expect_files("j", {"j"},
+               {{"\xEF\xBB\xBF# a job\r\nExecutable=x.sh\r\nQUEUE 1\r\n",
+                 {"dialect=htcondor", "name=j", "portable=true", "array=", "argv=./x.sh", "script=",
+                  "send=@/x.sh > x.sh +x", "new=.", "out=sheaf-12.out", "err=", "requirements=",
+                  "env=OMP_NUM_THREADS=1", "!back", "!env=COLOUR", "!env=SLURM", "!warning"}},
+                {"executable = x.sh\n", {"invalid=j has no queue statement"}},
+                {"universe = vanilla\nqueue", {"invalid=j names no executable"}},
+                {"executable=x.sh\nqueue=short\n$executable", {"dialect=none"}},
+                {"#!/bin/sh\nexecutable = x\nqueue", {"dialect=none"}},
+                {"cat > f <<E\nexecutable = x\nqueue\nE", {"dialect=none"}}});
 }
 
 TEST_F(Condor, ArgumentsInBothSyntaxes) {
-  EXPECT_EQ(arguments(R"(arguments = a  \"b c\" 'd e' {x} %a)" "\nqueue"),
+  EXPECT_EQ(arguments(R"(arguments = a  \"b c\" 'd e' {x} %a)"
+                      "\nqueue"),
             Words{R"(a|"b|c"|'d|e'|{x}|%a)"});
-  EXPECT_EQ(arguments(R"(arguments = "a '' 'x''y' ""q"" b'c d'e")" "\nqueue"),
+  EXPECT_EQ(arguments(R"(arguments = "a '' 'x''y' ""q"" b'c d'e")"
+                      "\nqueue"),
             Words{R"(a||x'y|"q"|bc de)"});
   EXPECT_EQ(arguments("arguments = a \\\n# note\n   b\\\n  c\nqueue"), Words{"a|bc"});
   EXPECT_EQ(arguments("args @=end\na\nb\n@end\nqueue"), Words{"a|b"});
   expect_commands({
       {R"(arguments = a "b")", {R"(invalid=j.sub:2: arguments: '"b"' has a bare double quote)"}},
-      {R"(arguments = "a" "b")", {"invalid=j.sub:2: arguments: ' \"b\"' follows the closing quote"}},
+      {R"(arguments = "a" "b")",
+       {"invalid=j.sub:2: arguments: ' \"b\"' follows the closing quote"}},
       {R"(arguments = "'a")", {"invalid=j.sub:2: arguments: the quote ' is never closed"}},
   });
 }
@@ -139,7 +141,8 @@ TEST_F(Condor, Requests) {
       {"request_memory = $(m)\nqueue m in (1G 3G 2G)",
        {"mib=3072", "warning=j.sub:2: request_memory differs between the jobs*"}},
       {"request_memory = 2GB # note", {"hint=a comment needs its own line"}},
-      {"request_memroy = 1", {"invalid=j.sub:2: request_memroy*", "hint=did you mean request_memory?"}},
+      {"request_memroy = 1",
+       {"invalid=j.sub:2: request_memroy*", "hint=did you mean request_memory?"}},
       {"requirements = (A > 1) && $(requirements:True)\nrank = Mips\n+Group = \"x\"\nMY.N = 2",
        {"requirements=(A > 1) && True", "rank=Mips", "attribute Group=\"x\"", "attribute N=2"}},
       {"requirements = A >", {"invalid=j.sub:2: requirements: *"}},
@@ -165,14 +168,16 @@ TEST_F(Condor, Files) {
        {"send=@/d1/in > in", "send=@/d2 > d2", "get=https://h/u%20v?x > u v", "web=true"}},
       {"transfer_input_files = d1/", {"send=@/d1 > ."}},
       {"transfer_input_files = d1/in\npreserve_relative_paths = true", {"send=@/d1/in > d1/in"}},
-      {"transfer_input_files = a.dta", {"invalid=j.sub:2: transfer_input_files: the input 'a.dta'*"}},
+      {"transfer_input_files = a.dta",
+       {"invalid=j.sub:2: transfer_input_files: the input 'a.dta'*"}},
       {"transfer_input_files = osdf://x/y", {"invalid=j.sub:2: transfer_input_files: 'osdf:*"}},
       {"transfer_output_files = s/r, t/, u, v\n"
        "transfer_output_remaps = \"u = w/$(Cluster); v = https://h/v\"",
        {"back=s/r > r", "back=t > .", "back=u > w/12", "put=v > https://h/v", "new="}},
       {"transfer_output_files = \"\"", {"new=", "!back"}},
       {"transfer_output_remaps = \"u = w\"", {"new=.", "back=u > w if any"}},
-      {"transfer_output_files = ../x", {"invalid=j.sub:2: transfer_output_files: '../x' is outside*"}},
+      {"transfer_output_files = ../x",
+       {"invalid=j.sub:2: transfer_output_files: '../x' is outside*"}},
       {"output = ../x", {"invalid=j.sub:2: output: '*"}},
       {"output = o%a\ninput = d1/in", {"out=o%a", "err=sheaf-12.err", "in=in"}},
       {"output = o\nerror = ./o", {"out=o", "err="}},
@@ -187,7 +192,8 @@ TEST_F(Condor, Files) {
        "transfer_input_files = ../x.sh\nqueue d in d1 d2",
        {"array=0-1", "results=@", "send=@/d1/in > in for 0", "send=@/d2/in > in for 1", "in=in",
         "send=@/x.sh > x.sh +x", "out=d2/12.1.out", "new=d2", "!warning"}},
-      {"executable = $(e)\nqueue e in x.sh a.dat", {"argv=./a.dat", "send=@/a.dat > a.dat for 1 +x"}},
+      {"executable = $(e)\nqueue e in x.sh a.dat",
+       {"argv=./a.dat", "send=@/a.dat > a.dat for 1 +x"}},
       {"queue\noutput = o\nqueue", {"invalid=j.sub:3: output: it differs too much*"}},
   });
 }

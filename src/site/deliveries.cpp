@@ -1,0 +1,79 @@
+#include "site/deliveries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "files/check.h"
+#include "site/briefing.h"
+
+namespace sheaf::site {
+
+void Deliveries::take(core::AttemptEnded report) {
+  const core::SiteState& state = driver_.state();
+  const AttemptId id = report.ended.attempt;
+  Outcome& outcome = report.ended.outcome;
+  outcome.delivered = false;
+  if (!state.accepts_result(report.node, id) || !state.attempts.at(id).request.portable) {
+    outcome.results.clear();
+  }
+  if (outcome.results.empty()) {
+    driver_.apply(report);
+    return;
+  }
+  const Task task{state.attempts.at(id).job, state.attempts.at(id).task};
+  std::deque<core::AttemptEnded>& queue = waiting_[task];
+  if (std::ranges::any_of(queue, [id](const auto& it) { return it.ended.attempt == id; })) return;
+  queue.push_back(std::move(report));
+  if (queue.size() == 1) begin(task);
+}
+
+void Deliveries::begin(const Task& task) {
+  const core::AttemptEnded& report = waiting_.at(task).front();
+  const core::SiteState& state = driver_.state();
+  if (!state.accepts_result(report.node, report.ended.attempt)) return finish(task, "", false);
+  const auto assignment = archive_.read([&](store::Reader& reader) -> Result<Assignment> {
+    return assignment_of(reader, brief(reader, task.first), state.attempts.at(report.ended.attempt),
+                         site_);
+  });
+  if (!assignment) return finish(task, "its directory", fail(assignment.error()));
+  if (assignment->user.is_guest()) return finish(task, "", false);
+
+  const auto deliver = [this, job = *assignment,
+                        name = report.ended.outcome.results](Deputy& deputy) -> Result<bool> {
+    const Depot::Visit visit(depot_, job.user);
+    Tree tree = SHEAF_TRY(visit.blobs().tree(name));
+    // The node has named the tree, and could name any of the user's.
+    SHEAF_TRY(files::check_results(job.invocation, tree));
+    return deputy.deliver(visit.blobs().parcel(std::move(tree)),
+                          {job.directory, job.directory_inode, job.invocation.umask});
+  };
+  deputies_.run(assignment->user, "deliveries", deliver,
+                [this, task, directory = assignment->directory](const Result<bool>& delivered) {
+                  finish(task, directory, delivered);
+                });
+}
+
+void Deliveries::finish(const Task& task, const std::string& directory,
+                        const Result<bool>& delivered) {
+  std::deque<core::AttemptEnded>& queue = waiting_.at(task);
+  core::AttemptEnded report = std::move(queue.front());
+  queue.pop_front();
+  Outcome& outcome = report.ended.outcome;
+  outcome.delivered = delivered.value_or(false);
+  if (!delivered) {
+    outcome.message += fmt::format(
+        "{}its results are at the site, for `sheaf fetch`, but not all in {}: {}",
+        outcome.reason ? "; and " : "", printable(directory), delivered.error().message);
+    if (!outcome.reason) outcome.reason = Reason::stage_out;
+  }
+  driver_.apply(report);
+  if (queue.empty()) {
+    waiting_.erase(task);
+  } else {
+    begin(task);
+  }
+}
+
+}  // namespace sheaf::site

@@ -1,0 +1,81 @@
+// depot.h: the files that a site keeps, with a folder of blobs and a quota for each user.
+//
+// Users share nothing, so knowing a hash tells one nothing of another's files. A blob stays while a
+// stored job refers to it, while an attempt that has sent it is open, and while a Visit that began
+// before its last use goes on. Any thread may call these, and most of them block.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "files/blobs.h"
+#include "formats/config.h"
+#include "model/file_views.h"
+#include "model/records.h"
+
+namespace sheaf::site {
+
+// How much a collection takes. None takes what a job that has not ended needs.
+enum class Sweep : std::uint8_t {
+  expired,  // What has not been needed for the site's `keep_files`.
+  spare,    // Also ended jobs' files of which the user has a copy.
+  ended,    // All that ended jobs have left.
+};
+
+class Depot {
+  struct Shelf;
+
+ public:
+  Depot(Home home, const SiteSettings& settings);
+  ~Depot();
+
+  // A stretch of work on one user's files. Beginning and ending one never block.
+  class Visit {
+   public:
+    Visit(Depot& depot, const User& user);
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit();
+
+    [[nodiscard]] const files::Blobs& blobs() const;
+    // Refuses what would pass the quota even without the spare files.
+    [[nodiscard]] Result<void> reserve(std::int64_t bytes);
+    // Checks that the tree and all its files are here.
+    [[nodiscard]] Result<Tree> secure(const Digest& tree) const;
+    // Keeps the tree for as long as the attempt is open.
+    [[nodiscard]] Result<void> pin(AttemptId attempt, const Digest& tree) const;
+
+   private:
+    friend Depot;
+    Depot& depot_;
+    Shelf& shelf_;
+    Instant since_;
+    std::int64_t reserved_ = 0;
+  };
+
+  [[nodiscard]] StorageView usage(const User& user);
+  [[nodiscard]] Result<void> collect(const User& user, Sweep sweep);
+  // Those who have, or have had, files here.
+  [[nodiscard]] std::vector<User> users() const;
+
+ private:
+  [[nodiscard]] Shelf& shelf_of(const User& user);
+  [[nodiscard]] Result<void> collect(Shelf& shelf, Sweep sweep);
+  [[nodiscard]] Instant quiet_until(const Shelf& shelf);
+  void recount(Shelf& shelf);
+
+  Home home_;
+  std::int64_t quota_bytes_;
+  Seconds keep_;
+  std::mutex mutex_;  // Of the shelves and their visits. Never held across I/O.
+  std::map<std::string, std::unique_ptr<Shelf>> shelves_;
+};
+
+// Names a user's folder, and the lane in which work for that user waits.
+[[nodiscard]] std::string key_of(const User& user);
+
+}  // namespace sheaf::site

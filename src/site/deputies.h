@@ -1,0 +1,49 @@
+// deputies.h: lends out deputies, and keeps them a moment, since an array's tasks end in a row.
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "net/crew.h"
+#include "site/depot.h"
+#include "site/deputy.h"
+
+namespace sheaf::site {
+
+class Deputies {
+ public:
+  explicit Deputies(net::Loop& loop);
+  ~Deputies();
+
+  // Runs `work` with the user's deputy on a thread, then `then` with its Result on the loop. Work
+  // waits only for the same user's of the same kind.
+  template <class Work, class Then>
+  void run(const User& user, const std::string& kind, Work work, Then then) {
+    const auto with_deputy = [this, user, work]() -> std::invoke_result_t<Work, Deputy&> {
+      Deputy deputy = SHEAF_TRY(take(user));
+      auto result = work(deputy);
+      give_back(user, std::move(deputy), result.has_value());
+      return result;
+    };
+    crew_.run(kind + key_of(user), with_deputy, [this, then](auto result) {
+      dismiss_later();
+      then(std::move(result));
+    });
+  }
+
+ private:
+  [[nodiscard]] Result<Deputy> take(const User& user);
+  void give_back(const User& user, Deputy deputy, bool sound);
+  void dismiss_later();
+
+  std::mutex mutex_;
+  std::multimap<std::string, Deputy> idle_;
+  std::list<net::Leash> busy_;
+  bool stopping_ = false;
+  net::Timer dismissal_;
+  net::Crew crew_;
+};
+
+}  // namespace sheaf::site

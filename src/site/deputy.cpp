@@ -1,0 +1,155 @@
+#include "site/deputy.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/accounts.h"
+#include "base/json_codec.h"
+#include "base/process.h"
+#include "files/transfer.h"
+#include "files/wire.h"
+
+namespace sheaf::site {
+namespace {
+
+constexpr std::chrono::minutes kDeliveryPatience{10};
+constexpr Seconds kLogPatience{20};
+constexpr std::int64_t kLongestMessage = 4 * kMiB;
+
+// The first is the user; each later one has one of the other two.
+struct Order {
+  std::optional<User> user;
+  std::optional<Destination> destination;
+  std::optional<files::LogQuestion> log;
+};
+BOOST_DESCRIBE_STRUCT(Order, (), (user, destination, log))
+
+// A delivery is answered twice: with whether the directory is there, and after the transfer.
+struct Answer {
+  std::optional<Error> error;
+  bool found = false;
+  LogSlice slice;
+};
+BOOST_DESCRIBE_STRUCT(Answer, (), (error, found, slice))
+
+// Each message has its length in front, so that reading it takes nothing of a transfer behind it.
+template <class Message>
+Result<void> say(net::Channel& channel, const Message& message) {
+  const std::string json = to_json(message);
+  std::string length;
+  files::append_number(length, std::ssize(json));
+  return channel.write_all(length + json);
+}
+
+Result<std::string> read_bytes(net::Channel& channel, std::size_t count) {
+  std::string bytes(count, '\0');
+  for (std::size_t at = 0; at < count;) {
+    at += SHEAF_TRY(channel.read_some(std::span(bytes).subspan(at)));
+  }
+  return bytes;
+}
+
+template <class Message>
+Result<Message> hear(net::Channel& channel) {
+  const std::string head = SHEAF_TRY(read_bytes(channel, files::kNumberBytes));
+  std::string_view rest = head;
+  const std::int64_t length = files::take_number(rest);
+  if (length < 0 || length > kLongestMessage) return files::out_of_step();
+  return read_bytes(channel, static_cast<std::size_t>(length)).and_then(from_json<Message>);
+}
+
+// The user's client must not take a lost deputy for a lost site.
+Error as_ours(Error error) {
+  if (error.code != ErrorCode::unreachable) return error;
+  return {ErrorCode::system, "the process that opens them was killed, or its file system hangs"};
+}
+
+Result<Answer> answer_from(net::Channel& channel) {
+  Answer answer = SHEAF_TRY(hear<Answer>(channel).map_error(as_ours));
+  if (answer.error) return fail(*std::move(answer.error));
+  return answer;
+}
+
+Result<void> become(const User& user) {
+  if (geteuid() == user.uid) return {};
+  const std::vector<gid_t> groups = groups_of(user.uid, user.gid);
+  if (setgroups(groups.size(), groups.data()) != 0 || setgid(user.gid) != 0 ||
+      setuid(user.uid) != 0) {
+    return os_error("the site cannot act as " + user.name);
+  }
+  return {};
+}
+
+Fd open_destination(const Destination& destination) {
+  Fd folder = open_file(destination.directory, O_PATH | O_DIRECTORY).value_or(Fd());
+  struct stat status{};
+  const bool is_it = fstat(folder.get(), &status) == 0 &&
+                     destination.inode.value_or(status.st_ino) == status.st_ino;
+  return is_it ? std::move(folder) : Fd();
+}
+
+Result<Answer> obey(net::Channel& channel, const Order& order) {
+  if (order.user) SHEAF_TRY(become(*order.user));
+  if (order.log) return Answer{.slice = SHEAF_TRY(files::read_log(*order.log))};
+  if (!order.destination) return Answer{};
+  const Fd folder = open_destination(*order.destination);
+  if (!folder) return Answer{};
+  SHEAF_TRY(say(channel, Answer{.found = true}));
+  umask(order.destination->umask);
+  files::Pulled count;
+  SHEAF_TRY(files::pull_into(channel, folder.get(), {.durable = true}, count));
+  return Answer{.found = true};
+}
+
+}  // namespace
+
+Result<Deputy> Deputy::start(const User& user) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return os_error("cannot start a deputy");
+  }
+  Fd ours(ends[0]);
+  // Through /proc, which still has the program after an upgrade has replaced its file.
+  const pid_t pid = SHEAF_TRY(spawn({{"/proc/self/exe", "deputy"}, {Fd(ends[1]).get(), -1, -1}}));
+  net::Channel channel(std::move(ours), pid);
+  SHEAF_TRY(say(channel, Order{.user = user}).map_error(as_ours));
+  SHEAF_TRY(answer_from(channel));
+  return Deputy(std::move(channel));
+}
+
+Result<bool> Deputy::deliver(files::Parcel parcel, const Destination& destination) {
+  channel_.patience = kDeliveryPatience;
+  SHEAF_TRY(say(channel_, Order{.destination = destination}).map_error(as_ours));
+  if (!SHEAF_TRY(answer_from(channel_)).found) return false;
+  SHEAF_TRY(files::serve(channel_, std::move(parcel)).map_error(as_ours));
+  SHEAF_TRY(answer_from(channel_));
+  return true;
+}
+
+Result<LogSlice> Deputy::read_log(const files::LogQuestion& question) {
+  channel_.patience = kLogPatience;
+  SHEAF_TRY(say(channel_, Order{.log = question}).map_error(as_ours));
+  return SHEAF_TRY(answer_from(channel_)).slice;
+}
+
+Result<void> run_deputy() {
+  prctl(PR_SET_NAME, "sheaf-deputy");
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(signal, SIG_IGN);
+  net::Channel channel{Fd(STDIN_FILENO)};
+  channel.patience.reset();
+  while (const Result<Order> order = hear<Order>(channel)) {
+    const Result<Answer> answer = obey(channel, *order);
+    SHEAF_TRY(say(channel, answer ? *answer : Answer{.error = answer.error()}));
+    if (!answer) break;
+  }
+  return {};
+}
+
+}  // namespace sheaf::site

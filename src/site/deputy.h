@@ -1,0 +1,46 @@
+// deputy.h: a process with one user's rights, which opens that user's paths for the site.
+//
+// The site itself never does: it may be root, and a path may lead anywhere or hang for ever.
+#pragma once
+
+#include <boost/describe.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "files/logs.h"
+#include "files/parcel.h"
+#include "model/records.h"
+#include "net/channel.h"
+
+namespace sheaf::site {
+
+struct Destination {
+  std::string directory;
+  std::optional<std::uint64_t> inode;  // As in Program.
+  unsigned umask = 022;
+};
+BOOST_DESCRIBE_STRUCT(Destination, (), (directory, inode, umask))
+
+// The site's end. Its calls block, and after an error it is of no more use. Destroying it kills the
+// process.
+class Deputy {
+ public:
+  [[nodiscard]] static Result<Deputy> start(const User& user);
+
+  // Gives false if the user has no such directory on this machine.
+  [[nodiscard]] Result<bool> deliver(files::Parcel parcel, const Destination& destination);
+  [[nodiscard]] Result<LogSlice> read_log(const files::LogQuestion& question);
+
+  [[nodiscard]] net::Leash leash() const { return channel_.leash(); }
+
+ private:
+  explicit Deputy(net::Channel channel) : channel_(std::move(channel)) {}
+
+  net::Channel channel_;
+};
+
+// The other end, which is `sheafd deputy`. It serves its standard input until that closes.
+[[nodiscard]] Result<void> run_deputy();
+
+}  // namespace sheaf::site

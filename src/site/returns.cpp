@@ -1,0 +1,173 @@
+#include "site/returns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.h"
+#include "core/control.h"
+#include "files/transfer.h"
+#include "site/harvest.h"
+
+namespace sheaf::site {
+namespace {
+
+// Answers the call when the last node has.
+struct Snapshotting {
+  Call call;
+  SnapshotReceipt receipt;
+  std::size_t awaited = 0;
+
+  void hear(const TaskRef& task, const link::ResultsSoFar& answer) {
+    if (answer.error) {
+      receipt.notes.push_back(located("job " + task.text(), *answer.error).message);
+    } else if (!answer.results.empty()) {
+      ++receipt.tasks;
+    }
+    if (--awaited == 0) call.answer<SnapshotReceipt>(receipt);
+  }
+};
+
+// A log is bytes, which must reach the client unchanged.
+void answer_log(const Call& call, const Result<LogSlice>& slice) {
+  slice ? call.exchange->respond({.body = to_json(*slice)}) : call.refuse(slice.error());
+}
+
+}  // namespace
+
+std::vector<Route> Returns::routes() {
+  return {
+      {"POST", "/v1/jobs/{id}/snapshot", {Role::user}, std::bind_front(&Returns::snapshot, this)},
+      {"GET", "/v1/jobs/{id}/results", {Role::user}, std::bind_front(&Returns::results, this)},
+      {"GET", "/v1/jobs/{id}/log", {Role::user}, std::bind_front(&Returns::log, this)}};
+}
+
+Result<Briefing> Returns::briefing_for(const Call& call) {
+  return the_.archive.read([&](store::Reader& reader) -> Result<Briefing> {
+    if (!reader.resolve(call.ref)) return core::no_such_job(call.ref);
+    const StoredJob job = reader.job(call.ref.job);
+    if (call.ref.task && !(job.terms.array && job.terms.array->contains(*call.ref.task))) {
+      return core::no_such_job(call.ref);
+    }
+    if (!call.actor.may_touch(job.record.user)) return core::not_yours(call.ref, job.record.user);
+    return Briefing{job, reader.program(call.ref.job)};
+  });
+}
+
+Result<Briefing> Returns::portable_job(const Call& call) {
+  Briefing briefing = SHEAF_TRY(briefing_for(call));
+  if (briefing.program.luggage) return briefing;
+  return fail(ErrorCode::conflict,
+              fmt::format("job {} is not portable, so it writes its files in {}", call.ref.text(),
+                          briefing.program.directory));
+}
+
+std::vector<const AttemptRecord*> Returns::running(const TaskRef& ref) const {
+  std::vector<const AttemptRecord*> found;
+  for (const auto& [id, attempt] : the_.driver.state().attempts) {
+    const bool is_meant = attempt.job == ref.job && ref.task.value_or(attempt.task) == attempt.task;
+    if (is_meant && attempt.is_current()) found.push_back(&attempt);
+  }
+  return found;
+}
+
+Result<void> Returns::snapshot(const Call& call) {
+  const bool is_array = SHEAF_TRY(portable_job(call)).job.terms.array.has_value();
+  const auto attempts = running(call.ref);
+  const auto all =
+      std::make_shared<Snapshotting>(Snapshotting{.call = call, .awaited = attempts.size()});
+  if (attempts.empty()) call.answer<SnapshotReceipt>(all->receipt);
+  for (const AttemptRecord* attempt : attempts) {
+    const TaskRef task{attempt->job, is_array ? std::optional(attempt->task) : std::nullopt};
+    the_.agents.ask_results(*attempt, [all, task](const auto& answer) { all->hear(task, answer); });
+  }
+  return {};
+}
+
+Result<void> Returns::results(const Call& call) {
+  Harvest::Subject subject{
+      .briefing = SHEAF_TRY(portable_job(call)), .task = call.ref.task, .site = site_};
+  for (const AttemptRecord* attempt : running(call.ref)) {
+    if (const auto arrival = the_.staging.arrival_of(attempt->id))
+      subject.unfinished[attempt->id] = arrival->tree;
+  }
+  const auto send = [subject, database = database_](net::Channel& channel, Depot::Visit& visit) {
+    Harvest harvest(subject, database, visit);
+    return files::serve(channel, std::bind_front(&Harvest::next, &harvest));
+  };
+  return the_.storage.converse(call, subject.briefing.job.record.user, send);
+}
+
+Result<void> Returns::log(const Call& call) {
+  const std::int64_t offset =
+      SHEAF_TRY(call.number("offset", std::numeric_limits<std::int64_t>::max())).value_or(0);
+  const std::string stream = call.parameter("stream").value_or("output");
+  if (stream != "output" && stream != "error") return invalid("stream must be output or error");
+  const Briefing briefing = SHEAF_TRY(briefing_for(call));
+  if (briefing.job.terms.array && !call.ref.task) return invalid("name one task of the array");
+
+  std::vector<AttemptRecord> attempts;
+  Invocation run;
+  SHEAF_TRY(the_.archive.read([&](store::Reader& reader) -> Result<void> {
+    attempts = reader.attempts(call.ref.job, call.ref.task.value_or(0));
+    if (!attempts.empty()) run = assignment_of(reader, briefing, attempts.back(), site_).invocation;
+    return {};
+  }));
+  const std::string& path = stream == "error" ? run.error : run.output;
+  if (path.empty()) {
+    answer_log(call, LogSlice{});
+    return {};
+  }
+  const AttemptRecord& attempt = attempts.back();
+  if (!run.luggage) {
+    const auto since = attempt.outcome ? std::nullopt : std::optional(attempts.front().start_time);
+    return read_in_place(call, {path, offset, since});
+  }
+  const User& owner = briefing.job.record.user;
+  const auto arrival = the_.staging.arrival_of(attempt.id);
+  if (attempt.outcome || !attempt.is_current()) {
+    read_stored(call, owner, attempt.outcome.value_or(Outcome{}).results, path, offset);
+  } else if (arrival && arrival->final) {
+    read_stored(call, owner, arrival->tree, path, offset);
+  } else {
+    read_on_node(call, attempt, {.error_stream = stream == "error", .offset = offset});
+  }
+  return {};
+}
+
+void Returns::read_stored(const Call& call, const User& owner, const Digest& tree,
+                          const std::string& path, std::int64_t offset) {
+  const auto read = [&depot = the_.storage.depot(), owner, tree, path,
+                     offset]() -> Result<LogSlice> {
+    if (tree.empty()) return LogSlice{};
+    const Depot::Visit visit(depot, owner);
+    const Tree results = SHEAF_TRY(visit.blobs().tree(tree).map_error(as_collected));
+    const auto entry = std::ranges::find(results.entries, path, &Entry::path);
+    if (entry == results.entries.end() || entry->kind != EntryKind::file) return LogSlice{};
+    const Fd file = SHEAF_TRY(visit.blobs().open(entry->sha256).map_error(as_collected));
+    return files::slice_of(file.get(), path, offset);
+  };
+  the_.storage.crew().run("logs " + key_of(call.actor.user), read,
+                          std::bind_front(answer_log, call));
+}
+
+void Returns::read_on_node(const Call& call, const AttemptRecord& attempt, link::AskLog ask) {
+  the_.agents.ask_log(attempt, ask, [call](link::LogPiece piece) {
+    if (piece.error) return call.refuse(*piece.error);
+    answer_log(call, LogSlice{std::move(piece.bytes), piece.size_bytes});
+  });
+}
+
+// With the caller's rights, as it would be on the site's own machine.
+Result<void> Returns::read_in_place(const Call& call, const files::LogQuestion& question) {
+  if (call.actor.user.is_guest()) {
+    return fail(ErrorCode::forbidden, "a guest cannot read files in the site's directories");
+  }
+  the_.deputies.run(
+      call.actor.user, "logs", [question](Deputy& deputy) { return deputy.read_log(question); },
+      std::bind_front(answer_log, call));
+  return {};
+}
+
+}  // namespace sheaf::site

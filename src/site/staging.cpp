@@ -1,0 +1,78 @@
+#include "site/staging.h"
+
+#include "base/text.h"
+#include "files/check.h"
+#include "files/transfer.h"
+
+namespace sheaf::site {
+
+std::vector<Route> Staging::routes() {
+  return {{"GET",
+           "/v1/attempts/{name}/inputs",
+           {Role::node},
+           std::bind_front(&Staging::give_inputs, this)},
+          {"POST",
+           "/v1/attempts/{name}/results",
+           {Role::node},
+           std::bind_front(&Staging::take_results, this)}};
+}
+
+std::optional<Staging::Arrival> Staging::arrival_of(AttemptId attempt) const {
+  const auto found = arrivals_.find(attempt);
+  return found == arrivals_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Result<Assignment> Staging::assignment_for(const Call& call) {
+  const AttemptId id{parse_integer<std::uint64_t>(call.word).value_or(0)};
+  const core::SiteState& state = driver_.state();
+  if (!call.node || !state.accepts_result(*call.node, id) ||
+      !state.attempts.at(id).request.portable) {
+    return fail(ErrorCode::conflict, "the site does not expect this attempt of this node");
+  }
+  return archive_.read([&](store::Reader& reader) -> Result<Assignment> {
+    const AttemptRecord& attempt = state.attempts.at(id);
+    return assignment_of(reader, brief(reader, attempt.job), attempt, site_);
+  });
+}
+
+Result<void> Staging::give_inputs(const Call& call) {
+  const Assignment assignment = SHEAF_TRY(assignment_for(call));
+  const Digest inputs = assignment.invocation.luggage.value_or(Luggage{}).inputs;
+  return storage_.converse(call, assignment.user,
+                           [inputs](net::Channel& channel, Depot::Visit& visit) {
+                             return files::serve(channel, visit.blobs(), inputs);
+                           });
+}
+
+Result<void> Staging::take_results(const Call& call) {
+  const Assignment assignment = SHEAF_TRY(assignment_for(call));
+  const bool final = !call.parameter("snapshot");
+  const auto take = [this, &loop = loop_, assignment, final](net::Channel& channel,
+                                                             Depot::Visit& visit) -> Result<void> {
+    const auto admit = [&](const Tree& tree, std::int64_t bytes) {
+      return files::check_results(assignment.invocation, tree).and_then([&] {
+        return visit.reserve(bytes);
+      });
+    };
+    // Before the node hears that all is stored, and so before anything that it says next.
+    const auto record = [&](const Digest& tree) -> Result<void> {
+      if (final) SHEAF_TRY(visit.pin(assignment.attempt, tree));
+      loop.post([this, id = assignment.attempt, tree, final] { note(id, {tree, final}); });
+      return {};
+    };
+    SHEAF_TRY(files::receive(channel, visit.blobs(), {.admit = admit, .record = record}));
+    return {};
+  };
+  return storage_.converse(call, assignment.user, take);
+}
+
+void Staging::note(AttemptId attempt, const Arrival& arrival) {
+  const auto& open = driver_.state().attempts;
+  if (arrivals_.size() > 2 * open.size()) {
+    std::erase_if(arrivals_, [&](const auto& entry) { return !open.contains(entry.first); });
+  }
+  Arrival& known = arrivals_[attempt];
+  if (arrival.final || !known.final) known = arrival;
+}
+
+}  // namespace sheaf::site

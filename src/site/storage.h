@@ -1,0 +1,43 @@
+// storage.h: the routes of a user's stored files, their collection, and the threads that move them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "net/crew.h"
+#include "site/depot.h"
+#include "site/route.h"
+
+namespace sheaf::site {
+
+class Storage {
+ public:
+  Storage(net::Loop& loop, const Home& home, const SiteSettings& settings);
+
+  [[nodiscard]] std::vector<Route> routes();
+
+  // Checks that all of a job's inputs are here. They stay while the visit does.
+  using Secured = Result<std::shared_ptr<Depot::Visit>>;
+  void secure(const User& user, const Digest& inputs, std::function<void(Secured)> then);
+
+  // Upgrades the call's connection, and hands it to `work` on a thread. Callers wait for nobody but
+  // themselves.
+  using Work = std::function<Result<void>(net::Channel&, Depot::Visit&)>;
+  [[nodiscard]] Result<void> converse(const Call& call, const User& owner, Work work);
+
+  [[nodiscard]] Depot& depot() { return depot_; }
+  [[nodiscard]] net::Crew& crew() { return crew_; }
+
+ private:
+  [[nodiscard]] Result<void> upload(const Call& call);
+  [[nodiscard]] Result<void> report(const Call& call, bool clear);
+  void collect_later();
+
+  Depot depot_;
+  Duration interval_;
+  net::Timer collection_;
+  net::Crew crew_;
+};
+
+}  // namespace sheaf::site
