@@ -41,6 +41,7 @@ demo: programs
 	@PATH="$(BIN):$$PATH" scripts/demo.sh
 
 test: everything
+	@scripts/install-packages.sh test
 	ctest --test-dir "$(BUILD)" -j$(JOBS) --output-on-failure --no-tests=error
 	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e -rs
 

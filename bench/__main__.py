@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", type=names_from(MEASURES), default=list(MEASURES), help=",".join(MEASURES))
     add("--systems", type=names_from(SYSTEMS), default=list(SYSTEMS), help=",".join(SYSTEMS))
     add("--tasks", type=positive, default=Settings.tasks, help="the size of the array")
-    add("--repeats", type=positive, default=Settings.repeats, help="arrays for Sheaf and xargs")
+    add("--repeats", type=positive, default=Settings.repeats, help="turns for array and staging")
     add("--samples", type=positive, default=Settings.samples, help="jobs for start and submit")
     return parser.parse_args()
 

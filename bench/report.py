@@ -66,11 +66,12 @@ class Report:
         return file
 
     def _medians(self) -> str:
+        names = list(dict.fromkeys(name for figure in self.figures for name in figure.samples))
         rows = [
-            [f"{figure.name}, {figure.unit}", *(number(figure.median(s)) for s in self.systems)]
+            [f"{figure.name}, {figure.unit}", *(number(figure.median(s)) for s in names)]
             for figure in self.figures
         ]
-        return table(["Median", *self.systems], rows)
+        return table(["Median", *names], rows)
 
     def _verdicts(self) -> str:
         rows = [

@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|lint|test-long|slurm|htcondor|sshd..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|slurm|htcondor|sshd|socat..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -16,6 +16,7 @@ declare -A groups=(
     [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"
     [test-long]="clang-19 clang-tidy-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
+    [socat]="socat openssl"
     [sshd]="openssh-server"
     [htcondor]="patchelf debian-archive-keyring"
 )

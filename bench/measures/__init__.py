@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench.figure import Figure
-from bench.measures import array, idle, start, submit
+from bench.measures import array, idle, staging, start, submit
 from bench.settings import Settings
 from bench.systems.system import System
 
@@ -12,4 +12,5 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "start": start.measure,
     "submit": submit.measure,
     "idle": idle.measure,
+    "staging": staging.measure,
 }

@@ -5,6 +5,8 @@ Durability and containment are therefore on. The report states the kind of conta
 """
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -25,27 +27,41 @@ class Sheaf(System):
             raise BenchError(f"{self._client} is missing; run make first")
 
     def start(self) -> None:
-        self._sheaf("up", "--cpus", str(SLOTS))
-        (node,) = json.loads(self._sheaf("nodes", "--json"))
-        self.facts["version"] = self._sheaf("--version").split()[-1]
+        self.command("up", "--cpus", str(SLOTS))
+        (node,) = json.loads(self.command("nodes", "--json"))
+        self.facts["version"] = self.command("--version").split()[-1]
         self.facts["containment"] = node["containment"]
 
     def stop(self) -> None:
-        self._sheaf("down", "--cancel")
+        self.command("down", "--cancel")
 
     def submit_command(self, program: Path, tasks: int | None = None) -> Command:
         array = ["-a", f"1-{tasks}"] if tasks else []
         return [self._client, "submit", *array, "-o", "/dev/null", "--", program]
 
     def wait(self, receipt: str, tasks: int) -> None:
-        self._sheaf("wait", receipt)
+        self.command("wait", receipt)
 
     def successes(self, receipt: str) -> int:
-        job = json.loads(self._sheaf("show", receipt, "--json"))
+        job = json.loads(self.command("show", receipt, "--json"))
         return int(job["tasks"]["completed"] if job["tasks"] else job["state"] == "completed")
 
     def pid_files(self) -> list[Path]:
         return [self._home / "site.pid", self._home / "agent.pid"]
 
-    def _sheaf(self, *arguments: str) -> str:
+    def command(self, *arguments: str) -> str:
         return self.call([self._client, *arguments])
+
+    @contextmanager
+    def joined(self, *invitation: str) -> Iterator[Callable[..., str]]:
+        """Another installation that has joined the site. Gives the way to run its commands."""
+        home = {"SHEAF_HOME": str(self.folder / invitation[0])}
+
+        def command(*arguments: str) -> str:
+            return self.call([self._client, *arguments], home)
+
+        try:
+            command("join", self.command("invite", *invitation))
+            yield command
+        finally:
+            command("down", "--cancel")

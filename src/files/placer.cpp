@@ -118,7 +118,8 @@ Result<Unfinished> Placer::begin(const Entry& entry, bool resume) {
   const int parent = SHEAF_TRY(reach(parent_of(entry.path)));
   Unfinished draft(entry, SHEAF_TRY(enter(parent, ".")));
   constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-  const mode_t mode = entry.executable ? 0777 : 0666;
+  const mode_t mode =
+      (entry.executable ? 0777 : 0666) & (private_files_.contains(entry.path) ? 0700 : 0777);
   if (resume) {
     draft.name = hidden_name(sha256_hex(fmt::format("{} {} {}", entry.path, entry.sha256, mode)));
     Fd file(openat(parent, draft.name.c_str(), kFlags, mode));

@@ -25,7 +25,10 @@ struct Unfinished {
 class Placer {
  public:
   Placer(int folder, const UnpackOptions& options)
-      : folder_(folder), owner_(options.owner), durable_(options.durable) {}
+      : folder_(folder),
+        owner_(options.owner),
+        durable_(options.durable),
+        private_files_(options.private_files) {}
 
   // Makes a folder or a link. For a file, gives whether it has to be written; `busy` is called
   // often while it compares one that is there.
@@ -48,6 +51,7 @@ class Placer {
   int folder_;
   std::optional<Owner> owner_;
   bool durable_;
+  std::set<std::string> private_files_;
   std::string last_path_;  // A tree is sorted, so most entries share the last one's folder.
   Fd last_;
   std::set<std::string, std::less<>> changed_;

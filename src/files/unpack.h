@@ -9,6 +9,8 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <set>
+#include <string>
 
 #include "files/parcel.h"
 
@@ -23,6 +25,7 @@ struct UnpackOptions {
   std::optional<Owner> owner;  // Of all that it makes. Modes follow the process's umask.
   bool durable = false;        // Everything is on the disk when it returns.
   Progress progress;
+  std::set<std::string> private_files;  // Paths that only their owner may read, whatever the umask.
 };
 
 // Checks the tree first. If its entries name tasks, pick one with for_task().

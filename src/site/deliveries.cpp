@@ -1,6 +1,7 @@
 #include "site/deliveries.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -46,8 +47,10 @@ void Deliveries::begin(const Task& task) {
     Tree tree = SHEAF_TRY(visit.blobs().tree(name));
     // The node has named the tree, and could name any of the user's.
     SHEAF_TRY(files::check_results(job.invocation, tree));
-    return deputy.deliver(visit.blobs().parcel(std::move(tree)),
-                          {job.directory, job.directory_inode, job.invocation.umask});
+    Destination destination{job.directory, job.directory_inode, job.invocation.umask};
+    // As on a node, the logs of a site that serves everybody are their user's alone.
+    if (geteuid() == 0) destination.private_files = {job.invocation.output, job.invocation.error};
+    return deputy.deliver(visit.blobs().parcel(std::move(tree)), destination);
   };
   deputies_.run(assignment->user, "deliveries", deliver,
                 [this, task, directory = assignment->directory](const Result<bool>& delivered) {

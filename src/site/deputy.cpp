@@ -103,8 +103,11 @@ Result<Answer> obey(net::Channel& channel, const Order& order) {
   if (!folder) return Answer{};
   SHEAF_TRY(say(channel, Answer{.found = true}));
   umask(order.destination->umask);
+  const std::vector<std::string>& secret = order.destination->private_files;
   files::Pulled count;
-  SHEAF_TRY(files::pull_into(channel, folder.get(), {.durable = true}, count));
+  SHEAF_TRY(files::pull_into(channel, folder.get(),
+                             {.durable = true, .private_files = {secret.begin(), secret.end()}},
+                             count));
   return Answer{.found = true};
 }
 

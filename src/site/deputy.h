@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "files/logs.h"
 #include "files/parcel.h"
@@ -19,8 +20,9 @@ struct Destination {
   std::string directory;
   std::optional<std::uint64_t> inode;  // As in Program.
   unsigned umask = 022;
+  std::vector<std::string> private_files;
 };
-BOOST_DESCRIBE_STRUCT(Destination, (), (directory, inode, umask))
+BOOST_DESCRIBE_STRUCT(Destination, (), (directory, inode, umask, private_files))
 
 // The site's end. Its calls block, and after an error it is of no more use. Destroying it kills the
 // process.

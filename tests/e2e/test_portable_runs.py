@@ -26,7 +26,7 @@ def test_only_new_and_changed_files_come_back(site):
     for name in ("kept", "changed"):
         site.write(name, "old\n")
     job = site.shell(
-        "echo new > changed; echo made > made; mkdir sub; touch sub/deep .hidden",
+        "echo new > changed; echo made > made; mkdir sub; touch sub/deep sub/.hidden .hidden",
         *("--hold", "--stage-in", "kept", "--stage-in", "changed"),
     )
     site.write("kept", "edited meanwhile\n")
@@ -37,7 +37,7 @@ def test_only_new_and_changed_files_come_back(site):
         "new\n",
         "made\n",
     ]
-    assert not (site.work / "sub").exists()
+    assert os.listdir(site.work / "sub") == ["deep"] and not (site.work / ".hidden").exists()
 
 
 def test_named_results_reach_their_destinations(site):
