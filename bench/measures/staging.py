@@ -34,7 +34,15 @@ def rate_since(began: float) -> float:
 
 def plain_copy(source: Path) -> float:
     identity, copy = source.with_name("identity.pem"), source.with_name("copy")
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", str(identity)]
+    key = [
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-keyout",
+        str(identity),
+    ]
     request = ["openssl", "req", "-x509", "-subj", "/CN=bench", *key, "-out", str(identity)]
     subprocess.run(request, check=True, capture_output=True)
     listen = f"OPENSSL-LISTEN:0,bind=127.0.0.1,cert={identity},verify=0"
@@ -85,7 +93,9 @@ def measure(systems: list[System], settings: Settings) -> list[Figure]:
                 file.writelines(os.urandom(MIB) for _ in range(SIZE_MIB))
             for _ in range(settings.repeats):
                 plain = plain_copy(source)
-                for figure, rate in zip((upload, staging), upload_and_stage(sheaf, source), strict=True):
+                for figure, rate in zip(
+                    (upload, staging), upload_and_stage(sheaf, source), strict=True
+                ):
                     figure.record(PEER, [plain])
                     figure.record(sheaf.name, [rate])
     return [staging, upload]

@@ -11,6 +11,7 @@
 
 #include "site/deputies.h"
 #include "site/driver.h"
+#include "store/reader.h"
 
 namespace sheaf::site {
 

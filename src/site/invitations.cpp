@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <boost/algorithm/hex.hpp>
-
 #include "base/enum.h"
 #include "base/log.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "formats/token.h"
 #include "net/tcp.h"
-#include "store/digest.h"
 
 namespace sheaf::site {
 namespace {
@@ -17,10 +15,6 @@ namespace {
 using store::InvitationRecord;
 
 constexpr const char* kAskAgain = "ask for a new one, which `sheaf invite` at the site prints";
-
-std::string hash_of(const std::string& secret) {
-  return boost::algorithm::hex_lower(store::sha256(secret));
-}
 
 Result<void> check_for_node(const Invitation& terms) {
   if (!terms.account.empty() || terms.admin) {
@@ -85,7 +79,7 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
                     doorway->addresses()};
   InvitationView view{terms, earlier.empty() ? 1 : earlier.rbegin()->first + 1,
                       call.actor.user.name, wall_clock() + terms.life};
-  SHEAF_TRY(gate.registry().save({.invitations = {{view, hash_of(token.secret)}}}));
+  SHEAF_TRY(gate.registry().save({.invitations = {{view, sha256_hex(token.secret)}}}));
   log::info("{} made token {}, for a {}", view.invited_by, view.id, name_of(terms.kind));
   view.token = token.text();
   call.answer<InvitationView>(std::move(view));
@@ -136,7 +130,7 @@ std::vector<Route> invitation_routes(Gate& gate, const std::optional<Doorway>& d
 
 Result<InvitationRecord> find_invitation(const store::Registry& registry,
                                          const std::string& secret) {
-  const std::string hash = hash_of(secret);
+  const std::string hash = sha256_hex(secret);
   for (const auto& [id, invitation] : registry.invitations()) {
     if (invitation.secret_hash == hash) return invitation;
   }

@@ -5,6 +5,7 @@
 
 #include "base/enum.h"
 #include "core/control.h"
+#include "formats/wishes.h"
 #include "model/patterns.h"
 #include "site/briefing.h"
 

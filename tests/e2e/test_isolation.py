@@ -27,7 +27,12 @@ def test_a_guest_has_a_uid_and_namespaces_of_its_own(grid):
 
 @pytest.mark.parametrize(
     ("agent", "isolation"),
-    [("root", "own_uid"), ("root", "landlock"), ("nobody", "user_namespaces"), ("nobody", "landlock")],
+    [
+        ("root", "own_uid"),
+        ("root", "landlock"),
+        ("nobody", "user_namespaces"),
+        ("nobody", "landlock"),
+    ],
 )
 def test_two_jobs_of_one_user_cannot_read_each_other(fresh, gates, agent, isolation):
     site = fresh.as_user(agent)

@@ -69,7 +69,9 @@ def test_results_that_were_never_fetched_stay_until_they_are_cleared(fresh_grid)
 
 def test_files_are_collected_when_no_job_has_needed_them_for_a_while(fresh):
     site = fresh.up(site='keep_files = "1s"')
-    array = site.shell("echo $SHEAF_TASK_ID", "-a", "1-2", "--hold", "--stage-in", noise(site, "held"))
+    array = site.shell(
+        "echo $SHEAF_TASK_ID", "-a", "1-2", "--hold", "--stage-in", noise(site, "held")
+    )
     site.run("release", f"{array}_1")
     site.run("wait", f"{array}_1")
     site.run("wait", site.shell("true", "--stage-in", noise(site, "done")))
@@ -112,7 +114,9 @@ def test_a_damaged_copy_is_never_given_to_a_job(site):
     copy.write_bytes(bytes(MIB))
     site.run("release", job)
     story = site.finish(job)
-    assert story["reason"] == "stage_in" and "'in'" in story["message"] and "hash" in story["message"]
+    assert (
+        story["reason"] == "stage_in" and "'in'" in story["message"] and "hash" in story["message"]
+    )
     assert list(site.home.glob("agent/cache/users/*/blobs/partial/" + "?" * 64)) == []
 
 

@@ -29,8 +29,9 @@ TEST_F(Xrsl, IsKnownByItsContent) {
 
 TEST_F(Xrsl, Syntax) {
   expect_relations({
-      {R"((arguments = "a b" 'it''s' "q""" ^*x"y* "" bare))", {R"(argv=./run.sh|a b|it's|q"|x"y||bare)"}},
-      {R"((rsl_substitution=("D" "/d"))(arguments=$(D)/x $(D) # "y" "(* z *)"))",
+      {R"((arguments = "a b" 'it''s' "q""" ^*x"y* "" bare))",
+       {R"(argv=./run.sh|a b|it's|q"|x"y||bare)"}},
+      {R"x((rsl_substitution=("D" "/d"))(arguments=$(D)/x $(D) # "y" "(* z *)"))x",
        {"argv=./run.sh|/d/x|/dy|(* z *)"}},
       {"(&(job_Name=x))", {"name=x"}},
       {"(arguments=$(D))", {"invalid=j:2: '$(D)' has no rsl_substitution before it"}},
