@@ -230,7 +230,8 @@ Result<std::vector<Token>> tokenize(std::string_view source, Slips slips) {
 
 tl::unexpected<Error> fault(std::string_view source, std::string_view place, std::string_view cause,
                             std::string hint) {
-  std::string_view before(source.data(), static_cast<std::size_t>(place.data() - source.data()));
+  std::string_view before =
+      source.substr(0, static_cast<std::size_t>(place.data() - source.data()));
   if (before.starts_with(kByteOrderMark)) before.remove_prefix(kByteOrderMark.size());
   const std::vector<std::string_view> lines = split(before, '\n');
   const auto column = 1 + std::ranges::count(lines.back(), false, continues_character);

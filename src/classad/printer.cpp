@@ -108,7 +108,11 @@ class Printer {
   void print(const Unary& unary) {
     put(" ", "");
     text_ += unary.symbol;
+    const std::size_t operand = text_.size();
     print(unary.operand);
+    // Straight before a number, the sign would be taken for a part of it.
+    const bool joins = unary.symbol == '-' && text_[operand] >= '0' && text_[operand] <= '9';
+    if (joins && style_ == Style::readable) text_.insert(operand, " ");
   }
 
   void print(const Chain& chain) {
@@ -148,7 +152,10 @@ class Printer {
   void print(const Record& record) { print_ad(*record.ad); }
 
   void print_name(std::string_view name) {
-    put(is_plain_name(name) ? name : in_delimiters(name, '\'', style_));
+    // The library quotes this word, although it means the same either way.
+    const bool is_plain =
+        is_plain_name(name) && (style_ == Style::readable || lower(name) != "parent");
+    put(is_plain ? name : in_delimiters(name, '\'', style_));
   }
 
   void print_each(const std::vector<Expr>& items) {

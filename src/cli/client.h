@@ -26,13 +26,14 @@ class Client {
   explicit Client(Home home = Home::serving());
 
   template <class T>
-  [[nodiscard]] Result<T> get(std::string path, net::Query query = {}, Persistence how = {}) {
-    return call({.path = std::move(path), .query = std::move(query)}, how).and_then(from_json<T>);
+  [[nodiscard]] Result<T> get(const std::string& path, const net::Query& query = {},
+                              Persistence how = {}) {
+    return call({.path = path, .query = query}, how).and_then(from_json<T>);
   }
 
   template <class T, class Body>
-  [[nodiscard]] Result<T> post(std::string path, const Body& body, Persistence how = {}) {
-    return call({.method = "POST", .path = std::move(path), .body = to_json(body)}, how)
+  [[nodiscard]] Result<T> post(const std::string& path, const Body& body, Persistence how = {}) {
+    return call({.method = "POST", .path = path, .body = to_json(body)}, how)
         .and_then(from_json<T>);
   }
 

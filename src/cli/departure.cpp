@@ -35,7 +35,8 @@ Result<void> tell(net::Channel& keeper, const keeper::Command& command) {
   return keeper.write_all(to_json(command) + "\n");
 }
 
-Result<keeper::Status> await_outcome(net::Channel& keeper) {
+// Without a site to take its files, a portable attempt has no outcome until one refuses them.
+Result<keeper::Status> await_stop(net::Channel& keeper, bool need_outcome) {
   std::string line;
   for (char byte = 0;; line.clear()) {
     do {
@@ -44,6 +45,7 @@ Result<keeper::Status> await_outcome(net::Channel& keeper) {
     } while (byte != '\n');
     auto status = from_json<keeper::Status>(line);
     if (!status || !status->tenancy || status->outcome) return status;
+    if (status->stopped && !need_outcome) return status;
   }
 }
 
@@ -58,7 +60,7 @@ Result<std::vector<TaskRef>> stop_keepers(const Home& home, Duration patience, b
   }
   std::vector<TaskRef> jobs;
   for (net::Channel& keeper : keepers) {
-    const auto tenancy = SHEAF_TRY(await_outcome(keeper)).tenancy;
+    const auto tenancy = SHEAF_TRY(await_stop(keeper, forget)).tenancy;
     if (tenancy) jobs.push_back({tenancy->job});
     if (forget) SHEAF_TRY(tell(keeper, keeper::Release{}));
   }

@@ -22,7 +22,7 @@ std::vector<Option> selection_options(std::span<const Option> more) {
       {"user", 'u', "USER", "only this user's jobs"},
       {"name", 0, "PATTERN", "only jobs with this name; * and ? match anything"},
       {"state", 0, "STATE,...",
-       "pending, held, staging, running, suspended, completed, failed or cancelled"}};
+       "pending, held, staging, running, suspended, completed, failed, cancelled"}};
   options.insert(options.end(), more.begin(), more.end());
   return options;
 }

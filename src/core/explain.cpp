@@ -145,7 +145,12 @@ class Explainer {
       add(Reason::no_node, obstacle.empty() ? "no node matches it at present" : obstacle);
       return;
     }
-    const sched::Host& host = state_.hosts.at(*verdict.node);
+    const auto found = state_.hosts.find(*verdict.node);
+    if (found == state_.hosts.end()) {
+      add(Reason::no_node, "the node that it was waiting for has just been removed");
+      return;
+    }
+    const sched::Host& host = found->second;
     const JobId oldest = shape->ready.begin()->first;
     if (verdict.reason == Reason::node_down) {
       add(Reason::node_down, trouble_with(host));

@@ -101,7 +101,7 @@ BOOST_DESCRIBE_STRUCT(Release, (), ())
 
 using Command = std::variant<Start, Steer, Ask, Release>;
 
-// Sent on a new connection, when asked, when a portable attempt's program starts, and when the
+// Sent on a new connection, when asked, when `began` or `stopped` becomes true, and when the
 // attempt has ended.
 struct Status {
   int version = kVersion;
@@ -109,7 +109,8 @@ struct Status {
   std::optional<Outcome> outcome;  // Set once every process is gone and the scratch space cleared.
   Usage usage;                     // So far.
   bool began = false;              // A portable attempt's program has started.
+  bool stopped = false;  // It was told to stop and has, and only its files are left to send.
 };
-BOOST_DESCRIBE_STRUCT(Status, (), (version, tenancy, outcome, usage, began))
+BOOST_DESCRIBE_STRUCT(Status, (), (version, tenancy, outcome, usage, began, stopped))
 
 }  // namespace sheaf::keeper

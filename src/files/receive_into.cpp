@@ -29,8 +29,11 @@ class Landing {
       SHEAF_TRY(placer_.finish());
       SHEAF_TRY(wire_.write(Frame::done));
     }
-    return refusal_;
+    return {};
   }
+
+  // The first file that had no place. The sender has gone by the time that this is known.
+  [[nodiscard]] const Result<void>& refusal() const { return refusal_; }
 
  private:
   Result<void> take(const Tree& tree) {
@@ -97,7 +100,9 @@ class Landing {
 Result<void> pull_into(net::Channel& channel, int folder, const UnpackOptions& options,
                        Pulled& count) {
   Wire wire(channel);
-  return wire.conclude(Landing(wire, folder, options, count).take_all());
+  Landing landing(wire, folder, options, count);
+  SHEAF_TRY(wire.conclude(landing.take_all()));
+  return landing.refusal();
 }
 
 }  // namespace sheaf::files

@@ -73,7 +73,7 @@ bool all_alike(const Texts& values) {
 void Jobs::note(const std::string& slot, std::string value, const Said& said) {
   Slot& noted = slots_[slot];
   if (noted.place.empty()) noted.place = said.place;
-  bytes_ += std::ssize(value) + std::int64_t{sizeof(value)};
+  bytes_ += std::ssize(value) + std::int64_t{sizeof(std::string)};
   noted.values.push_back(std::move(value));
 }
 

@@ -60,7 +60,7 @@ Result<std::vector<std::string>> gpus_in(const toml::node& value) {
 }
 
 Result<std::string> path_in(const toml::node& value) {
-  const std::string path = SHEAF_TRY(text_in(value));
+  std::string path = SHEAF_TRY(text_in(value));
   if (!path.starts_with('/')) return invalid("expected an absolute path");
   return path;
 }
@@ -90,7 +90,7 @@ Result<Seconds> period_in(const toml::node& value) {
 }
 
 Result<std::string> address_in(const toml::node& value) {
-  const std::string address = text_in(value).value_or("");
+  std::string address = text_in(value).value_or("");
   const std::string_view port = split(address, ':').back();
   const bool portless = port.size() == address.size() || port.ends_with(']');
   if (address.empty() || address.find_first_of(" /") != std::string::npos ||

@@ -48,8 +48,16 @@ Result<void> check_place(const std::string& path, bool for_folder) {
 }  // namespace
 
 Result<void> Inputs::add(const WantedFile& file) {
-  const std::string source = tidy_path(path_from(file.base, file.written));
+  std::string source = tidy_path(path_from(file.base, file.written));
   const std::string path = tidy_path(file.path);
+  // One file may be named in two ways, as `x` and `d/../x`.
+  for (const ForTask owner : {ForTask(), file.task}) {
+    const auto earlier = sources_.find({path, owner});
+    std::error_code error;
+    if (earlier != sources_.end() && fs::equivalent(earlier->second, source, error)) {
+      source = earlier->second;
+    }
+  }
   auto known = files_.find({path, source});
   if (known == files_.end()) {
     SHEAF_TRY(check_readable(file.written, source));

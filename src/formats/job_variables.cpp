@@ -174,9 +174,9 @@ class Describer {
     invocation_.variables.push_back(fmt::format("{}={}", name, value));
   }
 
-  // A portable job's files are in its own directory, whose path only its node knows.
   void set_folder(std::string_view name, const std::string& path) {
-    set(name, program_.luggage ? "." : path);
+    if (!program_.luggage) return set(name, path);
+    invocation_.directory_variables.emplace_back(name);
   }
 
   void node_file(const char* variable, const std::string& line, int times) {

@@ -179,7 +179,7 @@ class Stager {
   // A file that the job plainly needs, unless it travels already. Gives the pattern of its place.
   Result<std::string> add_unnamed(const std::string& pattern, bool executable) {
     const std::string folder = literal_pattern(program_.directory);
-    const std::string place =
+    std::string place =
         beneath(folder, path_from(folder, pattern)).value_or(std::string(base_name(pattern)));
     SHEAF_TRY(for_tasks(pattern, [&](ForTask task) -> Result<void> {
       const std::string path = there(place, task);

@@ -41,6 +41,8 @@ struct Invocation {
   std::vector<std::string> node_file_variables;
   std::vector<std::string> node_file_lines;
   std::vector<std::string> software;
+  // Variables that get the path of a portable attempt's directory, which only its node knows.
+  std::vector<std::string> directory_variables;
   // For a portable attempt, whose node chooses `directory`. Its `input` is relative to that, and
   // `output` and `error` are their paths in the results. /dev/null stays as it is.
   std::optional<Luggage> luggage;
@@ -48,8 +50,8 @@ struct Invocation {
 };
 BOOST_DESCRIBE_STRUCT(Invocation, (),
                       (label, interpreter, arguments, variables, directory, input, output, error,
-                       append, umask, node_file_variables, node_file_lines, software, luggage,
-                       task))
+                       append, umask, node_file_variables, node_file_lines, software,
+                       directory_variables, luggage, task))
 
 struct Limits {
   int cpus = 1;

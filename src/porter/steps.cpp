@@ -1,5 +1,7 @@
 #include "porter/steps.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -114,6 +116,9 @@ Step Steps::as_the_job() const {
   append(variables, job_.variables);
   const std::string directory = sandbox_.seen_directory();
   variables.push_back("PWD=" + directory);
+  for (const std::string& name : job_.directory_variables) {
+    variables.push_back(fmt::format("{}={}", name, directory));
+  }
   if (!environment_.empty()) {
     const Mount mount{environment_, std::string(kEnvironmentPlace)};
     step.sandbox.mounts.push_back(mount);

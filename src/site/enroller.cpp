@@ -175,7 +175,11 @@ Result<void> Enroller::describe(const Call& call) {
   Identity identity = gate_.identity_of({.actor = call.actor, .node = call.node});
   const auto host = call.node ? state_.hosts.find(*call.node) : state_.hosts.end();
   identity.linked = host != state_.hosts.end() && host->second.connected;
-  call.answer<Identity>(std::move(identity));
+  // A node whose arrival cannot be stored is dropped again.
+  driver_.when_stored([call, identity](const Result<void>& stored) mutable {
+    identity.linked = identity.linked && stored.has_value();
+    call.answer<Identity>(std::move(identity));
+  });
   return {};
 }
 

@@ -5,16 +5,20 @@
 
 #include <vector>
 
-#include "core/site_state.h"
+#include "site/driver.h"
 #include "site/invitations.h"
 
 namespace sheaf::site {
 
 class Enroller {
  public:
-  Enroller(Gate& gate, const std::optional<Doorway>& doorway, const core::SiteState& state,
+  Enroller(Gate& gate, const std::optional<Doorway>& doorway, Driver& driver,
            Seconds certificate_life)
-      : gate_(gate), doorway_(doorway), state_(state), life_(certificate_life) {}
+      : gate_(gate),
+        doorway_(doorway),
+        driver_(driver),
+        state_(driver.state()),
+        life_(certificate_life) {}
 
   [[nodiscard]] std::vector<Route> routes();
 
@@ -35,6 +39,7 @@ class Enroller {
 
   Gate& gate_;
   const std::optional<Doorway>& doorway_;
+  Driver& driver_;
   const core::SiteState& state_;
   Seconds life_;
 };

@@ -57,7 +57,7 @@ class Site {
         waiters_(loop, driver_, queries_),
         commands_(driver_, archive_, queries_, storage_, settings_.name),
         nodes_(driver_, agents_, std::bind_front(&Gate::revoke, &gate_)),
-        enroller_(gate_, doorway_, driver_.state(), settings_.certificate_life),
+        enroller_(gate_, doorway_, driver_, settings_.certificate_life),
         router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {}
 
   [[nodiscard]] Driver& driver() { return driver_; }

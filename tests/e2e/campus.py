@@ -54,6 +54,8 @@ class Campus:
             self.machines.append(Machine(root / name, programs, f"10.77.0.{number}"))
             cleanup.callback(self.machines[-1].close)
         self.hub = self.machines[0]
+        # Or the switch's own ports would answer for the hub's address.
+        self.hub.must("sh", "-c", "echo 1 > /proc/sys/net/ipv4/conf/all/arp_ignore")
         self.hub.must("ip", "link", "add", "switch", "up", "type", "bridge")
         for machine in self.machines:
             self.wire(machine)

@@ -228,3 +228,6 @@ def test_no_job_is_lost_however_the_keepers_are_killed(contained):
         assert task["exit_code"] == exit_code_of(task), task
         assert attempts == sorted(set(attempts)), task
         assert attempts[-1] == task["attempts"], task
+    # What a keeper leaves that is killed after its dismissal, the next agent clears away.
+    site.run("down")
+    site.run("up")

@@ -285,8 +285,8 @@ def test_the_token_places_a_node_and_the_node_describes_itself(grid):
 def test_a_token_for_a_wildcard_carries_real_addresses(fresh_grid, wildcard, own, dialled):
     site, laptop = fresh_grid.site, fresh_grid.machine()
     script = f"""
-        ip link set lo up; ip link add a type veth peer name b
-        ip link set a up; ip link set b up; ip address add {own} dev a
+        ip link set lo up; ip link add name near type veth peer name far
+        ip link set near up; ip link set far up; ip address add {own} dev near
         sheaf up --no-agent --json --listen '{wildcard}:0'
         token=$(sheaf invite user maria)
         export SHEAF_HOME={laptop.home}; sheaf join $token; sheaf users --json

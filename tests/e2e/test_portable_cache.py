@@ -26,7 +26,7 @@ def test_tasks_share_one_transfer_and_each_gets_the_input_as_it_was_sent(site):
         "cksum < in/large; [ $((SHEAF_TASK_ID % 2)) = 0 ] || "
         "{ touch -r in/large .was; echo x 1<> in/large; touch -r .was in/large; }"
     )
-    job = site.shell(text, "-a", "1-24", "--stage-in", "in", "-o", "sums/%a")
+    job = site.shell(text, "-a", "1-24", "--stage-in", "in", "--stage-out", "*.no", "-o", "sums/%a")
     site.run("wait", job)
     assert len({site.read(f"sums/{task}") for task in range(1, 25)}) == 1
 

@@ -23,8 +23,10 @@ class Voyage:
         def pause(name):
             return self.gates.wait(name) if name == stage else "true"
 
-        # That step sees no gate, so it waits for a file in its own folder.
-        wait = "until [ -e go ]; do touch waiting; sleep 0.02; done" if stage == "unpack" else ""
+        # That step sees no gate, so it waits for a file in its own folder to go.
+        wait = (
+            "touch waiting; while [ -e waiting ]; do sleep 0.02; done" if stage == "unpack" else ""
+        )
         self.site.write("env.tgz", archive({"bin/conda-unpack": f"#!/bin/sh\n{wait}\n"}))
         self.job = self.site.shell(
             f"echo started; {pause('program')}; {pause('push')}; cat sent in built | tee up > result",
@@ -77,8 +79,7 @@ class Voyage:
     def finish(self):
         def has_ended():
             for mark in self.unpacking():
-                with contextlib.suppress(FileNotFoundError):
-                    mark.with_name("go").touch()
+                mark.unlink(missing_ok=True)
             return self.site.show(self.job)["end_time"]
 
         until(has_ended)
@@ -110,7 +111,8 @@ def test_a_killed_process_costs_at_most_the_attempt(voyage, stage, victim):
             until(lambda: "waits" in (site.home / "agent.log").read_text())
         site.run("up")
     story = voyage.finish()
-    assert pick(story, "state", "attempts") == ("completed", 2 if victim == "keeper" else 1)
+    assert story["state"] == "completed", story["message"]
+    assert story["attempts"] == (2 if victim == "keeper" else 1)
     assert site.read("result") == voyage.web.files["/up"].decode() == "sent\ndownloaded\nbuilt\n"
     assert site.out("logs", voyage.job).count("started") == 1
     assert voyage.half_made() == []

@@ -172,7 +172,7 @@ def test_the_job_itself_has_the_network_only_if_the_owner_allows_all(fresh, web,
     site.write("job/run", f"cat data; /usr/bin/curl -s {web.url('/from-job')}; true\n")
     # The download has the network, so it must not use a program that the job has brought.
     (site.work / site.write("job/bin/curl", "#!/bin/sh\necho ours > data\n")).chmod(0o755)
-    build = f"/usr/bin/curl -s {web.url('/from-build')}; true"
+    build = f"/usr/bin/curl -s {web.url('/from-build')} || true"
     assert site.output(site.submit("--build", build, "job")) == "data\n"
     others = ["GET /from-build", "GET /from-job"] if network == "all" else []
     assert web.requests == ["GET /data", *others]

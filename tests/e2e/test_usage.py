@@ -6,7 +6,8 @@ import pytest
 
 ON_JOBS = ["show", "logs", "why", "wait", "cancel", "hold", "release", "suspend", "resume"]
 ON_JOBS += ["requeue", "update"]
-COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "nodes", "eval"]
+COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "fetch", "files", "nodes", "eval"]
+COMMANDS += ["invite", "join", "tokens", "users"]
 
 
 def on_job(command, job):

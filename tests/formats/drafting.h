@@ -132,6 +132,7 @@ class Drafting : public testing::Test {
     add("append", run.append);
     add("umask", fmt::format("{:03o}", run.umask));
     add("nodefile", join(run.node_file_variables, "") + ":" + join(run.node_file_lines, "|"));
+    for (const std::string& name : run.directory_variables) add("here", name);
     add("script", job.script);
     add("requirements", request.requirements);
     add("rank", request.rank);

@@ -10,9 +10,9 @@ using JobDirectory = Drafting;
 TEST_F(Portable, CarriesOnlyWhatItNamesAndBringsBackWhatItMakes) {
   expect_options({
       {"--portable",
-       {"portable=true", "web=false", "results=@", "dir=", "out=sheaf-12.out", "new=.",
-        "back=output > output if any", "env=SHEAF_JOB_ID=12", "env=SLURM_SUBMIT_DIR=.", "!send",
-        "!env=COLOUR", "!env=PATH", "!env=HOME", "!env=PWD", "!warning"}},
+       {"portable=true", "web=false", "results=@", "dir=", "out=sheaf-12.out", "new=.", "!back",
+        "env=SHEAF_JOB_ID=12", "here=SLURM_SUBMIT_DIR", "!send", "!env=COLOUR", "!env=PATH",
+        "!env=HOME", "!env=PWD", "!warning"}},
       {"--portable --export=COLOUR,A=1", {"env=COLOUR=blue", "env=A=1", "!env=PATH", "!env=HOME"}},
       {"--portable --export=ALL", {"env=COLOUR=blue", "!env=PATH"}},
       {"--build make", {"portable=true", "build=/bin/sh|-ec|make"}},

@@ -61,7 +61,7 @@ TEST_F(Xrsl, Requests) {
        {"begin=2027-02-03T16:00:00", "requeue=false", "dry=true"}},
       {"(environment=(A \"1 2\")\n(B \"\"))", {"env=A=1 2", "env=B="}},
       {"(gmlog=log)", {"warning=j:2: gmlog is ignored*"}},
-      {"(maxWallTime=1)", {"warning=j:2: 'maxWallTime' is ignored*"}},
+      {"(flavour=1)", {"warning=j:2: 'flavour' is ignored*"}},
       {"(opsys=FC3)", {"invalid=j:2: opsys is not supported*"}},
       {"(memroy=1)", {"invalid=j:2: unknown attribute 'memroy'", "hint=did you mean memory?"}},
   });

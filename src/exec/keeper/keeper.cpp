@@ -199,6 +199,7 @@ void Keeper::advance_passage() {
     } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
       hold(std::move(*outcome));
     } else {
+      if (passage_->stopped() && !std::exchange(stopped_, true)) status_is_due_ = true;
       return;
     }
   }
@@ -216,7 +217,7 @@ void Keeper::release() {
   if (!record_.outcome) return;
   record_.tenancy.reset();
   record_.outcome.reset();
-  began_ = false;
+  began_ = stopped_ = false;
   save();
   sync_at_ = kNever;
 }
@@ -231,7 +232,8 @@ void Keeper::save() {
 void Keeper::tell() {
   if (!status_is_due_ || !link_.ready()) return;
   status_is_due_ = false;
-  Status status{.tenancy = record_.tenancy, .outcome = record_.outcome, .began = began_};
+  Status status{
+      .tenancy = record_.tenancy, .outcome = record_.outcome, .began = began_, .stopped = stopped_};
   if (record_.outcome) status.usage = record_.outcome->usage;
   if (passage_) status.usage = passage_->usage();
   if (attempt_ && (!passage_ || passage_->runs_program())) status.usage = attempt_->usage();

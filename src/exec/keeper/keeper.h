@@ -43,6 +43,7 @@ class Keeper {
   std::optional<Passage> passage_;
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
   bool began_ = false;
+  bool stopped_ = false;
   bool status_is_due_ = false;
   Moment sync_at_ = kNever;
 };

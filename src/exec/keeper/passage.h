@@ -28,6 +28,9 @@ class Passage {
 
   [[nodiscard]] bool began() const { return errand_.began; }
   [[nodiscard]] bool runs_program() const { return phase_ == Phase::running; }
+  [[nodiscard]] bool stopped() const {
+    return errand_.start.orders.stop && phase_ == Phase::leaving && !interrupted_;
+  }
   // The program's, once it has ended.
   [[nodiscard]] const Usage& usage() const { return errand_.outcome.usage; }
 
