@@ -96,6 +96,33 @@ TEST_P(Sandboxed, CannotReachItsOwnAccountsOtherFiles) {
   EXPECT_EQ(text_of(other + "/secret"), "text");
 }
 
+TEST_P(Sandboxed, ChangesModesAndTimesOnlyOfWhatItMayWrite) {
+  EXPECT_EQ(says("mkdir d; touch d/f $TMPDIR/t; chmod -R 750 d $TMPDIR/t; ln -s d/f link;"
+                 "touch -d @1000 link; touch -h -d @2000 link; cp -p d/f copy; tar cf a.tar d;"
+                 "rm -r d; tar xpf a.tar; stat -c '%a %Y' d/f copy; stat -c %Y link;"
+                 "stat -c %a $TMPDIR/t"),
+            "750 1000\n750 1000\n2000\n750\n");
+  // A guest's uid owns nothing else.
+  if (GetParam().root) return;
+  const Mount software{make_folder("software"), in_work("software")};
+  const std::string secret = make_folder("other") + "/secret";
+  sandbox().mounts = {software};
+  for (const std::string& file : {secret, software.source + "/tool"}) {
+    write(file, "text");
+    const auto before = std::filesystem::status(file).permissions();
+    for (const char* text :
+         {"chmod 606 $F", "touch -c -d @1 $F", "ln -sf $F soft; chmod 606 soft",
+          "chmod 606 ./../../../../../../../..$F", "chmod 606 /proc/self/fd/0 <$F",
+          "touch -d @1 - 1<$F", "cd $(dirname $F) && chmod 606 $(basename $F)"}) {
+      can("F=" + file + "; " + text);
+      struct stat status{};
+      stat(file.c_str(), &status);
+      EXPECT_EQ(std::filesystem::status(file).permissions(), before) << text;
+      EXPECT_GT(status.st_mtime, 1) << text;
+    }
+  }
+}
+
 TEST_P(Sandboxed, SeesSoftwareReadOnlyAndFillsAWritableFolder) {
   const Mount software{make_folder("software"), in_work("software")};
   const Mount environment{make_folder("environment"), std::string(kEnvironmentPlace), true};

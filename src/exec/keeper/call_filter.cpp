@@ -12,8 +12,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/posix.h"
-
 namespace sheaf::keeper {
 namespace {
 
@@ -31,6 +29,8 @@ constexpr std::uint32_t kArchitecture = 0;
 constexpr std::uint32_t kFirstForeignCall = 0x4000'0000;  // x32 numbers its calls from here.
 constexpr std::uint32_t kSetxattrAt = 463;                // Newer than most systems' headers.
 constexpr std::uint32_t kRemovexattrAt = 466;
+constexpr std::uint32_t kFileSetattr = 469;
+constexpr unsigned kWaitKillably = 1U << 5;  // So that no signal interrupts a referred call.
 
 using Values = std::vector<std::uint32_t>;
 
@@ -47,11 +47,15 @@ class Filter {
   }
 
   void refuse(const Values& calls, int error) {
-    for (std::size_t at = 0; at < calls.size(); ++at) {
-      const std::size_t left = calls.size() - at - 1;
-      jump_if(BPF_JEQ, calls[at], left, left == 0 ? 1 : 0);
-    }
+    skip_unless(calls);
     answer(error);
+  }
+
+  // To whoever holds the listener.
+  void refer(const Values& calls) {
+    skip_unless(calls);
+    code_.push_back({.code = BPF_RET | BPF_K, .k = SECCOMP_RET_USER_NOTIF});
+    flags_ |= SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillably;
   }
 
   void refuse_unless(std::uint32_t call, std::size_t argument, const Values& values, int error) {
@@ -64,18 +68,22 @@ class Filter {
     load(offsetof(seccomp_data, nr));
   }
 
-  [[nodiscard]] Result<void> install() {
+  [[nodiscard]] Result<Fd> install() {
     code_.push_back({.code = BPF_RET | BPF_K, .k = SECCOMP_RET_ALLOW});
     const sock_fprog program{static_cast<unsigned short>(code_.size()), code_.data()};
-    // Without the flag, older kernels turn on defences that slow every computation.
-    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) !=
-        0) {
-      return os_error("cannot filter system calls");
-    }
-    return {};
+    const long result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags_, &program);
+    if (result < 0) return os_error("cannot filter system calls");
+    return (flags_ & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0 ? Fd(static_cast<int>(result)) : Fd();
   }
 
  private:
+  void skip_unless(const Values& calls) {
+    for (std::size_t at = 0; at < calls.size(); ++at) {
+      const std::size_t left = calls.size() - at - 1;
+      jump_if(BPF_JEQ, calls[at], left, left == 0 ? 1 : 0);
+    }
+  }
+
   void load(std::size_t offset) {
     code_.push_back({.code = BPF_LD | BPF_W | BPF_ABS, .k = static_cast<std::uint32_t>(offset)});
   }
@@ -92,6 +100,8 @@ class Filter {
   }
 
   std::vector<sock_filter> code_;
+  // Without this one, older kernels turn on defences that slow every computation.
+  unsigned long flags_ = SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 };
 
 void limit_sockets(Filter& filter, const Allowed& allowed) {
@@ -124,15 +134,27 @@ void spare_neighbours(Filter& filter) {
   filter.refuse_unless(SYS_setpriority, 1, {0}, EPERM);
 }
 
+void spare_the_owners_files(Filter& filter) {
+  filter.refer({SYS_fchmod, SYS_fchmodat, kFchmodat2, SYS_utimensat});
+  filter.refuse({SYS_fchown, SYS_fchownat, kFileSetattr}, EPERM);
+#ifdef SYS_chmod
+  filter.refer({SYS_chmod});
+  filter.refuse({SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat}, EPERM);
+#endif
+  // A later filter with a listener of its own would be asked first. Lower flags make none.
+  filter.refuse_unless(SYS_seccomp, 1, {0, 1, 2, 3, 4, 5, 6, 7}, EPERM);
+}
+
 }  // namespace
 
-Result<void> filter_calls(const Allowed& allowed) {
+Result<Fd> filter_calls(const Allowed& allowed) {
   if (kArchitecture == 0) return fail(ErrorCode::system, "cannot filter this CPU's system calls");
   Filter filter;
   // Key rings outlive a job, and io_uring opens sockets unseen by any filter.
   filter.refuse({SYS_add_key, SYS_request_key, SYS_keyctl, SYS_io_uring_setup}, ENOSYS);
   limit_sockets(filter, allowed);
   if (!allowed.neighbours) spare_neighbours(filter);
+  if (!allowed.own_uid) spare_the_owners_files(filter);
   return filter.install();
 }
 

@@ -23,8 +23,10 @@ Result<void> give_up_privileges(const std::optional<Account>& account) {
 Result<void> close_by_landlock(const View& view, const std::optional<Account>& account) {
   SHEAF_TRY(give_up_privileges(account));
   const HostSockets sockets = SHEAF_TRY(confine_to(view));
-  return filter_calls(
-      {.unix_sockets = sockets == HostSockets::hidden, .internet_sockets = view.network});
+  Fd listener = SHEAF_TRY(filter_calls({.unix_sockets = sockets == HostSockets::hidden,
+                                        .internet_sockets = view.network,
+                                        .own_uid = account.has_value()}));
+  return listener ? hand_to_notary(std::move(listener)) : Result<void>();
 }
 
 Result<void> close_by_namespaces(const View& view, const RootPlan& plan,
@@ -32,10 +34,11 @@ Result<void> close_by_namespaces(const View& view, const RootPlan& plan,
   SHEAF_TRY(leave_shared_namespaces(view.network));
   SHEAF_TRY(enter_new_root(view, plan));
   SHEAF_TRY(give_up_privileges(account));
-  return filter_calls(
-      {.unix_sockets = !view.network || hide_abstract_sockets() == HostSockets::hidden,
-       .internet_sockets = true,
-       .neighbours = true});
+  SHEAF_TRY(
+      filter_calls({.unix_sockets = !view.network || hide_abstract_sockets() == HostSockets::hidden,
+                    .internet_sockets = true,
+                    .neighbours = true}));
+  return {};
 }
 
 }  // namespace
@@ -59,6 +62,16 @@ std::vector<std::string> Enclosure::final_variables() const {
     numbers.append(",").append(std::to_string(card));
   }
   return {numbers};
+}
+
+Result<std::optional<Notary>> Enclosure::notary(const std::optional<Account>& account,
+                                                Fd& step) const {
+  if (sandbox_.isolation != Isolation::landlock || account) return std::nullopt;
+  std::vector<std::string> folders;
+  for (const Shown& shown : view_of(sandbox_, start_.invocation, folder_, gpus_).shown) {
+    if (shown.use == Shown::Use::write) folders.push_back(shown.source);
+  }
+  return SHEAF_TRY(Notary::open(folders, step));
 }
 
 Result<pid_t> Enclosure::hand_over() const {

@@ -7,6 +7,7 @@
 
 #include "exec/gpu_devices.h"
 #include "exec/keeper/folder.h"
+#include "exec/keeper/notary.h"
 #include "exec/protocol.h"
 
 namespace sheaf::keeper {
@@ -20,6 +21,10 @@ class Enclosure {
   [[nodiscard]] std::vector<std::string> final_variables() const;
 
   [[nodiscard]] std::string directory() const { return sandbox_.seen_directory(); }
+
+  // If the step needs one. `step` is as in Notary::open.
+  [[nodiscard]] Result<std::optional<Notary>> notary(const std::optional<Account>& account,
+                                                     Fd& step) const;
 
   // The rest is for a child of the keeper. With a root of its own, the step goes on in another
   // child, as after fork, and this one must exit. Otherwise it gives 0.

@@ -94,12 +94,15 @@ void Keeper::revive(const std::optional<Setup>& predecessor) {
 
 void Keeper::wait_and_react() {
   const int oom_alarm = attempt_ && workplace_ ? workplace_->cgroups.oom_alarm() : -1;
-  std::array<pollfd, 4> sources = {{{.fd = child_exits_.get(), .events = POLLIN},
+  Notary* const notary = attempt_ && workplace_ ? workplace_->launcher.notary() : nullptr;
+  std::array<pollfd, 5> sources = {{{.fd = child_exits_.get(), .events = POLLIN},
                                     {.fd = oom_alarm, .events = POLLIN},
                                     link_.interest(),
-                                    porter_ ? porter_->interest() : pollfd{.fd = -1}}};
+                                    porter_ ? porter_->interest() : pollfd{.fd = -1},
+                                    notary != nullptr ? notary->interest() : pollfd{.fd = -1}}};
   poll(sources.data(), sources.size(), poll_timeout(attempt_ ? attempt_->next_wake() : sync_at_));
-  const auto& [children, alarm, agent, porter] = sources;
+  const auto& [children, alarm, agent, porter, calls] = sources;
+  if (calls.revents != 0 && notary != nullptr) notary->attend(calls.revents);
 
   // Exits come first, so that an attempt that has ended by itself is not said to be stopped.
   if (children.revents != 0) {

@@ -92,6 +92,7 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
     defaults = enclosure.emplace(*start.sandbox, start, folder).default_variables();
     std::ranges::move(enclosure->final_variables(), std::back_inserter(own));
     if (setup_.account && !guest_lock_) guest_lock_.emplace().use(setup_.account->uid);
+    notary_ = SHEAF_TRY(enclosure->notary(setup_.account, to_notary_));
   }
   std::vector<char*> arguments = arguments_of(invocation, places.script);
   std::vector<char*> environment = environment_of(setup_.payload, own, defaults);
@@ -102,6 +103,7 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
   const pid_t pid = cgroups.fork_inside();
   if (pid < 0) return os_error("cannot start a process");
   if (pid == 0) become_job(start, cgroups, enclosure, arguments.data(), environment.data());
+  to_notary_ = Fd();
   return start.sandbox && start.sandbox->has_own_root() ? await_hand_over(pid) : pid;
 }
 
@@ -120,7 +122,8 @@ void Launcher::become_job(const Start& start, const Cgroups& cgroups,
                           char** environment) const {
   const Invocation& invocation = start.invocation;
   require(cgroups.join(), invocation, Reason::node_fault);
-  detach();
+  static_assert(kNotaryFd == STDERR_FILENO + 1);
+  detach(to_notary_.get());
   report_->detached = true;
   require(pin_to(start.tenancy.cores), invocation, Reason::node_fault);
   if (enclosure) {

@@ -43,6 +43,9 @@ class Launcher {
   // of an earlier step of the same attempt. Returns -1 if it cannot.
   [[nodiscard]] pid_t write_last_line(const Invocation& invocation, std::string_view line) const;
 
+  // Of what was last launched, if it has one. The keeper must attend to it.
+  [[nodiscard]] Notary* notary() { return notary_ ? &*notary_ : nullptr; }
+
  private:
   struct Report;
 
@@ -60,6 +63,8 @@ class Launcher {
   Report* report_;
   bool sandboxed_ = false;
   std::optional<GuestLocks> guest_lock_;
+  std::optional<Notary> notary_;
+  Fd to_notary_;  // Open only during a launch.
 };
 
 }  // namespace sheaf::keeper

@@ -78,10 +78,11 @@ bool ends_within_a_line(const std::string& path) {
 
 }  // namespace
 
-void detach() {
+void detach(int kept) {
   setsid();
   dup2(STDIN_FILENO, STDERR_FILENO);
-  closefrom(STDERR_FILENO + 1);
+  if (kept >= 0) dup2(kept, STDERR_FILENO + 1);
+  closefrom(STDERR_FILENO + (kept >= 0 ? 2 : 1));
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -9,8 +9,9 @@
 
 namespace sheaf::keeper {
 
-// Leaves the keeper's session and drops its descriptors. The standard three become /dev/null.
-void detach();
+// Leaves the keeper's session and drops its descriptors. The standard three become /dev/null,
+// and `kept`, if there is one, becomes the fourth.
+void detach(int kept = -1);
 
 [[nodiscard]] Result<void> pin_to(std::span<const int> cores);
 [[nodiscard]] Result<void> become(const std::optional<Account>& account);
