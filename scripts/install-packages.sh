@@ -12,7 +12,7 @@ declare -A groups=(
     [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libexpected-dev
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
         libpcre2-dev libzstd-dev python3-pytest libfaketime procps sqlite3 tzdata"
-    [test]="curl iproute2 povray"
+    [test]="curl iproute2 openssl povray"
     [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"
     [test-long]="clang-19 clang-tidy-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"

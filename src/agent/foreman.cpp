@@ -24,6 +24,15 @@ void Foreman::unlinked() {
   payload_.reset();
 }
 
+void Foreman::removed() {
+  for (auto& [id, attempt] : attempts_) {
+    if (attempt.launch) attempt.launch->orders.stop = true;
+  }
+  for (const auto& [name, keeper] : keepers_) {
+    outbox_.tell_keeper(name, keeper::Steer{{.stop = true}});
+  }
+}
+
 bool Foreman::has_heard_all() const {
   return std::ranges::all_of(keepers_, [](const auto& entry) { return entry.second.heard; });
 }

@@ -52,6 +52,8 @@ class Foreman {
 
   void linked();
   void unlinked();
+  // Stops every attempt, since the site runs them elsewhere and would refuse their results.
+  void removed();
   void from_site(link::ToAgent message, Instant now);
   void from_keeper(const KeeperName& name, const keeper::Status& status, Instant now);
   void keeper_gone(const KeeperName& name, Instant now);

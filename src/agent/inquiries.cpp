@@ -45,7 +45,7 @@ Inquiries::Inquiries(net::Loop& loop, std::function<void(const link::ToSite&)> a
     : loop_(loop), answer_(std::move(answer)), worker_(loop) {}
 
 Inquiries::~Inquiries() {
-  for (const auto& [number, peek] : peeks_) kill(peek.porter, SIGKILL);
+  for (const auto& [attempt, peek] : peeks_) kill(peek.porter, SIGKILL);
 }
 
 void Inquiries::read_log(const std::string& folder, const link::AskLog& ask) {
@@ -54,7 +54,9 @@ void Inquiries::read_log(const std::string& folder, const link::AskLog& ask) {
 }
 
 void Inquiries::send_results(const std::string& folder, const link::AskResults& ask) {
-  if (const Result<void> started = start_peek(folder, ask); !started) {
+  if (const auto peek = peeks_.find(ask.attempt); peek != peeks_.end()) {
+    peek->second.questions.push_back(ask.question);
+  } else if (const Result<void> started = start_peek(folder, ask); !started) {
     answer_(link::ResultsSoFar{.question = ask.question, .error = started.error()});
   }
 }
@@ -68,25 +70,23 @@ Result<void> Inquiries::start_peek(const std::string& folder, const link::AskRes
   const Fd theirs(ends[1]);
   const pid_t pid =
       SHEAF_TRY(spawn({{sibling_program("sheafd"), "porter"}, {theirs.get(), -1, STDERR_FILENO}}));
-  const std::uint64_t number = ++peeks_started_;
-  const auto hear = [this, number, question = ask.question](std::string_view line) {
-    finish_peek(number, results_in(line, question));
-  };
+  const auto hear = [this, id = ask.attempt](std::string_view line) { finish_peek(id, line); };
   auto link = std::make_unique<net::Link>(loop_, net::Channel(std::move(ours)),
                                           net::Link::Handlers{hear, [hear] { hear(""); }});
   link->send(to_json(keeper::Errand{.purpose = keeper::Purpose::peek,
                                     .folder = folder,
                                     .start = {.tenancy = {.attempt = ask.attempt}}}));
-  peeks_[number] = {pid, std::move(link)};
+  peeks_[ask.attempt] = {pid, std::move(link), {ask.question}};
   return {};
 }
 
-void Inquiries::finish_peek(std::uint64_t number, const link::ResultsSoFar& answer) {
-  answer_(answer);
-  const pid_t porter = peeks_.at(number).porter;
+void Inquiries::finish_peek(AttemptId attempt, std::string_view report) {
+  const Peek& peek = peeks_.at(attempt);
+  for (const std::uint64_t question : peek.questions) answer_(results_in(report, question));
+  const pid_t porter = peek.porter;
   kill(porter, SIGKILL);
   worker_.run([porter] { return waitpid(porter, nullptr, 0); }, [](pid_t /*reaped*/) {});
-  peeks_.erase(number);
+  peeks_.erase(attempt);
 }
 
 }  // namespace sheaf::agent

@@ -30,15 +30,15 @@ class Inquiries {
   struct Peek {
     pid_t porter = 0;
     std::unique_ptr<net::Link> link;
+    std::vector<std::uint64_t> questions;  // Those that come while it is at work share its answer.
   };
 
   [[nodiscard]] Result<void> start_peek(const std::string& folder, const link::AskResults& ask);
-  void finish_peek(std::uint64_t number, const link::ResultsSoFar& answer);
+  void finish_peek(AttemptId attempt, std::string_view report);
 
   net::Loop& loop_;
   std::function<void(const link::ToSite&)> answer_;
-  std::uint64_t peeks_started_ = 0;
-  std::map<std::uint64_t, Peek> peeks_;
+  std::map<AttemptId, Peek> peeks_;
   net::Worker worker_;
 };
 

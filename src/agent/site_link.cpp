@@ -1,7 +1,6 @@
 #include "agent/site_link.h"
 
 #include <csignal>
-#include <filesystem>
 
 #include "base/json.h"
 #include "base/log.h"
@@ -19,23 +18,9 @@ constexpr Duration kRedialWhenRefused = 5min;
 constexpr Duration kDialPatience = 10s;
 constexpr Duration kRenewalRetry = 30s;
 
-Result<net::Membership> membership_at(const net::Endpoint& site) {
-  const std::string path = std::filesystem::path(site.credentials_file).replace_extension();
-  const auto membership = SHEAF_TRY(net::Membership::recall(path));
-  if (!membership) return fail(ErrorCode::not_found, path + ".json has gone");
-  return *membership;
-}
-
-Result<net::Channel> open_link(const net::Endpoint& site) {
-  const auto open = [&] {
-    return net::open_stream(site, {.path = std::string(link::kPath)}, kDialPatience);
-  };
-  return site.is_remote() ? SHEAF_TRY(membership_at(site)).use(open) : open();
-}
-
 // Gives the time of the next renewal.
 Result<Instant> renew_if(bool forced, const net::Endpoint& site) {
-  net::Membership membership = SHEAF_TRY(membership_at(site));
+  net::Membership membership = SHEAF_TRY(net::Membership::behind(site));
   if (forced || membership.is_due()) SHEAF_TRY(membership.renew());
   return membership.renewal_time;
 }
@@ -72,8 +57,11 @@ void SiteLink::send(const link::ToSite& message) {
 void SiteLink::dial() {
   if (link_ || dialler_.is_busy()) return;
   redial_.cancel();
-  dialler_.run([site = site_] { return open_link(site); },
-               std::bind_front(&SiteLink::dialled, this));
+  dialler_.run(
+      [site = site_] {
+        return net::open_as_member(site, {.path = std::string(link::kPath)}, kDialPatience);
+      },
+      std::bind_front(&SiteLink::dialled, this));
 }
 
 void SiteLink::dialled(Result<net::Channel> channel) {
@@ -83,6 +71,7 @@ void SiteLink::dialled(Result<net::Channel> channel) {
       log::info("not with the site: {}", error.message);
     }
     if (site_.is_remote() && error.code == ErrorCode::forbidden) pause_ = kRedialWhenRefused;
+    if (error.field == kRevokedField) handlers_.on_removed();
     dial_later();
     return;
   }

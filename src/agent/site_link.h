@@ -23,6 +23,7 @@ class SiteLink {
     net::Task on_linked;
     std::function<void(link::ToAgent)> on_message;
     net::Task on_unlinked;
+    net::Task on_removed;  // The site has said that it never takes this node back.
   };
 
   // Dials once the loop runs. SIGHUP makes it dial a site that it has lost at once.

@@ -101,7 +101,7 @@ Result<void> Daemons::switch_to(const UpOptions& from, const UpOptions& to) {
 Result<void> Daemons::apply(const UpOptions& before, const UpOptions& after) {
   const bool had_site = is_running(Daemon::site);
   const bool had_agent = is_running(Daemon::agent);
-  const auto applied = switch_to(before, after).and_then([&] { return bring_up(after.agent); });
+  auto applied = switch_to(before, after).and_then([&] { return bring_up(after.agent); });
   const bool same =
       after.settings.site == before.settings.site && after.settings.node == before.settings.node;
   if (applied || same || applied.error().code != ErrorCode::system) return applied;

@@ -10,11 +10,12 @@
 namespace sheaf::cli {
 namespace {
 
-// The job's directory is a place on this machine only if this user submitted it here.
+// The job's directory is a place on this machine only if the job was submitted here.
 std::string usual_place(const Client& client, const JobDetail& job) {
+  // Another user's job chooses the names, and must not replace the files of whoever looks at it.
+  if (job.user != client.user_name()) return "sheaf-" + job.id.text();
   std::error_code error;
-  const bool is_here = job.program && job.user == client.user_name() &&
-                       job.program->submit_host == host_name() &&
+  const bool is_here = job.program && job.program->submit_host == host_name() &&
                        std::filesystem::is_directory(job.program->directory, error);
   return is_here ? job.program->directory : ".";
 }

@@ -61,14 +61,18 @@ Result<Draft> draft_in_place(ParsedWords words, Submitter submitter, const Ident
   submitter.shell = login.shell;
   submitter.environment = environment_at_site(submitter.environment, words, login);
   words.options.push_back({"chdir", submitter.directory});
-  return draft_job(words, submitter);
+  Draft draft = SHEAF_TRY(draft_job(words, submitter));
+  if (!draft.submission.program.luggage) return draft;
+  return invalid("this job is portable, but --chdir alone names a directory at the site",
+                 "add --portable if it names one on this machine");
 }
 
 }  // namespace
 
 Result<Draft> draft_remote_job(ParsedWords words, Submitter submitter, const Identity& login) {
   submitter.user = login.name;
-  const bool asked = words.has("portable") || words.has("stage-in") || words.has("stage-out");
+  const bool asked = words.has("portable") || words.has("stage-in") || words.has("stage-out") ||
+                     words.has("build") || words.has("conda");
   if (words.has("chdir") && !asked)
     return draft_in_place(std::move(words), std::move(submitter), login);
   words.options.push_back({"portable", ""});

@@ -114,7 +114,7 @@ void print_facts(const JobDetail& job) {
     after.push_back(sheaf::in_words(dependency));
   if (!after.empty()) table.add({"Depends on", join(after, " ")});
   if (job.begin_time) table.add({"Not before", local_time(*job.begin_time)});
-  if (!job.nodes.empty()) table.add({"Node", join(job.nodes, ", ")});
+  if (!job.nodes.empty()) table.add({job.tasks ? "Latest node" : "Node", join(job.nodes, ", ")});
   if (const auto place =
           job.attempt_list.empty() ? std::nullopt : job.attempt_list.back().results) {
     table.add({"Results", place == ResultsPlace::directory

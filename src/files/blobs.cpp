@@ -51,14 +51,17 @@ Result<Fd> Blobs::open(const Digest& digest) const {
   return file;
 }
 
-Result<Tree> Blobs::tree(const Digest& digest) const {
+Result<std::string> Blobs::manifest(const Digest& digest) const {
   const Fd file = SHEAF_TRY(open(digest));
-  const std::string manifest =
-      SHEAF_TRY(read_all(file.get(), "the list of files", kLargestManifest));
+  std::string manifest = SHEAF_TRY(read_all(file.get(), "the list of files", kLargestManifest));
   if (sha256_hex(manifest) != digest) {
     return fail(ErrorCode::not_found, "the stored list of files is damaged");
   }
-  return parse_tree(manifest);
+  return manifest;
+}
+
+Result<Tree> Blobs::tree(const Digest& digest) const {
+  return parse_tree(SHEAF_TRY(manifest(digest)));
 }
 
 Parcel Blobs::parcel(Tree tree) const {

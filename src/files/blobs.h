@@ -24,7 +24,8 @@ class Blobs {
   [[nodiscard]] bool durable() const { return durable_; }
   [[nodiscard]] std::optional<std::int64_t> size_of(const Digest& digest) const;
   [[nodiscard]] Result<Fd> open(const Digest& digest) const;
-  // Reads and checks the manifest of that name. The error is `not_found` if it is not here.
+  // Both check the manifest of that name. The error is `not_found` if it is not here.
+  [[nodiscard]] Result<std::string> manifest(const Digest& digest) const;
   [[nodiscard]] Result<Tree> tree(const Digest& digest) const;
   [[nodiscard]] Parcel parcel(Tree tree) const;
 

@@ -171,10 +171,31 @@ Result<Tree> parse_tree(std::string_view manifest) {
   return tree;
 }
 
-Tree for_task(Tree tree, TaskIndex task) {
-  std::erase_if(tree.entries,
-                [task](const Entry& entry) { return entry.tasks && !entry.tasks->contains(task); });
-  return tree;
+Result<void> drop_clashes(std::vector<Entry>& entries) {
+  const Entry folder{.kind = EntryKind::folder};
+  std::unordered_map<std::string_view, const Entry*> taken;
+  const auto has_place = [&](const Entry& entry) {
+    for (auto above = parent_of(entry.path); above != "."; above = parent_of(above)) {
+      if (taken.emplace(above, &folder).first->second->kind != EntryKind::folder) return false;
+    }
+    const Entry& first = *taken.emplace(entry.path, &entry).first->second;
+    return first == entry || (first.kind == EntryKind::folder && entry.kind == EntryKind::folder);
+  };
+  Result<void> verdict;
+  std::vector<Entry> kept;
+  for (const Entry& entry : entries) {
+    if (has_place(entry)) {
+      kept.push_back(entry);
+    } else if (verdict) {
+      verdict = refuse(entry.path, "is the name of two different files, and the first was kept");
+    }
+  }
+  entries = std::move(kept);
+  return verdict;
+}
+
+std::string unsent_place(const Invocation& attempt, const WebFile& upload) {
+  return fmt::format("not-uploaded/{}/{}", attempt.label, upload.path);
 }
 
 bool may_return(const Invocation& attempt, const Entry& entry) {
@@ -187,6 +208,8 @@ bool may_return(const Invocation& attempt, const Entry& entry) {
   if (entry.kind == EntryKind::file) {
     if (entry.path == attempt.output || entry.path == attempt.error) return true;
     if (is_new_file(luggage, entry.path)) return true;
+    const auto is_it = [&](const WebFile& it) { return entry.path == unsent_place(attempt, it); };
+    if (std::ranges::any_of(luggage.uploads, is_it)) return true;
   }
   return leads_to(luggage.new_files_to) || leads_to(parent_of(attempt.output)) ||
          leads_to(parent_of(attempt.error)) ||

@@ -32,12 +32,16 @@ inline constexpr std::int64_t kLargestManifest = 64 * kMiB;  // A tree's JSON.
 // Reads a manifest, and checks the tree.
 [[nodiscard]] Result<Tree> parse_tree(std::string_view manifest);
 
-// What that task gets.
-[[nodiscard]] Tree for_task(Tree tree, TaskIndex task);
+// Removes each entry that would take the place of an earlier one, and gives the first refusal.
+[[nodiscard]] Result<void> drop_clashes(std::vector<Entry>& entries);
 
-// Results may hold the attempt's logs, whatever lies at or beneath the destination of one of its
-// returns, and files (no folders or links) in `new_files_to`. As in a shell, a name that starts
-// with a dot must be asked for: a wildcard, `new_files_to` and the destination "." do not cover it.
+// Where a file that was not uploaded comes back instead.
+[[nodiscard]] std::string unsent_place(const Invocation& attempt, const WebFile& upload);
+
+// Results may hold the attempt's logs and unsent uploads, whatever lies at or beneath the
+// destination of one of its returns, and files (no folders or links) in `new_files_to`. As in a
+// shell, a name that starts with a dot must be asked for: a wildcard, `new_files_to` and the
+// destination "." do not cover it.
 [[nodiscard]] bool may_return(const Invocation& attempt, const Entry& entry);
 [[nodiscard]] Result<void> check_results(const Invocation& attempt, const Tree& results);
 

@@ -214,6 +214,11 @@ Result<Parcel> Packer::finish() && {
   const auto sources = std::make_shared<std::map<Digest, Origin>>();
   std::map<Origin, std::pair<Digest, std::int64_t>> known;
   std::vector<Entry> entries;
+  const auto& left_out = parts_->options.left_out;
+  if (left_out && parts_->found.size() > kMostEntries) {
+    left_out(Parts::too_many({.origin = {.inner = "."}}).error());
+    parts_->found.resize(kMostEntries);
+  }
   for (Found& it : parts_->found) {
     if (const auto seen = known.find(it.origin); seen != known.end()) {
       parts_->total_bytes -= it.entry.size_bytes;
@@ -221,11 +226,18 @@ Result<Parcel> Packer::finish() && {
     } else if (it.entry.kind == EntryKind::file) {
       auto kept = parts_->read(it, known.size());
       if (!kept && parts_->has_vanished(kept.error())) continue;
-      if (!kept) return fail(kept.error());
+      if (!kept && !left_out) return fail(kept.error());
+      if (!kept) {
+        left_out(kept.error());
+        continue;
+      }
       sources->emplace(it.entry.sha256, *std::move(kept));
       known.emplace(it.origin, std::pair(it.entry.sha256, it.entry.size_bytes));
     }
     entries.push_back(std::move(it.entry));
+  }
+  if (const auto placed = left_out ? drop_clashes(entries) : Result<void>(); !placed) {
+    left_out(placed.error());
   }
   Tree tree{.entries = sorted_and_merged(std::move(entries))};
   SHEAF_TRY(check_tree(tree));

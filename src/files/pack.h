@@ -28,6 +28,9 @@ struct PackOptions {
   // grows is sent as it was, and one that is rewritten fails the transfer.
   std::string copies;
   Progress progress;
+  // If this is set, finish() tells it of files that cannot travel, and packs the others. Of two for
+  // one place, and past the limit on their number, those that were added first stay.
+  std::function<void(const Error&)> left_out;
 };
 
 class Packer {

@@ -40,6 +40,15 @@ Result<bool> is_right(int parent, const Entry& entry, const std::function<Result
   return hash.hex() == entry.sha256;
 }
 
+// What replaces a file is open to nobody whom that was closed to.
+mode_t widest_mode(int parent, const Entry& entry) {
+  struct stat old{};
+  const std::string name(last_part(entry.path));
+  if (fstatat(parent, name.c_str(), &old, AT_SYMLINK_NOFOLLOW) != 0) return 0777;
+  const mode_t readers_may_run = (old.st_mode & (S_IRGRP | S_IROTH)) >> 2;
+  return S_IRWXU | old.st_mode | readers_may_run;
+}
+
 // Whether the open file is ours alone, and still has that name.
 bool take_over(int parent, const std::string& name, int file) {
   struct stat opened{};
@@ -118,8 +127,8 @@ Result<Unfinished> Placer::begin(const Entry& entry, bool resume) {
   const int parent = SHEAF_TRY(reach(parent_of(entry.path)));
   Unfinished draft(entry, SHEAF_TRY(enter(parent, ".")));
   constexpr int kFlags = O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-  const mode_t mode =
-      (entry.executable ? 0777 : 0666) & (private_files_.contains(entry.path) ? 0700 : 0777);
+  const mode_t mode = (entry.executable ? 0777 : 0666) &
+                      (private_files_.contains(entry.path) ? 0700 : widest_mode(parent, entry));
   if (resume) {
     draft.name = hidden_name(sha256_hex(fmt::format("{} {} {}", entry.path, entry.sha256, mode)));
     Fd file(openat(parent, draft.name.c_str(), kFlags, mode));

@@ -127,15 +127,11 @@ class Shortfall {
   std::vector<const Entry*> missing_;
 };
 
-Tree wanted_of(Tree tree, const ReceiveOptions& options) {
-  return options.task ? for_task(std::move(tree), *options.task) : std::move(tree);
-}
-
 Result<void> receive_tree(Wire& wire, const Blobs& blobs, const ReceiveOptions& options,
                           Digest& name) {
   const std::optional<Offer> offer = SHEAF_TRY(read_offer(wire));
   if (!offer) return out_of_step();
-  const Tree tree = wanted_of(SHEAF_TRY(parse_tree(offer->manifest)), options);
+  const Tree tree = SHEAF_TRY(parse_tree(offer->manifest));
   const Blobs::Claims claims = SHEAF_TRY(blobs.claims());
   Shortfall shortfall(blobs, claims, tree, options);
   SHEAF_TRY(shortfall.ask_admission(blobs.touch(offer->name) ? 0 : std::ssize(offer->manifest)));
@@ -173,10 +169,7 @@ class Puller {
     for (Pause pause;; pause.take()) {
       const bool mine = claims_.try_claim(name_);
       if (blobs_.touch(name_)) {
-        if (auto tree = blobs_.tree(name_)) {
-          adopt(*std::move(tree));
-          return {};
-        }
+        if (adopt()) return {};
         if (mine) blobs_.discard(name_);
       }
       if (mine) return {};
@@ -184,10 +177,13 @@ class Puller {
     }
   }
 
-  void adopt(Tree tree) {
+  Result<void> adopt() {
+    Catalogues unshared;
+    Catalogues& catalogues = options_.catalogues != nullptr ? *options_.catalogues : unshared;
+    tree_ = SHEAF_TRY(catalogues.read(blobs_, name_))->part_for(options_.task);
     claims_.release_all();
-    tree_ = wanted_of(std::move(tree), options_);
     shortfall_.emplace(blobs_, claims_, tree_, options_);
+    return {};
   }
 
   Result<void> converse(Wire& wire) {
@@ -196,9 +192,8 @@ class Puller {
     const std::optional<Offer> offer = SHEAF_TRY(read_offer(wire, known));
     if (!offer || offer->name != name_) return invalid("the files offered are not those asked for");
     if (known.empty()) {
-      Tree tree = SHEAF_TRY(parse_tree(offer->manifest));
       SHEAF_TRY(blobs_.put(offer->manifest));
-      adopt(std::move(tree));
+      SHEAF_TRY(adopt());
     }
     if (shortfall_) {
       SHEAF_TRY(shortfall_->ask_admission(0));

@@ -72,7 +72,7 @@ class Landing {
     std::vector<Intake> intakes;
     intakes.reserve(round.size());
     for (const Unfinished& draft : round) intakes.push_back({draft.entry, draft.file.get()});
-    const Result<void> taken = take_in(wire_, intakes, durable_, meter_);
+    Result<void> taken = take_in(wire_, intakes, durable_, meter_);
     for (Unfinished& draft : round) {
       if (taken) {
         SHEAF_TRY(placer_.commit(draft));

@@ -1,7 +1,6 @@
 // The sending half of transfer.h.
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/json.h"
 #include "base/sha256.h"
@@ -15,15 +14,21 @@
 namespace sheaf::files {
 namespace {
 
-Result<Digest> offer(Wire& wire, const Tree& tree, std::string_view known) {
-  const std::string manifest = to_json(tree);
-  Digest name = sha256_hex(manifest);
+Result<void> offer(Wire& wire, const Digest& name, std::string_view manifest,
+                   std::string_view known) {
   std::string body;
   append_number(body, std::ssize(manifest));
   SHEAF_TRY(wire.write(Frame::offer, body + name));
   for (std::size_t at = 0; name != known && at < manifest.size(); at += kChunkBytes) {
-    SHEAF_TRY(wire.write_chunk(std::string_view(manifest).substr(at, kChunkBytes)));
+    SHEAF_TRY(wire.write_chunk(manifest.substr(at, kChunkBytes)));
   }
+  return {};
+}
+
+Result<Digest> offer(Wire& wire, const Tree& tree, std::string_view known) {
+  const std::string manifest = to_json(tree);
+  Digest name = sha256_hex(manifest);
+  SHEAF_TRY(offer(wire, name, manifest, known));
   return name;
 }
 
@@ -44,13 +49,11 @@ Result<void> send_file(Wire& wire, const Parcel& parcel, const Entry& entry, std
 }
 
 // Only the tree's own files are to be had, whatever other digests the receiver knows.
-Result<void> answer_wants(Wire& wire, const Parcel& parcel, const Progress& progress) {
+Result<void> answer_wants(Wire& wire, const Parcel& parcel, const FileIndex& files,
+                          const Progress& progress) {
   Meter meter{progress};
-  std::unordered_map<std::string_view, const Entry*> files;
-  for (const Entry& entry : parcel.tree.entries) {
-    if (entry.kind == EntryKind::file && files.emplace(entry.sha256, &entry).second) {
-      meter.total_bytes += entry.size_bytes;
-    }
+  if (progress) {
+    for (const auto& [digest, entry] : files) meter.total_bytes += entry->size_bytes;
   }
   std::string body;
   for (Frame kind{}; (kind = SHEAF_TRY(wire.read(body))) != Frame::done;) {
@@ -71,16 +74,24 @@ Result<void> answer_wants(Wire& wire, const Parcel& parcel, const Progress& prog
   return {};
 }
 
-Result<void> serve_all(Wire& wire, const NextParcel& next) {
-  std::string known;
-  if (SHEAF_TRY(wire.read(known)) != Frame::ask) return out_of_step();
-  while (const std::optional<Parcel> parcel = SHEAF_TRY(next())) {
-    SHEAF_TRY(offer(wire, parcel->tree, known));
-    SHEAF_TRY(answer_wants(wire, *parcel, {}));
-  }
-  // A receiver that expects one tree has already hung up.
-  static_cast<void>(wire.write(Frame::done).and_then([&] { return wire.flush(); }));
-  return {};
+// `offer_all` gets the name of the tree that the receiver has already, if any.
+Result<void> serve_by(net::Channel& channel,
+                      const std::function<Result<void>(Wire&, const Digest&)>& offer_all) {
+  Wire wire(channel);
+  const auto talk = [&]() -> Result<void> {
+    std::string known;
+    if (SHEAF_TRY(wire.read(known)) != Frame::ask) return out_of_step();
+    SHEAF_TRY(offer_all(wire, known));
+    // A receiver that expects one tree has already hung up.
+    static_cast<void>(wire.write(Frame::done).and_then([&] { return wire.flush(); }));
+    return {};
+  };
+  // The receiver must not take trouble with this disk for its own.
+  return wire.conclude(talk().map_error([](Error error) {
+    if (error.code != ErrorCode::system) return error;
+    error.code = ErrorCode::invalid;
+    return located("the site cannot read its copy of the files", std::move(error));
+  }));
 }
 
 }  // namespace
@@ -88,13 +99,18 @@ Result<void> serve_all(Wire& wire, const NextParcel& next) {
 Result<Digest> push(net::Channel& channel, const Parcel& parcel, const Progress& progress) {
   Wire wire(channel);
   Result<Digest> name = offer(wire, parcel.tree, {});
-  if (name) SHEAF_TRY(wire.conclude(answer_wants(wire, parcel, progress)));
+  if (name) SHEAF_TRY(wire.conclude(answer_wants(wire, parcel, index_of(parcel.tree), progress)));
   return name;
 }
 
 Result<void> serve(net::Channel& channel, const NextParcel& next) {
-  Wire wire(channel);
-  return wire.conclude(serve_all(wire, next));
+  return serve_by(channel, [&](Wire& wire, const Digest& known) -> Result<void> {
+    while (const std::optional<Parcel> parcel = SHEAF_TRY(next())) {
+      SHEAF_TRY(offer(wire, parcel->tree, known));
+      SHEAF_TRY(answer_wants(wire, *parcel, index_of(parcel->tree), {}));
+    }
+    return {};
+  });
 }
 
 Result<void> serve(net::Channel& channel, Parcel parcel) {
@@ -104,11 +120,12 @@ Result<void> serve(net::Channel& channel, Parcel parcel) {
   });
 }
 
-Result<void> serve(net::Channel& channel, const Blobs& blobs, const Digest& tree) {
-  bool served = false;
-  return serve(channel, [&]() -> Result<std::optional<Parcel>> {
-    if (std::exchange(served, true)) return std::nullopt;
-    return blobs.parcel(SHEAF_TRY(blobs.tree(tree)));
+Result<void> serve(net::Channel& channel, const Blobs& blobs, const Digest& tree,
+                   Catalogues& catalogues) {
+  return serve_by(channel, [&](Wire& wire, const Digest& known) -> Result<void> {
+    const auto catalogue = SHEAF_TRY(catalogues.read(blobs, tree));
+    SHEAF_TRY(offer(wire, tree, catalogue->manifest(), known));
+    return answer_wants(wire, blobs.parcel({}), catalogue->files(), {});
   });
 }
 

@@ -10,7 +10,7 @@
 #include <functional>
 #include <optional>
 
-#include "files/blobs.h"
+#include "files/catalogue.h"
 #include "files/parcel.h"
 #include "files/unpack.h"
 #include "net/channel.h"
@@ -18,7 +18,9 @@
 namespace sheaf::files {
 
 struct ReceiveOptions {
-  std::optional<TaskIndex> task;  // Takes only the entries that it gets.
+  // For pull(): takes only the entries that this task gets, and reads the tree through these.
+  std::optional<TaskIndex> task;
+  Catalogues* catalogues = nullptr;
   // May refuse a tree, or make room for it, before any of its files move. The bytes are those that
   // the blobs will grow by. A pull asks once for each connection that it makes.
   std::function<Result<void>(const Tree& tree, std::int64_t missing_bytes)> admit;
@@ -60,6 +62,7 @@ struct Pulled {
 using NextParcel = std::function<Result<std::optional<Parcel>>()>;
 [[nodiscard]] Result<void> serve(net::Channel& channel, const NextParcel& next);
 [[nodiscard]] Result<void> serve(net::Channel& channel, Parcel parcel);
-[[nodiscard]] Result<void> serve(net::Channel& channel, const Blobs& blobs, const Digest& tree);
+[[nodiscard]] Result<void> serve(net::Channel& channel, const Blobs& blobs, const Digest& tree,
+                                 Catalogues& catalogues);
 
 }  // namespace sheaf::files

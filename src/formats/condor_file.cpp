@@ -225,11 +225,12 @@ class Reader {
 bool is_submit_file(std::string_view text) {
   if (text.starts_with("#!")) return cut(text, '\n').first.find("condor_submit") != text.npos;
   bool describes = false;
-  bool spaced = false;  // To a shell, `executable = x` would be a command.
+  bool spaced = false;       // To a shell, `executable = x` would be a command.
+  bool only_assigns = true;  // To a shell, such a file would do nothing.
   for (const std::string_view whole : split(text, '\n')) {
     const std::string_view line = trim(whole);
     if (line.starts_with('#')) continue;
-    if (line.find("<<") != std::string_view::npos) break;
+    if (line.find("<<") != std::string_view::npos) return spaced;
     const auto [keyword, rest] = keyword_of(line);
     if (keyword == "queue" && (describes || lower(rest).starts_with("executable"))) return true;
     const std::string name = lower(cut(line, '=').first);
@@ -237,8 +238,10 @@ bool is_submit_file(std::string_view text) {
         keyword.empty() && is_one_of(trim(name), "executable universe arguments");
     describes |= is_command || (keyword == "include" && rest.starts_with(':'));
     spaced |= is_command && trim(name) != name;
+    only_assigns &= line.empty() || (name.size() < line.size() && name.find(' ') == name.npos &&
+                                     line.find_first_of(";&|`") == line.npos);
   }
-  return spaced;
+  return spaced || (describes && only_assigns);
 }
 
 Result<void> read_statements(const TextFile& file, Macros& macros, Wishes& wishes,

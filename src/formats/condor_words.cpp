@@ -15,7 +15,9 @@ Result<std::vector<std::string>> read_new_syntax(std::string_view value) {
   std::string text;
   for (std::size_t at = 1; at < value.size(); ++at) {
     if (value[at] == '"' && at + 1 == value.size()) return split_words(text);
-    if (value[at] == '"' && value[++at] != '"') {
+    const bool is_quote = value[at] == '"';
+    if (is_quote) ++at;
+    if (is_quote && value[at] != '"') {
       return invalid(fmt::format("{} follows the closing quote", in_quotes(value.substr(at))),
                      "put one pair of double quotes round it all, and single quotes inside");
     }

@@ -116,7 +116,7 @@ std::optional<std::string> Inputs::source_of(const std::string& path, ForTask ta
       const auto [first, last] = sources_.equal_range({part, owner});
       for (auto found = first; found != last; ++found) {
         if (part == whole) return found->second;
-        const std::string inner = tidy_path(fmt::format("{}/{}", found->second, rest));
+        std::string inner = tidy_path(fmt::format("{}/{}", found->second, rest));
         if (!is_url(found->second) && access(inner.c_str(), F_OK) == 0) return inner;
       }
     }

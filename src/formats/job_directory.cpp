@@ -69,7 +69,7 @@ Result<std::vector<std::string>> values_for(const Option& option, const toml::no
     return Values(flag->get() ? 1 : 0);
   }
   if (const toml::array* items = value.as_array()) {
-    const Values words = SHEAF_TRY(words_of(*items));
+    Values words = SHEAF_TRY(words_of(*items));
     if (is_one_of(option.name, kRepeated) || words.empty()) return words;
     if (is_one_of(option.name, kJoined)) return Values{join(words, ",")};
   }

@@ -37,8 +37,9 @@ class Parser {
   }
 
   [[nodiscard]] std::size_t line() {
-    line_ += static_cast<std::size_t>(std::count(counted_, rest_.data(), '\n'));
+    const char* const from = counted_;
     counted_ = rest_.data();
+    line_ += static_cast<std::size_t>(std::count(from, counted_, '\n'));
     return line_;
   }
 
@@ -168,7 +169,9 @@ class Parser {
     const char quote = rest_.front();
     std::string text;
     for (std::size_t at = 1; at < rest_.size(); text += rest_[at++]) {
-      if (rest_[at] != quote || (++at < rest_.size() && rest_[at] == quote)) continue;
+      if (rest_[at] != quote) continue;
+      ++at;
+      if (at < rest_.size() && rest_[at] == quote) continue;
       rest_.remove_prefix(at);
       return text;
     }

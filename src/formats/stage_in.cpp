@@ -208,7 +208,10 @@ class Stager {
     if (here(pattern).find('/') == std::string::npos) {
       // PATH has a job directory's bin/, but not the directory itself.
       const bool in_bin = wishes_.luggage.job_directory && travels("bin/" + word);
-      if (!in_bin && !travels(word)) return {};
+      if (!in_bin && !travels(word)) {
+        if (wishes_.luggage.job_directory) warn_if_misspelt(word);
+        return {};
+      }
       if (!in_bin) word.insert(0, "./");
       pattern.insert(0, in_bin ? "bin/" : "./");
     } else if (here(pattern).starts_with('/') && !beneath(program_.directory, here(pattern))) {
@@ -218,6 +221,13 @@ class Stager {
     const bool is_fixed = !differs_by_task(place, program_.columns);
     if (!stays_inside(word)) word = "./" + (is_fixed ? there(place) : place);
     return is_fixed ? make_runnable(there(place)) : Result<void>();
+  }
+
+  // It may be a program that the nodes have, or that the build step makes.
+  void warn_if_misspelt(const std::string& word) {
+    const std::string near = hint_for_missing("bin/" + word, program_.directory + "/bin/" + word);
+    if (near.find("'bin/") == std::string::npos || !wishes_.luggage.build.empty()) return;
+    wishes_.warn(fmt::format("{} is not in bin/; {}", in_quotes(word), near));
   }
 
   // For the command's program, where it could not be started as it arrives.

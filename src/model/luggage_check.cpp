@@ -93,7 +93,7 @@ Result<void> check_pattern(const Named& named, const Submission& submission, std
       return invalid("the paths of all the tasks' files are longer than the limit of " +
                      bytes_in_words(kMostFilledBytes));
     }
-    const auto checked = check_filled(text, named.kind, program);
+    auto checked = check_filled(text, named.kind, program);
     if (checked) continue;
     if (!by_row) return checked;
     return fail(located(fmt::format("task {}", first_row_task(program) + at), checked.error()));

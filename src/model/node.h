@@ -45,6 +45,7 @@ struct NodeSpec {
   int cpus = 0;
   std::int64_t memory_mib = 0;
   std::int64_t tmp_mib = 0;
+  std::optional<std::int64_t> cache_mib;  // For portable jobs' inputs.
   std::vector<Gpu> gpus;
   std::string containment;
   bool samples_memory = false;  // No cgroup limits it.
@@ -63,8 +64,9 @@ struct NodeSpec {
   bool operator==(const NodeSpec&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSpec, (),
-                      (name, cpus, memory_mib, tmp_mib, gpus, containment, samples_memory, version,
-                       access, software, speed, attributes, requirements, rank))
+                      (name, cpus, memory_mib, tmp_mib, cache_mib, gpus, containment,
+                       samples_memory, version, access, software, speed, attributes, requirements,
+                       rank))
 
 // What the site says of a node, which its agent has no say in.
 struct Enrolment {

@@ -32,8 +32,9 @@ struct Request {
   std::string requirements;
   std::string rank;
   std::vector<NamedValue> attributes;
-  bool portable = false;  // Carries its files. Otherwise it runs in place.
-  bool uses_web = false;  // Has inputs or outputs that are URLs.
+  bool portable = false;        // Carries its files. Otherwise it runs in place.
+  bool uses_web = false;        // Has inputs or outputs that are URLs.
+  std::int64_t inputs_mib = 0;  // Of the task that has the most. The site fills it in.
 
   [[nodiscard]] int cpus_per_node() const { return (ranks + nodes - 1) / nodes * cpus_per_rank; }
   auto operator<=>(const Request&) const = default;
@@ -41,7 +42,7 @@ struct Request {
 BOOST_DESCRIBE_STRUCT(Request, (),
                       (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
                        exclusive, all_memory, on_nodes, not_on_nodes, pools, software, requirements,
-                       rank, attributes, portable, uses_web))
+                       rank, attributes, portable, uses_web, inputs_mib))
 
 struct Resources {
   int cpus = 0;

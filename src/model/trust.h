@@ -20,6 +20,8 @@ inline constexpr int kMostUses = 100'000;
 inline constexpr Seconds kLongestInvitation = std::chrono::days{366};
 // Error::field of the refusal that a renewal mends.
 inline constexpr std::string_view kExpiredField = "certificate";
+// And of one that says that a node or a login is shut out for good.
+inline constexpr std::string_view kRevokedField = "member";
 
 // What a token makes of its holder.
 struct Invitation {

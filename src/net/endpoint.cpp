@@ -56,9 +56,10 @@ Result<Channel> dial_remote(const Endpoint& site, Duration patience, std::size_t
     wrong_site = wrong_site || channel.error().code == ErrorCode::conflict;
     troubles.push_back(fmt::format("{} ({})", address, channel.error().message));
   }
-  return fail(wrong_site ? ErrorCode::conflict : ErrorCode::unreachable,
-              fmt::format("cannot reach the site at {}{}", join(troubles, " or "),
-                          site.ssh.empty() ? "" : " through " + site.ssh));
+  return fail({.code = wrong_site ? ErrorCode::conflict : ErrorCode::unreachable,
+               .message = fmt::format("cannot reach the site at {}{}", join(troubles, " or "),
+                                      site.ssh.empty() ? "" : " through " + site.ssh),
+               .field = std::string(wrong_site ? kAuthorityField : "")});
 }
 
 Result<std::pair<Channel, Response>> dial_and_send(const Endpoint& site, Request request,

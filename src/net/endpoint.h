@@ -24,6 +24,9 @@ struct Endpoint {
 };
 BOOST_DESCRIBE_STRUCT(Endpoint, (), (socket, key_file, addresses, ssh, authority, credentials_file))
 
+// The field of an error that says that some other site has answered.
+inline constexpr std::string_view kAuthorityField = "authority";
+
 // All of these block.
 
 // `answered` gets the place of the address that did.

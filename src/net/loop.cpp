@@ -60,6 +60,7 @@ struct Timer::Parts : std::enable_shared_from_this<Parts> {
 };
 
 Timer::Timer(Loop& loop) : parts_(std::make_shared<Parts>(loop.context())) {}
+// NOLINTNEXTLINE(bugprone-exception-escape): cancelling a timer cannot fail.
 Timer::~Timer() { cancel(); }
 
 void Timer::after(Duration delay, Task task) {

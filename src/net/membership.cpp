@@ -21,8 +21,8 @@ constexpr Duration kRetryPause = 500ms;
 constexpr int kJoinTries = 3;
 constexpr std::size_t kKeyLabelLength = 8;
 
-std::string path_of(const Membership& membership) {
-  return std::filesystem::path(membership.site.credentials_file).replace_extension();
+std::string path_of(const Endpoint& site) {
+  return std::filesystem::path(site.credentials_file).replace_extension();
 }
 
 Result<Fd> lock(const std::string& path) {
@@ -74,8 +74,20 @@ Result<std::optional<Membership>> Membership::recall(const std::string& path) {
   return membership;
 }
 
+Result<Membership> Membership::behind(const Endpoint& site) {
+  std::optional<Membership> membership = SHEAF_TRY(recall(path_of(site)));
+  if (membership && membership->site.authority == site.authority) return *std::move(membership);
+  return fail(ErrorCode::not_found, path_of(site) + ".json no longer names this site");
+}
+
+Result<Channel> open_as_member(const Endpoint& site, const Request& request, Duration patience) {
+  if (!site.is_remote()) return open_stream(site, request, patience);
+  Membership membership = SHEAF_TRY(Membership::behind(site));
+  return membership.use([&] { return open_stream(membership.site, request, patience); });
+}
+
 Result<void> Membership::remember() const {
-  return replace_file(path_of(*this) + ".json", to_json(*this) + "\n");
+  return replace_file(path_of(site) + ".json", to_json(*this) + "\n");
 }
 
 Result<Membership> Membership::join(const std::string& path, Endpoint site,
@@ -107,7 +119,7 @@ Result<Membership> Membership::join(const std::string& path, Endpoint site,
 }
 
 Result<void> Membership::renew() {
-  const std::string path = path_of(*this);
+  const std::string path = path_of(site);
   const Fd held = SHEAF_TRY(lock(path));
   const auto latest = SHEAF_TRY(recall(path));
   if (latest && latest->renewal_time != renewal_time) {

@@ -21,6 +21,9 @@ struct Membership {
   // Empty if there is none at this path.
   [[nodiscard]] static Result<std::optional<Membership>> recall(const std::string& path);
 
+  // As it is now: the site may have moved since the endpoint was taken from it.
+  [[nodiscard]] static Result<Membership> behind(const Endpoint& site);
+
   // Replaces any that is there. Repeated after an answer was lost, it does not use the token again.
   [[nodiscard]] static Result<Membership> join(const std::string& path, Endpoint site,
                                                Application application);
@@ -47,5 +50,9 @@ struct Membership {
   [[nodiscard]] Result<void> remember() const;
 };
 BOOST_DESCRIBE_STRUCT(Membership, (), (version, site, identity, renewal_time))
+
+// Like open_stream(), for a caller that may outlive its certificate or the site's address.
+[[nodiscard]] Result<Channel> open_as_member(const Endpoint& site, const Request& request,
+                                             Duration patience);
 
 }  // namespace sheaf::net

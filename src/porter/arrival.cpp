@@ -38,7 +38,8 @@ class Key {
 
 class Arrival {
  public:
-  explicit Arrival(Trip& trip) : trip_(trip), luggage_(trip.luggage) {}
+  Arrival(Trip& trip, files::Catalogues& catalogues)
+      : trip_(trip), catalogues_(catalogues), luggage_(trip.luggage) {}
 
   Result<void> run() {
     SHEAF_TRY(trip_.berth.make(trip_.errand.account));
@@ -67,7 +68,7 @@ class Arrival {
  private:
   Result<void> take_inputs() {
     Tree inputs = SHEAF_TRY(fetch_inputs(trip_.posting.site, trip_.attempt, luggage_.inputs,
-                                         trip_.job.task, trip_.cache));
+                                         trip_.job.task, trip_.cache, catalogues_));
     for (Entry& entry : inputs.entries) {
       if (entry.path == luggage_.conda && entry.kind == EntryKind::file) {
         environment_ = SHEAF_TRY(provide_environment(trip_, entry));
@@ -190,6 +191,7 @@ class Arrival {
   }
 
   Trip& trip_;
+  files::Catalogues& catalogues_;
   const Luggage& luggage_;
   Fd directory_;
   Tree shared_;
@@ -201,8 +203,8 @@ class Arrival {
 
 }  // namespace
 
-keeper::PorterReport bring_in(Trip& trip) {
-  Arrival arrival(trip);
+keeper::PorterReport bring_in(Trip& trip, files::Catalogues& catalogues) {
+  Arrival arrival(trip, catalogues);
   const Result<void> arrived = arrival.run();
   if (arrived) return keeper::Ready{trip.steps.program()};
   return keeper::Done{

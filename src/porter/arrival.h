@@ -2,11 +2,12 @@
 #pragma once
 
 #include "exec/errand.h"
+#include "files/catalogue.h"
 #include "porter/trip.h"
 
 namespace sheaf::porter {
 
 // Gives Ready, or Done with the reason why the program cannot start.
-[[nodiscard]] keeper::PorterReport bring_in(Trip& trip);
+[[nodiscard]] keeper::PorterReport bring_in(Trip& trip, files::Catalogues& catalogues);
 
 }  // namespace sheaf::porter

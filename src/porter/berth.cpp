@@ -36,6 +36,17 @@ Result<void> Berth::make(const std::optional<keeper::Account>& account) const {
   return make_for(account, directory());
 }
 
+std::optional<Outcome> Berth::outcome() const {
+  Result<Outcome> outcome = read_file(path_ + "/outcome").and_then(from_json<Outcome>);
+  return outcome ? std::optional(*std::move(outcome)) : std::nullopt;
+}
+
+// On a disk too full for the outcome, the missing ticket makes a repeated errand fail.
+void Berth::conclude(const Outcome& outcome) const {
+  std::ignore = write_file(path_ + "/outcome", to_json(outcome));
+  unlink((path_ + "/ticket").c_str());
+}
+
 void Berth::clear() const {
   remove_tree(directory());
   remove_tree(workshop());

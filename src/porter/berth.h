@@ -36,6 +36,9 @@ class Berth {
 
   // Makes it anew, with an empty directory, and removes those of the keeper's earlier attempts.
   [[nodiscard]] Result<void> make(const std::optional<keeper::Account>& account) const;
+  // Comes before the directory is disturbed, so that no later porter takes its remains for results.
+  void conclude(const Outcome& outcome) const;
+  [[nodiscard]] std::optional<Outcome> outcome() const;
   // Leaves only the logs, which are still read until the site has the outcome.
   void clear() const;
 

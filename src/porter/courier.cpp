@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "files/transfer.h"
+#include "net/membership.h"
 
 namespace sheaf::porter {
 namespace {
@@ -35,7 +36,7 @@ class Backoff {
 Result<net::Channel> dial(const net::Endpoint& site, const char* method, AttemptId attempt,
                           std::string_view what, net::Query query = {}) {
   const std::string path = fmt::format("/v1/attempts/{}/{}", raw(attempt), what);
-  net::Channel channel = SHEAF_TRY(net::open_stream(
+  net::Channel channel = SHEAF_TRY(net::open_as_member(
       site, {.method = method, .path = path, .query = std::move(query)}, kDialPatience));
   channel.patience = kTransferPatience;
   return channel;
@@ -43,7 +44,9 @@ Result<net::Channel> dial(const net::Endpoint& site, const char* method, Attempt
 
 bool may_pass(const Error& error, Persistence persistence) {
   if (error.code == ErrorCode::storage) return persistence == Persistence::until_stored;
-  return error.code == ErrorCode::unreachable && persistence != Persistence::once;
+  // While a site is down, another may have its address.
+  const bool is_away = error.code == ErrorCode::unreachable || error.field == net::kAuthorityField;
+  return is_away && persistence != Persistence::once;
 }
 
 std::vector<Need> needs_of(const Tree& tree, const Digest& name, const files::Blobs& blobs) {
@@ -57,7 +60,7 @@ std::vector<Need> needs_of(const Tree& tree, const Digest& name, const files::Bl
 }  // namespace
 
 Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt, const Digest& inputs,
-                          TaskIndex task, Cache& cache) {
+                          TaskIndex task, Cache& cache, files::Catalogues& catalogues) {
   const files::Blobs& blobs = cache.blobs();
   bool crowded = false;
   const auto admit = [&](const Tree& tree, std::int64_t missing) -> Result<void> {
@@ -68,7 +71,8 @@ Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt, const Di
   };
   const auto to_site = [&] { return dial(site, "GET", attempt, "inputs"); };
   for (Backoff backoff(attempt);;) {
-    Result<Tree> tree = files::pull(to_site, inputs, blobs, {.task = task, .admit = admit});
+    Result<Tree> tree = files::pull(to_site, inputs, blobs,
+                                    {.task = task, .catalogues = &catalogues, .admit = admit});
     if (!tree) {
       const bool waits = may_pass(tree.error(), Persistence::until_stored);
       if (!std::exchange(crowded, false) && !waits) return tree;

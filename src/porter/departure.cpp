@@ -1,11 +1,13 @@
 #include "porter/departure.h"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include "base/size.h"
 #include "base/text.h"
 #include "exec/tree_walk.h"
 #include "files/beneath.h"
+#include "files/check.h"
 #include "porter/courier.h"
 #include "porter/results.h"
 #include "porter/spares.h"
@@ -38,13 +40,12 @@ class Departure {
  private:
   Result<void> send_all() {
     const Ticket ticket = SHEAF_TRY(trip_.berth.ticket());
-    // What a failed job leaves may be half made, and a URL cannot say so.
-    if (completed_) {
-      for (const WebFile& file : trip_.luggage.uploads) {
-        if (const Result<void> sent = upload(file); !sent) complain(sent.error().message);
-      }
+    std::vector<WebFile> unsent;
+    for (const WebFile& file : trip_.luggage.uploads) {
+      // What a failed job leaves may be half made, and a URL cannot say so.
+      if (!completed_ || !upload(file)) unsent.push_back(file);
     }
-    files::Parcel parcel = SHEAF_TRY(results_.all(ticket));
+    files::Parcel parcel = SHEAF_TRY(results_.all(ticket, unsent));
     if (results_.refused) complain(*results_.refused);
     if (results_.missing && completed_) complain("it did not make " + in_quotes(*results_.missing));
 
@@ -58,13 +59,22 @@ class Departure {
     return fail(located("its results were refused", sent.error()));
   }
 
-  Result<void> upload(const WebFile& file) const {
-    const Fd directory = SHEAF_TRY(trip_.open_directory());
-    if (const Result<Fd> found = files::open_regular(directory.get(), file.path); !found) {
-      if (found.error().code != ErrorCode::not_found) return fail(found.error());
-      return invalid("it did not make " + in_quotes(file.path));
+  bool upload(const WebFile& file) {
+    const Result<Fd> found = trip_.open_directory().and_then(
+        [&](const Fd& directory) { return files::open_regular(directory.get(), file.path); });
+    if (!found) {
+      const bool missing = found.error().code == ErrorCode::not_found;
+      complain(missing ? "it did not make " + in_quotes(file.path) : found.error().message);
+      return false;
     }
-    return trip_.run_helper(trip_.steps.upload(file), "cannot upload to " + url_in_words(file.url));
+    const std::string doing = "cannot upload to " + url_in_words(file.url);
+    const Result<void> sent = trip_.errand.start.orders.stop
+                                  ? invalid(doing + ": it was told to stop")
+                                  : trip_.run_helper(trip_.steps.upload(file), doing);
+    if (sent) return true;
+    complain(fmt::format("{}; the file comes back as {}", sent.error().message,
+                         in_quotes(files::unsent_place(trip_.job, file))));
+    return false;
   }
 
   Result<void> send(const files::Parcel& parcel) {
@@ -93,18 +103,23 @@ class Departure {
 }  // namespace
 
 Outcome bring_back(Trip& trip) {
-  Outcome outcome = Departure(trip).run();
-  if (const Result<Ticket> ticket = trip.berth.ticket()) keep_spares(trip.berth, ticket->loans);
+  std::optional<Outcome> outcome = trip.berth.outcome();
+  if (!outcome) {
+    outcome = Departure(trip).run();
+    const Result<Ticket> ticket = trip.berth.ticket();
+    trip.berth.conclude(*outcome);
+    if (ticket) keep_spares(trip.berth, ticket->loans);
+  }
   trip.cache.release(!trip.errand.began);
   trip.berth.clear();
-  return outcome;
+  return *std::move(outcome);
 }
 
 Result<Digest> peek(const Trip& trip, const Ticket& ticket) {
   const std::string copies = trip.berth.path() + "/copies-" + random_token();
   SHEAF_TRY(make_for(std::nullopt, copies));
   Results results(trip, copies);
-  Result<Digest> name = results.all(ticket).and_then([&](const files::Parcel& parcel) {
+  Result<Digest> name = results.all(ticket, {}).and_then([&](const files::Parcel& parcel) {
     return send_results(trip.posting.site, trip.attempt, parcel, Persistence::once);
   });
   remove_tree(copies);

@@ -45,11 +45,13 @@ class Master {
 };
 
 Result<Digest> peek_at(const Berth& berth) {
+  if (const std::optional<Outcome> outcome = berth.outcome()) return outcome->results;
   const Ticket ticket = SHEAF_TRY(berth.ticket());
   return peek({ticket.errand, SHEAF_TRY(from_json<Posting>(ticket.errand.posting)), {}}, ticket);
 }
 
-Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master) {
+Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master,
+                                       files::Catalogues& catalogues) {
   if (errand.purpose == keeper::Purpose::peek) {
     const Result<Digest> name = peek_at({errand.folder, errand.start.tenancy.attempt});
     if (name) return keeper::Done{{.results = *name}};
@@ -57,7 +59,7 @@ Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master) {
   }
   Posting posting = SHEAF_TRY(from_json<Posting>(errand.posting));
   Trip trip(std::move(errand), std::move(posting), std::bind_front(&Master::run, &master));
-  if (trip.errand.purpose == keeper::Purpose::bring_in) return bring_in(trip);
+  if (trip.errand.purpose == keeper::Purpose::bring_in) return bring_in(trip, catalogues);
   return keeper::Done{bring_back(trip)};
 }
 
@@ -68,9 +70,10 @@ Result<void> run() {
   umask(022);  // For the job's files. The folders round them are closed.
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(signal, SIG_IGN);
   Master master;
+  files::Catalogues catalogues;
   while (const Result<std::string> line = master.hear()) {
     keeper::Errand errand = SHEAF_TRY(from_json<keeper::Errand>(*line));
-    const keeper::PorterReport report = SHEAF_TRY(carry_out(std::move(errand), master));
+    const keeper::PorterReport report = SHEAF_TRY(carry_out(std::move(errand), master, catalogues));
     SHEAF_TRY(master.tell(report));
   }
   return {};

@@ -28,10 +28,14 @@ Result<files::Parcel> Results::logs() {
   return std::move(packer).finish();
 }
 
-Result<files::Parcel> Results::all(const Ticket& ticket) {
-  files::Packer packer({.owner = trip_.uid(), .copies = copies_});
+Result<files::Parcel> Results::all(const Ticket& ticket, const std::vector<WebFile>& unsent) {
+  const auto left_out = [this](const Error& error) {
+    if (!refused) refused = error.message;
+  };
+  files::Packer packer({.owner = trip_.uid(), .copies = copies_, .left_out = left_out});
   add_logs(packer);
   for (const Return& asked : trip_.luggage.returns) add_return(packer, asked);
+  for (const WebFile& file : unsent) add(packer, file.path, files::unsent_place(trip_.job, file));
   for (const WebFile& upload : trip_.luggage.uploads) taken_.insert(upload.path);
   if (!trip_.luggage.new_files_to.empty()) add_new_files(packer, ticket.stamps);
   files::Parcel parcel = SHEAF_TRY(std::move(packer).finish());

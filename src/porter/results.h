@@ -19,7 +19,7 @@ class Results {
   explicit Results(const Trip& trip, std::string copies = {});
 
   // Both give a parcel that is good for as long as this is. The first leaves out what it must.
-  [[nodiscard]] Result<files::Parcel> all(const Ticket& ticket);
+  [[nodiscard]] Result<files::Parcel> all(const Ticket& ticket, const std::vector<WebFile>& unsent);
   [[nodiscard]] Result<files::Parcel> logs();
 
   // After all(): the first required result that the job did not make, and the first that it made

@@ -71,6 +71,8 @@ class Adviser {
                some_of(gather([](const Host& host) { return host.enrolment.pool; }));
       case Need::software:
         return on_software();
+      case Need::cache:
+        return "send less, or have the owner of " + named(nodes_) + " raise `cache`";
       case Need::one_node:
         return "ask for one node";
       case Need::name:

@@ -40,6 +40,8 @@ bool has_need(const Request& request, Need need) {
       return !request.pools.empty();
     case Need::software:
       return !request.software.empty();
+    case Need::cache:
+      return request.inputs_mib > 1;
     case Need::one_node:
       return request.nodes > 1;
     case Need::name:
@@ -75,6 +77,8 @@ bool meets(const NodeRecord& node, Need need, const Profile& job) {
     case Need::software:
       return std::ranges::all_of(request.software,
                                  [&](const std::string& it) { return has_software(spec, it); });
+    case Need::cache:
+      return request.inputs_mib <= spec.cache_mib.value_or(request.inputs_mib);
     case Need::one_node:
       return false;
     case Need::name:

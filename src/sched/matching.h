@@ -17,6 +17,7 @@ enum class Need : std::uint8_t {
   network,
   pool,
   software,
+  cache,
   // A request that no node meets in these ways is taken for a mistake, and refused.
   one_node,
   name,
@@ -27,8 +28,9 @@ enum class Need : std::uint8_t {
 };
 
 inline constexpr std::array kNeeds{Need::domain, Need::account,  Need::isolation, Need::network,
-                                   Need::pool,   Need::software, Need::one_node,  Need::name,
-                                   Need::cpus,   Need::memory,   Need::gpus,      Need::tmp};
+                                   Need::pool,   Need::software, Need::cache,     Need::one_node,
+                                   Need::name,   Need::cpus,     Need::memory,    Need::gpus,
+                                   Need::tmp};
 
 [[nodiscard]] constexpr bool is_essential(Need need) { return need >= Need::one_node; }
 

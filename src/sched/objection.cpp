@@ -54,6 +54,11 @@ Error unmet(Need need, const Request& request, const Hosts& hosts) {
               .hint = "add -N 1 to the command line",
               .field = "nodes"};
     case Need::name:
+      if (hosts.size() > 1 && request.on_nodes.size() == 1 && request.not_on_nodes.empty()) {
+        return {.message = "asks for the unknown node " + in_quotes(request.on_nodes.front()),
+                .hint = "`sheaf nodes` shows the names",
+                .field = "nodelist"};
+      }
       return {
           .message = "has a list of nodes that rules out " +
                      (hosts.size() == 1 ? "node " + hosts.begin()->second.spec.name : "every node"),

@@ -28,6 +28,8 @@ std::string in_words(Need need, const Profile& job) {
       return "is in pool " + join(request.pools, " or ");
     case Need::software:
       return "has the software " + join(request.software, " and ");
+    case Need::cache:
+      return fmt::format("has a cache that holds {} of inputs", mib_in_words(request.inputs_mib));
     case Need::one_node:
       return fmt::format("can be one of {} for a job", request.nodes);
     case Need::name:

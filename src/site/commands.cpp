@@ -50,16 +50,17 @@ Result<bool> Commands::answer_repeat(const Call& call, const std::string& key) {
 }
 
 void Commands::with_inputs(const Call& call, const User& owner, const Digest& inputs,
-                           std::string hint, std::function<Result<void>()> change) {
+                           std::string hint,
+                           std::function<Result<void>(const Storage::Secured&)> change) {
   storage_.secure(
       owner, inputs,
       [this, call, hint = std::move(hint),
-       change = std::move(change)](const Storage::Secured& visit) {
+       change = std::move(change)](const Result<Storage::Secured>& visit) {
         if (!visit && visit.error().code == ErrorCode::not_found) {
           return call.refuse({ErrorCode::conflict, "the job's inputs are not at the site", hint,
                               std::string(kInputsField)});
         }
-        const Result<void> done = visit ? change() : fail(visit.error());
+        const Result<void> done = visit.and_then(change);
         if (!done) return call.refuse(done.error());
         driver_.when_stored([visit](const Result<void>& /*stored*/) {});
       });
@@ -69,10 +70,15 @@ Result<void> Commands::submit(const Call& call) {
   const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
   SHEAF_TRY(check(*submission));
   submission->terms.groups = call.actor.groups;
+  submission->terms.request.inputs_mib = 0;
   const std::optional<Luggage>& luggage = submission->program.luggage;
   if (!luggage || submission->dry_run) return enqueue(call, submission);
   with_inputs(call, call.actor.user, luggage->inputs, "send them first",
-              [this, call, submission] { return enqueue(call, submission); });
+              [this, call, submission](const Storage::Secured& inputs) {
+                submission->terms.request.inputs_mib =
+                    (inputs.largest_part_bytes + kMiB - 1) / kMiB;
+                return enqueue(call, submission);
+              });
   return {};
 }
 
@@ -116,7 +122,7 @@ Result<void> Commands::control(const Call& call, Action action) {
   if (!briefing.program.luggage || !call.actor.may_touch(owner)) return carry_out(call, action);
   with_inputs(call, owner, briefing.program.luggage->inputs,
               "it no longer keeps them, so submit the job again",
-              [this, call, action] { return carry_out(call, action); });
+              [this, call, action](const auto& /*inputs*/) { return carry_out(call, action); });
   return {};
 }
 

@@ -30,7 +30,7 @@ class Commands {
  private:
   // Runs `change` once the inputs are known to be here, and keeps them until it is stored.
   void with_inputs(const Call& call, const User& owner, const Digest& inputs, std::string hint,
-                   std::function<Result<void>()> change);
+                   std::function<Result<void>(const Storage::Secured&)> change);
   [[nodiscard]] Result<void> enqueue(const Call& call,
                                      const std::shared_ptr<Submission>& submission);
   [[nodiscard]] Result<void> carry_out(const Call& call, Action action);

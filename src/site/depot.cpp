@@ -180,6 +180,12 @@ Result<void> Depot::Visit::reserve(std::int64_t bytes) {
     depot_.recount(shelf_);
   }
   const std::int64_t charged = shelf_.charged_bytes.value_or(0);
+  if (!fits() && bytes <= quota - depot_.usage(shelf_.user).used_bytes) {
+    // Files that are arriving count twice, as promised and as present.
+    return fail(ErrorCode::storage,
+                "your other transfers may need the rest of your quota at the site",
+                "try again when they have ended");
+  }
   if (!fits()) {
     return fail(
         ErrorCode::forbidden,

@@ -20,16 +20,16 @@ class Deputies {
   // Runs `work` with the user's deputy on a thread, then `then` with its Result on the loop. Work
   // waits only for the same user's of the same kind.
   template <class Work, class Then>
-  void run(const User& user, const std::string& kind, Work work, Then then) {
+  void run(const User& user, const std::string& kind, const Work& work, const Then& then) {
     const auto with_deputy = [this, user, work]() -> std::invoke_result_t<Work, Deputy&> {
       Deputy deputy = SHEAF_TRY(take(user));
       auto result = work(deputy);
       give_back(user, std::move(deputy), result.has_value());
       return result;
     };
-    crew_.run(kind + key_of(user), with_deputy, [this, then](auto result) {
+    crew_.run(kind + key_of(user), with_deputy, [this, then](const auto& result) {
       dismiss_later();
-      then(std::move(result));
+      then(result);
     });
   }
 

@@ -12,6 +12,7 @@ namespace sheaf::site {
 namespace {
 
 constexpr std::chrono::minutes kFresh{1};
+constexpr Duration kPatience{100};
 
 // One of the get*_r functions, with as much room as its answer needs: a group may have thousands.
 template <class Entry, class Key, class Take>
@@ -48,7 +49,19 @@ Account ask_about(std::uint32_t uid) {
 const Account& Directory::account(std::uint32_t uid) {
   const auto now = std::chrono::steady_clock::now();
   Answer& answer = known_[uid];
-  if (answer.account.name.empty() || now - answer.time > kFresh) answer = {ask_about(uid), now};
+  const auto take_within = [&](Duration patience) {
+    if (answer.coming.valid() && answer.coming.wait_for(patience) == std::future_status::ready) {
+      answer.account = answer.coming.get();
+    }
+  };
+  take_within({});
+  if (answer.account.name.empty()) {
+    answer = {ask_about(uid), now};
+  } else if (now - answer.time > kFresh && !answer.coming.valid()) {
+    answer.time = now;
+    answer.coming = std::async(std::launch::async, ask_about, uid);
+    take_within(kPatience);
+  }
   return answer.account;
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,7 +22,8 @@ struct Account : Login {
 
 class Directory {
  public:
-  // A directory service can be slow, so an answer is kept for a minute.
+  // A directory service can be slow, so an answer is kept for a minute, and for longer while a
+  // new one is slow to come. Only the first question about an account waits without limit.
   [[nodiscard]] const Account& account(std::uint32_t uid);
   void forget(std::uint32_t uid) { known_.erase(uid); }
 
@@ -31,7 +33,8 @@ class Directory {
  private:
   struct Answer {
     Account account;
-    std::chrono::steady_clock::time_point time;
+    std::chrono::steady_clock::time_point time;  // When it was last asked for.
+    std::future<Account> coming;
   };
   std::map<std::uint32_t, Answer> known_;
 };

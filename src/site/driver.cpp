@@ -102,14 +102,14 @@ void Driver::committed(Batch batch, const Result<void>& result) {
     for (const net::Task& send : batch.messages) send();
     for (const auto& then : batch.waiting) then({});
   } else {
-    recover(std::move(batch), result.error());
+    recover(batch, result.error());
   }
   busy_ = false;
   if (wanted_) flush_soon();
 }
 
 // What was decided after the failed changes rests on them, so it goes too.
-void Driver::recover(Batch batch, const Error& cause) {
+void Driver::recover(const Batch& batch, const Error& cause) {
   const Result<void> refusal =
       fail(ErrorCode::storage, "the site cannot write to its store: " + cause.message,
            "nothing was changed; try again when the site's disk has room");

@@ -58,7 +58,7 @@ class Driver {
   void flush_soon();
   void flush();
   void committed(Batch batch, const Result<void>& result);
-  void recover(Batch batch, const Error& cause);
+  void recover(const Batch& batch, const Error& cause);
 
   net::Loop& loop_;
   store::Store store_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/enum.h"
@@ -118,8 +119,14 @@ Result<UserRecord> Enroller::user_for(const Invitation& invitation,
   const UserRecord* known = registry.user_named(invitation.name);
   if (known != nullptr && known->id >= User::kFirstGuest) return *known;
 
+  // A node trusts its owner by name, so only a token can give that name out.
+  const auto owns_node = [&](const std::string& name) {
+    return std::ranges::any_of(registry.invitations(),
+                               [&](const auto& token) { return token.second.owner == name; });
+  };
   const auto is_free = [&](const std::string& name) {
-    return registry.user_named(name) == nullptr && check_guest_name(name);
+    return registry.user_named(name) == nullptr && check_guest_name(name) &&
+           (name == invitation.name || !owns_node(name));
   };
   std::string name = invitation.name.empty() ? application.name : invitation.name;
   if (name.empty()) name = first_free(as_plain_name(application.usual_name), is_free);

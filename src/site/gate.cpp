@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace sheaf::site {
 namespace {
@@ -80,11 +81,11 @@ Result<store::MemberRecord> Gate::member_behind(const net::Credential& credentia
                 kJoinAgain);
   }
   if (!member->revoked) return *member;
-  return fail(ErrorCode::forbidden,
-              member->kind == MemberKind::node
-                  ? fmt::format("node {} has been removed from the site", member->enrolment.name)
-                  : "this login has been revoked",
-              kJoinAgain);
+  return fail({ErrorCode::forbidden,
+               member->kind == MemberKind::node
+                   ? fmt::format("node {} has been removed from the site", member->enrolment.name)
+                   : "this login has been revoked",
+               kJoinAgain, std::string(kRevokedField)});
 }
 
 Result<Caller> Gate::caller_for(const store::MemberRecord& member) {
@@ -147,6 +148,14 @@ Enrolment Gate::enrolment_of(NodeId node) {
   }
   return {
       .pool = std::string(kDefaultPool), .domain = std::string(kSiteDomain), .owner = owner().name};
+}
+
+std::optional<NodeId> Gate::node_named(std::string_view name) const {
+  for (const auto& [id, member] : registry_.members()) {
+    const bool is_node = member.kind == MemberKind::node && !member.revoked;
+    if (is_node && lower(member.enrolment.name) == lower(name)) return NodeId{id};
+  }
+  return std::nullopt;
 }
 
 void Gate::watch(const net::Exchange& exchange, const Caller& caller, std::uint32_t member) {

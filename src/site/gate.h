@@ -38,6 +38,8 @@ class Gate {
 
   [[nodiscard]] Identity identity_of(const Caller& caller);
   [[nodiscard]] Enrolment enrolment_of(NodeId node);
+  // Among those that have used a token, whether or not their agents have ever dialled.
+  [[nodiscard]] std::optional<NodeId> node_named(std::string_view name) const;
   // Whether the account is an administrator wherever it calls from.
   [[nodiscard]] bool is_admin(const Account& account) const;
 

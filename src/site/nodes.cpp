@@ -39,6 +39,13 @@ Result<void> Nodes::show(const Call& call) {
 }
 
 Result<void> Nodes::control(NodeAction action, const Call& call) {
+  // One whose agent never dialled has a certificate all the same.
+  if (const auto member = action == NodeAction::remove ? gate_.node_named(call.word) : std::nullopt;
+      member && !driver_.state().hosts.contains(*member)) {
+    SHEAF_TRY(gate_.revoke(*member));
+    call.answer<NodeReceipt>(NodeReceipt{.name = call.word, .action = action});
+    return {};
+  }
   const sched::Host* host = SHEAF_TRY(core::node_named(driver_.state(), call.word));
   const NodeId node = host->id;
   NodeReceipt receipt{.name = host->spec.name, .action = action};
@@ -55,7 +62,7 @@ Result<void> Nodes::control(NodeAction action, const Call& call) {
     }
     // Only now, so that the node has been told to stop what it runs.
     if (done && receipt.action == NodeAction::remove) {
-      done = revoke_(node);
+      done = gate_.revoke(node);
       agents_.drop(node);
     }
     call.answer(done.map([&] { return receipt; }));

@@ -1,19 +1,18 @@
 // nodes.h: the routes that show nodes, and those that let an administrator change them.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "site/agents.h"
+#include "site/gate.h"
 #include "site/route.h"
 
 namespace sheaf::site {
 
 class Nodes {
  public:
-  // `revoke` keeps a node that has been removed from joining again.
-  Nodes(Driver& driver, Agents& agents, std::function<Result<void>(NodeId)> revoke)
-      : driver_(driver), agents_(agents), revoke_(std::move(revoke)) {}
+  Nodes(Driver& driver, Agents& agents, Gate& gate)
+      : driver_(driver), agents_(agents), gate_(gate) {}
 
   [[nodiscard]] std::vector<Route> routes();
 
@@ -24,7 +23,7 @@ class Nodes {
 
   Driver& driver_;
   Agents& agents_;
-  std::function<Result<void>(NodeId)> revoke_;
+  Gate& gate_;
 };
 
 }  // namespace sheaf::site

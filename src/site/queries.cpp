@@ -47,7 +47,7 @@ Queries::Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive
 
 // `ask` runs on the reader's thread; `then` runs on the loop, unless there is an error to send.
 template <class Ask, class Then>
-void Queries::read(const Call& call, Ask ask, Then then) {
+void Queries::read(const Call& call, const Ask& ask, const Then& then) {
   reader_.run(
       [this, actor = call.actor, ask] {
         return archive_.read([&](store::Reader& reader) {

@@ -30,7 +30,7 @@ class Queries {
 
  private:
   template <class Ask, class Then>
-  void read(const Call& call, Ask ask, Then then);
+  void read(const Call& call, const Ask& ask, const Then& then);
   void answer_list(const Call& call, std::vector<JobView> views) const;
   [[nodiscard]] Explanation explain(const JobView& view) const;
 

@@ -56,7 +56,7 @@ class Site {
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
         commands_(driver_, archive_, queries_, storage_, settings_.name),
-        nodes_(driver_, agents_, std::bind_front(&Gate::revoke, &gate_)),
+        nodes_(driver_, agents_, gate_),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
         router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {}
 

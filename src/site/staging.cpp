@@ -38,10 +38,11 @@ Result<Assignment> Staging::assignment_for(const Call& call) {
 Result<void> Staging::give_inputs(const Call& call) {
   const Assignment assignment = SHEAF_TRY(assignment_for(call));
   const Digest inputs = assignment.invocation.luggage.value_or(Luggage{}).inputs;
-  return storage_.converse(call, assignment.user,
-                           [inputs](net::Channel& channel, Depot::Visit& visit) {
-                             return files::serve(channel, visit.blobs(), inputs);
-                           });
+  return storage_.converse(
+      call, assignment.user,
+      [inputs, &known = storage_.catalogues()](net::Channel& channel, Depot::Visit& visit) {
+        return files::serve(channel, visit.blobs(), inputs, known);
+      });
 }
 
 Result<void> Staging::take_results(const Call& call) {

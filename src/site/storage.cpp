@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kThreadsForEachCaller = 16;
+constexpr Duration kCatalogueLife = 1min;
 
 // Gives whether any files are left.
 bool collect_expired(Depot& depot) {
@@ -32,6 +33,7 @@ Storage::Storage(net::Loop& loop, const Home& home, const SiteSettings& settings
     : depot_(home, settings),
       interval_(std::clamp<Duration>(Duration(settings.keep_files) / 8, 250ms, 1h)),
       collection_(loop),
+      forgetting_(loop),
       crew_(loop, kThreadsForEachCaller) {
   if (!depot_.users().empty()) collect_later();
 }
@@ -44,11 +46,18 @@ std::vector<Route> Storage::routes() {
            }}};
 }
 
-void Storage::secure(const User& user, const Digest& inputs, std::function<void(Secured)> then) {
-  const auto check = [this, user, inputs]() -> Secured {
+files::Catalogues& Storage::catalogues() {
+  forgetting_.after(kCatalogueLife, [this] { catalogues_.forget(); });
+  return catalogues_;
+}
+
+void Storage::secure(const User& user, const Digest& inputs,
+                     std::function<void(const Result<Secured>&)> then) {
+  const auto check = [this, user, inputs, &known = catalogues()]() -> Result<Secured> {
     auto visit = std::make_shared<Depot::Visit>(depot_, user);
     SHEAF_TRY(visit->secure(inputs));
-    return visit;
+    const auto catalogue = SHEAF_TRY(known.read(visit->blobs(), inputs));
+    return Secured{std::move(visit), catalogue->largest_part_bytes()};
   };
   crew_.run("checks " + key_of(user), check, std::move(then));
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "files/catalogue.h"
 #include "net/crew.h"
 #include "site/depot.h"
 #include "site/route.h"
@@ -18,8 +19,12 @@ class Storage {
   [[nodiscard]] std::vector<Route> routes();
 
   // Checks that all of a job's inputs are here. They stay while the visit does.
-  using Secured = Result<std::shared_ptr<Depot::Visit>>;
-  void secure(const User& user, const Digest& inputs, std::function<void(Secured)> then);
+  struct Secured {
+    std::shared_ptr<Depot::Visit> visit;
+    std::int64_t largest_part_bytes = 0;
+  };
+  void secure(const User& user, const Digest& inputs,
+              std::function<void(const Result<Secured>&)> then);
 
   // Upgrades the call's connection, and hands it to `work` on a thread. Callers wait for nobody but
   // themselves.
@@ -27,6 +32,8 @@ class Storage {
   [[nodiscard]] Result<void> converse(const Call& call, const User& owner, Work work);
 
   [[nodiscard]] Depot& depot() { return depot_; }
+  // They are forgotten soon after the last call.
+  [[nodiscard]] files::Catalogues& catalogues();
   [[nodiscard]] net::Crew& crew() { return crew_; }
 
  private:
@@ -37,6 +44,8 @@ class Storage {
   Depot depot_;
   Duration interval_;
   net::Timer collection_;
+  files::Catalogues catalogues_;
+  net::Timer forgetting_;
   net::Crew crew_;
 };
 

@@ -62,6 +62,18 @@ Result<void> list(Gate& gate, const Call& call) {
   return {};
 }
 
+// Those that the user made or that name them, since either could let them in again.
+std::vector<store::InvitationRecord> tokens_withdrawn_with(Gate& gate, const UserRecord& user) {
+  std::vector<store::InvitationRecord> tokens;
+  for (const auto& [id, token] : gate.registry().invitations()) {
+    const bool names =
+        token.kind == MemberKind::user && (token.name == user.name || token.account == user.name);
+    const bool made = token.invited_by == user.name && user.id != gate.owner().uid;
+    if (token.used < token.uses && (names || made)) tokens.emplace_back(token).withdrawn = true;
+  }
+  return tokens;
+}
+
 Result<void> set_disabled(Gate& gate, bool disabled, const Call& call) {
   UserRecord user = SHEAF_TRY(find_user(gate, call.word));
   if (disabled && user.id == gate.owner().uid) {
@@ -70,25 +82,20 @@ Result<void> set_disabled(Gate& gate, bool disabled, const Call& call) {
         fmt::format("`sheaf users revoke {}` ends the logins on other machines", user.name));
   }
   user.disabled = disabled;
-  SHEAF_TRY(gate.shut_out({.users = {user}}, call.exchange.get()));
+  store::Registry::Changes changes{.users = {user}};
+  if (disabled) changes.invitations = tokens_withdrawn_with(gate, user);
+  SHEAF_TRY(gate.shut_out(changes, call.exchange.get()));
   log::info("{} has {} user {}", call.actor.user.name, disabled ? "disabled" : "enabled",
             user.name);
   call.answer<UserView>(view_of(gate, user));
   return {};
 }
 
-// The tokens that name the user go too, or one of them would undo this.
 Result<void> revoke(Gate& gate, const Call& call) {
   const UserRecord user = SHEAF_TRY(find_user(gate, call.word));
-  store::Registry::Changes changes;
+  store::Registry::Changes changes{.invitations = tokens_withdrawn_with(gate, user)};
   for (const auto& [id, member] : gate.registry().members()) {
     if (is_login_of(member, user)) changes.members.emplace_back(member).revoked = true;
-  }
-  for (const auto& [id, token] : gate.registry().invitations()) {
-    if (token.kind == MemberKind::user && token.used < token.uses &&
-        (token.name == user.name || token.account == user.name)) {
-      changes.invitations.emplace_back(token).withdrawn = true;
-    }
   }
   SHEAF_TRY(gate.shut_out(changes, call.exchange.get()));
   log::info("{} has revoked {} of user {}", call.actor.user.name,

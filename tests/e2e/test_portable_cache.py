@@ -55,10 +55,16 @@ def test_the_least_recently_used_input_makes_room(fresh):
         site.run("wait", site.shell("true", "--stage-in", noise(site, name, size)))
     assert sizes(site) == [MIB, MIB + 2]
 
-    story = site.finish(site.shell("true", "--stage-in", noise(site, "d", 4 * MIB)))
-    assert pick(story, "reason", "attempts") == ("stage_in", 1)
-    assert "the node's cache holds only 3 MiB" in story["message"]
-    assert sizes(site) == [MIB, MIB + 2]
+
+def test_a_job_goes_only_where_its_largest_task_fits_the_cache(fresh_grid):
+    site = fresh_grid.up(node='cache = "3M"').site
+    for name in "abc":
+        noise(site, f"{name}.dat", 2 * MIB)
+    site.run("wait", site.shell("true", "--each", "*.dat", "--stage-in", "{file}"))
+    job = site.shell("true", "--stage-in", "*.dat")
+    assert "has a cache that holds 7 MiB of inputs" in site.out("why", job)
+    fresh_grid.node("roomy")
+    assert pick(site.finish(job), "state", "nodes") == ("completed", ["roomy"])
 
 
 def test_a_job_waits_for_room_that_another_is_using(fresh, gates):

@@ -132,6 +132,7 @@ def test_requirements_from_a_file_and_from_update_choose_the_node(fresh):
         ("j.sh", "#SBATCH --stage-out=../x", "j.sh:1: --stage-out: '../x' is outside the job's"),
         ("j.sh", "\n#SBATCH --requirements='Cpus >'", "j.sh:2: --requirements: "),
         ("j.sub", "executable = in.dat\nrequest_cpus = 64\nqueue", "j.sub:2: the job could never"),
+        ("j.sub", "executable=in.dat\noutput=o\n", "j.sub has no queue statement"),
         ("j.xrsl", "&(executable=in.dat)\n(count=64)", "j.xrsl:2: the job could never"),
     ],
 )
@@ -139,6 +140,12 @@ def test_a_mistake_is_refused_with_its_line(site, name, text, message):
     site.write("in.dat", "")
     assert site.refusal("submit", site.write(name, text)).startswith(message)
     assert site.ids("--all") == []
+
+
+def test_a_command_that_is_nearly_in_bin_gets_a_warning(fresh):
+    fresh.write("j/bin/solve", "")
+    fresh.write("j/job.toml", 'command = ["slove"]')
+    assert "did you mean 'bin/solve'?" in fresh.run("submit", "--dry-run", "j").stderr
 
 
 def test_a_dry_run_needs_no_site(fresh):

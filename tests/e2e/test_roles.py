@@ -111,3 +111,17 @@ def test_idle_strangers_give_way_to_members(grid):
         assert laptop.json("jobs") == []
         idle[0].setblocking(False)
         assert idle[0].recv(1) == b""
+
+
+@pytest.mark.parametrize("verb", ["disable", "revoke"])
+def test_an_administrators_tokens_go_with_them(grid, verb):
+    token = grid.user("ana", "--admin").out("invite", "user", "--admin").strip()
+    grid.site.run("users", verb, "ana")
+    assert "withdrawn" in grid.machine().refusal("join", token)
+
+
+def test_only_a_token_gives_out_the_name_of_a_nodes_owner(grid):
+    grid.token("node", "--owner", "bob")
+    refusal = grid.machine().refusal("join", grid.token("user"), "--name", "bob")
+    assert "already has a user called bob" in refusal
+    assert [user["name"] for user in grid.user("bob").json("users")] == ["bob"]

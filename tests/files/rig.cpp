@@ -83,7 +83,8 @@ std::int64_t converse(const End& dialler, const End& dialled, std::int64_t cut_a
     std::vector<char> block(64 * kKiB);
     for (ssize_t count = 0; (count = recv(from, block.data(), block.size(), 0)) > 0;) {
       if (send(to, block.data(), static_cast<std::size_t>(count), MSG_NOSIGNAL) != count) break;
-      if ((passed += count) >= cut_after) break;
+      passed += count;
+      if (passed >= cut_after) break;
     }
     shutdown(to, SHUT_WR);
     shutdown(from, SHUT_RD);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "files/beneath.h"
+#include "files/catalogue.h"
 #include "files/check.h"
 #include "files/pack.h"
 #include "files/rig.h"
@@ -51,7 +52,7 @@ TEST(Check, APathIsSharedOnlyByDifferentTasks) {
   EXPECT_THAT(checked(entries), HasSubstr("two different files"));
   for (TaskIndex task = 0; task < 3; ++task) entries[task].tasks = IndexSet(task);
   EXPECT_EQ(checked(entries), "ok");
-  EXPECT_THAT(for_task({.entries = entries}, 1).entries, ElementsAre(entries[1]));
+  EXPECT_THAT(Catalogue("", "", {.entries = entries}).part_for(1).entries, ElementsAre(entries[1]));
   entries[2].tasks = IndexSet(0, 8, 2);
   EXPECT_THAT(checked(entries), HasSubstr("two different files"));
 }

@@ -67,6 +67,8 @@ void Passage::leave(Purpose purpose, Outcome outcome) {
 
 void Passage::break_off() {
   porter_.dismiss();
+  // Work that has finished still counts, and its results still come back.
+  if (phase_ == Phase::leaving) return leave(errand_.purpose, errand_.outcome);
   Outcome outcome = errand_.outcome;
   Cause cause = cancelled();
   outcome.reason = cause.reason;
