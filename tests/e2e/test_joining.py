@@ -303,8 +303,10 @@ def test_a_token_for_a_wildcard_carries_real_addresses(fresh_grid, wildcard, own
 def test_a_member_whose_agent_never_dialled_can_be_removed(fresh_grid):
     grid = fresh_grid.up("--no-agent")
     machine = grid.machine()
-    config = machine.write("node.toml", '[node]\nscratch = "/proc/nowhere"')
-    machine.refusal("join", grid.token("node"), "--name", "ghost", "--config", config)
+    machine.home.mkdir()
+    (machine.home / "agent.log").mkdir()
+    machine.refusal("join", grid.token("node"), "--name", "ghost")
+    (machine.home / "agent.log").rmdir()
     assert grid.nodes() == {}
     grid.site.run("nodes", "remove", "ghost")
     assert grid.api(machine.home / "node.pem", "GET", "/v1/me")[0] == 403

@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from harness import kill, pick, until
+from harness import kill, until
 from porterage import archive, cache_locked, node_log, porters
 
 STAGES = ["pull", "unpack", "download", "build", "program", "upload", "push"]
@@ -29,7 +29,8 @@ class Voyage:
         )
         self.site.write("env.tgz", archive({"bin/conda-unpack": f"#!/bin/sh\n{wait}\n"}))
         self.job = self.site.shell(
-            f"echo started; {pause('program')}; {pause('push')}; cat sent in built | tee up > result",
+            f"echo started; {pause('program')}; {pause('push')}; "
+            "cat sent in built | tee up > result",
             *("--stage-in", self.site.write("sent", "sent\n"), "--stage-in", self.web.url("/in")),
             *("--conda", "env.tgz", "--build", f"{pause('build')}; echo built >> built"),
             *("--stage-out", "result", "--stage-out", "up::" + self.web.url("/up")),
