@@ -144,7 +144,8 @@ def test_an_environment_is_unpacked_once_and_is_read_only(fresh, isolation):
     site = fresh.up(node=f'isolation = "{isolation}"')
     site.write("env.tar.gz", archive(ENVIRONMENT))
     text = (
-        'set -e; [ "$(tool)" = "made for $TOOL_HOME" ]; [ -z "$(ls)" ]; cat $CONDA_PREFIX/unpacked\n'
+        'set -e; [ "$(tool)" = "made for $TOOL_HOME" ]; [ -z "$(ls)" ]\n'
+        "cat $CONDA_PREFIX/unpacked\n"
         "if (echo >> $CONDA_PREFIX/unpacked) 2> /dev/null; then exit 1; fi"
     )
     jobs = [site.shell(text, "--conda", "env.tar.gz") for _ in range(5)]
