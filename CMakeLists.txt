@@ -19,8 +19,14 @@ find_package(tomlplusplus REQUIRED)
 find_library(ZSTD NAMES libzstd.a zstd REQUIRED)
 
 # Each library may use only those above it.
+add_subdirectory(src/libraries)
 foreach(folder base classad model formats sched core store net files exec porter agent site daemon cli)
   add_subdirectory(src/${folder})
+endforeach()
+
+# These mostly wait for the kernel, and their code is most of an idle site's memory.
+foreach(name toml formats store net files porter agent site cli)
+  target_compile_options(sheaf_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 
 if(SHEAF_TESTS)

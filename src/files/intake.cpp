@@ -50,9 +50,11 @@ class Arrival {
     std::int64_t left = entry().size_bytes - start_;
     std::optional<Relay> relay;
     if (left >= kWorthAThread) relay.emplace(store);
+    if (intake_.twins != nullptr && start_ == 0) twin_ = intake_.twins->open(entry(), intake_.file);
     for (std::string block; left > 0;) {
       SHEAF_TRY(wire.read_chunk(block, left));
       const std::int64_t size = std::ssize(block);
+      if (twin_ && !write_all(twin_.get(), block, "")) twin_ = Fd();
       SHEAF_TRY(relay ? relay->hand(block) : store(block));
       left -= size;
       SHEAF_TRY(meter.add(size));
@@ -69,6 +71,9 @@ class Arrival {
   }
 
   [[nodiscard]] bool has_right_hash() { return hash_.hex() == entry().sha256; }
+  void keep_twin() {
+    if (twin_) intake_.twins->keep(entry(), std::move(twin_));
+  }
   [[nodiscard]] const Intake& intake() const { return intake_; }
   [[nodiscard]] const Entry& entry() const { return *intake_.entry; }
   [[nodiscard]] std::int64_t start() const { return start_; }
@@ -77,6 +82,7 @@ class Arrival {
   void start_write_back() const { sync_file_range(intake_.file, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
   Intake intake_{};
+  Fd twin_;
   Sha256 hash_;
   std::int64_t start_ = 0;
 };
@@ -121,7 +127,10 @@ Result<void> take_in(Wire& wire, std::span<const Intake> round, bool durable, Me
   std::vector<Intake> again;
   for (Arrival& arrival : arrivals) {
     SHEAF_TRY(arrival.receive(wire, durable, meter));
-    if (arrival.has_right_hash()) continue;
+    if (arrival.has_right_hash()) {
+      arrival.keep_twin();
+      continue;
+    }
     if (arrival.start() == 0) {
       return invalid(in_quotes(arrival.entry().path) + " arrived with a wrong hash",
                      "if it was changing while it was sent, try again");

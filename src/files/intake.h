@@ -6,6 +6,7 @@
 #include <string>
 
 #include "files/meter.h"
+#include "files/twins.h"
 #include "files/wire.h"
 
 namespace sheaf::files {
@@ -24,6 +25,7 @@ inline constexpr std::size_t kFilesInRound = 128;
 struct Intake {
   const Entry* entry;
   int file;  // Open for reading and writing. It may hold the entry's beginning.
+  Twins* twins = nullptr;
 };
 
 // Completes the files, and checks their hashes. With `durable`, they are on their way to the disk

@@ -103,7 +103,7 @@ class Shortfall {
       std::vector<Intake> intakes;
       for (const Entry* entry : round) {
         partials.push_back(SHEAF_TRY(blobs_.open_partial(entry->sha256)));
-        intakes.push_back({entry, partials.back().file.get()});
+        intakes.push_back({entry, partials.back().file.get(), options_.twins});
       }
       SHEAF_TRY(take_in(wire, intakes, blobs_.durable(), meter_));
       return blobs_.keep(partials);

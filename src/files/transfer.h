@@ -12,6 +12,7 @@
 
 #include "files/catalogue.h"
 #include "files/parcel.h"
+#include "files/twins.h"
 #include "files/unpack.h"
 #include "net/channel.h"
 
@@ -21,6 +22,7 @@ struct ReceiveOptions {
   // For pull(): takes only the entries that this task gets, and reads the tree through these.
   std::optional<TaskIndex> task;
   Catalogues* catalogues = nullptr;
+  Twins* twins = nullptr;
   // May refuse a tree, or make room for it, before any of its files move. The bytes are those that
   // the blobs will grow by. A pull asks once for each connection that it makes.
   std::function<Result<void>(const Tree& tree, std::int64_t missing_bytes)> admit;

@@ -1,1 +1,1 @@
-sheaf_library(net sheaf_model Boost::url OpenSSL::SSL Threads::Threads)
+sheaf_library(net sheaf_model Boost::url Threads::Threads)

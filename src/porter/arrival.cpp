@@ -67,8 +67,7 @@ class Arrival {
 
  private:
   Result<void> take_inputs() {
-    Tree inputs = SHEAF_TRY(fetch_inputs(trip_.posting.site, trip_.attempt, luggage_.inputs,
-                                         trip_.job.task, trip_.cache, catalogues_));
+    Tree inputs = SHEAF_TRY(fetch_inputs(trip_, catalogues_));
     for (Entry& entry : inputs.entries) {
       if (entry.path == luggage_.conda && entry.kind == EntryKind::file) {
         environment_ = SHEAF_TRY(provide_environment(trip_, entry));

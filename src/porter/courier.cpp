@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "files/transfer.h"
 #include "net/membership.h"
+#include "porter/spares.h"
 
 namespace sheaf::porter {
 namespace {
@@ -59,8 +60,10 @@ std::vector<Need> needs_of(const Tree& tree, const Digest& name, const files::Bl
 
 }  // namespace
 
-Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt, const Digest& inputs,
-                          TaskIndex task, Cache& cache, files::Catalogues& catalogues) {
+Result<Tree> fetch_inputs(Trip& trip, files::Catalogues& catalogues) {
+  const Digest& inputs = trip.luggage.inputs;
+  Cache& cache = trip.cache;
+  SparesFromTransfer spares(trip);
   const files::Blobs& blobs = cache.blobs();
   bool crowded = false;
   const auto admit = [&](const Tree& tree, std::int64_t missing) -> Result<void> {
@@ -69,10 +72,11 @@ Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt, const Di
     if (crowded) return fail(ErrorCode::conflict, "other jobs are using all of the cache");
     return {};
   };
-  const auto to_site = [&] { return dial(site, "GET", attempt, "inputs"); };
-  for (Backoff backoff(attempt);;) {
-    Result<Tree> tree = files::pull(to_site, inputs, blobs,
-                                    {.task = task, .catalogues = &catalogues, .admit = admit});
+  const auto to_site = [&] { return dial(trip.posting.site, "GET", trip.attempt, "inputs"); };
+  for (Backoff backoff(trip.attempt);;) {
+    Result<Tree> tree = files::pull(
+        to_site, inputs, blobs,
+        {.task = trip.job.task, .catalogues = &catalogues, .twins = &spares, .admit = admit});
     if (!tree) {
       const bool waits = may_pass(tree.error(), Persistence::until_stored);
       if (!std::exchange(crowded, false) && !waits) return tree;

@@ -6,14 +6,12 @@
 
 #include "base/ids.h"
 #include "files/catalogue.h"
-#include "porter/cache.h"
+#include "porter/trip.h"
 
 namespace sheaf::porter {
 
 // Brings the task's part of the tree into the cache, and claims it. Waits for room if need be.
-[[nodiscard]] Result<Tree> fetch_inputs(const net::Endpoint& site, AttemptId attempt,
-                                        const Digest& inputs, TaskIndex task, Cache& cache,
-                                        files::Catalogues& catalogues);
+[[nodiscard]] Result<Tree> fetch_inputs(Trip& trip, files::Catalogues& catalogues);
 
 enum class Persistence : std::uint8_t {
   once,           // For a snapshot of an attempt that carries on.

@@ -1,12 +1,15 @@
 #include "porter/spares.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <set>
 
 #include "base/size.h"
@@ -84,6 +87,29 @@ void keep_spares(const Berth& berth, const std::vector<Loan>& loans) {
       renameat(parent->get(), name.c_str(), AT_FDCWD, spare.c_str());
     }
   }
+}
+
+// It has no name until it is whole.
+Fd SparesFromTransfer::open(const Entry& entry, int original) {
+  const std::string folder = trip_.berth.spares();
+  if (!is_worth_keeping(entry) || entry.path == trip_.luggage.conda || !make_folder(folder, 0700)) {
+    return {};
+  }
+  Fd twin(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, entry.executable ? 0777 : 0666));
+  // Where blocks can be shared, a copy made afterwards costs neither time nor room.
+  if (!twin || ioctl(twin.get(), FICLONE, original) == 0) return {};
+  // It must not take the room that the original needs.
+  std::error_code error;
+  const std::uintmax_t room = std::filesystem::space(folder, error).available;
+  if (error || room / 3 < static_cast<std::uintmax_t>(entry.size_bytes)) return {};
+  const auto& owner = trip_.owner;
+  return owner && fchown(twin.get(), owner->uid, owner->gid) != 0 ? Fd() : std::move(twin);
+}
+
+void SparesFromTransfer::keep(const Entry& entry, Fd twin) {
+  const std::string nameless = "/proc/self/fd/" + std::to_string(twin.get());
+  const std::string spare = trip_.berth.spares() + "/" + content_of(entry);
+  linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, spare.c_str(), AT_SYMLINK_FOLLOW);
 }
 
 }  // namespace sheaf::porter

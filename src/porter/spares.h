@@ -7,8 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "files/twins.h"
 #include "files/unpack.h"
-#include "porter/berth.h"
+#include "porter/trip.h"
 
 namespace sheaf::porter {
 
@@ -20,5 +21,17 @@ namespace sheaf::porter {
 
 // Call when no process of the attempt is left.
 void keep_spares(const Berth& berth, const std::vector<Loan>& loans);
+
+// Makes spares of large inputs as they arrive, so that no copy has to wait for the transfer's end.
+class SparesFromTransfer final : public files::Twins {
+ public:
+  explicit SparesFromTransfer(const Trip& trip) : trip_(trip) {}
+
+  [[nodiscard]] Fd open(const Entry& entry, int original) override;
+  void keep(const Entry& entry, Fd twin) override;
+
+ private:
+  const Trip& trip_;
+};
 
 }  // namespace sheaf::porter
