@@ -8,7 +8,8 @@ if(fmt_VERSION_MAJOR EQUAL 9 AND NOT SHEAF_SANITIZE)
   add_library(sheaf_fmt STATIC fmt.cpp)
   target_link_options(sheaf_fmt INTERFACE -static-libstdc++ -static-libgcc)
 else()
-  add_library(sheaf_fmt ALIAS fmt::fmt)
+  add_library(sheaf_fmt INTERFACE)
+  target_link_libraries(sheaf_fmt INTERFACE fmt::fmt)
 endif()
 
 # Only a program with the property OWN_OPENSSL has a copy. The daemons face the network, and must get
