@@ -1,15 +1,14 @@
 #include "agent/inquiries.h"
 
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "base/json.h"
 #include "base/process.h"
+#include "base/socket_pair.h"
 #include "exec/errand.h"
 #include "files/logs.h"
 #include "porter/berth.h"
@@ -62,12 +61,7 @@ void Inquiries::send_results(const std::string& folder, const link::AskResults& 
 }
 
 Result<void> Inquiries::start_peek(const std::string& folder, const link::AskResults& ask) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return os_error("cannot start a porter");
-  }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot start a porter"));
   const pid_t pid =
       SHEAF_TRY(spawn({{sibling_program("sheafd"), "porter"}, {theirs.get(), -1, STDERR_FILENO}}));
   const auto hear = [this, id = ask.attempt](std::string_view line) { finish_peek(id, line); };

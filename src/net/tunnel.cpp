@@ -1,13 +1,13 @@
 #include "net/tunnel.h"
 
 #include <spawn.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 
+#include "base/socket_pair.h"
 #include "base/text.h"
 
 namespace sheaf::net {
@@ -29,12 +29,7 @@ Result<void> check_ssh_host(std::string_view host) {
 // Not spawn(), which would take away the terminal on which ssh asks for a password.
 Result<Channel> tunnel_through(const std::string& host, const Address& address) {
   SHEAF_TRY(check_ssh_host(host));
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return os_error("cannot run ssh");
-  }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot run ssh"));
 
   const std::string target = address.text();
   std::array command{"ssh", "-W",         target.c_str(),

@@ -75,8 +75,7 @@ Result<void> Commands::submit(const Call& call) {
   if (!luggage || submission->dry_run) return enqueue(call, submission);
   with_inputs(call, call.actor.user, luggage->inputs, "send them first",
               [this, call, submission](const Storage::Secured& inputs) {
-                submission->terms.request.inputs_mib =
-                    (inputs.largest_part_bytes + kMiB - 1) / kMiB;
+                submission->terms.request.inputs_mib = to_mib(inputs.largest_part_bytes);
                 return enqueue(call, submission);
               });
   return {};

@@ -3,16 +3,15 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "base/accounts.h"
 #include "base/json_codec.h"
 #include "base/process.h"
+#include "base/socket_pair.h"
 #include "files/transfer.h"
 #include "files/wire.h"
 
@@ -114,13 +113,10 @@ Result<Answer> obey(net::Channel& channel, const Order& order) {
 }  // namespace
 
 Result<Deputy> Deputy::start(const User& user) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return os_error("cannot start a deputy");
-  }
-  Fd ours(ends[0]);
+  auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot start a deputy"));
   // Through /proc, which still has the program after an upgrade has replaced its file.
-  const pid_t pid = SHEAF_TRY(spawn({{"/proc/self/exe", "deputy"}, {Fd(ends[1]).get(), -1, -1}}));
+  const pid_t pid = SHEAF_TRY(spawn({{"/proc/self/exe", "deputy"}, {theirs.get(), -1, -1}}));
+  theirs = Fd();  // Or its death would not end the stream.
   net::Channel channel(std::move(ours), pid);
   SHEAF_TRY(say(channel, Order{.user = user}).map_error(as_ours));
   SHEAF_TRY(answer_from(channel));

@@ -15,6 +15,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/socket_pair.h"
 #include "base/text.h"
 #include "exec/keeper/call_filter.h"
 #include "exec/keeper/view.h"
@@ -105,12 +106,9 @@ Result<Notary> Notary::open(const std::vector<std::string>& folders, Fd& step) {
         notary.roots_.push_back({path, *std::move(opened)});
     }
   }
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return os_error("cannot make a socket");
-  }
-  notary.source_ = Fd(ends[0]);
-  step = Fd(ends[1]);
+  auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot make a socket"));
+  notary.source_ = std::move(ours);
+  step = std::move(theirs);
   return notary;
 }
 

@@ -6,12 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 
 #include "base/json.h"
 #include "base/log.h"
+#include "base/socket_pair.h"
 #include "exec/keeper/launcher.h"
 
 namespace sheaf::keeper {
@@ -27,12 +27,7 @@ Result<void> Porter::send(const Errand& errand) {
 
 Result<void> Porter::start() {
   dismiss();
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return os_error("cannot start a porter");
-  }
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot start a porter"));
   const pid_t pid = fork();
   if (pid < 0) return os_error("cannot start a porter");
   if (pid == 0) {
