@@ -17,10 +17,11 @@ find_package(tl-expected REQUIRED)
 find_package(tomlplusplus REQUIRED)
 # Static if it can be, because each shared library slows the start of the client.
 find_library(ZSTD NAMES libzstd.a zstd REQUIRED)
+find_library(ZLIB NAMES libz.a z REQUIRED)
 
 # Each library may use only those above it.
 add_subdirectory(src/libraries)
-foreach(folder base classad model formats sched core store net files exec porter agent site daemon cli)
+foreach(folder base classad model formats sched core store net files exec porter agent site sim daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

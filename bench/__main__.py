@@ -45,6 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--tasks", type=positive, default=Settings.tasks, help="the size of the array")
     add("--repeats", type=positive, default=Settings.repeats, help="turns for array and staging")
     add("--samples", type=positive, default=Settings.samples, help="jobs for start and submit")
+    add("--traces", default=Settings.traces, help="a folder of *.swf and *.swf.gz to replay")
     return parser.parse_args()
 
 
@@ -62,7 +63,7 @@ def usable(systems: Iterable[System], report: Report) -> list[System]:
 
 
 def benchmark(arguments: argparse.Namespace, state: Path) -> Report:
-    settings = Settings(arguments.tasks, arguments.repeats, arguments.samples)
+    settings = Settings(arguments.tasks, arguments.repeats, arguments.samples, arguments.traces)
     report = Report(settings, host.describe(state))
     programs = arguments.build.resolve() / "bin"
     systems = usable((SYSTEMS[name](state / name, programs) for name in arguments.systems), report)

@@ -24,7 +24,8 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def wording(target: Target) -> str:
-    return f"{target.relation} {target.bound}" + (f" x {target.peer}" if target.peer else "")
+    bound = f"{target.bound} x {target.peer}" if target.peer else f"{float(target.bound):g}"
+    return f"{target.relation} {bound}"
 
 
 def listing(facts: dict[str, str]) -> str:

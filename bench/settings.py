@@ -8,3 +8,4 @@ class Settings:
     tasks: int = 5000
     repeats: int = 5
     samples: int = 41
+    traces: str = "../shared/traces"

@@ -11,7 +11,7 @@ if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=${boost//-dev
 declare -A groups=(
     [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libexpected-dev
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
-        libpcre2-dev libzstd-dev python3-pytest libfaketime procps sqlite3 tzdata"
+        libpcre2-dev libzstd-dev zlib1g-dev python3-pytest libfaketime procps sqlite3 tzdata"
     [test]="curl iproute2 openssl povray"
     [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"
     [test-long]="clang-19 clang-tidy-19"

@@ -10,7 +10,9 @@ foreach(folder ${folders})
 endforeach()
 
 add_dependencies(exec_test sheaf-keeper)
-target_link_libraries(core_test PRIVATE sheaf_store)
+target_link_libraries(core_test PRIVATE sheaf_formats sheaf_store)
+set_source_files_properties(core/campus.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHEAF_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 # The comparison with HTCondor's library is a test of its own, so that ctest shows when it is skipped.
 set_source_files_properties(classad/cases.cpp PROPERTIES

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench.figure import Figure
-from bench.measures import array, idle, staging, start, submit
+from bench.measures import array, idle, staging, start, submit, traces
 from bench.settings import Settings
 from bench.systems.system import System
 
@@ -13,4 +13,5 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "submit": submit.measure,
     "idle": idle.measure,
     "staging": staging.measure,
+    "traces": traces.measure,
 }

@@ -87,9 +87,9 @@ void Foreman::gpus_checked(AttemptId id, const std::set<std::string>& in_use, In
   const auto payload = std::exchange(attempt.payload, nullptr);
   if (!launch) return;
 
-  // The site gave these GPUs to this attempt alone, so whatever is using one is not ours.
-  const auto taken = std::ranges::find_if(
-      launch->gpu_ids, [&](const std::string& gpu) { return in_use.contains(gpu); });
+  const auto taken = std::ranges::find_if(launch->gpu_ids, [&](const std::string& gpu) {
+    return in_use.contains(gpu) && !has_tenant(gpu);
+  });
   if (taken == launch->gpu_ids.end()) {
     start(attempt, *std::move(launch), *payload, now);
     return;
@@ -136,6 +136,7 @@ void Foreman::on(const link::Steer& steer, Instant /*now*/) {
   const auto found = attempts_.find(steer.attempt);
   if (found == attempts_.end() || found->second.outcome) return;
   Attempt& attempt = found->second;
+  attempt.suspended = steer.orders.suspend;
   if (attempt.launch) attempt.launch->orders = steer.orders;
   if (attempt.keeper) outbox_.tell_keeper(*attempt.keeper, keeper::Steer{steer.orders});
 }
@@ -284,12 +285,21 @@ void Foreman::drop_keeper(const KeeperName& name) {
   if (keeper.attempt) attempts_.at(*keeper.attempt).keeper.reset();
 }
 
+// Whether a job that shares the card may be what is using it.
+bool Foreman::has_tenant(const std::string& gpu) const {
+  return std::ranges::any_of(attempts_, [&](const auto& entry) {
+    const Attempt& attempt = entry.second;
+    return attempt.keeper && !attempt.outcome &&
+           std::ranges::count(attempt.tenancy.gpu_ids, gpu) > 0;
+  });
+}
+
 std::vector<int> Foreman::quietest_cores(int count) const {
   std::vector<int> cores = machine_.cores;
   if (std::cmp_less_equal(cores.size(), count)) return cores;
   std::map<int, int> load;
   for (const auto& [id, attempt] : attempts_) {
-    if (attempt.outcome) continue;
+    if (attempt.outcome || attempt.suspended) continue;
     for (const int core : attempt.tenancy.cores) ++load[core];
   }
   std::ranges::stable_sort(cores, {}, [&](int core) { return load[core]; });

@@ -84,6 +84,7 @@ class Foreman {
     keeper::Tenancy tenancy;
     std::optional<KeeperName> keeper;
     bool began = false;  // It is portable, and its program has started.
+    bool suspended = false;
     std::optional<Outcome> outcome;
     // Kept only while its GPUs are being checked.
     std::optional<link::Launch> launch;
@@ -106,6 +107,7 @@ class Foreman {
   void report(Health health);
   void end_idleness(const KeeperName& name);
   void drop_keeper(const KeeperName& name);
+  [[nodiscard]] bool has_tenant(const std::string& gpu) const;
   [[nodiscard]] std::vector<int> quietest_cores(int count) const;
 
   Outbox& outbox_;

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "base/size.h"
 #include "base/text.h"
 
 namespace sheaf::agent {
@@ -26,11 +27,14 @@ std::string ask(const std::string& query) {
 
 std::vector<Card> cards() {
   std::vector<Card> found;
-  const std::string answer = ask("--query-gpu=index,uuid,name");
+  const std::string answer = ask("--query-gpu=index,uuid,name,memory.total");
   for (const std::string_view line : split(answer, '\n')) {
     const auto fields = split(line, ',');
     if (fields.size() < 3 || !parse_integer<unsigned>(trim(fields[0]))) continue;
-    found.push_back({.gpu = {std::string(trim(fields[0])), std::string(trim(fields[2]))},
+    // Cards that share the machine's memory say "[N/A]".
+    const auto bytes = parse_bytes(trim(fields.back()), kMiB);
+    const auto memory = bytes && fields.size() > 3 ? std::optional(to_mib(*bytes)) : std::nullopt;
+    found.push_back({.gpu = {std::string(trim(fields[0])), std::string(trim(fields[2])), memory},
                      .uuid = std::string(trim(fields[1]))});
   }
   return found;

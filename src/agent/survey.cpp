@@ -61,12 +61,13 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
   spec.requirements = settings.requirements;
   spec.rank = settings.rank;
   for (const Software& software : settings.software) spec.software.push_back(software.name);
-  if (!settings.gpus) {
-    spec.gpus = discover_gpus();
-    return spec;
-  }
-  for (const std::string& model : *settings.gpus) {
+  spec.share_gpus = settings.share_gpus;
+  if (!settings.gpus) spec.gpus = discover_gpus();
+  for (const std::string& model : settings.gpus.value_or(std::vector<std::string>())) {
     spec.gpus.push_back({.id = std::to_string(spec.gpus.size()), .model = model});
+  }
+  for (Gpu& gpu : spec.gpus) {
+    if (settings.gpu_memory_mib) gpu.memory_mib = settings.gpu_memory_mib;
   }
   return spec;
 }

@@ -16,7 +16,8 @@ std::vector<Command> all_commands() {
                                 show_command(), logs_command(), why_command(),    wait_command()};
   std::ranges::move(control_commands(), std::back_inserter(commands));
   commands.insert(commands.end(),
-                  {fetch_command(), files_command(), nodes_command(), eval_command()});
+                  {fetch_command(), files_command(), nodes_command(), queues_command(),
+                   shares_command(), policy_command(), simulate_command(), eval_command()});
   commands.insert(commands.end(),
                   {invite_command(), join_command(), tokens_command(), users_command()});
   for (Command& command : commands) {

@@ -42,6 +42,10 @@ struct Command {
 [[nodiscard]] Command wait_command();
 [[nodiscard]] std::vector<Command> control_commands();
 [[nodiscard]] Command nodes_command();
+[[nodiscard]] Command queues_command();
+[[nodiscard]] Command shares_command();
+[[nodiscard]] Command policy_command();
+[[nodiscard]] Command simulate_command();
 [[nodiscard]] Command eval_command();
 
 // Runs the command that the words name, and reports its error, if it has one.

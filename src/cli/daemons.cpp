@@ -102,6 +102,7 @@ Result<void> Daemons::apply(const UpOptions& before, const UpOptions& after) {
   const bool had_site = is_running(Daemon::site);
   const bool had_agent = is_running(Daemon::agent);
   auto applied = switch_to(before, after).and_then([&] { return bring_up(after.agent); });
+  if (applied && had_site) return reload_policy();
   const bool same =
       after.settings.site == before.settings.site && after.settings.node == before.settings.node;
   if (applied || same || applied.error().code != ErrorCode::system) return applied;
@@ -114,6 +115,16 @@ Result<void> Daemons::apply(const UpOptions& before, const UpOptions& after) {
   error.hint = undone ? "the earlier settings still apply"
                       : "going back to the earlier settings failed too: " + undone.error().message;
   return fail(std::move(error));
+}
+
+Result<void> Daemons::reload_policy() const {
+  SHEAF_TRY(Client(home_).call({.method = "POST", .path = "/v1/policy/reload"}));
+  return {};
+}
+
+Result<void> Daemons::set_policy(const UpOptions& options) {
+  SHEAF_TRY(remember_options(home_, options));
+  return is_running(Daemon::site) ? reload_policy() : Result<void>();
 }
 
 Result<void> Daemons::bring_up_node(net::Membership node) {

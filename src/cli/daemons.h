@@ -23,6 +23,10 @@ class Daemons {
   // one cannot start with them, everything is put back as it was.
   [[nodiscard]] Result<void> apply(const UpOptions& before, const UpOptions& after);
 
+  // Remembers the options, which may differ only in their policy, and has a site that is up take
+  // it.
+  [[nodiscard]] Result<void> set_policy(const UpOptions& options);
+
   // Starts whichever is down, and returns when the site answers and the agent has joined it.
   [[nodiscard]] Result<void> bring_up(bool with_agent,
                                       const std::vector<std::string>& site_options = {});
@@ -34,6 +38,7 @@ class Daemons {
   Daemons(Home home, Fd lock) : home_(std::move(home)), lock_(std::move(lock)) {}
 
   [[nodiscard]] Result<void> switch_to(const UpOptions& from, const UpOptions& to);
+  [[nodiscard]] Result<void> reload_policy() const;
   [[nodiscard]] Result<void> bring_up_node(net::Membership node);
   [[nodiscard]] Result<void> start(Daemon daemon, const std::vector<std::string>& options) const;
 

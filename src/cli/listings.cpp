@@ -2,18 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/enum.h"
 #include "base/posix.h"
 #include "cli/output.h"
 #include "cli/selection.h"
+#include "model/policy.h"
 
 namespace sheaf::cli {
 namespace {
 
 constexpr std::size_t kLongestName = 32;
 constexpr std::size_t kStateColumn = 3;
+constexpr std::ptrdiff_t kQueueColumn = 4;
 
-std::string remark(const JobView& job) {
+std::string standing(const JobView& job) {
   const bool ran = job.tasks && (job.attempts > 0 || job.tasks->ended() > 0);
   if (ran && !is_waiting(job.state)) return in_words(*job.tasks);
   const std::string message =
@@ -21,16 +25,29 @@ std::string remark(const JobView& job) {
   return job.tasks ? fmt::format("{}; {}", in_words(*job.tasks), message) : message;
 }
 
+std::string remark(const JobView& job) {
+  const std::optional<Instant> start = job.expected_start_time;
+  if (!start || !is_waiting(job.state) || job.reason == Reason::begin_time) return standing(job);
+  return fmt::format("expected {}; {}", local_time(*start), standing(job));
+}
+
 void print_jobs(const std::vector<JobView>& jobs) {
-  Table table({"ID", "NAME", "USER", "STATE", "CPUS", "TIME", "LIMIT", "DETAIL"});
+  const bool has_queues =
+      std::ranges::any_of(jobs, [](const JobView& job) { return job.queue != kDefaultQueue; });
+  const auto without_idle_column = [&](std::vector<std::string> cells) {
+    if (!has_queues) cells.erase(cells.begin() + kQueueColumn);
+    return cells;
+  };
+  Table table(without_idle_column(
+      {"ID", "NAME", "USER", "STATE", "QUEUE", "CPUS", "TIME", "LIMIT", "DETAIL"}));
   const Instant now = wall_clock();
   for (const JobView& job : jobs) {
     const bool timed = job.start_time && (job.tasks || !is_waiting(job.state));
-    table.add({job.id.text(), shortened(job.name, kLongestName), job.user,
-               std::string(name_of(job.state)),
-               std::to_string(job.request.ranks * job.request.cpus_per_rank),
-               timed ? stopwatch(job.end_time.value_or(now) - *job.start_time) : "-",
-               job.request.time ? stopwatch(*job.request.time) : "-", remark(job)});
+    table.add(without_idle_column(
+        {job.id.text(), shortened(job.name, kLongestName), job.user,
+         std::string(name_of(job.state)), job.queue, std::to_string(job.request.cpus()),
+         timed ? stopwatch(job.end_time.value_or(now) - *job.start_time) : "-",
+         job.request.time ? stopwatch(*job.request.time) : "-", remark(job)}));
   }
   table.print("", kStateColumn);
 }

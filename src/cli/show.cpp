@@ -9,8 +9,10 @@
 #include "base/posix.h"
 #include "base/size.h"
 #include "cli/output.h"
+#include "cli/priority.h"
 #include "cli/selection.h"
 #include "cli/show.h"
+#include "model/policy.h"
 #include "model/words.h"
 
 namespace sheaf::cli {
@@ -98,6 +100,8 @@ void print_facts(const JobDetail& job) {
   Table table;
   table.add({"Name", job.name});
   table.add({"User", job.user});
+  if (!job.group.empty() && job.group != kOtherUsers) table.add({"Group", job.group});
+  if (job.queue != kDefaultQueue) table.add({"Queue", job.queue});
   if (job.program) add_program(table, *job.program);
   if (!job.input.empty()) table.add({"Input", in_words(job.input)});
   table.add({job.tasks ? "Each asks" : "Asks for", sheaf::in_words(job.request)});
@@ -114,6 +118,9 @@ void print_facts(const JobDetail& job) {
     after.push_back(sheaf::in_words(dependency));
   if (!after.empty()) table.add({"Depends on", join(after, " ")});
   if (job.begin_time) table.add({"Not before", local_time(*job.begin_time)});
+  if (job.expected_start_time && job.reason != Reason::begin_time) {
+    table.add({"Expected", local_time(*job.expected_start_time)});
+  }
   if (!job.nodes.empty()) table.add({job.tasks ? "Latest node" : "Node", join(job.nodes, ", ")});
   if (const auto place =
           job.attempt_list.empty() ? std::nullopt : job.attempt_list.back().results) {
@@ -206,9 +213,10 @@ Result<Exit> why(const ParsedWords& words) {
   fmt::print("{}\n", headline(answer.id, answer.state, answer.message));
   for (const std::string& detail : answer.details) fmt::print("  {}\n", printable(detail));
   if (const auto start = answer.expected_start_time) {
-    fmt::print("  expected to start {} {}\n", answer.reason == Reason::begin_time ? "at" : "by",
+    fmt::print("  expected to start {} {}\n", answer.reason == Reason::begin_time ? "at" : "about",
                local_time(*start));
   }
+  if (answer.priority) print_priority(*answer.priority);
   if (!answer.conditions.empty()) print_conditions(answer);
   return Exit::success;
 }

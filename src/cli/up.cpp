@@ -8,6 +8,7 @@
 #include "cli/daemons.h"
 #include "cli/departure.h"
 #include "cli/output.h"
+#include "cli/policy.h"
 #include "cli/selection.h"
 #include "cli/up_options.h"
 #include "cli/wait.h"
@@ -35,6 +36,7 @@ Result<void> confine_to_node(UpOptions& options, const ParsedWords& words, const
                 "for a site of your own, set SHEAF_HOME to another folder");
   }
   options.settings.site = {};
+  options.settings.policy = {};
   options.settings.node.name = node.name;
   return {};
 }
@@ -67,6 +69,7 @@ Result<Exit> up(const ParsedWords& words) {
   Client client(home);
   const auto site = SHEAF_TRY(client.get<SiteView>("/v1/site"));
   for (const std::string& notice : site.notices) warn(notice);
+  for (const std::string& doubt : doubts_about(options.settings.policy)) warn(doubt);
   if (words.has("json")) print_json(site);
   if (!is_chatty()) return Exit::success;
   chat(fmt::format("Site {} is up in {}, for {}.", site.name, home.root.string(),

@@ -137,7 +137,7 @@ Result<void> try_out(const UpOptions& before, UpOptions& after) {
     return
         [&after, key](Error error) { return blame_config(after, located(key, std::move(error))); };
   };
-  auto& [site, node] = after.settings;
+  auto& [site, node, policy] = after.settings;
   if (!site.listen.empty()) {
     const auto settled = settle_listener(before.settings.site, site);
     SHEAF_TRY(after.listen.empty() ? settled.map_error(blame("listen")) : settled);

@@ -37,7 +37,9 @@ void give_up(Turn& turn, AttemptRecord& attempt) {
 }  // namespace
 
 std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt) {
-  if (!attempt.is_current() || attempt.orders.suspend) return std::nullopt;
+  // The time limit of a suspended job never passes.
+  const bool frozen = attempt.orders.suspend && (attempt.paused || !attempt.request.portable);
+  if (!attempt.is_current() || frozen) return std::nullopt;
   if (!attempt.orders.stop && !state.jobs.at(attempt.job).terms.requeue) return std::nullopt;
   const auto from = harmless_from(state, attempt, state.hosts.at(attempt.lead).down_since);
   if (!from) return std::nullopt;
@@ -49,8 +51,9 @@ std::optional<Instant> review_absences(Turn& turn) {
   std::optional<Instant> next;
   for (const auto& [node, host] : turn.state.hosts) {
     if (host.connected) continue;
-    for (const auto& [id, hold] : host.holds()) {
+    for (const AttemptId id : host.attempts()) {
       AttemptRecord& attempt = turn.state.attempts.at(id);
+      if (attempt.lead != node) continue;
       const auto deadline = deadline_of(turn.state, attempt);
       if (!deadline) continue;
       if (*deadline <= turn.now) {
@@ -70,6 +73,7 @@ void take_back(Turn& turn, AttemptRecord& attempt) {
   attempt.fate = Fate::outcome;
   turn.store(attempt);
   if (job.record.suspended != Restraint::none) {
+    attempt.paused = true;
     steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = true});
   }
   turn.log(job.ref(attempt.task), "returned",

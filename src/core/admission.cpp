@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "classad/expr.h"
 #include "core/dependencies.h"
+#include "core/routing.h"
 #include "model/words.h"
 #include "sched/ads.h"
 #include "sched/advice.h"
@@ -15,20 +16,74 @@
 namespace sheaf::core {
 namespace {
 
-std::vector<Error> foreign_names(const Terms& terms) {
-  std::vector<Error> warnings;
-  if (!terms.queue.empty() && terms.queue != kDefaultQueue) {
-    warnings.push_back({.message = fmt::format("this site has no queue or partition {}, so the job "
-                                               "goes to its default queue",
-                                               in_quotes(terms.queue)),
-                        .field = "queue"});
+// An account that is a group's name chooses that group. Any other is only a label.
+Result<void> check_account(const Policy& policy, const sched::Profile& job, const Terms& terms,
+                           std::vector<Error>& warnings) {
+  if (terms.account.empty() || lists(job.lineage, terms.account)) return {};
+  if (const Group* group = find_named(policy.groups, terms.account)) {
+    return fail({ErrorCode::forbidden, fmt::format("{} is not in group {}", job.user, group->name),
+                 "leave out --account; `sheaf shares` lists the groups", "account"});
   }
-  if (!terms.account.empty()) {
-    warnings.push_back({.message = fmt::format("this site has no accounts, so {} is only a label",
-                                               in_quotes(terms.account)),
-                        .field = "account"});
+  warnings.push_back({.message = fmt::format("this site has no {}, so {} is only a label",
+                                             policy.groups.empty() ? "accounts" : "such group",
+                                             in_quotes(terms.account)),
+                      .field = "account"});
+  return {};
+}
+
+Result<void> check_licences(const Policy& policy, const Request& request) {
+  for (const NamedCount& wanted : request.licences) {
+    if (find_named(policy.licences, wanted.name) != nullptr) continue;
+    std::vector<std::string> names;
+    names.reserve(policy.licences.size());
+    for (const NamedCount& licence : policy.licences) names.push_back(licence.name);
+    return fail({.message = "this site has no licence " + in_quotes(wanted.name),
+                 .hint = names.empty() ? "it counts none" : "it has " + sched::some_of(names),
+                 .field = "licences"});
   }
-  return warnings;
+  return {};
+}
+
+// `own` is what the job counts for already.
+Result<void> check_limits(SiteState& state, const sched::Profile& job, std::int64_t tasks,
+                          const Job::Tally& own) {
+  const std::vector<sched::QuotaId>& binding = state.party(state.party_of(job)).quotas;
+  sched::Quotas& quotas = state.quotas();
+  for (const auto& [id, amount] :
+       quotas.draws(binding, job.request, sched::least_amount(job.request))) {
+    const sched::Quota& quota = quotas[id];
+    if (amount <= quota.most) continue;
+    const bool is_licence = quota.measure == Measure::licences;
+    return invalid(
+        fmt::format("the job could never run: it needs {}, but {} {}", quota.in_words(amount),
+                    is_licence ? "the site has" : quota.of + " may have",
+                    quota.in_words(quota.most)),
+        "`sheaf shares` lists the limits");
+  }
+  for (const sched::QuotaId id : binding) {
+    const sched::Quota& quota = quotas[id];
+    const bool counted_there = own.party && std::ranges::count(state.party(*own.party).quotas, id);
+    const std::int64_t more = tasks - (counted_there ? own.tasks : 0);
+    if (quota.measure != Measure::submitted || more <= 0 || quota.used + more <= quota.most)
+      continue;
+    return fail(ErrorCode::conflict,
+                fmt::format("{} may have {}, and this would make {}", quota.of,
+                            quota.in_words(quota.most), quota.used + more),
+                "each task of an array counts, until it has ended");
+  }
+  return {};
+}
+
+// What the policy has to say of a job that has its queue.
+Result<void> check_policy(const Turn& turn, const sched::Profile& job, const Terms& terms,
+                          std::int64_t tasks, const Job::Tally& own) {
+  if (const Rule* rule = turn.state.rules().refuser(job, terms, turn.now)) {
+    return fail(ErrorCode::forbidden,
+                "the site refuses the job: " +
+                    (rule->message.empty() ? "it must meet " + rule->admit : rule->message));
+  }
+  SHEAF_TRY(check_licences(turn.state.policy(), job.request));
+  return check_limits(turn.state, job, tasks, own);
 }
 
 Result<void> check_expression(const char* field, const std::string& what, const std::string& text) {
@@ -90,8 +145,19 @@ std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job) {
   return warnings;
 }
 
+Result<Terms> readmit(const Turn& turn, const Job& job, Terms terms, std::int64_t more_tasks) {
+  const Policy& policy = turn.state.policy();
+  if (terms.queue == job.terms.queue && is_defunct(policy, terms.queue, turn.now)) {
+    terms.routed = true;
+  }
+  std::vector<Error> warnings;
+  terms = SHEAF_TRY(routed(turn.state, job.record.user, terms, turn.now, warnings));
+  SHEAF_TRY(check_policy(turn, sched::profile_of(policy, job.record.user, terms), terms,
+                         job.tally.tasks + more_tasks, job.tally));
+  return terms;
+}
+
 StoredJob new_job(const User& user, Terms terms, Instant now) {
-  terms.queue = kDefaultQueue;
   const std::int64_t total = terms.array ? terms.array->size() : 1;
   JobRecord record{.user = user, .tasks = {.total = total}, .submit_time = now};
   (terms.hold ? record.tasks.held : record.tasks.pending) = total;
@@ -104,22 +170,31 @@ StoredJob new_job(const User& user, Terms terms, Instant now) {
 
 Result<Reply> submit(Turn& turn, const Submit& input) {
   const Terms& asked = input.submission->terms;
+  const User& user = input.actor.user;
+  const Policy& policy = turn.state.policy();
   turn.recall(input.history);
-  const sched::Profile profile = sched::profile_of(input.actor.user, asked);
+  Reply reply;
+  SHEAF_TRY(check_expressions(asked.request));
+  Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, reply.warnings));
+  const sched::Profile profile = sched::profile_of(policy, user, terms);
+  SHEAF_TRY(check_account(policy, profile, terms, reply.warnings));
   SHEAF_TRY(check_feasible(turn.state, profile));
+  SHEAF_TRY(check_policy(turn, profile, terms, terms.array ? terms.array->size() : 1, {}));
   SHEAF_TRY(check_dependencies(turn, asked));
-  Reply reply{.warnings = foreign_names(asked)};
   std::ranges::move(doubts_about(turn, profile), std::back_inserter(reply.warnings));
-  if (input.submission->dry_run) return reply;
+  if (input.submission->dry_run) {
+    reply.terms = std::make_shared<Terms>(std::move(terms));
+    return reply;
+  }
 
-  StoredJob stored = new_job(input.actor.user, asked, turn.now);
+  StoredJob stored = new_job(user, std::move(terms), turn.now);
   reply.job = stored.record.id = turn.state.counters.job = JobId{raw(turn.state.counters.job) + 1};
   reply.tasks = stored.record.tasks.total;
   Job& job = turn.adopt(stored);
   turn.store(JobContent{.job = job.id(), .user = job.record.user, .submission = input.submission});
   turn.set_terms(job, std::move(stored.terms));
   turn.log({job.id()}, "submitted",
-           fmt::format("by {}, asking for {}", input.actor.user.name, in_words(asked.request)));
+           fmt::format("by {}, asking for {}", user.name, in_words(job.terms.request)));
   if (asked.hold) turn.send_back(job, job.all_tasks());
   set_blockers(turn.state, job, asked.dependencies);
   reconsider(turn, job, job.all_tasks());

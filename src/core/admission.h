@@ -5,14 +5,15 @@
 
 namespace sheaf::core {
 
-// The one queue of a site that has configured none.
-inline constexpr std::string_view kDefaultQueue = "default";
-
 // Refuses an expression that cannot be read, and a request that is too large for every known node.
 [[nodiscard]] Result<void> check_feasible(const SiteState& state, const sched::Profile& job);
 
 // Warns of unknown attributes, and of a job that no node matches. It is taken, since one may join.
 [[nodiscard]] std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job);
+
+// The terms under which a job may go on waiting, with `more_tasks` that are to run again.
+[[nodiscard]] Result<Terms> readmit(const Turn& turn, const Job& job, Terms terms,
+                                    std::int64_t more_tasks);
 
 // A dry run gets the same answer, and changes nothing.
 [[nodiscard]] Result<Reply> submit(Turn& turn, const Submit& input);

@@ -17,6 +17,7 @@ bool is_longer(std::optional<Seconds> limit, std::optional<Seconds> than) {
 std::string differences(const Terms& before, const Terms& after) {
   std::vector<std::string> parts;
   if (after.name != before.name) parts.push_back("named " + in_quotes(after.name));
+  if (after.queue != before.queue) parts.push_back("in queue " + after.queue);
   const Request& request = after.request;
   if (in_words(request) != in_words(before.request))
     parts.push_back("asks for " + in_words(request));
@@ -41,8 +42,13 @@ Result<Terms> amend(const Turn& turn, const Job& job, const Amendment& amendment
     return fail(ErrorCode::conflict,
                 "a job that has started keeps its name, because its output files may carry it");
   }
+  const Policy& policy = turn.state.policy();
+  if (!terms.routed && amendment.queue && find_named(policy.queues, terms.queue) == nullptr) {
+    return fail(ErrorCode::not_found, "there is no queue " + in_quotes(terms.queue),
+                "`sheaf queues` lists them");
+  }
   if (terms.request != job.terms.request) {
-    SHEAF_TRY(check_feasible(turn.state, sched::profile_of(job.record.user, terms)));
+    SHEAF_TRY(check_feasible(turn.state, sched::profile_of(policy, job.record.user, terms)));
   }
   return terms;
 }
@@ -57,12 +63,15 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
                                 const Actor& actor) {
   if (amendment == Amendment{}) return invalid("there is nothing to change");
   Terms terms = SHEAF_TRY(amend(turn, job, amendment));
-  const std::optional<Seconds> limit = terms.request.time;
   std::int64_t affected = job.tasks(State::pending).size() + job.tasks(State::held).size();
+  if (affected > 0 && (amendment.queue || terms.request != job.terms.request)) {
+    terms = SHEAF_TRY(readmit(turn, job, terms, 0));
+  }
+  const std::optional<Seconds> limit = terms.request.time;
   if (affected == 0) {
     Request untimed = terms.request;
     untimed.time = job.terms.request.time;
-    if (untimed != job.terms.request || terms.begin != job.terms.begin) {
+    if (untimed != job.terms.request || terms.begin != job.terms.begin || amendment.queue) {
       return fail(
           ErrorCode::conflict,
           fmt::format("job {} has started, so only its time limit can change", raw(job.id())),

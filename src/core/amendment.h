@@ -7,7 +7,7 @@
 
 namespace sheaf::core {
 
-// The job's terms with the amendment, if they would still be admitted. Changes nothing.
+// The job's terms with the amendment, if the nodes could run them. Changes nothing.
 [[nodiscard]] Result<Terms> amend(const Turn& turn, const Job& job, const Amendment& amendment);
 
 // Applies them to the tasks that start from now on, and logs what changed.

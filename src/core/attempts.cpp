@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "base/enum.h"
+#include "base/text.h"
 #include "core/dependencies.h"
+#include "core/routing.h"
+#include "sched/timeline.h"
 
 namespace sheaf::core {
 namespace {
@@ -24,14 +27,32 @@ void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant
 void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant time) {
   turn.log(job.ref(task), "requeued", std::move(why), time);
   turn.send_back(job, IndexSet(task));
+  if (is_defunct(turn.state.policy(), job.terms.queue, turn.now))
+    turn.state.queues_reviewed.reset();
   // Its counterpart may have been rerun since, and failed.
   reconsider(turn, job, IndexSet(task));
 }
 
-// What the user who stopped the attempt asked for.
+// Work that was taken away from its user is not charged, and says nothing of how long jobs take.
+void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
+                     const sched::Tenant& tenant, const Outcome& outcome) {
+  if (was_handed_back(outcome) || outcome.reason == Reason::lost ||
+      outcome.reason == Reason::preempted) {
+    return;
+  }
+  turn.store(turn.state.charge(tenant, attempt.suspended_since.value_or(outcome.end_time)));
+  if (attempt.is_staging()) return;
+  RunRecord record{job.record.user.name, tenant.kind};
+  record.run.took_s = std::chrono::duration<double>(outcome.usage.run_time).count();
+  turn.state.learn(record);
+  turn.store(std::move(record));
+}
+
+// What whoever stopped the attempt asked for.
 void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
-  if (attempt.fate == Fate::requeue) {
-    run_again(turn, job, attempt.task, "by " + attempt.stopped_by, outcome.end_time);
+  if (attempt.fate == Fate::requeue || attempt.fate == Fate::preempt) {
+    const char* const lead = attempt.fate == Fate::requeue ? "by " : "";
+    run_again(turn, job, attempt.task, lead + attempt.stopped_by, outcome.end_time);
     return;
   }
   end_task(turn, job, attempt.task,
@@ -51,7 +72,8 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   const bool completed = !outcome.reason;
 
   // Work that was finished before a cancellation reached it still counts.
-  if (attempt.fate == Fate::requeue || (attempt.fate == Fate::cancel && !completed)) {
+  if (attempt.fate == Fate::requeue || (attempt.fate == Fate::cancel && !completed) ||
+      outcome.reason == Reason::preempted) {
     meet_fate(turn, job, attempt, outcome);
   } else if (completed) {
     end_task(turn, job, task.index, {.state = State::completed, .exit_code = 0}, time);
@@ -73,11 +95,11 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   }
 }
 
-void start_attempt(Turn& turn, const sched::Placement& placement) {
+void start_attempt(Turn& turn, sched::Placement placement) {
   SiteState& state = turn.state;
   Job& job = state.jobs.at(placement.job);
-  const sched::Host& host = state.hosts.at(placement.node);
-  const sched::Hold& hold = host.holds().at(placement.attempt);
+  const sched::Tenant& tenant = state.tenants().at(placement.attempt);
+  const auto& [lead, hold] = tenant.holds.front();
 
   const TaskIndex index = job.eligible().front();
   const auto [entry, is_new] = job.task_records.try_emplace(index);
@@ -91,22 +113,29 @@ void start_attempt(Turn& turn, const sched::Placement& placement) {
   ++task.attempts;
   task.latest = placement.attempt;
 
-  const AttemptRecord attempt{.id = placement.attempt,
-                              .job = job.id(),
-                              .task = index,
-                              .task_number = task.number,
-                              .number = task.attempts,
-                              .lead = placement.node,
-                              .nodes = {host.spec.name},
-                              .request = job.terms.request,
-                              .granted = hold.resources,
-                              .gpu_ids = hold.gpu_ids,
-                              .start_time = turn.now,
-                              .orders = {.time_limit = job.terms.request.time},
-                              .longest_limit = job.terms.request.time};
-  state.attempts.emplace(attempt.id, attempt);
+  AttemptRecord attempt{.id = placement.attempt,
+                        .job = job.id(),
+                        .task = index,
+                        .task_number = task.number,
+                        .number = task.attempts,
+                        .lead = lead,
+                        .request = job.terms.request,
+                        .queue = job.terms.queue,
+                        .group = state.party(tenant.party).lineage.front(),
+                        .granted = hold.resources,
+                        .gpu_ids = hold.gpu_ids,
+                        .gpu_permille = hold.gpu_permille,
+                        .ready_time = placement.ready_since,
+                        .start_time = turn.now,
+                        .orders = {.time_limit = job.terms.request.time},
+                        .longest_limit = job.terms.request.time};
+  attempt.request.software = std::move(placement.software);
+  for (const auto& [node, part] : tenant.holds) {
+    attempt.nodes.push_back(state.hosts.at(node).spec.name);
+    if (node != lead) attempt.further.push_back({node, part.resources, part.gpu_ids});
+  }
   turn.store(attempt);
-  turn.send({placement.node, attempt});
+  turn.send({lead, attempt});
 
   JobRecord& record = job.record;
   if (job.is_array() && !record.start_time) turn.log({job.id()}, "started", "its first task began");
@@ -114,8 +143,9 @@ void start_attempt(Turn& turn, const sched::Placement& placement) {
   if (record.attempts++ == 0) turn.first_starts(job);
   record.nodes = attempt.nodes;
   turn.log(job.ref(index), "started",
-           fmt::format("attempt {} on {}", attempt.number, host.spec.name));
+           fmt::format("attempt {} on {}", attempt.number, join(attempt.nodes, ", ")));
   turn.move_tasks(job, IndexSet(index), {.state = state_of(attempt)});
+  state.attempts.emplace(placement.attempt, std::move(attempt));
 }
 
 AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task) {
@@ -138,7 +168,7 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
   }
   attempt.orders = orders;
   attempt.request.time = orders.time_limit;
-  renew_hold(turn.state, attempt);
+  renew_lease(turn.state, attempt);
   turn.store(attempt);
   turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = orders}});
 }
@@ -160,12 +190,17 @@ void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
 
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   AttemptRecord attempt = std::move(turn.state.attempts.extract(id).mapped());
-  turn.state.hosts.at(attempt.lead).release(id);
+  const sched::Tenant tenant = turn.state.release(id);
   // The node's clock is the better witness, but it may have been set wrongly.
   outcome.end_time = std::max(attempt.start_time, std::min(outcome.end_time, turn.now));
   if (outcome.reason == Reason::cancelled && attempt.fate == Fate::requeue) {
     outcome.reason = Reason::requeued;
     outcome.message = "requeued by " + attempt.stopped_by;
+  }
+  if (attempt.fate == Fate::preempt &&
+      (outcome.reason == Reason::cancelled || outcome.reason == Reason::lost)) {
+    outcome.reason = Reason::preempted;
+    outcome.message = "requeued " + attempt.stopped_by;
   }
 
   Job* job = attempt.is_current() ? turn.state.find(attempt.job) : nullptr;
@@ -181,24 +216,39 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
     attempt.outcome = outcome;
     turn.store(attempt);
   }
-  if (job != nullptr) act_on_outcome(turn, *job, attempt, outcome);
+  if (job == nullptr) return;
+  settle_accounts(turn, *job, attempt, tenant, outcome);
+  act_on_outcome(turn, *job, attempt, outcome);
 }
 
 void restart_clock(Turn& turn, AttemptRecord& attempt) {
   attempt.suspended_for = {};
   if (attempt.suspended_since) attempt.suspended_since = turn.now;
-  renew_hold(turn.state, attempt);
+  renew_lease(turn.state, attempt);
   turn.store(attempt);
 }
 
-void renew_hold(SiteState& state, const AttemptRecord& attempt) {
-  sched::Hold hold{.resources = attempt.granted, .gpu_ids = attempt.gpu_ids};
-  if (attempt.orders.time_limit && !attempt.orders.suspend) {
-    // Staging is expected to take no time, until it has.
-    hold.until = attempt.run_time_from.value_or(attempt.start_time) + attempt.suspended_for +
-                 *attempt.orders.time_limit;
+void renew_lease(SiteState& state, const AttemptRecord& attempt) {
+  const Job* job = state.find(attempt.job);
+  sched::Profile profile = job != nullptr ? job->profile(state.policy()) : sched::Profile{};
+  profile.request = attempt.request;
+  if (find_named(state.policy().queues, attempt.queue) != nullptr) profile.queue = attempt.queue;
+
+  // Staging is expected to take no time, until it has.
+  const Instant since = attempt.run_time_from.value_or(attempt.start_time) + attempt.suspended_for;
+  const Instant until = sched::end_of(attempt.request, since);
+  sched::Lease lease{.job = attempt.job,
+                     .since = since,
+                     .name = job != nullptr ? sched::hash_of_name(job->terms.name) : 0,
+                     .suspended = attempt.orders.suspend,
+                     .leaving = attempt.orders.stop};
+  if (attempt.yielded_to) lease.yielded = attempt.suspended_since.value_or(since);
+  lease.holds.emplace_back(attempt.lead, sched::Hold{attempt.granted, attempt.gpu_ids,
+                                                     attempt.gpu_permille, nullptr, until});
+  for (const auto& [node, granted, gpu_ids] : attempt.further) {
+    lease.holds.emplace_back(node, sched::Hold{granted, gpu_ids, kWholeGpu, nullptr, until});
   }
-  state.hosts[attempt.lead].take(attempt.id, std::move(hold));
+  state.admit(attempt.id, profile, state.party_of(profile), std::move(lease));
 }
 
 }  // namespace sheaf::core

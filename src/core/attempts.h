@@ -11,7 +11,7 @@ namespace sheaf::core {
 // A task that loses this many attempts is probably the cause, so it fails.
 inline constexpr int kMaxLosses = 5;
 
-void start_attempt(Turn& turn, const sched::Placement& placement);
+void start_attempt(Turn& turn, sched::Placement placement);
 
 // The attempt of a task that is staging, running or suspended.
 [[nodiscard]] AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task);
@@ -36,7 +36,7 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
 // The attempt's time limit counts from now.
 void restart_clock(Turn& turn, AttemptRecord& attempt);
 
-// What the attempt takes from its node, and until when.
-void renew_hold(SiteState& state, const AttemptRecord& attempt);
+// Tells the scheduler what the attempt takes from its nodes, and until when.
+void renew_lease(SiteState& state, const AttemptRecord& attempt);
 
 }  // namespace sheaf::core

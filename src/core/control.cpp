@@ -38,7 +38,8 @@ class Controller {
     const Job& job = *turn_.find(job_.id());
     reply_.state = state_in(job);
     if (job.terms.request != before) {
-      for (const Error& doubt : doubts_about(turn_, job.profile())) note(doubt.message);
+      for (const Error& doubt : doubts_about(turn_, job.profile(turn_.state.policy())))
+        note(doubt.message);
     }
     return reply_;
   }
@@ -100,6 +101,7 @@ class Controller {
     SHEAF_TRY(may_lift(job_.record.held, State::held));
     Job& job = live();
     if (whole()) job.record.held = Restraint::none;
+    if (job.tasks(State::pending).empty() && !held.empty()) job.record.freed_time = turn_.now;
     turn_.move_tasks(job, held, {.state = State::pending});
     if (!held.empty()) log("released", held);
     return {};
@@ -117,11 +119,15 @@ class Controller {
     if (whole()) job.record.suspended = on ? std::max(job.record.suspended, rank()) : Restraint{};
     IndexSet changed;
     IndexSet staging;
-    const IndexSet due = on ? tasks({State::staging, State::running}) : tasks({State::suspended});
-    due.for_each([&](TaskIndex task) {
+    job.active_among(scope_).for_each([&](TaskIndex task) {
       AttemptRecord& attempt = current_attempt(turn_, job, task);
-      if (attempt.orders.stop) return;
-      steer(turn_, attempt, {.time_limit = attempt.orders.time_limit, .suspend = on});
+      if (!on && attempt.yielded_to) {
+        note("what has been suspended to make room goes on only when its CPUs are free");
+      }
+      if (attempt.orders.stop || std::exchange(attempt.paused, on) == on) return;
+      steer(turn_, attempt,
+            {.time_limit = attempt.orders.time_limit, .suspend = on || attempt.yielded_to});
+      if (!on && attempt.yielded_to) return;
       note_if_down(attempt, "this takes effect when it returns");
       (state_of(attempt) == State::staging ? staging : changed).insert(task);
     });
@@ -144,11 +150,16 @@ class Controller {
       if (by_name || rerun == Rerun::all) ended.insert(tasks({State::completed}));
     }
     SHEAF_TRY(may_rerun(ended.size() + active.size()));
-    const Terms terms = SHEAF_TRY(amend(turn_, job_, input_.options.amendment));
+    const Terms terms =
+        SHEAF_TRY(amend(turn_, job_, input_.options.amendment).and_then([&](const Terms& amended) {
+          return readmit(turn_, job_, amended, ended.size());
+        }));
 
     Job& job = revive(turn_, input_.history, job_.id(), ended);
     if (whole() && rerun != Rerun::failed) job.record.suspended = Restraint::none;
-    if (input_.options.amendment != Amendment{}) change_terms(turn_, job, terms, input_.actor);
+    if (input_.options.amendment != Amendment{} || terms.queue != job.terms.queue) {
+      change_terms(turn_, job, terms, input_.actor);
+    }
     job.record.cancelled = false;
     // Its parents may be running again too, and it must not start on their old results.
     std::vector<Dependency> blockers = terms.dependencies;
@@ -161,6 +172,7 @@ class Controller {
     if (!ended.empty()) {
       log("requeued", ended);
       job.record.end_time.reset();
+      if (job.tasks(State::pending).empty()) job.record.freed_time = turn_.now;
     }
     turn_.send_back(job, ended);
     stop(active, Fate::requeue);

@@ -143,6 +143,7 @@ void reconsider(Turn& turn, Job& job, const IndexSet& scope) {
   if (changed) {
     set_blockers(turn.state, job, std::move(open));
     turn.touch(job);
+    if (job.record.attempts == 0 && !is_blocked(job)) job.record.freed_time = turn.now;
     if (job.record.blockers.empty() && !job.tasks(State::pending).empty()) {
       turn.log({job.id()}, "ready", "its dependencies are met");
     }

@@ -7,9 +7,8 @@
 #include "core/absence.h"
 #include "core/dependencies.h"
 #include "core/node_views.h"
-#include "model/words.h"
+#include "core/verdicts.h"
 #include "sched/advice.h"
-#include "sched/matching.h"
 
 namespace sheaf::core {
 namespace {
@@ -36,39 +35,6 @@ std::string awaited(const SiteState& state, const Dependency& blocker) {
       break;
   }
   return text + " to end";
-}
-
-// Only the things of which too little is free.
-std::string shortage(const sched::Host& host, const Request& request) {
-  const Resources need = sched::demand(request, host.spec);
-  const Resources free = host.free_for(request);
-  Resources wanted;
-  Resources left;
-  const auto compare = [&](auto part) {
-    if (need.*part == 0 || free.*part >= need.*part) return;
-    wanted.*part = need.*part;
-    left.*part = free.*part;
-  };
-  compare(&Resources::cpus);
-  compare(&Resources::memory_mib);
-  compare(&Resources::gpus);
-  compare(&Resources::tmp_mib);
-  if (wanted == Resources{}) return "it is about to start";
-  const std::string has = in_words(left);
-  return fmt::format("waiting for {}; node {} has {} free", in_words(wanted), host.spec.name,
-                     has.empty() ? "none" : has);
-}
-
-std::string holders(const SiteState& state, const sched::Host& host) {
-  std::set<JobId> jobs;
-  for (const auto& [id, hold] : host.holds()) jobs.insert(state.attempts.at(id).job);
-  std::vector<std::string> ids;
-  for (const JobId job : jobs) {
-    if (ids.size() < kMostListed) ids.push_back(std::to_string(raw(job)));
-  }
-  return fmt::format("node {} has given {} to {} {}{}", host.spec.name, in_words(host.allocated()),
-                     jobs.size() == 1 ? "job" : "jobs", join(ids, ", "),
-                     jobs.size() > ids.size() ? " and others" : "");
 }
 
 class Explainer {
@@ -103,7 +69,7 @@ class Explainer {
           fmt::format("the array may run only {} at once", counted(terms.throttle, "task")));
     }
     if (!why_.reason && state_.stopping) add(Reason::site_stopping, "the site is stopping");
-    if (!why_.reason) add_verdict();
+    if (!why_.reason) explain_verdict(why_, state_, job_, now);
     return why_;
   }
 
@@ -132,50 +98,6 @@ class Explainer {
     }
   }
 
-  void add_verdict() {
-    const Request& request = job_.terms.request;
-    const sched::Shape* shape = state_.backlog.shape_of(job_.id());
-    if (shape == nullptr || (!shape->verdict.node && shape->verdict.reason != Reason::no_node)) {
-      add(Reason::resources, "it is about to start");
-      return;
-    }
-    const sched::Verdict& verdict = shape->verdict;
-    if (!verdict.node) {
-      const std::string& obstacle = shape->prospects.obstacle;
-      add(Reason::no_node, obstacle.empty() ? "no node matches it at present" : obstacle);
-      return;
-    }
-    const auto found = state_.hosts.find(*verdict.node);
-    if (found == state_.hosts.end()) {
-      add(Reason::no_node, "the node that it was waiting for has just been removed");
-      return;
-    }
-    const sched::Host& host = found->second;
-    const JobId oldest = shape->ready.begin()->first;
-    if (verdict.reason == Reason::node_down) {
-      add(Reason::node_down, trouble_with(host));
-    } else if (verdict.behind) {
-      add(Reason::priority,
-          fmt::format("what is free on node {} is being kept for job {}, which {}", host.spec.name,
-                      raw(*verdict.behind),
-                      *verdict.behind < oldest ? "came first" : "the node prefers"));
-      why_.details.emplace_back(
-          "a job that ends before that one can start may go ahead of it: "
-          "`sheaf update` can shorten the time limit");
-    } else {
-      add(Reason::resources, shortage(host, request));
-      if (oldest == job_.id()) why_.expected_start_time = verdict.start;
-    }
-    if (oldest != job_.id()) {
-      why_.details.push_back(fmt::format("job {} asks for the same, and came first", raw(oldest)));
-    }
-    if (!host.holds().empty()) why_.details.push_back(holders(state_, host));
-    if (request.gpus > 0 && !host.health.busy_gpus.empty()) {
-      why_.details.push_back(fmt::format("programs outside Sheaf are using GPU {}",
-                                         join(host.health.busy_gpus, ", ")));
-    }
-  }
-
   const SiteState& state_;
   const Job& job_;
   std::optional<TaskIndex> task_;
@@ -191,7 +113,7 @@ Explanation explain_wait(const SiteState& state, const Job& job, std::optional<T
 
 void add_conditions(Explanation& why, const SiteState& state, const Job& job, Instant now) {
   if (state.hosts.empty()) return;
-  const sched::Profile profile = job.profile();
+  const sched::Profile profile = job.profile(state.policy());
   const sched::Sieve sieve(profile, state.hosts, now);
   const bool wants_node = why.reason == Reason::resources || why.reason == Reason::priority ||
                           why.reason == Reason::no_node || why.reason == Reason::node_down;
@@ -207,10 +129,17 @@ void add_conditions(Explanation& why, const SiteState& state, const Job& job, In
 std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord& attempt) {
   const sched::Host& host = state.hosts.at(attempt.lead);
   std::vector<std::string> remarks;
-  if (attempt.orders.stop) {
+  if (attempt.fate == Fate::preempt) {
+    remarks.push_back("being requeued " + attempt.stopped_by);
+  } else if (attempt.orders.stop) {
     remarks.push_back(fmt::format("being {} by {}",
                                   attempt.fate == Fate::requeue ? "requeued" : "cancelled",
                                   attempt.stopped_by));
+  } else if (state.notices.contains(attempt.id)) {
+    remarks.emplace_back("it has had notice to make room, and is requeued when its grace is over");
+  } else if (attempt.yielded_to) {
+    remarks.push_back(fmt::format("suspended to make room for job {}, until its CPUs are free",
+                                  raw(*attempt.yielded_to)));
   }
   if (!host.connected) remarks.push_back(trouble_with(host) + ", so this is its last known state");
   if (remarks.empty()) return {};

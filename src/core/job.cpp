@@ -21,6 +21,12 @@ bool Job::follows_tasks() const {
   return std::ranges::count(record.blockers, DependencyKind::aftercorr, &Dependency::kind) > 0;
 }
 
+Instant Job::ready_since() const {
+  const Instant submitted = record.submit_time;
+  return std::max(
+      {submitted, terms.begin.value_or(submitted), record.freed_time.value_or(submitted)});
+}
+
 TaskRef Job::ref(TaskIndex task) const {
   return {id(), is_array() ? std::optional(task) : std::nullopt};
 }

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "model/records.h"
-#include "sched/profile.h"
+#include "sched/backlog.h"
 
 namespace sheaf::core {
 
@@ -20,6 +20,11 @@ class Job {
   std::map<TaskIndex, TaskRecord> task_records;
   // The pending tasks whose counterparts have completed. Kept only while follows_tasks().
   IndexSet cleared;
+  // Its tasks that count against limits on submitted jobs, and whose those are.
+  struct Tally {
+    std::optional<sched::PartyId> party;
+    std::int64_t tasks = 0;
+  } tally;
 
   // Ended tasks' records are left out: only their states are needed.
   explicit Job(const StoredJob& stored);
@@ -27,7 +32,11 @@ class Job {
   [[nodiscard]] JobId id() const { return record.id; }
   [[nodiscard]] bool is_array() const { return terms.array.has_value(); }
   [[nodiscard]] bool ended() const { return has_ended(record.standing.state); }
-  [[nodiscard]] sched::Profile profile() const { return sched::profile_of(record.user, terms); }
+  [[nodiscard]] sched::Profile profile(const Policy& policy) const {
+    return sched::profile_of(policy, record.user, terms);
+  }
+  // Since when it has been free to start.
+  [[nodiscard]] Instant ready_since() const;
   [[nodiscard]] bool follows_tasks() const;
   [[nodiscard]] TaskRef ref(TaskIndex task) const;
 

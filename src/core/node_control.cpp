@@ -43,18 +43,31 @@ Result<void> may_remove(const sched::Host& host, std::int64_t tasks, bool force)
               "drain it and wait, or add --force to have them count as lost");
 }
 
+// The script runs on another node, which must be told to stop it.
+void withdraw_node(Turn& turn, AttemptRecord& attempt, NodeId node, const Actor& actor) {
+  std::erase_if(attempt.further, [&](const Allotment& it) { return it.node == node; });
+  if (attempt.is_current() && !attempt.orders.stop) {
+    const bool again = turn.state.jobs.at(attempt.job).terms.requeue;
+    return stop_attempt(turn, attempt, again ? Fate::requeue : Fate::cancel, actor.user.name);
+  }
+  renew_lease(turn.state, attempt);
+  turn.store(attempt);
+}
+
 void remove(Turn& turn, const sched::Host& host, const ControlNode& input) {
   NodeRecord record = host;
-  while (!host.holds().empty()) {
-    const AttemptId attempt = host.holds().begin()->first;
+  for (const AttemptId attempt : host.attempts()) {
+    if (AttemptRecord& wide = turn.state.attempts.at(attempt); wide.lead != record.id) {
+      withdraw_node(turn, wide, record.id, input.actor);
+      continue;
+    }
     turn.send({record.id, link::Steer{.attempt = attempt, .orders = {.stop = true}}});
     end_attempt(turn, attempt,
                 {.reason = Reason::lost,
                  .message = fmt::format("node {} was removed {}", host.spec.name, signed_by(input)),
                  .end_time = turn.now});
   }
-  turn.state.hosts.erase(record.id);
-  turn.state.matchmaker.node_removed();
+  turn.state.remove_node(record.id);
   record.removed = true;
   turn.store(std::move(record));
 }

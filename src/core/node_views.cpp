@@ -52,7 +52,7 @@ Result<const sched::Host*> node_named(const SiteState& state, std::string_view n
 
 std::vector<TaskRef> tasks_on(const SiteState& state, const sched::Host& host) {
   std::vector<TaskRef> tasks;
-  for (const auto& [id, hold] : host.holds()) {
+  for (const AttemptId id : host.attempts()) {
     const AttemptRecord& attempt = state.attempts.at(id);
     if (attempt.is_current()) tasks.push_back(state.jobs.at(attempt.job).ref(attempt.task));
   }

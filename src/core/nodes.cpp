@@ -51,10 +51,9 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   turn.send({input.node, link::Welcome{}});
 
   std::set<AttemptId> held(hello.attempts.begin(), hello.attempts.end());
-  std::vector<AttemptId> expected;
-  for (const auto& [id, hold] : host.holds()) expected.push_back(id);
-  for (const AttemptId id : expected) {
+  for (const AttemptId id : host.attempts()) {
     AttemptRecord& attempt = state.attempts.at(id);
+    if (attempt.lead != input.node) continue;
     if (held.erase(id) > 0) {
       take_back(turn, attempt);
       turn.send({input.node, link::Steer{.attempt = id, .orders = attempt.orders}});

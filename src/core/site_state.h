@@ -10,27 +10,24 @@
 
 #include "core/job.h"
 #include "model/records.h"
-#include "sched/backlog.h"
-#include "sched/host.h"
+#include "sched/board.h"
 
 namespace sheaf::core {
 
-struct SiteState {
+struct SiteState : sched::Board {
   Seconds node_timeout{60};  // See absence.h.
   Counters counters;
   std::map<JobId, Job> jobs;
   std::map<AttemptId, AttemptRecord> attempts;  // Those with no outcome yet.
-  sched::Hosts hosts;
-  bool stopping = false;  // Starts nothing more.
+  bool stopping = false;                        // Starts nothing more.
 
   // The rest is derived, so that no input has to search the jobs.
-  sched::Backlog backlog;
-  sched::Matchmaker matchmaker;
   std::set<std::pair<JobId, JobId>> dependants;       // (parent, child): told of its start and end.
   std::set<std::pair<JobId, JobId>> followers;        // (parent, child): told of each of its tasks.
   std::set<std::pair<Instant, JobId>> alarms;         // Begin times that have not come.
   std::set<std::pair<std::size_t, JobId>> namesakes;  // By a hash of user and name.
-  std::optional<Instant> next_review;  // When time alone may change what the scheduler decides.
+  std::optional<Instant> next_review;      // When time alone may change what the scheduler decides.
+  std::optional<Instant> queues_reviewed;  // Empty if not since the policy was set.
 
   [[nodiscard]] const Job* find(JobId id) const;
   [[nodiscard]] Job* find(JobId id);

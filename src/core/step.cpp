@@ -3,43 +3,18 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
-#include "core/absence.h"
 #include "core/admission.h"
 #include "core/attempts.h"
 #include "core/control.h"
 #include "core/dependencies.h"
 #include "core/node_control.h"
 #include "core/nodes.h"
+#include "core/policy_change.h"
+#include "core/scheduling.h"
 #include "core/turn.h"
-#include "sched/pass.h"
 
 namespace sheaf::core {
 namespace {
-
-void schedule(Turn& turn) {
-  SiteState& state = turn.state;
-  while (!state.alarms.empty() && state.alarms.begin()->first <= turn.now) {
-    turn.offer(state.jobs.at(state.alarms.begin()->second));
-  }
-  state.next_review = review_absences(turn);
-  turn.settle();
-  // A start can free a job that waits `after` it, so go on until nothing more starts.
-  while (!state.stopping) {
-    const auto placements = sched::run_pass(state.backlog, state.hosts, state.matchmaker,
-                                            state.counters.attempt, turn.now);
-    if (placements.empty()) break;
-    for (const sched::Placement& placement : placements) start_attempt(turn, placement);
-    turn.settle();
-  }
-
-  sched::Variance awaited;
-  for (const auto& [profile, shape] : state.backlog.shapes()) awaited.add(shape.prospects.variance);
-  watch_readings(turn, awaited.readings);
-  if (awaited.time) {
-    state.next_review =
-        std::min(turn.now + sched::kTimeStep, state.next_review.value_or(Instant::max()));
-  }
-}
 
 Result<Reply> wind_down(Turn& turn, const Actor& actor) {
   if (!actor.admin) return fail(ErrorCode::forbidden, "only an administrator can stop the site");
@@ -68,6 +43,7 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const ReadingsChanged& it) { readings_reported(turn, it); },
                  [&](const AttemptBegan& it) { beginning_reported(turn, it); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
+                 [&](const SetPolicy& it) { set_policy(turn, it.policy); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
              },
@@ -75,11 +51,16 @@ Effects step(SiteState& state, const Input& input, Instant now) {
   return turn.finish(std::move(reply));
 }
 
-Effects restore(SiteState& state, const Snapshot& snapshot, Instant now) {
+Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<const Policy> policy,
+                Instant now) {
+  state.set_policy(std::move(policy), snapshot.usage);
+  for (const RunRecord& run : snapshot.runs) state.learn(run);
   state.counters = snapshot.counters;
   Turn turn(state, now);
   for (const NodeRecord& node : snapshot.nodes) {
-    static_cast<NodeRecord&>(state.hosts[node.id]) = node;
+    sched::Host& host = state.hosts[node.id];
+    static_cast<NodeRecord&>(host) = node;
+    state.node_changed(host);
   }
   for (const StoredJob& stored : snapshot.jobs) {
     Job& job = turn.adopt(stored);
@@ -92,13 +73,13 @@ Effects restore(SiteState& state, const Snapshot& snapshot, Instant now) {
       attempt.fate = Fate::abandoned;
       attempt.orders = {.stop = true};
     }
-    renew_hold(state, attempt);
+    renew_lease(state, attempt);
   }
   // A node's silence counts only while the site is there to hear it.
   for (auto& [id, host] : state.hosts) {
-    host.id = id;
     host.down_since = now;
-    state.matchmaker.node_changed(host);
+    // An attempt may name a node whose record was damaged.
+    if (std::exchange(host.id, id) != id) state.node_changed(host);
   }
   for (auto& [id, job] : state.jobs) reconsider(turn, job, job.all_tasks());
   return turn.finish({});

@@ -75,6 +75,11 @@ struct AttemptEnded {
   link::Ended ended;
 };
 
+// Running jobs carry on, and waiting ones keep their age.
+struct SetPolicy {
+  std::shared_ptr<const Policy> policy;
+};
+
 // Starts what can start. The caller sends one after other inputs, and at next_alarm().
 struct Schedule {};
 
@@ -83,8 +88,9 @@ struct WindDown {
   Actor actor;
 };
 
-using Input = std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged,
-                           ReadingsChanged, AttemptBegan, AttemptEnded, Schedule, WindDown>;
+using Input =
+    std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged,
+                 AttemptBegan, AttemptEnded, SetPolicy, Schedule, WindDown>;
 
 // An AttemptRecord orders its launch; the caller adds the program from the store.
 struct Message {
@@ -97,6 +103,7 @@ struct Reply {
   std::int64_t tasks = 0;        // How many the input changed.
   State state = State::pending;  // Of a Control's target, afterwards.
   std::vector<Error> warnings;
+  std::shared_ptr<const Terms> terms;  // Of a dry run: as the job would be queued.
 };
 
 struct Effects {
@@ -108,7 +115,8 @@ struct Effects {
 [[nodiscard]] Effects step(SiteState& state, const Input& input, Instant now);
 
 // Fills an empty state. The effects settle whatever waited for a job that has been set aside.
-[[nodiscard]] Effects restore(SiteState& state, const Snapshot& snapshot, Instant now);
+[[nodiscard]] Effects restore(SiteState& state, const Snapshot& snapshot,
+                              std::shared_ptr<const Policy> policy, Instant now);
 
 // Drops ended jobs and tasks from memory, now that these changes are on disk.
 void forget_stored(SiteState& state, std::span<const Change> stored);

@@ -51,6 +51,9 @@ Job& Turn::adopt(const StoredJob& stored) {
 void Turn::set_terms(Job& job, Terms terms) {
   state.namesakes.erase(namesake_key(job));
   if (job.terms.begin) state.alarms.erase({*job.terms.begin, job.id()});
+  state.backlog.remove(job.id());
+  count_submitted(job, 0);
+  job.tally = {};
   const bool renamed = job.terms.name != terms.name;
   job.terms = std::move(terms);
   store(TermsRecord{.job = job.id(), .terms = job.terms});
@@ -100,13 +103,14 @@ void Turn::forsake(const TaskRecord& task) {
   // Its node is down, and gets these orders when it returns.
   found->second.fate = Fate::abandoned;
   found->second.orders.stop = true;
+  state.set_leaving(task.latest);
   store(found->second);
 }
 
 void Turn::set_node(NodeRecord node) {
   sched::Host& host = state.hosts[node.id];
   static_cast<NodeRecord&>(host) = node;
-  state.matchmaker.node_changed(host);
+  state.node_changed(host);
   store(std::move(node));
 }
 
@@ -157,7 +161,13 @@ void Turn::conclude(Job& job) {
   if (first_start || just_ended) tell_dependants(*this, job.id());
 }
 
-void Turn::offer(const Job& job) {
+void Turn::count_submitted(Job& job, std::int64_t tasks) {
+  const auto& [party, before] = job.tally;
+  if (party) state.quotas().count_submitted(state.party(*party).quotas, tasks - before);
+  job.tally.tasks = tasks;
+}
+
+void Turn::offer(Job& job) {
   const Terms& terms = job.terms;
   if (job.ended()) {
     state.namesakes.erase(namesake_key(job));
@@ -175,7 +185,17 @@ void Turn::offer(const Job& job) {
   std::int64_t ready = job.eligible().size();
   if (terms.throttle > 0) ready = std::min(ready, terms.throttle - job.active_tasks());
   if (early || is_blocked(job) || job.record.suspended != Restraint::none) ready = 0;
-  state.backlog.set(job.id(), job.profile(), ready);
+
+  const sched::Ready entry{std::max<std::int64_t>(ready, 0), job.ready_since(),
+                           sched::hash_of_name(terms.name)};
+  const bool joins = ready > 0 && state.backlog.shape_of(job.id()) == nullptr;
+  if (joins || !job.tally.party) {
+    sched::Profile profile = job.profile(state.policy());
+    job.tally.party = state.party_of(profile);
+    if (joins) state.backlog.add(job.id(), std::move(profile), entry);
+  }
+  if (!joins) state.backlog.update(job.id(), entry);
+  count_submitted(job, job.record.tasks.total - job.record.tasks.ended());
 }
 
 Effects Turn::finish(Result<Reply> reply) {

@@ -2,7 +2,7 @@
 // store and the scheduler's backlog cannot disagree.
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -43,7 +43,12 @@ class Turn {
 
   void log(const TaskRef& about, std::string_view kind, std::string message,
            std::optional<Instant> time = {});
-  void store(Change change) { effects_.changes.push_back(std::move(change)); }
+  template <class Record>
+  void store(Record&& record) {
+    // Records are large, and most inputs change a few.
+    if (effects_.changes.empty()) effects_.changes.reserve(kUsualChanges);
+    effects_.changes.emplace_back(std::forward<Record>(record));
+  }
   void send(Message message) { effects_.messages.push_back(std::move(message)); }
 
   // Follows the consequences through, however long the chain of dependants.
@@ -51,15 +56,18 @@ class Turn {
   [[nodiscard]] Effects finish(Result<Reply> reply);
 
   // Gives the scheduler the number of the job's tasks that could start now.
-  void offer(const Job& job);
+  void offer(Job& job);
 
  private:
+  static constexpr std::size_t kUsualChanges = 8;
+
   struct TaskNews {
     JobId job;
     IndexSet tasks;
   };
 
   void conclude(Job& job);
+  void count_submitted(Job& job, std::int64_t tasks);
 
   Counters counters_before_;
   Effects effects_;
@@ -68,7 +76,7 @@ class Turn {
   std::set<JobId> changed_;
   std::set<JobId> first_starts_;
   std::map<JobId, Instant> end_times_;
-  std::deque<TaskNews> task_news_;
+  std::list<TaskNews> task_news_;
 };
 
 }  // namespace sheaf::core

@@ -29,14 +29,15 @@ Result<void> serve(Daemon daemon, const ParsedWords& words, const net::Task& rea
   const auto chosen = words.last("home");
   const Home home = chosen ? Home{std::filesystem::absolute(*chosen)} : Home::own();
   SHEAF_TRY(make_folder(home.root, 0711));
-  const UpOptions options = SHEAF_TRY(recall_options(home));
+  UpOptions options = SHEAF_TRY(recall_options(home));
   const Fd pid_file = SHEAF_TRY(claim_pid_file(home.pid_file(daemon)));
 
   net::Loop loop;
   for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [&loop] { loop.stop(); });
   log::info("{} {} is starting in {}", name_of(daemon), SHEAF_VERSION, home.root.string());
   if (daemon == Daemon::agent) return agent::run(loop, home, options.settings.node, ready);
-  return site::run(loop, home, options.settings.site, words.has("stopping"), ready);
+  return site::run(loop, home, options.settings.site, std::move(options.settings.policy),
+                   words.has("stopping"), ready);
 }
 
 int status_of(const Result<void>& done) {

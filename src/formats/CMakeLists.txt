@@ -1,1 +1,1 @@
-sheaf_library(formats sheaf_classad sheaf_model sheaf_toml)
+sheaf_library(formats sheaf_classad sheaf_model sheaf_toml ${ZLIB})

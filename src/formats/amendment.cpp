@@ -11,12 +11,16 @@ namespace {
 
 constexpr auto kOptions = std::to_array<Option>({
     {"job-name", 'J', "NAME", "rename the job"},
+    {"queue", 'p', "NAME", "move it to this queue; '' lets the site choose"},
+    {"partition", 0, "NAME"},
     {"cpus-per-task", 'c', "N", "CPUs for each rank"},
     {"ntasks", 'n', "N", "ranks to make room for"},
     {"mem", 0, "SIZE", "memory on each node: 512M, 1.5G; 0 for all of it"},
     {"time", 't', "TIME", "time limit: 2h30m; +30m to add to it; 0 for none"},
     {"gpus", 'G', "[TYPE:]N", "GPUs on each node"},
     {"gres", 0, "gpu[:TYPE]:N"},
+    {"gpu-mem", 0, "SIZE", "memory on each GPU; 0 for any"},
+    {"licenses", 'L', "NAME[:N]", "licences; '' for none"},
     {"tmp", 0, "SIZE", "scratch space; 0 for no limit"},
     {"requirements", 0, "EXPR", "run only where this holds; '' for anywhere"},
     {"rank", 0, "EXPR", "prefer the node where this is highest; '' for the fastest"},
@@ -29,6 +33,9 @@ constexpr auto kOptions = std::to_array<Option>({
 void note(std::string_view name, const Wishes& wishes, Amendment& amendment) {
   const Terms& terms = wishes.terms;
   if (name == "job-name") amendment.name = terms.name;
+  if (name == "queue" || name == "partition") amendment.queue = terms.queue;
+  if (name == "licenses") amendment.licences = terms.request.licences;
+  if (name == "gpu-mem") amendment.gpu_memory_mib = terms.request.gpu_memory_mib.value_or(0);
   if (name == "cpus-per-task") amendment.cpus_per_rank = terms.request.cpus_per_rank;
   if (name == "ntasks") amendment.ranks = wishes.ranks;
   if (name == "mem") amendment.memory_mib = to_mib(wishes.memory.at("mem").amount);
@@ -41,6 +48,7 @@ void note(std::string_view name, const Wishes& wishes, Amendment& amendment) {
   if (name == "begin") amendment.begin = terms.begin;
   if (name == "gpus" || name == "gres") {
     amendment.gpus = static_cast<int>(wishes.gpus.amount);
+    amendment.gpu_permille = terms.request.gpu_permille;
     amendment.gpu_type = terms.request.gpu_type;
   }
 }

@@ -13,6 +13,7 @@
 #include "base/time.h"
 #include "formats/home.h"
 #include "model/node.h"
+#include "model/policy.h"
 #include "model/software.h"
 
 namespace sheaf {
@@ -40,6 +41,8 @@ struct NodeSettings {
   std::optional<int> cpus;
   std::optional<std::int64_t> memory_mib;
   std::optional<std::vector<std::string>> gpus;  // The model of each, which may be empty.
+  std::optional<std::int64_t> gpu_memory_mib;    // Of each.
+  bool share_gpus = false;
   std::string scratch;
   std::optional<std::int64_t> tmp_mib;
   bool cgroups = true;
@@ -58,15 +61,16 @@ struct NodeSettings {
   bool operator==(const NodeSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
-                      (name, cpus, memory_mib, gpus, scratch, tmp_mib, cgroups, kill_grace,
-                       attributes, requirements, rank, software, accounts, network, unconfined,
-                       isolation, first_guest_uid, last_guest_uid, cache_mib))
+                      (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
+                       cgroups, kill_grace, attributes, requirements, rank, software, accounts,
+                       network, unconfined, isolation, first_guest_uid, last_guest_uid, cache_mib))
 
 struct Settings {
   SiteSettings site;
   NodeSettings node;
+  Policy policy;
 };
-BOOST_DESCRIBE_STRUCT(Settings, (), (site, node))
+BOOST_DESCRIBE_STRUCT(Settings, (), (site, node, policy))
 
 // What `sheaf up` remembers. Its options win over the file.
 struct UpOptions {
@@ -89,6 +93,8 @@ inline constexpr int kMostGpus = 1024;
 
 // Errors name the file and line, and for an unknown key the nearest known one.
 [[nodiscard]] Result<Settings> parse_config(std::string_view text, const std::string& file);
+
+[[nodiscard]] Result<Settings> read_config(const std::string& path);
 
 // Reads the file that the options name, and applies the others to it.
 [[nodiscard]] Result<Settings> resolve_settings(const UpOptions& options);

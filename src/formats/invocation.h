@@ -16,10 +16,13 @@ struct AttemptFacts {
   int attempt = 1;
   std::string user;
   std::string site;
-  std::string node;
+  std::string node;  // That runs the script.
+  std::vector<std::string>
+      nodes;          // All of them, that one first. It may be left out if it is alone.
   Request request;    // As it stood when the attempt began.
   Resources granted;  // More than the request, for an exclusive job.
   std::vector<std::string> gpu_ids;
+  int gpu_permille = kWholeGpu;
   bool node_has_gpus = false;  // Then a job that was given none must see none.
   SweepRow row;
 };

@@ -20,7 +20,8 @@ class Describer {
         terms_(terms),
         program_(program),
         facts_(facts),
-        cpus_(std::max(facts.granted.cpus, 1)) {}
+        cpus_(std::max(facts.granted.cpus, 1)),
+        nodes_(facts.nodes.empty() ? std::vector{facts.node} : facts.nodes) {}
 
   void sweep() {
     for (std::size_t at = 0; at < std::min(program_.columns.size(), facts_.row.size()); ++at) {
@@ -36,6 +37,10 @@ class Describer {
     set("SHEAF_JOB_ID", raw(facts_.job));
     if (terms_.array) set("SHEAF_TASK_ID", facts_.task);
     set("SHEAF_ATTEMPT", facts_.attempt);
+    if (nodes_.size() > 1) set("SHEAF_NODES", join(nodes_, ","));
+    if (facts_.gpu_permille < kWholeGpu)
+      set("SHEAF_GPU_FRACTION", 1.0 * facts_.gpu_permille / kWholeGpu);
+    if (const auto& memory = facts_.request.gpu_memory_mib) set("SHEAF_GPU_MEMORY_MIB", *memory);
     if (!program_.luggage) set("PWD", program_.directory);
     if (facts_.node_has_gpus || !facts_.gpu_ids.empty()) {
       set("CUDA_VISIBLE_DEVICES", join(facts_.gpu_ids, ","));
@@ -49,14 +54,17 @@ class Describer {
     for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, raw(facts_.task_number));
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS"}) set(name, request.ranks);
     for (const char* name : {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"}) set(name, request.nodes);
-    for (const char* name : {"SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE"}) set(name, cpus_);
+    set("SLURM_CPUS_ON_NODE", cpus_);
+    const bool as_asked = nodes_.size() > 1 && !request.exclusive;
+    set("SLURM_JOB_CPUS_PER_NODE", as_asked ? on_each_node(request.cpus_per_rank)
+                                   : nodes_.size() > 1
+                                       ? fmt::format("{}(x{})", cpus_, nodes_.size())
+                                       : std::to_string(cpus_));
     for (const char* name : {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"}) set(name, 0);
-    for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURMD_NODENAME"}) {
-      set(name, facts_.node);
-    }
-    for (const char* name : {"SLURM_TASKS_PER_NODE", "SLURM_NTASKS_PER_NODE"}) {
-      set(name, ranks_here());
-    }
+    for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) set(name, join(nodes_, ","));
+    set("SLURMD_NODENAME", facts_.node);
+    set("SLURM_TASKS_PER_NODE", on_each_node(1));
+    set("SLURM_NTASKS_PER_NODE", request.ranks_on(0));
     set("SLURM_CPUS_PER_TASK", request.cpus_per_rank);
     set("SLURM_JOB_NAME", terms_.name);
     set("SLURM_JOB_USER", facts_.user);
@@ -104,7 +112,7 @@ class Describer {
       set("PBS_ARRAY_ID", fmt::format("{}[]", id));
       for (const char* name : {"PBS_ARRAY_INDEX", "PBS_ARRAYID"}) set(name, facts_.task);
     }
-    node_file("PBS_NODEFILE", facts_.node, ranks_here());
+    node_file("PBS_NODEFILE", [&](int node) { return facts_.request.ranks_on(node); });
   }
 
   void lsf() {
@@ -119,22 +127,24 @@ class Describer {
     set("LSB_QUEUE", terms_.queue);
     set("LSB_SUB_HOST", program_.submit_host);
     set_folder("LS_SUBCWD", program_.submit_directory);
-    const int slots = facts_.request.cpus_per_node();
+    const int slots = facts_.request.cpus();
     for (const char* name : {"LSB_DJOB_NUMPROC", "LSB_MAX_NUM_PROCESSORS"}) set(name, slots);
-    set("LSB_MCPU_HOSTS", fmt::format("{} {}", facts_.node, slots));
+    set("LSB_MCPU_HOSTS", join(each_node([&](const std::string& name, int at) {
+                                 return fmt::format("{} {}", name, slots_on(at));
+                               }),
+                               " "));
     if (terms_.array) {
       set("LSB_JOBINDEX_END", terms_.array->back());
       set("LSB_JOBINDEX_STEP", terms_.array->step());
     }
-    node_file("LSB_DJOB_HOSTFILE", facts_.node, slots);
+    node_file("LSB_DJOB_HOSTFILE", [&](int node) { return slots_on(node); });
     set("LSB_HOSTS", join(invocation_.node_file_lines, " "));
   }
 
   void gridengine() {
-    const int slots = facts_.request.cpus_per_node();
     set("JOB_ID", raw(facts_.job));
     for (const char* name : {"JOB_NAME", "REQUEST"}) set(name, terms_.name);
-    set("NSLOTS", slots);
+    set("NSLOTS", facts_.request.cpus());
     set("NHOSTS", facts_.request.nodes);
     set("NQUEUES", 1);
     set("QUEUE", terms_.queue);
@@ -159,8 +169,10 @@ class Describer {
       }
     }
     const std::string queue = terms_.queue.empty() ? "all.q" : terms_.queue;
-    node_file("PE_HOSTFILE", fmt::format("{0} {1} {2}@{0} UNDEFINED", facts_.node, slots, queue),
-              1);
+    invocation_.node_file_variables = {"PE_HOSTFILE"};
+    invocation_.node_file_lines = each_node([&](const std::string& name, int at) {
+      return fmt::format("{0} {1} {2}@{0} UNDEFINED", name, slots_on(at), queue);
+    });
   }
 
   void htcondor() {
@@ -179,13 +191,38 @@ class Describer {
     invocation_.directory_variables.emplace_back(name);
   }
 
-  void node_file(const char* variable, const std::string& line, int times) {
+  // `times` says how many lines each node has.
+  template <class Times>
+  void node_file(const char* variable, Times times) {
     invocation_.node_file_variables = {variable};
-    invocation_.node_file_lines.assign(static_cast<std::size_t>(times), line);
+    for (int at = 0; at < std::ssize(nodes_); ++at) {
+      invocation_.node_file_lines.insert(invocation_.node_file_lines.end(), times(at), nodes_[at]);
+    }
   }
 
-  [[nodiscard]] int ranks_here() const {
-    return facts_.request.cpus_per_node() / facts_.request.cpus_per_rank;
+  // `text` takes a node's name and its place among the job's.
+  template <class Text>
+  [[nodiscard]] std::vector<std::string> each_node(Text text) const {
+    std::vector<std::string> texts;
+    texts.reserve(nodes_.size());
+    for (int at = 0; at < std::ssize(nodes_); ++at) texts.push_back(text(nodes_[at], at));
+    return texts;
+  }
+
+  // As Slurm writes it: "3,2(x4)".
+  [[nodiscard]] std::string on_each_node(int for_each_rank) const {
+    const Request& request = facts_.request;
+    const auto run = [&](int nodes, int ranks) {
+      return fmt::format("{}{}", ranks * for_each_rank,
+                         nodes > 1 ? fmt::format("(x{})", nodes) : "");
+    };
+    const int fuller = request.ranks % request.nodes;
+    const std::string rest = run(request.nodes - fuller, request.ranks / request.nodes);
+    return fuller == 0 ? rest : run(fuller, request.ranks_on(0)) + "," + rest;
+  }
+
+  [[nodiscard]] int slots_on(int node) const {
+    return facts_.request.ranks_on(node) * facts_.request.cpus_per_rank;
   }
 
   Invocation& invocation_;
@@ -193,6 +230,7 @@ class Describer {
   const Program& program_;
   const AttemptFacts& facts_;
   int cpus_;
+  std::vector<std::string> nodes_;
 };
 
 }  // namespace

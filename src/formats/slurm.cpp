@@ -42,6 +42,11 @@ Result<Share> parse_tmp(std::string_view value) {
   return Share{bytes};
 }
 
+Result<std::optional<std::int64_t>> parse_gpu_memory(std::string_view value) {
+  const std::int64_t bytes = SHEAF_TRY(parse_bytes(value, kMiB));
+  return bytes > 0 ? std::optional(to_mib(bytes)) : std::nullopt;
+}
+
 Result<OpenMode> parse_open_mode(std::string_view value) {
   if (is_one_of(lower(value), "append a")) return OpenMode::append;
   if (is_one_of(lower(value), "truncate t")) return OpenMode::truncate;
@@ -142,7 +147,12 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"mem-per-cpu", 0, "SIZE", "memory for each CPU"}, set_memory<Per::cpu>, "memory"},
   {{"time", 't', "TIME", "time limit: 90s, 2h30m, 45 (minutes), 2:30:00, 1-12"},
    set_parsed<&Request::time, parse_time_limit>, "time"},
-  {{"gpus", 'G', "[TYPE:]N", "GPUs for the job"}, set_gpus<Per::job>, "gpus"},
+  {{"gpus", 'G', "[TYPE:]N", "GPUs for the job; 0.25 for part of one"},
+   set_gpus<Per::job>, "gpus"},
+  {{"gpu-mem", 0, "SIZE", "memory on each GPU; without --gpus, that much of one"},
+   set_parsed<&Request::gpu_memory_mib, parse_gpu_memory>, "gpus"},
+  {{"licenses", 'L', "NAME[:N]", "licences or other counted resources: matlab:2,ansys"},
+   set_parsed<&Request::licences, parse_licences>, "licences"},
   {{"gres", 0, "gpu[:TYPE]:N", "GPUs on each node"}, slurm::set_gres, "gpus"},
   {{"tmp", 0, "SIZE", "scratch space in the job's private TMPDIR"},
    set_parsed<&Wishes::tmp, parse_tmp>, "tmp"},
@@ -169,9 +179,9 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"build", 0, "TEXT", "run this shell text first, once for each kind of node"},
    set_build, "build"},
   {{"conda", 0, "ARCHIVE", "run in this packed conda environment"}, set_conda, "conda"},
-  {{"queue", 'p', "NAME", "the queue; --partition means the same"},
+  {{"queue", 'p', "NAME", "the queue or partition (default: the first that takes the job)"},
    set_text<&Terms::queue>, "queue"},
-  {{"account", 'A', "NAME", "the account to charge"}, set_text<&Terms::account>, "account"},
+  {{"account", 'A', "NAME", "the group to charge, if you are in several"}, set_text<&Terms::account>, "account"},
   {{"array", 'a', "INDICES", "one task for each index: 1-100, 0-90:10, 1,5,9; %4 throttles"},
    set_array, "array"},
   {{"each", 0, "TABLE|GLOB", "one task for each row or file; {column} or {file} is its value"},
@@ -205,6 +215,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_to<&Wishes::dry_run, true>},
 
   {{"partition", 0, "NAME"}, set_text<&Terms::queue>, "queue"},
+  {{"licences", 0, "NAME"}, set_parsed<&Request::licences, parse_licences>, "licences"},
   {{"prefer", 0, "FEATURES"}, set_preference, "rank"},
   {{"tasks-per-node", 0, "N"}, set_parsed<&Wishes::ranks_per_node, parse_count>, "cpus"},
   {{"ntasks-per-gpu", 0, "N"}, set_parsed<&Wishes::ranks_per_gpu, parse_count>, "cpus"},
@@ -245,7 +256,7 @@ constexpr auto kUnhonoured = std::to_array<Unhonoured>({
   {Verdict::refused, "export-file=", "use --export"},
   {Verdict::refused, "F,nodefile=", "use --nodelist"},
   {Verdict::refused, "gpus-per-socket= tres-per-task=", "use --gpus and --cpus-per-task"},
-  {Verdict::refused, "L,licenses= reboot I,immediate", kNoCounterpart},
+  {Verdict::refused, "reboot I,immediate", kNoCounterpart},
 });
 // clang-format on
 

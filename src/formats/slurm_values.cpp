@@ -119,6 +119,7 @@ Result<void> set_gres(Wishes& wishes, std::string_view value) {
 Result<void> ask_gpus(Wishes& wishes, std::string_view value, Per per) {
   Gpus gpus = SHEAF_TRY(parse_gpus(value));
   wishes.gpus = {gpus.count, per};
+  wishes.terms.request.gpu_permille = gpus.permille;
   wishes.terms.request.gpu_type = std::move(gpus.type);
   return {};
 }

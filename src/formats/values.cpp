@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstring>
+#include <map>
 
 #include "base/text.h"
 #include "model/limits.h"
@@ -152,8 +154,37 @@ Result<Gpus> parse_gpus(std::string_view text) {
   if (!typed && text.find_first_not_of("0123456789.-") != std::string_view::npos) {
     return Gpus{1, std::string(text)};
   }
-  const int number = SHEAF_TRY(parse_count_or_zero(typed ? count : text));
-  return Gpus{number, std::string(typed ? type : "")};
+  const std::string_view amount = typed ? count : text;
+  Gpus gpus{1, std::string(typed ? type : "")};
+  if (amount.find('.') == std::string_view::npos) {
+    gpus.count = SHEAF_TRY(parse_count_or_zero(amount));
+    return gpus;
+  }
+  std::string_view rest = amount;
+  const double part = take_decimal(rest).value_or(0);
+  if (!rest.empty() || part * kWholeGpu < 1 || part > 1) {
+    return invalid(in_quotes(amount) + " is neither a number of GPUs nor a part of one",
+                   "a part is from 0.001 to 1");
+  }
+  // Rounded down, so that three thirds share a card.
+  gpus.permille = static_cast<int>(std::floor(part * kWholeGpu + 1e-6));
+  return gpus;
+}
+
+Result<std::vector<NamedCount>> parse_licences(std::string_view text) {
+  std::map<std::string, std::int64_t> counts;
+  if (text.find('|') != std::string_view::npos)
+    return invalid("a choice of licences is not supported");
+  for (const std::string_view item : words_in(text, ", ")) {
+    const std::size_t end = std::min(item.find_first_of(":*="), item.size());
+    if (end == 0) return invalid(in_quotes(item) + " names no licence");
+    counts[lower(item.substr(0, end))] +=
+        end == item.size() ? 1 : SHEAF_TRY(parse_count(item.substr(end + 1)));
+  }
+  std::vector<NamedCount> licences;
+  licences.reserve(counts.size());
+  for (const auto& [name, count] : counts) licences.push_back({name, count});
+  return licences;
 }
 
 Result<std::vector<std::string>> parse_hosts(std::string_view text) {

@@ -10,6 +10,7 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "model/request.h"
 #include "model/task_ref.h"
 
 namespace sheaf {
@@ -49,9 +50,13 @@ using TimeLimit = std::optional<Seconds>;
 struct Gpus {
   int count = 0;
   std::string type;
+  int permille = kWholeGpu;
 };
-// "2", "a100:2" or "a100".
+// "2", "a100:2", "a100" or "0.25".
 [[nodiscard]] Result<Gpus> parse_gpus(std::string_view text);
+
+// "matlab:2,ansys", in order and in lower case.
+[[nodiscard]] Result<std::vector<NamedCount>> parse_licences(std::string_view text);
 
 // "c[01-03,7],login"
 [[nodiscard]] Result<std::vector<std::string>> parse_hosts(std::string_view text);

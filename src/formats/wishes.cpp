@@ -60,6 +60,21 @@ void settle_ranks(Wishes& wishes) {
   }
 }
 
+Spread spread_of(const Wishes& wishes) {
+  const Request& request = wishes.terms.request;
+  // Only sbatch and bsub read a bare number of ranks as leave to use several nodes.
+  const Dialect dialect = wishes.program.dialect;
+  const bool is_loose =
+      dialect == Dialect::none || dialect == Dialect::slurm || dialect == Dialect::lsf;
+  if (!is_loose || wishes.nodes || wishes.ranks_per_node || wishes.pack || request.ranks == 1 ||
+      request.gpus > 0) {
+    return Spread::never;
+  }
+  const auto is_per_node = [](const auto& entry) { return entry.second.per == Per::node; };
+  return std::ranges::all_of(wishes.memory, is_per_node) ? Spread::memory_per_node
+                                                         : Spread::memory_per_rank;
+}
+
 std::optional<std::int64_t> mib_if_any(std::int64_t bytes) {
   return bytes > 0 ? std::optional(to_mib(bytes)) : std::nullopt;
 }
@@ -96,6 +111,10 @@ Result<void> settle_request(Wishes& wishes) {
   settle_ranks(wishes);
   Request& request = wishes.terms.request;
   request.gpus = as_count(on_each_node(wishes.gpus, request));
+  if (request.gpu_memory_mib && request.gpus == 0) {
+    request.gpus = 1;
+    request.gpu_permille = request.nodes == 1 ? 0 : kWholeGpu;
+  }
 
   const std::int64_t least_cpus = std::max<std::int64_t>(
       wishes.least_cpus_per_node, std::int64_t{request.gpus} * wishes.cpus_per_gpu.value_or(0));
@@ -112,6 +131,9 @@ Result<void> settle_request(Wishes& wishes) {
   request.tmp_mib = mib_if_any(product(on_each_node(wishes.tmp, request), folded));
   request.gpus = as_count(product(request.gpus, folded));
   request.nodes /= folded;
+  wishes.terms.spread = spread_of(wishes);
+  wishes.terms.cpus_unsaid =
+      !wishes.origins.contains("cpus") && !wishes.typed_fields.contains("cpus");
 
   for (const auto& [option, condition] : wishes.conditions) {
     request.requirements = combined(request.requirements, "&&", condition);

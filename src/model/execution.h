@@ -47,11 +47,14 @@ struct Invocation {
   // `output` and `error` are their paths in the results. /dev/null stays as it is.
   std::optional<Luggage> luggage;
   TaskIndex task = 0;
+  // Shell text from its queue, which runs before and after the program, as that does.
+  std::string prolog;
+  std::string epilog;
 };
 BOOST_DESCRIBE_STRUCT(Invocation, (),
                       (label, interpreter, arguments, variables, directory, input, output, error,
                        append, umask, node_file_variables, node_file_lines, software,
-                       directory_variables, luggage, task))
+                       directory_variables, luggage, task, prolog, epilog))
 
 struct Limits {
   int cpus = 1;

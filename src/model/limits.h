@@ -21,6 +21,7 @@ inline constexpr std::int64_t kMaxSweepBytes = 16 * kMiB;
 inline constexpr std::int64_t kMaxSweepRows = 100'000;
 
 inline constexpr std::int64_t kMaxDependencies = 10'000;
+inline constexpr std::int64_t kMaxLicenceKinds = 64;
 inline constexpr int kMaxRetries = 1000;
 inline constexpr int kMaxCount = 1'000'000;  // Of nodes, CPUs or GPUs in one request.
 inline constexpr std::int64_t kMaxMib = std::int64_t{1} << 40;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/describe.hpp>
+#include <cstdint>
 #include <string>
 
 namespace sheaf {
@@ -12,5 +13,13 @@ struct NamedValue {
   auto operator<=>(const NamedValue&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NamedValue, (), (name, value))
+
+// So many of a counted resource, such as a licence.
+struct NamedCount {
+  std::string name;
+  std::int64_t count = 0;
+  auto operator<=>(const NamedCount&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(NamedCount, (), (name, count))
 
 }  // namespace sheaf

@@ -15,9 +15,10 @@ namespace sheaf {
 struct Gpu {
   std::string id;     // As CUDA_VISIBLE_DEVICES names it.
   std::string model;  // Empty when unknown.
+  std::optional<std::int64_t> memory_mib;
   bool operator==(const Gpu&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Gpu, (), (id, model))
+BOOST_DESCRIBE_STRUCT(Gpu, (), (id, model, memory_mib))
 
 // How well a node keeps a portable job from its own files and from other jobs, weakest first.
 enum class Isolation : std::uint8_t { none, landlock, user_namespaces, own_uid };
@@ -47,6 +48,7 @@ struct NodeSpec {
   std::int64_t tmp_mib = 0;
   std::optional<std::int64_t> cache_mib;  // For portable jobs' inputs.
   std::vector<Gpu> gpus;
+  bool share_gpus = false;  // Jobs that ask for part of a card may have one together.
   std::string containment;
   bool samples_memory = false;  // No cgroup limits it.
   std::string version;
@@ -64,7 +66,7 @@ struct NodeSpec {
   bool operator==(const NodeSpec&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSpec, (),
-                      (name, cpus, memory_mib, tmp_mib, cache_mib, gpus, containment,
+                      (name, cpus, memory_mib, tmp_mib, cache_mib, gpus, share_gpus, containment,
                        samples_memory, version, access, software, speed, attributes, requirements,
                        rank))
 

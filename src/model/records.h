@@ -80,6 +80,7 @@ struct JobRecord {
   std::int64_t attempts = 0;
   std::vector<std::string> nodes;  // Of the latest attempt.
   Instant submit_time{};
+  std::optional<Instant> freed_time;  // When a hold or a dependency last let it go.
   std::optional<Instant> start_time;
   std::optional<Instant> end_time;
   std::vector<Dependency> blockers;  // The dependencies that are still open.
@@ -91,8 +92,8 @@ struct JobRecord {
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
                       (id, user, revision, standing, tasks, attempts, nodes, submit_time,
-                       start_time, end_time, blockers, held, suspended, restrained_by_admin,
-                       cancelled, setback))
+                       freed_time, start_time, end_time, blockers, held, suspended,
+                       restrained_by_admin, cancelled, setback))
 
 struct TermsRecord {
   JobId job{};
@@ -124,10 +125,19 @@ enum class Fate : std::uint8_t {
   outcome,    // The outcome decides.
   cancel,     // It was stopped for good.
   requeue,    // It was stopped to run again.
+  preempt,    // It was stopped to make room, and runs again unless it had ended by itself.
   abandoned,  // Nothing: the task has moved on without waiting for the node.
   missing,    // Its node is down. The task waits to run again, but would still take it back.
 };
-BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, abandoned, missing)
+BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, preempt, abandoned, missing)
+
+// What an attempt has on one node.
+struct Allotment {
+  NodeId node{};
+  Resources granted;
+  std::vector<std::string> gpu_ids;
+};
+BOOST_DESCRIBE_STRUCT(Allotment, (), (node, granted, gpu_ids))
 
 struct AttemptRecord {
   AttemptId id{};
@@ -138,12 +148,20 @@ struct AttemptRecord {
   NodeId lead{};   // The node that runs the script.
   std::vector<std::string> nodes;
   Request request;
-  Resources granted;
+  std::string queue;
+  std::string group;
+  Resources granted;  // On the lead node, as are the GPUs.
   std::vector<std::string> gpu_ids;
+  int gpu_permille = kWholeGpu;
+  std::vector<Allotment> further;  // On its other nodes.
+  Instant ready_time{};            // When its wait began.
   Instant start_time{};
   std::optional<Instant> run_time_from;  // When a portable attempt's staging ended.
   Orders orders;
   std::optional<Seconds> longest_limit;  // That it has had: its node may have missed a shorter one.
+  // It is suspended while a person says so, and while another job has its CPUs.
+  bool paused = false;
+  std::optional<JobId> yielded_to;
   std::optional<Instant> suspended_since;
   Duration suspended_for{};
   Fate fate = Fate::outcome;
@@ -155,8 +173,9 @@ struct AttemptRecord {
   [[nodiscard]] bool is_staging() const { return request.portable && !run_time_from; }
 };
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
-                      (id, job, task, task_number, number, lead, nodes, request, granted, gpu_ids,
-                       start_time, run_time_from, orders, longest_limit, suspended_since,
+                      (id, job, task, task_number, number, lead, nodes, request, queue, group,
+                       granted, gpu_ids, gpu_permille, further, ready_time, start_time,
+                       run_time_from, orders, longest_limit, paused, yielded_to, suspended_since,
                        suspended_for, fate, stopped_by, outcome))
 
 struct Event {
@@ -198,8 +217,34 @@ struct AttemptWithdrawn {
   AttemptId attempt{};
 };
 
-using Change = std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord,
-                            AttemptRecord, AttemptWithdrawn, Event, NodeRecord, Counters>;
+// What a user has had of the site through one group, in CPU seconds that decay.
+struct UsageRecord {
+  std::string group;
+  std::string user;
+  Instant time{};      // At which the amounts hold.
+  double at_home = 0;  // On the group's own pools.
+  double elsewhere = 0;
+};
+
+// A job that ran, as prediction remembers it.
+struct Run {
+  std::int64_t limit_s = 0;  // 0 for none.
+  int cpus = 0;
+  std::uint32_t name = 0;  // A hash.
+  double took_s = 0;
+};
+
+struct RunRecord {
+  std::string user;
+  Run run;
+};
+
+// The store keeps this many of each user's.
+inline constexpr std::size_t kRunsRemembered = 32;
+
+using Change =
+    std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord, AttemptRecord,
+                 AttemptWithdrawn, Event, NodeRecord, Counters, UsageRecord, RunRecord>;
 
 struct StoredJob {
   JobRecord record;
@@ -214,6 +259,8 @@ struct Snapshot {
   std::vector<NodeRecord> nodes;
   std::vector<StoredJob> jobs;
   std::vector<AttemptRecord> attempts;
+  std::vector<UsageRecord> usage;
+  std::vector<RunRecord> runs;  // Oldest first.
 };
 
 }  // namespace sheaf

@@ -12,6 +12,9 @@
 
 namespace sheaf {
 
+// Parts of a GPU are counted in thousandths.
+inline constexpr int kWholeGpu = 1000;
+
 struct Request {
   int nodes = 1;
   int ranks = 1;  // Over all nodes. The script itself runs once.
@@ -20,6 +23,9 @@ struct Request {
   std::optional<std::int64_t> memory_mib;
   int gpus = 0;
   std::string gpu_type;  // Part of a model name, in any case.
+  // Of each card, on a node that shares them. 0 for as much as `gpu_memory_mib` takes.
+  int gpu_permille = kWholeGpu;
+  std::optional<std::int64_t> gpu_memory_mib;  // On each card.
   std::optional<std::int64_t> tmp_mib;
   std::optional<Seconds> time;
   bool exclusive = false;             // Takes all of the node's CPUs.
@@ -28,6 +34,7 @@ struct Request {
   std::vector<std::string> not_on_nodes;
   std::vector<std::string> pools;  // If any are named, only these.
   std::vector<std::string> software;
+  std::vector<NamedCount> licences;  // In order, and in lower case.
   // ClassAd expressions, and attributes of the job's own for them and a node's to refer to.
   std::string requirements;
   std::string rank;
@@ -37,12 +44,19 @@ struct Request {
   std::int64_t inputs_mib = 0;  // Of the task that has the most. The site fills it in.
 
   [[nodiscard]] int cpus_per_node() const { return (ranks + nodes - 1) / nodes * cpus_per_rank; }
+  [[nodiscard]] int cpus() const { return ranks * cpus_per_rank; }
+  // Where the ranks do not divide evenly, the first nodes have one more.
+  [[nodiscard]] int ranks_on(int node) const {
+    return ranks / nodes + (node < ranks % nodes ? 1 : 0);
+  }
+  bool operator==(const Request&) const = default;
   auto operator<=>(const Request&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Request, (),
-                      (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
-                       exclusive, all_memory, on_nodes, not_on_nodes, pools, software, requirements,
-                       rank, attributes, portable, uses_web, inputs_mib))
+                      (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
+                       gpu_memory_mib, tmp_mib, time, exclusive, all_memory, on_nodes, not_on_nodes,
+                       pools, software, licences, requirements, rank, attributes, portable,
+                       uses_web, inputs_mib))
 
 struct Resources {
   int cpus = 0;

@@ -43,6 +43,11 @@ enum class Reason : std::uint8_t {
   no_node,
   node_down,
   site_stopping,
+  limit,
+  licences,
+  queue_closed,
+  preempting,
+  preempted,  // Why it is suspended, or why an attempt ended.
   // Why it ended.
   exit_code,
   signal,
@@ -52,6 +57,7 @@ enum class Reason : std::uint8_t {
   launch_failed,  // The user's own mistake, such as a missing program or directory.
   stage_in,       // An input could not be fetched or unpacked.
   build_failed,
+  prolog_failed,
   stage_out,  // A result is missing, or could not be sent.
   lost,       // It was started, then its keeper died or its machine restarted.
   cancelled,
@@ -62,8 +68,9 @@ enum class Reason : std::uint8_t {
   gpu_busy,
 };
 BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
-                    no_node, node_down, site_stopping, exit_code, signal, time_limit, out_of_memory,
-                    out_of_scratch, launch_failed, stage_in, build_failed, stage_out, lost,
+                    no_node, node_down, site_stopping, limit, licences, queue_closed, preempting,
+                    preempted, exit_code, signal, time_limit, out_of_memory, out_of_scratch,
+                    launch_failed, stage_in, build_failed, prolog_failed, stage_out, lost,
                     cancelled, requeued, damaged_record, node_fault, gpu_busy)
 
 }  // namespace sheaf

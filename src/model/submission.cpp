@@ -53,16 +53,44 @@ Result<void> check_name(std::string_view field, const std::string& name) {
   return check_words(field, what, {&name, 1}, kMaxNameBytes);
 }
 
+Result<void> check_gpus(const Request& request) {
+  SHEAF_TRY(in_range("gpus", "the number of GPUs", request.gpus, 0, kMaxCount));
+  SHEAF_TRY(in_range("gpus", "GPU memory in MiB", request.gpu_memory_mib.value_or(1), 1, kMaxMib));
+  SHEAF_TRY(in_range("gpus", "the part of a GPU in thousandths", request.gpu_permille,
+                     request.gpu_memory_mib ? 0 : 1, kWholeGpu));
+  if (request.gpu_memory_mib && request.gpus == 0) {
+    return refuse("gpus", "the job asks for GPU memory, but for no GPU");
+  }
+  if (request.gpu_permille < kWholeGpu && (request.gpus != 1 || request.nodes > 1)) {
+    return refuse("gpus", "only a job with one node and one GPU can have part of a card");
+  }
+  return check_words("gpus", "the GPU type", {&request.gpu_type, 1}, kMaxNameBytes);
+}
+
+Result<void> check_licences(const std::vector<NamedCount>& licences) {
+  SHEAF_TRY(in_range("licences", "the number of kinds of licence", std::ssize(licences), 0,
+                     kMaxLicenceKinds));
+  for (std::size_t i = 0; i < licences.size(); ++i) {
+    const auto& [name, count] = licences[i];
+    SHEAF_TRY(check_words("licences", "a licence's name", {&name, 1}, kMaxNameBytes));
+    SHEAF_TRY(in_range("licences", "the number of licences", count, 1, kMaxCount));
+    if (name != lower(name) || (i > 0 && licences[i - 1].name >= name)) {
+      return refuse("licences", "licences must be in lower case, in order, and each named once");
+    }
+  }
+  return {};
+}
+
 Result<void> check(const Request& request) {
   SHEAF_TRY(in_range("nodes", "the number of nodes", request.nodes, 1, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of ranks", request.ranks, request.nodes, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of CPUs", request.cpus_per_rank, 1, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of CPUs",
                      std::int64_t{request.ranks} * request.cpus_per_rank, 1, kMaxCount));
-  SHEAF_TRY(in_range("gpus", "the number of GPUs", request.gpus, 0, kMaxCount));
+  SHEAF_TRY(check_gpus(request));
+  SHEAF_TRY(check_licences(request.licences));
   SHEAF_TRY(in_range("memory", "memory in MiB", request.memory_mib.value_or(1), 1, kMaxMib));
   SHEAF_TRY(in_range("tmp", "scratch space in MiB", request.tmp_mib.value_or(1), 1, kMaxMib));
-  SHEAF_TRY(check_words("gpus", "the GPU type", {&request.gpu_type, 1}, kMaxNameBytes));
   SHEAF_TRY(check_words("nodelist", "the node list", request.on_nodes, kMaxWordBytes));
   SHEAF_TRY(check_words("nodelist", "the node list", request.not_on_nodes, kMaxWordBytes));
   SHEAF_TRY(check_words("pool", "the list of pools", request.pools, kMaxWordBytes));
@@ -168,6 +196,15 @@ Result<Terms> amended(Terms terms, const Amendment& amendment) {
   request.cpus_per_rank = amendment.cpus_per_rank.value_or(request.cpus_per_rank);
   request.gpus = amendment.gpus.value_or(request.gpus);
   request.gpu_type = amendment.gpu_type.value_or(request.gpu_type);
+  request.licences = amendment.licences.value_or(request.licences);
+  if (amendment.ranks || amendment.cpus_per_rank) terms.cpus_unsaid = false;
+  if (amendment.gpus) request.gpu_permille = amendment.gpu_permille.value_or(kWholeGpu);
+  if (amendment.gpus == 0) request.gpu_memory_mib.reset();
+  if (amendment.gpu_memory_mib) request.gpu_memory_mib = unless_zero(*amendment.gpu_memory_mib);
+  if (amendment.queue) {
+    terms.queue = *amendment.queue;
+    terms.routed = terms.queue.empty();
+  }
   if (amendment.begin) terms.begin = amendment.begin;
   if (amendment.tmp_mib) request.tmp_mib = unless_zero(*amendment.tmp_mib);
   if (amendment.time) request.time = unless_zero(*amendment.time);

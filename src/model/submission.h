@@ -37,11 +37,19 @@ struct Dependency {
 };
 BOOST_DESCRIBE_STRUCT(Dependency, (), (kind, on))
 
+// Whether the site may put ranks on several nodes if no one node holds them, and if so what the
+// job's memory was asked for.
+enum class Spread : std::uint8_t { never, memory_per_node, memory_per_rank };
+BOOST_DESCRIBE_ENUM(Spread, never, memory_per_node, memory_per_rank)
+
 struct Terms {
   std::string name;
   std::string queue;
+  bool routed = false;  // The site chose the queue, and may choose again.
   std::string account;
   Request request;
+  bool cpus_unsaid = false;  // So its queue's default applies.
+  Spread spread = Spread::never;
   std::optional<IndexSet> array;
   int throttle = 0;  // The most tasks that may run at once; 0 for any number.
   std::vector<Dependency> dependencies;
@@ -53,8 +61,8 @@ struct Terms {
   std::vector<std::string> groups;  // The submitter's. The site sets them.
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
-                      (name, queue, account, request, array, throttle, dependencies, any_dependency,
-                       begin, retries, requeue, hold, groups))
+                      (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
+                       dependencies, any_dependency, begin, retries, requeue, hold, groups))
 
 // Whose directives the script has, which decides the variables that the job sees.
 enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };
@@ -111,11 +119,15 @@ BOOST_DESCRIBE_STRUCT(Submission, (), (key, dry_run, terms, program, script, env
 // What `update` and `requeue` change. An empty member stays as it is.
 struct Amendment {
   std::optional<std::string> name;
+  std::optional<std::string> queue;  // Empty text lets the site choose.
   std::optional<int> ranks;
   std::optional<int> cpus_per_rank;
   std::optional<std::int64_t> memory_mib;  // 0 for all of the node's.
   std::optional<int> gpus;
   std::optional<std::string> gpu_type;
+  std::optional<int> gpu_permille;
+  std::optional<std::int64_t> gpu_memory_mib;  // 0 for any.
+  std::optional<std::vector<NamedCount>> licences;
   std::optional<std::int64_t> tmp_mib;  // 0 for no limit.
   std::optional<Seconds> time;          // 0 for no limit.
   std::optional<Seconds> extra_time;    // Added to the present limit.
@@ -127,8 +139,9 @@ struct Amendment {
   bool operator==(const Amendment&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Amendment, (),
-                      (name, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, tmp_mib, time,
-                       extra_time, throttle, retries, begin, requirements, rank))
+                      (name, queue, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
+                       gpu_memory_mib, licences, tmp_mib, time, extra_time, throttle, retries,
+                       begin, requirements, rank))
 
 // Refuses what is malformed or passes limits.h. Error::field names the part at fault.
 [[nodiscard]] Result<void> check(const Terms& terms);

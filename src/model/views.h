@@ -34,10 +34,12 @@ struct JobView {
   Instant submit_time{};
   std::optional<Instant> start_time;
   std::optional<Instant> end_time;
+  std::optional<Instant> expected_start_time;  // Of a job that waits, or of an array's next task.
 };
 BOOST_DESCRIBE_STRUCT(JobView, (),
                       (id, name, user, queue, state, reason, message, exit_code, attempts, site,
-                       engine, nodes, request, tasks, submit_time, start_time, end_time))
+                       engine, nodes, request, tasks, submit_time, start_time, end_time,
+                       expected_start_time))
 
 // Where a portable attempt's results went: to the job's directory, or only as far as the site.
 enum class ResultsPlace : std::uint8_t { directory, site };
@@ -88,6 +90,7 @@ BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, message, count, task
 // A job with its story. Only its owner and administrators get more than the JobView.
 struct JobDetail : JobView {
   std::string account;
+  std::string group;
   std::optional<IndexSet> array;
   int throttle = 0;
   int retries = 0;
@@ -102,8 +105,8 @@ struct JobDetail : JobView {
   std::vector<EventView> events;
 };
 BOOST_DESCRIBE_STRUCT(JobDetail, (JobView),
-                      (account, array, throttle, retries, dependencies, begin_time, program, input,
-                       usage, attempt_list, failures, events))
+                      (account, group, array, throttle, retries, dependencies, begin_time, program,
+                       input, usage, attempt_list, failures, events))
 
 struct Receipt {
   JobDetail job;
@@ -128,19 +131,54 @@ struct Condition {
 };
 BOOST_DESCRIBE_STRUCT(Condition, (), (text, nodes, nodes_left))
 
+// A group or a user in the tree of shares. Both per cents are of what its siblings have together.
+struct ShareView {
+  std::string name;
+  std::string parent;
+  bool is_user = false;
+  int share = 1;
+  double share_percent = 0;
+  double usage_percent = 0;
+  double usage_cpu_hours = 0;  // Decayed.
+  double running_cpus = 0;     // With GPUs and memory counted as CPUs.
+};
+BOOST_DESCRIBE_STRUCT(ShareView, (),
+                      (name, parent, is_user, share, share_percent, usage_percent, usage_cpu_hours,
+                       running_cpus))
+
+// The parts of a priority, weightiest first. Each decides only where those above it are equal.
+struct PriorityView {
+  std::int64_t place = 0;  // From 1. Jobs of one user that ask for the same count once.
+  std::int64_t places = 0;
+  bool preempts = false;
+  bool overdue = false;
+  int queue = 0;  // This and the next are added together.
+  double rules = 0;
+  bool newcomer = false;
+  std::vector<ShareView> fair_share;  // From the top group down to the user.
+  bool aged = false;
+  double urgency = 0;
+  Seconds waited{};
+  std::optional<Seconds> predicted_time;
+};
+BOOST_DESCRIBE_STRUCT(PriorityView, (),
+                      (place, places, preempts, overdue, queue, rules, newcomer, fair_share, aged,
+                       urgency, waited, predicted_time))
+
 struct Explanation {
   TaskRef id;
   State state = State::pending;
   std::optional<Reason> reason;
   std::string message;
   std::vector<std::string> details;
-  std::optional<Instant> expected_start_time;  // If running jobs use all their time.
+  std::optional<Instant> expected_start_time;
+  std::optional<PriorityView> priority;
   std::vector<Condition> conditions;
   std::vector<std::string> suggestions;  // Changes that would let it start.
 };
 BOOST_DESCRIBE_STRUCT(Explanation, (),
-                      (id, state, reason, message, details, expected_start_time, conditions,
-                       suggestions))
+                      (id, state, reason, message, details, expected_start_time, priority,
+                       conditions, suggestions))
 
 // Where one task writes.
 struct LogFiles {

@@ -14,6 +14,9 @@ namespace sheaf {
 // "4 CPUs, 2 GiB of memory, for 1 h 30 min"
 [[nodiscard]] std::string in_words(const Request& request);
 
+// "2 GPUs of type 'a100'", "0.25 of a GPU with 8 GiB"
+[[nodiscard]] std::string gpus_in_words(const Request& request);
+
 // "afterok:12"
 [[nodiscard]] std::string in_words(const Dependency& dependency);
 

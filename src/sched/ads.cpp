@@ -51,6 +51,9 @@ void set_amounts(Ad& ad, const NodeSpec& spec) {
   for (const Gpu& gpu : spec.gpus) models.push_back(gpu.model);
   ad.set("GPUModels", list_of(models));
   if (!models.empty()) ad.set("GPUs_DeviceName", Value::string(models.front()));
+  if (const auto memory = models.empty() ? std::nullopt : spec.gpus.front().memory_mib) {
+    ad.set("GPUs_GlobalMemoryMb", Value::integer(*memory));
+  }
 }
 
 }  // namespace
@@ -61,6 +64,9 @@ Ad job_ad(const Profile& job) {
   set_wishes(ad, request.attributes, request.requirements, request.rank);
   ad.set("Owner", Value::string(job.user));
   ad.set("Groups", list_of(job.groups));
+  ad.set("AcctGroup", Value::string(job.group()));
+  ad.set("AcctGroups", list_of(job.lineage));
+  ad.set("Queue", Value::string(job.queue));
   ad.set("IsGuest", Value::boolean(job.is_guest()));
   ad.set("JobUniverse", Value::integer(kVanillaUniverse));
   ad.set("Portable", Value::boolean(request.portable));
@@ -68,6 +74,8 @@ Ad job_ad(const Profile& job) {
   ad.set("RequestMemory", Value::integer(request.memory_mib.value_or(0)));
   ad.set("RequestDisk", Value::integer(request.tmp_mib.value_or(0) * kKiB));
   ad.set("RequestGPUs", Value::integer(request.gpus));
+  ad.set("RequestGPUMemory", Value::integer(request.gpu_memory_mib.value_or(0)));
+  ad.set("RequestNodes", Value::integer(request.nodes));
   ad.set("RequestSoftware", list_of(request.software));
   ad.set("TimeLimit", request.time ? Value::integer(request.time->count()) : Value());
   if (!request.portable) ad.set("FileSystemDomain", Value::string(std::string(kSiteDomain)));

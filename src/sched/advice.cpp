@@ -69,12 +69,15 @@ class Adviser {
       case Need::pool:
         return "allow another pool: " +
                some_of(gather([](const Host& host) { return host.enrolment.pool; }));
+      case Need::queue:
+        return "choose a queue that uses pool " +
+               some_of(gather([](const Host& host) { return host.enrolment.pool; }));
+      case Need::lending:
+        return on_lending();
       case Need::software:
         return on_software();
       case Need::cache:
         return "send less, or have the owner of " + named(nodes_) + " raise `cache`";
-      case Need::one_node:
-        return "ask for one node";
       case Need::name:
         return "allow " + named(nodes_);
       case Need::cpus:
@@ -97,6 +100,14 @@ class Adviser {
     if (open.empty()) return {};
     return fmt::format("make it portable (--portable, --stage-in), so that it can use {}",
                        named(open));
+  }
+
+  [[nodiscard]] std::string on_lending() const {
+    Profile willing = sieve_.job;
+    willing.requeue = true;
+    if (!meets(*nodes_.front(), Need::lending, willing)) return {};
+    return fmt::format("without --no-requeue it could be a guest in pool {}",
+                       nodes_.front()->enrolment.pool);
   }
 
   [[nodiscard]] std::string on_software() const {
@@ -184,7 +195,7 @@ class Adviser {
   [[nodiscard]] std::string on_room() const {
     for (const Host* host : nodes_) {
       const Resources need = demand(request_, host->spec);
-      const Resources free = host->free_for(request_);
+      const Resources free = host->room().free_for(request_);
       Resources less;
       bool possible = true;
       const auto shrink = [&](auto part) {
@@ -196,7 +207,7 @@ class Adviser {
       shrink(&Resources::memory_mib);
       shrink(&Resources::gpus);
       shrink(&Resources::tmp_mib);
-      if (!possible) continue;
+      if (!possible || less == Resources{}) continue;
       return fmt::format("ask for no more than {}, which node {} has free", in_words(less),
                          host->spec.name);
     }

@@ -12,37 +12,100 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "model/state.h"
+#include "sched/habits.h"
 #include "sched/matchmaker.h"
+#include "sched/quotas.h"
 
 namespace sheaf::sched {
+
+using PartyId = std::size_t;
 
 // Why the last pass left a shape waiting.
 struct Verdict {
   Reason reason = Reason::priority;
-  std::optional<NodeId> node;    // The one that the reason is about.
-  std::optional<JobId> behind;   // The job for which free resources are being kept.
-  std::optional<Instant> start;  // Of its oldest job, if running jobs use all their time.
+  std::optional<NodeId> node;   // The one that the reason is about.
+  std::optional<JobId> behind;  // The job for which free resources are being kept.
+  // The latest start of its oldest job, unless one with a higher priority comes. For a closed
+  // queue, when that opens.
+  std::optional<Instant> start;
+  std::optional<Draw> draw;  // What it needs of the limit or licence that holds it back.
+  bool reserved = false;     // Nodes are being kept for it.
 };
 
-struct Shape {
-  std::map<JobId, std::int64_t> ready;  // How many tasks each job could start now.
+struct Ready {
+  std::int64_t tasks = 0;  // That could start now.
+  Instant since{};
+  std::uint32_t name = 0;  // See hash_of_name().
+};
+
+// What orders a shape's oldest job, apart from fair share.
+struct Precedence {
+  bool preempts = false;
+  Instant overdue_since = Instant::max();
+  double priority = 0;  // Its queue's, and what the site's rules add.
+  bool aged = false;
+  double urgency = 0;
+  Duration predicted{};
+};
+
+// How long a shape's oldest job has been collecting nodes.
+struct Collecting {
+  JobId job{};
+  Instant since{};  // In the future while its reservation has lapsed.
+  int lapses = 0;
+  Instant promise = Instant::max();  // The earliest start that it has been given.
+};
+
+// What passes have found out about a shape.
+struct Findings {
   Prospects prospects;
+  std::optional<PartyId> party;
+  std::optional<double> rules;
+  double breadth = 0;
+  Prediction prediction;
+  std::pair<std::uint64_t, std::uint32_t> predicted_for{};  // Habits::lessons(), and a name.
+  Collecting collecting;
+
+  // What the last pass left.
   Verdict verdict;
+  Precedence precedence;
+  bool judged = false;
+};
+
+struct Shape : Findings {
+  using Jobs = std::map<JobId, Ready>;
+
+  Jobs ready;
+  std::int64_t tasks = 0;
 };
 
 class Backlog {
  public:
   using Shapes = std::map<Profile, Shape>;
 
-  // A count of zero takes the job out.
-  void set(JobId job, const Profile& profile, std::int64_t ready_tasks);
+  Backlog() = default;
+  Backlog(Backlog&&) = default;
+  Backlog& operator=(Backlog&&) = default;
+  // Copies no more than the oldest few jobs of each shape.
+  Backlog(const Backlog& other, std::size_t jobs_of_each);
+
+  // The job must not be in it.
+  void add(JobId job, Profile profile, const Ready& ready);
+  // These two leave alone a job that is not in it. With no tasks, a job is taken out.
+  void update(JobId job, const Ready& ready);
+  void remove(JobId job) { update(job, {}); }
+  void take_task(JobId job);
 
   [[nodiscard]] const Shape* shape_of(JobId job) const;
   [[nodiscard]] Shapes& shapes() { return shapes_; }
+  [[nodiscard]] const Shapes& shapes() const { return shapes_; }
+  // Rises whenever there are more tasks than before.
+  [[nodiscard]] std::uint64_t arrivals() const { return arrivals_; }
 
  private:
   Shapes shapes_;
   std::unordered_map<JobId, Shapes::iterator> places_;
+  std::uint64_t arrivals_ = 0;
 };
 
 }  // namespace sheaf::sched

@@ -3,63 +3,52 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
-#include <set>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include "base/ids.h"
 #include "base/time.h"
 #include "classad/ad.h"
 #include "model/records.h"
+#include "sched/room.h"
 
 namespace sheaf::sched {
-
-struct Hold {
-  Resources resources;
-  std::vector<std::string> gpu_ids;
-  std::optional<Instant> until;  // Empty when nothing says that it will end.
-};
-
-// The first moment at which a request fits, if nothing else starts.
-struct Opening {
-  std::optional<Instant> time;  // Empty when it waits for a hold with no end.
-  Resources spare;              // What is left over beside it then.
-};
 
 // Whether a node reports its readings as they change. Otherwise they may be of any age.
 enum class Watch : std::uint8_t { off, asked, on };
 
 class Host : public NodeRecord {
  public:
+  using Holds = std::map<std::pair<Instant, AttemptId>, Hold>;  // The soonest to end first.
+
   Health health;
   bool connected = false;
   Instant down_since{};  // Or since the site came up, if that was later.
   Readings readings;
   Watch watch = Watch::off;
+  Pool pool;  // What the policy says of its pool. The Board keeps it.
   // The Matchmaker keeps these two.
   classad::Ad ad;
   std::uint64_t read_at = 0;
 
   [[nodiscard]] bool usable() const { return connected && !drained && health.fault.empty(); }
-  [[nodiscard]] const Resources& allocated() const { return allocated_; }
-  [[nodiscard]] const std::map<AttemptId, Hold>& holds() const { return holds_; }
+  [[nodiscard]] const Holds& holds() const { return holds_; }
+  [[nodiscard]] std::vector<AttemptId> attempts() const;  // Oldest first.
+  [[nodiscard]] const Hold& hold_of(AttemptId attempt) const;
 
-  // Adds a hold, or replaces it.
+  // Counts a GPU once, however many share it.
+  [[nodiscard]] Resources allocated() const;
+  [[nodiscard]] int free_cpus() const { return spec.cpus - allocated_.cpus; }
+  // Now, for a job of this queue.
+  [[nodiscard]] Room room(const Queue* queue = nullptr) const;
+
   void take(AttemptId attempt, Hold hold);
   void release(AttemptId attempt);
 
-  // Both count only the GPUs that suit the request.
-  [[nodiscard]] Resources free_for(const Request& request) const;
-  [[nodiscard]] std::vector<std::string> free_gpus(const Request& request) const;
-
-  // Empty when it would not fit even after every hold has ended.
-  [[nodiscard]] std::optional<Opening> opening_for(const Request& request) const;
-
  private:
-  std::map<AttemptId, Hold> holds_;
+  Holds holds_;
+  std::map<AttemptId, Instant> ends_;
   Resources allocated_;
-  std::set<std::string> held_gpus_;
 };
 
 using Hosts = std::map<NodeId, Host>;

@@ -14,9 +14,12 @@ std::string letters_and_digits(std::string_view text) {
   return kept;
 }
 
-bool lists(const std::vector<std::string>& names, std::string_view name) {
-  return std::ranges::any_of(names, [&](const std::string& it) {
-    return it.size() == name.size() && lower(it) == lower(name);
+bool is_lent_to(const Pool& pool, const Profile& job) {
+  if (clout_in(pool, job.lineage) != Clout::guest) return true;
+  // The owner could not take the node back without ending the job.
+  if (!job.requeue && pool.reclaim.how == Reclaim::requeue) return false;
+  return !pool.guests || std::ranges::any_of(job.lineage, [&](const std::string& group) {
+    return lists(*pool.guests, group);
   });
 }
 
@@ -27,7 +30,8 @@ bool has_account(const Access& access, std::uint32_t uid) {
 
 }  // namespace
 
-bool has_need(const Request& request, Need need) {
+bool has_need(const Profile& job, Need need) {
+  const Request& request = job.request;
   switch (need) {
     case Need::domain:
     case Need::account:
@@ -38,12 +42,14 @@ bool has_need(const Request& request, Need need) {
       return request.uses_web;
     case Need::pool:
       return !request.pools.empty();
+    case Need::queue:
+      return !job.queue_pools.empty();
+    case Need::lending:
+      return true;
     case Need::software:
       return !request.software.empty();
     case Need::cache:
       return request.inputs_mib > 1;
-    case Need::one_node:
-      return request.nodes > 1;
     case Need::name:
       return !request.on_nodes.empty() || !request.not_on_nodes.empty();
     case Need::cpus:
@@ -58,10 +64,10 @@ bool has_need(const Request& request, Need need) {
   return request.tmp_mib.has_value();
 }
 
-bool meets(const NodeRecord& node, Need need, const Profile& job) {
+bool meets(const Host& node, Need need, const Profile& job) {
   const Request& request = job.request;
   const NodeSpec& spec = node.spec;
-  if (!has_need(request, need)) return true;
+  if (!has_need(job, need)) return true;
   switch (need) {
     case Need::domain:
       return !job.is_guest() && node.enrolment.domain == kSiteDomain;
@@ -74,13 +80,15 @@ bool meets(const NodeRecord& node, Need need, const Profile& job) {
       return spec.access.network != Network::none;
     case Need::pool:
       return lists(request.pools, node.enrolment.pool);
+    case Need::queue:
+      return lists(job.queue_pools, node.enrolment.pool);
+    case Need::lending:
+      return is_lent_to(node.pool, job);
     case Need::software:
       return std::ranges::all_of(request.software,
                                  [&](const std::string& it) { return has_software(spec, it); });
     case Need::cache:
       return request.inputs_mib <= spec.cache_mib.value_or(request.inputs_mib);
-    case Need::one_node:
-      return false;
     case Need::name:
       return !lists(request.not_on_nodes, spec.name) &&
              (request.on_nodes.empty() || lists(request.on_nodes, spec.name));
@@ -96,8 +104,13 @@ bool meets(const NodeRecord& node, Need need, const Profile& job) {
   return request.tmp_mib <= spec.tmp_mib;
 }
 
-bool meets_all(const NodeRecord& node, const Profile& job) {
+bool meets_all(const Host& node, const Profile& job) {
   return std::ranges::all_of(kNeeds, [&](Need need) { return meets(node, need, job); });
+}
+
+Clout clout_in(const Pool& pool, const std::vector<std::string>& lineage) {
+  if (pool.owner.empty()) return Clout::ordinary;
+  return lists(lineage, pool.owner) ? Clout::owner : Clout::guest;
 }
 
 bool is_owned_by(const NodeRecord& node, const User& user) {
@@ -112,15 +125,16 @@ bool has_software(const NodeSpec& node, std::string_view name) {
 }
 
 bool suits(const Gpu& gpu, const Request& request) {
+  if (gpu.memory_mib < request.gpu_memory_mib) return false;
   return request.gpu_type.empty() || letters_and_digits(gpu.model).find(
                                          letters_and_digits(request.gpu_type)) != std::string::npos;
 }
 
-Resources demand(const Request& request, const NodeSpec& node) {
-  return {.cpus = request.exclusive ? node.cpus : request.cpus_per_node(),
-          .memory_mib = request.all_memory ? node.memory_mib : request.memory_mib.value_or(0),
-          .gpus = request.gpus,
-          .tmp_mib = request.tmp_mib.value_or(0)};
+int permille_of(const Gpu& gpu, const Request& request, const NodeSpec& node) {
+  if (!node.share_gpus) return kWholeGpu;
+  const std::int64_t has = std::max<std::int64_t>(gpu.memory_mib.value_or(0), 1);
+  const std::int64_t for_memory = (request.gpu_memory_mib.value_or(0) * kWholeGpu + has - 1) / has;
+  return static_cast<int>(std::clamp<std::int64_t>(for_memory, request.gpu_permille, kWholeGpu));
 }
 
 Resources supply(const Request& request, const NodeSpec& node) {

@@ -22,8 +22,8 @@ bool has_expressions(const auto& side) { return !side.requirements.empty() || !s
 std::string signature(const Ad& node, const std::set<std::string>& names) {
   const Ad no_job;
   Reach reach(no_job, node);
-  reach.add(Party::node, kRequirements).add(Party::node, kRank);
-  for (const std::string& name : names) reach.add(Party::node, name);
+  reach.add(Viewpoint::node, kRequirements).add(Viewpoint::node, kRank);
+  for (const std::string& name : names) reach.add(Viewpoint::node, name);
   std::string text;
   for (const std::string& name : reach.node_names()) {
     const classad::Expr* expr = is_reading(name) ? nullptr : node.find(name);
@@ -35,19 +35,24 @@ std::string signature(const Ad& node, const std::set<std::string>& names) {
 // Empty if a clause that cannot vary rules the pair out. What can vary is left to assess().
 std::optional<Candidate> pair_up(const Ad& job, const Ad& node, Instant now) {
   Candidate candidate;
-  for (const Party party : {Party::job, Party::node}) {
-    const Ad& my = party == Party::job ? job : node;
-    const Ad& target = party == Party::job ? node : job;
+  for (const Viewpoint viewpoint : {Viewpoint::job, Viewpoint::node}) {
+    const Ad& my = viewpoint == Viewpoint::job ? job : node;
+    const Ad& target = viewpoint == Viewpoint::job ? node : job;
     for (const classad::Expr& clause : clauses_of(my)) {
-      const Variance variance = Reach(job, node).add(party, clause).variance();
+      const Variance variance = Reach(job, node).add(viewpoint, clause).variance();
       if (!variance && !classad::evaluate(clause, my, target, now).is_true()) return std::nullopt;
       candidate.variance.add(variance);
     }
-    candidate.variance.add(Reach(job, node).add(party, kRank).variance());
+    candidate.variance.add(Reach(job, node).add(viewpoint, kRank).variance());
   }
   candidate.rank = rank_of(job, node, now);
   candidate.welcome = rank_of(node, job, now);
   return candidate;
+}
+
+auto order_of(const Candidate& it) {
+  return std::tuple(it.clout != Clout::owner, it.pool_order, it.clout == Clout::guest, -it.rank,
+                    -it.speed, it.node);
 }
 
 void assess(Candidate& candidate, const Ad& job, const Ad& node, Instant now) {
@@ -80,7 +85,7 @@ void Matchmaker::review(const Profile& job, Prospects& prospects, const Hosts& h
   if (!stale && !changed) return;
 
   std::ranges::sort(prospects.candidates, [](const Candidate& one, const Candidate& other) {
-    return std::tie(other.rank, other.speed, one.node) < std::tie(one.rank, one.speed, other.node);
+    return order_of(one) < order_of(other);
   });
   if (std::ranges::any_of(prospects.candidates, &Candidate::willing)) {
     prospects.obstacle.clear();
@@ -93,7 +98,9 @@ void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& ho
   prospects = {.matched_at = last_change_};
   const Classes* classes = nullptr;
   std::map<std::size_t, std::optional<Candidate>> by_class;
+  std::size_t count = 0;
   for (const auto& [id, host] : hosts) {
+    const std::size_t index = count++;
     if (!meets_all(host, job)) continue;
     std::optional<Candidate> candidate = Candidate{};
     if (has_expressions(job.request) || has_expressions(host.spec)) {
@@ -110,6 +117,11 @@ void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& ho
     }
     if (!candidate) continue;
     candidate->node = id;
+    candidate->index = index;
+    candidate->clout = clout_in(host.pool, job.lineage);
+    const auto is_its = [&pool = host.enrolment.pool](auto& name) { return same_name(name, pool); };
+    candidate->pool_order = static_cast<std::size_t>(std::ranges::find_if(job.queue_pools, is_its) -
+                                                     job.queue_pools.begin());
     candidate->speed = host.spec.speed;
     prospects.variance.add(candidate->variance);
     prospects.candidates.push_back(*candidate);
@@ -141,7 +153,7 @@ const Matchmaker::Classes& Matchmaker::classes_for(const Ad& job, const Hosts& h
   // A node's expressions may lead to any of the job's attributes, and from there back to the node.
   const Ad no_node;
   Reach reach(job, no_node);
-  for (const Ad::Attribute& attribute : job.attributes()) reach.add(Party::job, attribute.expr);
+  for (const Ad::Attribute& attribute : job.attributes()) reach.add(Viewpoint::job, attribute.expr);
 
   if (classes_.size() >= kMostClassings) classes_.clear();
   const auto [entry, is_new] = classes_.try_emplace(reach.node_names());

@@ -13,6 +13,7 @@
 
 #include "classad/ad.h"
 #include "sched/host.h"
+#include "sched/matching.h"
 #include "sched/profile.h"
 #include "sched/reach.h"
 
@@ -23,6 +24,9 @@ inline constexpr Seconds kTimeStep{1};
 
 struct Candidate {
   NodeId node{};
+  std::size_t index = 0;  // Among the hosts.
+  Clout clout = Clout::ordinary;
+  std::size_t pool_order = 0;  // In the job's queue.
   int speed = 0;
   double rank = 0;     // The job's, of the node.
   double welcome = 0;  // The node's rank of the job.
@@ -32,9 +36,11 @@ struct Candidate {
 
 // What is known of one profile. It starts empty, and Matchmaker::review() keeps it true.
 struct Prospects {
-  std::vector<Candidate> candidates;  // By the job's rank, then the fastest first.
-  Variance variance;                  // Of any of them.
-  std::string obstacle;               // Why none is willing, if none is.
+  // The job's own pools first, then in its queue's order, then pools that have no owner, then by
+  // the job's rank, then the fastest.
+  std::vector<Candidate> candidates;
+  Variance variance;     // Of any of them.
+  std::string obstacle;  // Why none is willing, if none is.
 
   classad::Ad ad;  // The job's, if either side has an expression.
   std::uint64_t matched_at = 0;

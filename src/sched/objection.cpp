@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/size.h"
 #include "base/text.h"
@@ -39,6 +40,9 @@ Error short_of_gpus(const Request& request, const Hosts& hosts) {
     for (const Gpu& gpu : host.spec.gpus) {
       if (suits(gpu, request)) return error;
       models.push_back(gpu.model.empty() ? "(unnamed)" : gpu.model);
+      if (!request.gpu_memory_mib) continue;
+      models.back() +=
+          " with " + (gpu.memory_mib ? mib_in_words(*gpu.memory_mib) : "unknown memory");
     }
   }
   if (!models.empty()) error.hint = "the models here are " + some_of(std::move(models));
@@ -48,11 +52,6 @@ Error short_of_gpus(const Request& request, const Hosts& hosts) {
 Error unmet(Need need, const Request& request, const Hosts& hosts) {
   const Resources asked = demand(request, {});
   switch (need) {
-    case Need::one_node:
-      return {.message = fmt::format("asks for {} nodes, but this site runs each job on one",
-                                     request.nodes),
-              .hint = "add -N 1 to the command line",
-              .field = "nodes"};
     case Need::name:
       if (hosts.size() > 1 && request.on_nodes.size() == 1 && request.not_on_nodes.empty()) {
         return {.message = "asks for the unknown node " + in_quotes(request.on_nodes.front()),
@@ -85,9 +84,21 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
     return std::ranges::all_of(
         kNeeds, [&](Need need) { return !is_essential(need) || meets(entry.second, need, job); });
   };
-  if (hosts.empty() || std::ranges::any_of(hosts, could_hold_it)) return std::nullopt;
-
   const Request& request = job.request;
+  std::map<std::string, int> by_pool;
+  int most = 0;
+  for (const auto& entry : hosts) {
+    if (could_hold_it(entry)) most = std::max(most, ++by_pool[lower(entry.second.enrolment.pool)]);
+    if (most >= request.nodes) return std::nullopt;
+  }
+  if (hosts.empty()) return std::nullopt;
+  if (most > 0) {
+    return Error{
+        .message = fmt::format("asks for {} nodes, but no pool has more than {} that would do",
+                               request.nodes, most),
+        .hint = "a job stays within one pool; `sheaf nodes` shows what there is",
+        .field = "nodes"};
+  }
   for (const Need need : kNeeds) {
     const auto meets_it = [&](const auto& entry) { return meets(entry.second, need, job); };
     if (is_essential(need) && std::ranges::none_of(hosts, meets_it)) {
@@ -96,13 +107,8 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
   }
   return Error{.message = fmt::format("asks for {}, but no node {}has all of that",
                                       in_words(demand(request, {.cpus = request.cpus_per_node()})),
-                                      has_need(request, Need::name) ? "that it allows " : ""),
+                                      has_need(job, Need::name) ? "that it allows " : ""),
                .hint = kAskForLess};
-}
-
-std::string gpus_in_words(const Request& request) {
-  return counted(request.gpus, "GPU") +
-         (request.gpu_type.empty() ? "" : " of type " + in_quotes(request.gpu_type));
 }
 
 std::string some_of(std::vector<std::string> names) {

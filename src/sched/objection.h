@@ -15,9 +15,6 @@ namespace sheaf::sched {
 // Looks only at sizes and names, and has no objection if there are no nodes.
 [[nodiscard]] std::optional<Error> objection(const Profile& job, const Hosts& hosts);
 
-// "2 GPUs of type 'a100'"
-[[nodiscard]] std::string gpus_in_words(const Request& request);
-
 // Each once, in order, with the rest counted if there are many: "a, b, c and 12 more".
 [[nodiscard]] std::string some_of(std::vector<std::string> names);
 

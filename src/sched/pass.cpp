@@ -2,223 +2,350 @@
 
 #include <algorithm>
 
-#include "sched/matching.h"
+#include "sched/hours.h"
+#include "sched/order.h"
+#include "sched/patience.h"
+#include "sched/preemption.h"
+#include "sched/siting.h"
+#include "sched/urgency.h"
 
 namespace sheaf::sched {
 namespace {
 
-struct Reservation {
-  JobId job{};
-  double welcome = 0;
-  Opening opening;
-  std::vector<std::string> gpus;  // Those that are free now, and would suit the job.
+// Conservative backfill plans no further than this many jobs of one shape.
+constexpr std::size_t kDeepestPlan = 10'000;
 
-  // A job with a limit always may pass one that waits for a job with none: there is no start to
-  // delay, and once those have ended there is one to keep.
-  [[nodiscard]] bool outlasted_by(std::optional<Instant> end) const {
-    return !end || (opening.time && end > opening.time);
-  }
-};
-
-// A shape, for as long as the pass may still start some of it.
-struct Line {
-  const Profile* profile = nullptr;
-  Shape* shape = nullptr;
-
-  [[nodiscard]] JobId job() const { return shape->ready.begin()->first; }
-};
-
-struct Suitor {
-  double welcome = 0;
-  Line* line = nullptr;
-};
-
-// Where a task can start.
-struct Berth {
-  const Candidate* candidate = nullptr;
-  Hold hold;
-  Resources from_spare;  // What it takes from beside the node's reservation.
-};
+enum class Move : std::uint8_t { advanced, deferred, waits };
 
 class Pass {
  public:
-  Pass(Backlog& backlog, Hosts& hosts, AttemptId& last_attempt, Instant now)
-      : backlog_(backlog), hosts_(hosts), last_attempt_(last_attempt), now_(now) {
-    lines_.reserve(backlog.shapes().size());
-    for (auto& [profile, shape] : backlog.shapes()) {
-      Line& line = lines_.emplace_back(Line{&profile, &shape});
-      by_oldest_job_[line.job()] = &line;
-    }
-  }
+  Pass(Board& board, AttemptId& last_attempt, Instant now)
+      : board_(board),
+        last_attempt_(last_attempt),
+        now_(now),
+        keeps_diary_(board.policy().discipline == Discipline::conservative),
+        allowance_(board.quotas()),
+        preemptor_(board, lots_, decisions_, now) {}
 
-  std::vector<Placement> run() {
-    while (!by_oldest_job_.empty()) {
-      Line* line = by_oldest_job_.begin()->second;
-      std::optional<Berth> berth = find_berth(*line);
-      // A job that the node prefers takes its turn first, wherever that leads it.
-      if (Line* preferred = berth ? preferred_to(*berth->candidate) : nullptr) {
-        line = preferred;
-        berth = find_berth(*line);
-      }
-      by_oldest_job_.erase(line->job());
-      berth ? start(*line, *std::move(berth)) : leave_waiting(*line);
-    }
-    return std::move(placements_);
+  Decisions run() {
+    lots_.reserve(board_.hosts.size());
+    for (const auto& [id, host] : board_.hosts)
+      lots_.emplace_back(host, board_, last_attempt_, now_);
+    form_lines();
+    if (keeps_diary_) reserve_from_diary();
+    play_round(Clout::owner);
+    play_round(Clout::guest);
+    preemptor_.finish();
+    if (thwarted_ && !decisions_.placements.empty()) decisions_.wake_by(now_);
+    note_overtaking(board_, lines_, decisions_, now_);
+    for (const Placement& placement : decisions_.placements)
+      board_.backlog.take_task(placement.job);
+    return std::move(decisions_);
   }
 
  private:
-  // The best node that has room. If there is none, the shape's verdict says why.
-  std::optional<Berth> find_berth(const Line& line) {
-    const Request& request = line.profile->request;
-    const Prospects& prospects = line.shape->prospects;
-    Verdict& verdict = line.shape->verdict;
-    verdict = {.reason = Reason::no_node};
-    if (awaits_readings(prospects)) {
-      verdict = {.reason = Reason::resources};
-      return std::nullopt;
+  void form_lines() {
+    for (auto& [profile, shape] : board_.backlog.shapes()) {
+      board_.matchmaker.review(profile, shape.prospects, board_.hosts, now_);
+      if (!shape.party) shape.party = board_.party_of(profile);
     }
-    for (const Candidate& candidate : prospects.candidates) {
-      if (!candidate.willing) continue;
-      const NodeId id = candidate.node;
-      const Host& host = hosts_.at(id);
-      const Resources need = demand(request, host.spec);
-      if (!host.usable()) {
-        if (verdict.reason == Reason::no_node) verdict = {.reason = Reason::node_down, .node = id};
-      } else if (!host.free_for(request).covers(need)) {
-        if (!verdict.behind) verdict = {.reason = Reason::resources, .node = id};
-      } else {
-        Berth berth{&candidate, {.resources = need, .gpu_ids = host.free_gpus(request)}};
-        if (request.time) berth.hold.until = now_ + *request.time;
-        const auto ahead = reserved_by(berth);
-        if (!ahead) return berth;
-        verdict = {.reason = Reason::priority, .node = id, .behind = ahead};
+    lines_.reserve(board_.backlog.shapes().size());
+    for (auto& [profile, shape] : board_.backlog.shapes()) {
+      const PartyId party = shape.party.value_or(0);
+      shape.judged = false;
+      auto job = shape.ready.begin();
+      for (std::size_t n = 0; n < (keeps_diary_ ? kDeepestPlan : 1) && job != shape.ready.end();
+           ++n) {
+        lines_.push_back({&profile, &shape, party, &board_.party(party), job, job->second.tasks});
+        lines_.back().precedence = precedence_of(lines_.back(), board_, now_);
+        ++job;
       }
     }
-    return std::nullopt;
   }
 
-  [[nodiscard]] bool awaits_readings(const Prospects& prospects) const {
-    return prospects.variance.readings &&
-           std::ranges::any_of(prospects.candidates, [&](const Candidate& candidate) {
-             const Host& host = hosts_.at(candidate.node);
-             return candidate.variance.readings && host.usable() && host.watch != Watch::on;
-           });
-  }
-
-  // Gives the job whose reservation stands in the way, if one does. GPUs that the job cannot use
-  // cost it nothing, so they move to the front of the hold's candidates.
-  std::optional<JobId> reserved_by(Berth& berth) const {
-    const auto found = reservations_.find(berth.candidate->node);
-    if (found == reservations_.end()) return {};
-    const Reservation& reservation = found->second;
-    Hold& hold = berth.hold;
-    if (berth.candidate->welcome > reservation.welcome) return {};
-    if (!reservation.outlasted_by(hold.until)) return {};
-    const auto contested = std::ranges::stable_partition(hold.gpu_ids, [&](const std::string& gpu) {
-      return std::ranges::count(reservation.gpus, gpu) == 0;
-    });
-    Resources& need = berth.from_spare = hold.resources;
-    need.gpus = std::max(0, need.gpus - static_cast<int>(contested.begin() - hold.gpu_ids.begin()));
-    if (!reservation.opening.spare.covers(need)) return reservation.job;
-    return {};
-  }
-
-  // The shape that the node ranks highest, if it ranks that above this candidate's.
-  Line* preferred_to(const Candidate& candidate) {
-    if (hosts_.at(candidate.node).spec.rank.empty()) return nullptr;
-    if (suitors_.empty()) gather_suitors();
-    const Suitor* best = nullptr;
-    for (const Suitor& suitor : suitors_.at(candidate.node)) {
-      if (suitor.line->shape == nullptr || suitor.welcome <= candidate.welcome) continue;
-      const bool better =
-          best == nullptr || suitor.welcome > best->welcome ||
-          (suitor.welcome == best->welcome && suitor.line->job() < best->line->job());
-      if (better) best = &suitor;
+  void reserve_from_diary() {
+    auto old = std::exchange(board_.diary, {});
+    for (Line& line : lines_) {
+      const auto entry = old.find(line.job->first);
+      if (entry == old.end()) continue;
+      for (Booking& booking : entry->second) {
+        const auto own = std::ranges::find(line.candidates(), booking.node, &Candidate::node);
+        if (own != line.candidates().end())
+          book(line, {&*own, std::move(booking.hold)}, booking.from);
+      }
     }
-    return best == nullptr ? nullptr : best->line;
+  }
+
+  // Of the lines that have this much clout somewhere, on those nodes.
+  void play_round(Clout least) {
+    least_ = least;
+    std::vector<Line*> playing;
+    for (Line& line : lines_) {
+      // A job's own pools come first among its candidates.
+      const bool has_clout = least == Clout::guest || line.party->preempts() ||
+                             (!line.candidates().empty() && line.candidates()[0].clout >= least);
+      if (has_clout && !line.done) playing.push_back(&line);
+    }
+    for (const auto purpose : {Order::Purpose::turn, Order::Purpose::backfill}) {
+      if (playing.empty()) return;
+      playing = serve(Order(playing, board_, purpose, now_), purpose);
+    }
+  }
+
+  // Gives those that can only backfill.
+  std::vector<Line*> serve(Order order, Order::Purpose purpose) {
+    std::vector<Line*> deferred;
+    while (Line* line = order.first()) {
+      Move move = Move::waits;
+      // A job that the node prefers takes its turn first, wherever that leads it.
+      while (Line* preferred = take_turn(*line, order, purpose, move)) line = preferred;
+      if (move == Move::deferred) deferred.push_back(line);
+      move == Move::advanced && !line->done ? order.update(*line) : order.remove(*line);
+      if (purpose == Order::Purpose::turn && covers_all(*line)) dismiss_plain(order, deferred);
+    }
+    return deferred;
+  }
+
+  [[nodiscard]] bool covers_all(const Line& line) const {
+    return !keeps_diary_ && line.booked.size() > lots_.size();
+  }
+
+  // Once every node is spoken for, most lines can only backfill, whatever their order. Those are
+  // dealt with unsorted, which halves the cost of a pass over a long queue.
+  void dismiss_plain(Order& order, std::vector<Line*>& deferred) {
+    std::vector<Line*> rest = order.take_all();
+    std::erase_if(rest, [&](Line* line) {
+      const Queue* queue = line->party->queue;
+      const bool is_plain = queue != nullptr && queue->hours.always() && line->booked.empty() &&
+                            line->party->quotas.empty() && line->request().licences.empty();
+      if (!is_plain) return false;
+      const Survey survey = Siting(*line, least_, lots_, board_, allowance_, now_).survey();
+      if (survey.uncovered || survey.may_preempt) return false;
+      decisions_.effort += std::ssize(line->candidates());
+      if (survey.has_room) deferred.push_back(line);
+      judge(*line, survey.verdict);
+      return true;
+    });
+    if (!rest.empty()) order = Order(rest, board_, Order::Purpose::turn, now_);
+  }
+
+  Line* take_turn(Line& line, const Order& order, Order::Purpose purpose, Move& move) {
+    let_go(line);
+    decisions_.effort += 1 + std::ssize(line.candidates());
+    const Siting siting(line, least_, lots_, board_, allowance_, now_);
+    Survey survey = siting.survey();
+    if (is_held_back(line, survey)) {
+      line.done = true;
+    } else if (purpose == Order::Purpose::turn && !survey.uncovered && !survey.may_preempt) {
+      if (survey.has_room) move = Move::deferred;
+    } else if (auto berth = survey.has_room ? siting.berth_now(survey.verdict) : std::nullopt) {
+      if (Line* preferred = preferred_to(line, *berth, order)) return preferred;
+      start(line, *std::move(berth));
+      move = Move::advanced;
+    } else if (survey.may_preempt && !could_overflow(line) && preempt(line, siting)) {
+      move = Move::advanced;
+    } else if (survey.has_nodes && survey.uncovered) {
+      reserve(line, siting, survey.verdict);
+    }
+    // What has just been started in its way can be preempted by the next pass.
+    if (move == Move::waits && survey.may_preempt) thwarted_ = true;
+    if (move != Move::advanced) judge(line, survey.verdict);
+    // A deadline job has the same nodes in both rounds.
+    if (move == Move::waits && line.party->preempts()) line.done = true;
+    return nullptr;
+  }
+
+  // An owner disturbs no guest while there are idle nodes elsewhere.
+  bool could_overflow(const Line& line) {
+    if (least_ == Clout::guest || line.party->preempts()) return false;
+    Verdict unused;
+    return Siting(line, Clout::guest, lots_, board_, allowance_, now_)
+        .berth_now(unused)
+        .has_value();
+  }
+
+  // By its queue's hours, a limit or a licence.
+  bool is_held_back(Line& line, Survey& survey) {
+    const Request& request = line.request();
+    const Queue* queue = line.party->queue;
+    const auto opens =
+        queue != nullptr ? first_start(queue->hours, request.time, now_) : std::nullopt;
+    if (opens != now_) {
+      survey.verdict = {.reason = Reason::queue_closed, .start = opens};
+      if (opens) decisions_.wake_by(*opens);
+      return true;
+    }
+    if (!survey.has_nodes || (line.party->quotas.empty() && request.licences.empty())) return false;
+    const auto shortage = allowance_.shortage(draws_of(line), end_of(request, now_));
+    if (!shortage) return false;
+    const Quota& quota = board_.quotas()[shortage->draw.quota];
+    survey.verdict = {
+        .reason = quota.measure == Measure::licences ? Reason::licences : Reason::limit,
+        .draw = shortage->draw};
+    if (shortage->kept_for != nullptr) {
+      survey.verdict.behind = shortage->kept_for->job->first;
+    } else if (shortage->draw.amount <= quota.most) {
+      allowance_.keep(line, {shortage->draw}, now_);
+    }
+    return true;
+  }
+
+  Draws draws_of(const Line& line) {
+    return board_.quotas().draws(line.party->quotas, line.request(), least_amount(line.request()));
+  }
+
+  // The line that the node ranks highest, if it ranks that above this one.
+  Line* preferred_to(const Line& line, const Berth& berth, const Order& order) {
+    const Candidate& place = *berth.front().candidate;
+    if (lots_[place.index].host().spec.rank.empty()) return nullptr;
+    if (suitors_.empty()) gather_suitors();
+    for (const auto& [welcome, suitor] : suitors_[place.index]) {
+      if (welcome <= line.welcome(place)) break;
+      if (order.has(*suitor)) return suitor;
+    }
+    return nullptr;
   }
 
   void gather_suitors() {
+    suitors_.resize(lots_.size());
     for (Line& line : lines_) {
-      if (line.shape == nullptr) continue;
-      for (const Candidate& candidate : line.shape->prospects.candidates) {
-        if (candidate.willing) suitors_[candidate.node].push_back({candidate.welcome, &line});
+      for (const Candidate& candidate : line.candidates()) {
+        if (line.done || !candidate.willing) continue;
+        suitors_[candidate.index].emplace_back(line.welcome(candidate), &line);
       }
+    }
+    for (auto& suitors : suitors_) {
+      std::ranges::sort(suitors, [](const auto& one, const auto& other) {
+        return std::tie(other.first, one.second->job->first) <
+               std::tie(one.first, other.second->job->first);
+      });
     }
   }
 
   void start(Line& line, Berth berth) {
-    const NodeId node = berth.candidate->node;
-    if (const auto reserved = reservations_.find(node); reserved != reservations_.end()) {
-      Resources& spare = reserved->second.opening.spare;
-      spare = spare - berth.from_spare;
+    const Request& request = line.request();
+    const AttemptId attempt = last_attempt_ = AttemptId{raw(last_attempt_) + 1};
+    const auto& [job, ready] = *line.job;
+    Lease lease{.job = job, .since = now_, .name = ready.name};
+    for (auto& [candidate, hold] : berth) {
+      const int ranks = request.ranks_on(static_cast<int>(lease.holds.size()));
+      if (!request.exclusive) hold.resources.cpus = ranks * request.cpus_per_rank;
+      hold.until = request.time ? now_ + *request.time : end_without_limit(attempt);
+      lots_[candidate->index].started(hold);
+      lease.holds.emplace_back(candidate->node, std::move(hold));
     }
-    const auto [job, ready] = *line.shape->ready.begin();
-    last_attempt_ = AttemptId{raw(last_attempt_) + 1};
-    berth.hold.gpu_ids.resize(static_cast<std::size_t>(berth.hold.resources.gpus));
-    hosts_.at(node).take(last_attempt_, std::move(berth.hold));
-    placements_.push_back({.attempt = last_attempt_, .job = job, .node = node});
+    board_.admit(attempt, *line.profile, line.party_id, std::move(lease));
+    decisions_.placements.push_back({attempt, job, ready.since, request.software});
+    line.shape->collecting = {};
+    Person& person = board_.person_of(line.party_id);
+    if (person.oldest == job) person.overtaken.reset();
+    advance(line);
+  }
 
-    const bool shape_remains = ready > 1 || line.shape->ready.size() > 1;
-    backlog_.set(job, *line.profile, ready - 1);
-    if (shape_remains) {
-      by_oldest_job_[line.job()] = &line;
+  // Says whether the line's next task has been dealt with.
+  bool preempt(Line& line, const Siting& siting) {
+    const std::vector<Eviction> evictions = siting.evictions();
+    if (evictions.empty()) return false;
+    if (std::ranges::all_of(evictions, &Eviction::at_once)) {
+      preemptor_.suspend(evictions, line);
+      Berth berth;
+      for (const Eviction& eviction : evictions) berth.push_back(eviction.place);
+      start(line, std::move(berth));
+      return true;
+    }
+    const Instant cleared = preemptor_.clear(evictions, line);
+    judge(line, {.reason = Reason::preempting,
+                 .node = evictions.front().place.candidate->node,
+                 .start = cleared});
+    line.evicting = true;
+    allowance_.keep(line, draws_of(line), now_);
+    advance(line);
+    return true;
+  }
+
+  // A line that is done still names its last job.
+  void advance(Line& line) {
+    if (--line.tasks_left == 0) {
+      line.done = keeps_diary_ || std::next(line.job) == line.shape->ready.end();
+      if (line.done) return;
+      line.tasks_left = (++line.job)->second.tasks;
+    }
+    line.precedence = precedence_of(line, board_, now_);
+  }
+
+  void reserve(Line& line, const Siting& siting, Verdict& verdict) {
+    std::optional<Opening> opening = siting.opening();
+    if (!opening || !may_collect(line, opening->time, board_.policy(), now_, decisions_)) return;
+    if (!verdict.behind) verdict.node = opening->berth.front().candidate->node;
+    if (opening->time < kNoEnd) verdict.start = opening->time;
+    verdict.reserved = true;
+    if (keeps_diary_) {
+      note_in_diary(line, *opening);
     } else {
-      line = {};
+      for (const Candidate* candidate : opening->crew) {
+        lots_[candidate->index].cover(line, line.welcome(*candidate), opening->time);
+        line.booked.push_back(candidate->index);
+      }
     }
+    for (Place& place : opening->berth) book(line, std::move(place), opening->time);
+    allowance_.keep(line, draws_of(line), opening->time);
   }
 
-  void leave_waiting(Line& line) {
-    const Verdict& verdict = line.shape->verdict;
-    if (verdict.reason == Reason::resources && verdict.node) reserve(line);
-    line = {};
-  }
-
-  // On the node that is free soonest, unless an older job has reserved any that would do.
-  void reserve(const Line& line) {
-    const Request& request = line.profile->request;
-    const std::vector<Candidate>& candidates = line.shape->prospects.candidates;
-    const auto is_reserved = [&](const Candidate& it) { return reservations_.contains(it.node); };
-    if (std::ranges::any_of(candidates, is_reserved)) return;
-
-    const auto soonness = [](const Opening& it) { return it.time.value_or(Instant::max()); };
-    const Candidate* best = nullptr;
-    Opening first;
-    for (const Candidate& candidate : candidates) {
-      const Host& host = hosts_.at(candidate.node);
-      auto opening = candidate.willing && host.usable() ? host.opening_for(request) : std::nullopt;
-      if (!opening) continue;
-      if (opening->time) opening->time = std::max(*opening->time, now_);
-      if (best != nullptr && soonness(first) <= soonness(*opening)) continue;
-      best = &candidate;
-      first = *opening;
+  void note_in_diary(const Line& line, const Opening& opening) {
+    std::vector<Booking>& entry = board_.diary[line.job->first];
+    for (const auto& [candidate, hold] : opening.berth) {
+      entry.push_back({candidate->node, opening.time, hold});
     }
-    if (best == nullptr) return;
-    reservations_[best->node] = {line.job(), best->welcome, first,
-                                 hosts_.at(best->node).free_gpus(request)};
-    line.shape->verdict.node = best->node;
-    line.shape->verdict.start = first.time;
+    if (opening.time > now_ && opening.time < kNoEnd) decisions_.wake_by(opening.time);
   }
 
-  Backlog& backlog_;
-  Hosts& hosts_;
+  void book(Line& line, Place place, Instant from) {
+    const std::size_t index = place.candidate->index;
+    lots_[index].reserve({&line, line.welcome(*place.candidate), from, std::move(place.hold),
+                          latest_start(line, std::min(from, line.shape->collecting.promise))});
+    line.booked.push_back(index);
+  }
+
+  // What was kept for a line is its own to use when its turn comes again.
+  void let_go(Line& line) {
+    if (line.booked.empty()) return;
+    for (const std::size_t index : std::exchange(line.booked, {})) lots_[index].cancel(line);
+    if (!line.evicting) allowance_.let_go(line);
+    board_.diary.erase(line.job->first);
+  }
+
+  // The first of a shape's jobs that is left waiting speaks for it.
+  void judge(Line& line, const Verdict& verdict) {
+    Shape& shape = *line.shape;
+    if (!std::exchange(shape.judged, true)) line.speaks = true;
+    if (!line.speaks || line.evicting) return;
+    shape.verdict = verdict;
+    shape.precedence = line.precedence;
+  }
+
+  Board& board_;
   AttemptId& last_attempt_;
   Instant now_;
+  bool keeps_diary_;
+  bool thwarted_ = false;
+  Clout least_ = Clout::guest;
+  Decisions decisions_;
   std::vector<Line> lines_;
-  std::map<JobId, Line*> by_oldest_job_;
-  std::map<NodeId, std::vector<Suitor>> suitors_;
-  std::map<NodeId, Reservation> reservations_;
-  std::vector<Placement> placements_;
+  std::vector<Lot> lots_;  // In the order of the hosts.
+  std::vector<std::vector<std::pair<Welcome, Line*>>> suitors_;
+  Allowance allowance_;
+  Preemptor preemptor_;
 };
 
 }  // namespace
 
-std::vector<Placement> run_pass(Backlog& backlog, Hosts& hosts, Matchmaker& matchmaker,
-                                AttemptId& last_attempt, Instant now) {
-  for (auto& [profile, shape] : backlog.shapes()) {
-    matchmaker.review(profile, shape.prospects, hosts, now);
+Decisions run_pass(Board& board, AttemptId& last_attempt, Instant now) {
+  if (board.backlog.shapes().empty() && board.yielded().empty()) {
+    board.notices.clear();
+    board.diary.clear();
+    return {};
   }
-  return Pass(backlog, hosts, last_attempt, now).run();
+  return Pass(board, last_attempt, now).run();
 }
 
 }  // namespace sheaf::sched

@@ -1,31 +1,50 @@
-// pass.h: one scheduling pass. Oldest job first, with backfill around the first that must wait.
+// pass.h: one scheduling pass.
 //
-// That job gets a reservation, and a younger one may start only if it will not delay it. So a wide
-// job is never starved, and CPUs that it cannot use yet do not stand idle. A later job gets one too
-// if it could use no node that is reserved already, so jobs for different pools do not interfere.
-// A node's rank puts the jobs that it prefers ahead of older ones.
+// Jobs are taken in turn (order.h). The first that must wait gets a reservation, and so does any
+// later one that could use other nodes. The rest may backfill: start if they will not delay one.
+// This happens twice: for owners on their own pools, then for everybody everywhere.
+//
+// The disciplines differ in little. `fcfs` has no backfill; `conservative` gives every job a
+// reservation, and keeps it from pass to pass; `balanced` orders and backfills by prediction.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "base/ids.h"
-#include "base/time.h"
-#include "sched/backlog.h"
-#include "sched/host.h"
+#include "sched/board.h"
 
 namespace sheaf::sched {
 
-// One task of `job` is to start. The node already has its hold, under `attempt`.
+// One task of `job` is to start. The board already has it, under `attempt`.
 struct Placement {
   AttemptId attempt{};
   JobId job{};
-  NodeId node{};
+  Instant ready_since{};
+  std::vector<std::string> software;  // With its queue's.
+};
+
+// An attempt must make way.
+struct Ousting {
+  AttemptId attempt{};
+  std::optional<JobId> for_job;  // Empty if it has been suspended for too long.
+  Instant time{};                // Of a notice: when it will be requeued.
+};
+
+// In the order in which to carry them out. The board has taken all of them into account.
+struct Decisions {
+  std::vector<Ousting> notices;
+  std::vector<Ousting> requeues;
+  std::vector<Ousting> suspensions;
+  std::vector<Placement> placements;
+  std::vector<AttemptId> resumptions;
+  std::optional<Instant> wake;  // When time alone may change what a pass decides.
+  std::int64_t effort = 0;      // About how many times it has looked at a node.
+
+  void wake_by(Instant time) { wake = std::min(time, wake.value_or(time)); }
 };
 
 // Numbers the placements on from `last_attempt`, takes them out of the backlog, and records a
 // verdict for each shape that is left.
-[[nodiscard]] std::vector<Placement> run_pass(Backlog& backlog, Hosts& hosts,
-                                              Matchmaker& matchmaker, AttemptId& last_attempt,
-                                              Instant now);
+[[nodiscard]] Decisions run_pass(Board& board, AttemptId& last_attempt, Instant now);
 
 }  // namespace sheaf::sched

@@ -1,26 +1,32 @@
-// profile.h: all that matching knows of a job. Jobs with equal profiles fit the same nodes.
+// profile.h: all that scheduling knows of a job. Jobs with equal profiles fit the same nodes, and
+// count against the same shares and limits.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "model/policy.h"
 #include "model/records.h"
 
 namespace sheaf::sched {
 
 struct Profile {
-  Request request;
+  Request request;  // With what its queue requires of a node.
   std::string user;
   std::uint32_t uid = 0;
-  std::vector<std::string> groups;
+  std::vector<std::string> groups;  // Unix groups.
+  bool requeue = true;
+  std::vector<std::string> lineage{std::string(kOtherUsers)};  // Its group, and those above that.
+  std::string queue{kDefaultQueue};
+  std::vector<std::string> queue_pools;
 
   [[nodiscard]] bool is_guest() const { return uid >= User::kFirstGuest; }
+  [[nodiscard]] const std::string& group() const { return lineage.front(); }
+  bool operator==(const Profile&) const = default;
   auto operator<=>(const Profile&) const = default;
 };
 
-[[nodiscard]] inline Profile profile_of(const User& user, const Terms& terms) {
-  return {.request = terms.request, .user = user.name, .uid = user.uid, .groups = terms.groups};
-}
+[[nodiscard]] Profile profile_of(const Policy& policy, const User& user, const Terms& terms);
 
 }  // namespace sheaf::sched

@@ -8,14 +8,14 @@
 
 namespace sheaf::sched {
 
-Reach& Reach::add(Party party, const classad::Expr& expr) {
-  unread_.emplace_back(party, expr);
+Reach& Reach::add(Viewpoint viewpoint, const classad::Expr& expr) {
+  unread_.emplace_back(viewpoint, expr);
   follow();
   return *this;
 }
 
-Reach& Reach::add(Party party, std::string_view name) {
-  note(party, name);
+Reach& Reach::add(Viewpoint viewpoint, std::string_view name) {
+  note(viewpoint, name);
   follow();
   return *this;
 }
@@ -25,24 +25,24 @@ Variance Reach::variance() const {
           .time = unbounded_ || time_};
 }
 
-void Reach::note(Party party, std::string_view name) {
-  Side& side = side_of(party);
+void Reach::note(Viewpoint viewpoint, std::string_view name) {
+  Side& side = side_of(viewpoint);
   if (!side.names.insert(lower(name)).second) return;
-  if (const classad::Expr* expr = side.ad.find(name)) unread_.emplace_back(party, *expr);
+  if (const classad::Expr* expr = side.ad.find(name)) unread_.emplace_back(viewpoint, *expr);
 }
 
 void Reach::follow() {
   while (!unread_.empty()) {
-    const Party party = unread_.back().first;
+    const Viewpoint viewpoint = unread_.back().first;
     const classad::Mentions mentions = classad::mentions(unread_.back().second);
     unread_.pop_back();
     time_ = time_ || mentions.time;
     unbounded_ = unbounded_ || mentions.unknown_names;
-    const Party other = party == Party::job ? Party::node : Party::job;
+    const Viewpoint other = viewpoint == Viewpoint::job ? Viewpoint::node : Viewpoint::job;
     for (const auto& [side, name] : mentions.attributes) {
-      const bool own = side == classad::Side::either ? side_of(party).ad.find(name) != nullptr
+      const bool own = side == classad::Side::either ? side_of(viewpoint).ad.find(name) != nullptr
                                                      : side == classad::Side::my;
-      note(own ? party : other, name);
+      note(own ? viewpoint : other, name);
     }
   }
 }

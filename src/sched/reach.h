@@ -19,16 +19,17 @@ struct Variance {
   void add(Variance other) { *this = {readings || other.readings, time || other.time}; }
 };
 
-enum class Party : std::uint8_t { job, node };
+enum class Viewpoint : std::uint8_t { job, node };
 
 // Errs towards too much. Either ad may be empty, to learn what the other would ask of it.
 class Reach {
  public:
   Reach(const classad::Ad& job, const classad::Ad& node) : job_{job}, node_{node} {}
 
-  // An expression that is evaluated from this party's side, or one of the party's attributes.
-  Reach& add(Party party, const classad::Expr& expr);
-  Reach& add(Party party, std::string_view name);
+  // An expression that is evaluated from this viewpoint's side, or one of the viewpoint's
+  // attributes.
+  Reach& add(Viewpoint viewpoint, const classad::Expr& expr);
+  Reach& add(Viewpoint viewpoint, std::string_view name);
 
   // In lower case, whether or not the node has them.
   [[nodiscard]] const std::set<std::string>& node_names() const { return node_.names; }
@@ -41,13 +42,15 @@ class Reach {
     std::set<std::string> names;
   };
 
-  [[nodiscard]] Side& side_of(Party party) { return party == Party::job ? job_ : node_; }
-  void note(Party party, std::string_view name);
+  [[nodiscard]] Side& side_of(Viewpoint viewpoint) {
+    return viewpoint == Viewpoint::job ? job_ : node_;
+  }
+  void note(Viewpoint viewpoint, std::string_view name);
   void follow();
 
   Side job_;
   Side node_;
-  std::vector<std::pair<Party, classad::Expr>> unread_;
+  std::vector<std::pair<Viewpoint, classad::Expr>> unread_;
   bool time_ = false;
   bool unbounded_ = false;
 };

@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "classad/evaluate.h"
+#include "model/words.h"
 #include "sched/ads.h"
 #include "sched/objection.h"
 
@@ -26,12 +27,15 @@ std::string in_words(Need need, const Profile& job) {
       return "allows a job's URLs";
     case Need::pool:
       return "is in pool " + join(request.pools, " or ");
+    case Need::queue:
+      return fmt::format("is in a pool of queue {}: {}", job.queue, join(job.queue_pools, ", "));
+    case Need::lending:
+      return fmt::format("is open to {}jobs of group {}", job.requeue ? "" : "--no-requeue ",
+                         job.group());
     case Need::software:
       return "has the software " + join(request.software, " and ");
     case Need::cache:
       return fmt::format("has a cache that holds {} of inputs", mib_in_words(request.inputs_mib));
-    case Need::one_node:
-      return fmt::format("can be one of {} for a job", request.nodes);
     case Need::name:
       return "is allowed by the job's list of nodes";
     case Need::cpus:
@@ -60,7 +64,10 @@ Sieve::Sieve(const Profile& profile, const Hosts& nodes, Instant time)
     : job(profile), hosts(nodes), now(time), ad(job_ad(profile)) {
   const Request& request = job.request;
   for (const Need need : kNeeds) {
-    if (!has_need(request, need)) continue;
+    const auto meets_it = [&](const auto& entry) { return meets(entry.second, need, job); };
+    if (!has_need(job, need) || (need == Need::lending && std::ranges::all_of(hosts, meets_it))) {
+      continue;
+    }
     add({.text = in_words(need, job), .need = need},
         [&](const Host& host) { return meets(host, need, job); });
   }
@@ -76,7 +83,7 @@ Sieve::Sieve(const Profile& profile, const Hosts& nodes, Instant time)
   add({.kind = Kind::availability, .text = "is up, and not drained"},
       [](const Host& host) { return host.usable(); });
   add({.kind = Kind::room, .text = "has room for the job now"},
-      [&](const Host& host) { return host.free_for(request).covers(demand(request, host.spec)); });
+      [&](const Host& host) { return host.room().fits(request); });
 }
 
 std::vector<Condition> Sieve::conditions() const {

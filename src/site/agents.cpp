@@ -142,6 +142,10 @@ Result<link::Launch> Agents::compose(const Peer& peer, const AttemptRecord& atte
   link::Launch order = launch_of(
       briefing_, attempt, invocation_of(briefing_, attempt, std::move(row), site_name_, has_gpus));
   order.payload = std::move(payload);
+  if (const Queue* queue = find_named(driver_.state().policy().queues, attempt.queue)) {
+    order.invocation.prolog = queue->prolog;
+    order.invocation.epilog = queue->epilog;
+  }
   order.for_owner = sched::is_owned_by(*host, order.user);
   return order;
 }

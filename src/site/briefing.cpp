@@ -8,7 +8,9 @@ Briefing brief(store::Reader& reader, JobId job) { return {reader.job(job), read
 
 Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt, SweepRow row,
                          const std::string& site, bool node_has_gpus) {
-  return make_invocation(briefing.job.terms, briefing.program,
+  Terms terms = briefing.job.terms;
+  terms.queue = attempt.queue;
+  return make_invocation(terms, briefing.program,
                          {.job = attempt.job,
                           .task = attempt.task,
                           .task_number = attempt.task_number,
@@ -16,9 +18,11 @@ Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt,
                           .user = briefing.job.record.user.name,
                           .site = site,
                           .node = attempt.nodes.at(0),
+                          .nodes = attempt.nodes,
                           .request = attempt.request,
                           .granted = attempt.granted,
                           .gpu_ids = attempt.gpu_ids,
+                          .gpu_permille = attempt.gpu_permille,
                           .node_has_gpus = node_has_gpus,
                           .row = std::move(row)});
 }

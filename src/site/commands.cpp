@@ -94,8 +94,9 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
   const core::Job* queued = driver_.state().find(reply.job);
   const StoredJob job = queued != nullptr
                             ? StoredJob{queued->record, queued->terms}
-                            : core::new_job(call.actor.user, submission->terms, wall_clock());
+                            : core::new_job(call.actor.user, *reply.terms, wall_clock());
   Receipt receipt{detail_of(view_of(job, site_), job.terms, submission->program), reply.warnings};
+  queries_.add_group(receipt.job, job);
   if (submission->dry_run) {
     call.answer<Receipt>(std::move(receipt));
     return {};

@@ -8,7 +8,7 @@ Result<void> clear_node(Driver& driver, const Call& call) {
   const auto host = call.node ? state.hosts.find(*call.node) : state.hosts.end();
   std::vector<TaskRef> tasks;
   if (host != state.hosts.end()) {
-    for (const auto& [id, hold] : host->second.holds()) {
+    for (const AttemptId id : host->second.attempts()) {
       const AttemptRecord& attempt = state.attempts.at(id);
       const core::Job* job = state.find(attempt.job);
       // An abandoned attempt's task may be running elsewhere by now.

@@ -14,14 +14,17 @@ constexpr Duration kLinger{10};
 
 }  // namespace
 
-Driver::Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Hooks hooks)
+Driver::Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Policy policy,
+               Hooks hooks)
     : loop_(loop),
       store_(std::move(store)),
       hooks_(std::move(hooks)),
-      state_{.node_timeout = node_timeout},
+      policy_(std::make_shared<Policy>(std::move(policy))),
       alarm_(loop),
       linger_(loop),
-      writer_(loop) {}
+      writer_(loop) {
+  state_.node_timeout = node_timeout;
+}
 
 Result<void> Driver::load(bool stopping) {
   const Instant now = wall_clock();
@@ -31,8 +34,10 @@ Result<void> Driver::load(bool stopping) {
     log::error("{}", notice);
     damage_.push_back(notice);
   }
-  state_ = {.node_timeout = state_.node_timeout, .stopping = stopping};
-  gather(core::restore(state_, loaded.snapshot, now));
+  const Seconds node_timeout = std::exchange(state_, {}).node_timeout;
+  state_.node_timeout = node_timeout;
+  state_.stopping = stopping;
+  gather(core::restore(state_, loaded.snapshot, policy_, now));
   flush_soon();
   return {};
 }
@@ -47,6 +52,11 @@ Result<core::Reply> Driver::apply(const core::Input& input) {
     linger_.after(kLinger, [this] { flush_soon(); });
   }
   return gather(core::step(state_, input, wall_clock()));
+}
+
+void Driver::set_policy(Policy policy) {
+  policy_ = std::make_shared<Policy>(std::move(policy));
+  apply(core::SetPolicy{policy_});
 }
 
 void Driver::when_stored(std::function<void(const Result<void>&)> then) {
@@ -78,6 +88,7 @@ void Driver::flush_soon() {
 
 void Driver::flush() {
   gather(core::step(state_, core::Schedule{}, wall_clock()));
+  ++passes_;
   alarm_.cancel();
   if (const auto next = core::next_alarm(state_)) alarm_.at(*next, [this] { flush_soon(); });
 

@@ -28,7 +28,7 @@ class Driver {
     net::Task reset;
   };
 
-  Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Hooks hooks);
+  Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Policy policy, Hooks hooks);
 
   // Fills the core from the store. One that is `stopping` starts no jobs.
   [[nodiscard]] Result<void> load(bool stopping);
@@ -36,10 +36,15 @@ class Driver {
   // The reply must wait for when_stored(), unless it is a refusal.
   Result<core::Reply> apply(const core::Input& input);
 
+  // Running jobs carry on. The store holds no policy, so this lasts as long as the driver does.
+  void set_policy(Policy policy);
+
   // Calls back when everything applied so far is on disk, or has been given up.
   void when_stored(std::function<void(const Result<void>&)> then);
 
   [[nodiscard]] const core::SiteState& state() const { return state_; }
+  // Rises with every scheduling pass.
+  [[nodiscard]] std::uint64_t passes() const { return passes_; }
   [[nodiscard]] const std::string& site_id() const { return store_.site_id(); }
   [[nodiscard]] std::vector<std::string> notices() const;
   [[nodiscard]] bool writable() const { return trouble_.empty(); }
@@ -63,11 +68,13 @@ class Driver {
   net::Loop& loop_;
   store::Store store_;
   Hooks hooks_;
+  std::shared_ptr<const Policy> policy_;
   core::SiteState state_;
   Batch next_;
   bool wanted_ = false;       // There is something for the next flush.
   bool busy_ = false;         // A flush is posted, or its commit is in flight.
   std::size_t outcomes_ = 0;  // In the next batch.
+  std::uint64_t passes_ = 0;
   std::vector<std::string> damage_;
   std::string trouble_;
   std::optional<Error> fatal_;

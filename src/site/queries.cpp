@@ -7,7 +7,9 @@
 
 #include "base/text.h"
 #include "core/explain.h"
+#include "core/policy_views.h"
 #include "model/limits.h"
+#include "site/history.h"
 
 namespace sheaf::site {
 namespace {
@@ -43,7 +45,8 @@ Queries::Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive
       agents_(agents),
       archive_(std::move(archive)),
       site_(std::move(site)),
-      reader_(loop) {}
+      reader_(loop),
+      forecasts_(driver, reader_) {}
 
 // `ask` runs on the reader's thread; `then` runs on the loop, unless there is an error to send.
 template <class Ask, class Then>
@@ -86,9 +89,50 @@ Result<void> Queries::tasks(const Call& call) {
   return {};
 }
 
-void Queries::answer_list(const Call& call, std::vector<JobView> views) const {
+void Queries::answer_list(const Call& call, std::vector<JobView> views) {
   for (JobView& view : views) add_reason(view);
-  call.answer<std::vector<JobView>>(std::move(views));
+  with_starts(std::move(views), [call](std::vector<JobView> all) {
+    call.answer<std::vector<JobView>>(std::move(all));
+  });
+}
+
+void Queries::with_starts(std::vector<JobView> views,
+                          std::function<void(std::vector<JobView>)> then) {
+  const auto waits_its_turn = [this](const JobView& view) {
+    const core::SiteState& state = driver_.state();
+    if (state.backlog.shape_of(view.id.job) == nullptr) return false;
+    const IndexSet& eligible = state.jobs.at(view.id.job).eligible();
+    return !view.id.task || view.id.task == eligible.front();
+  };
+  if (std::ranges::none_of(views, waits_its_turn)) return then(std::move(views));
+  forecasts_.ask([views = std::move(views), then = std::move(then),
+                  waits_its_turn](const sched::Forecast& starts) mutable {
+    const Instant now = wall_clock();
+    for (JobView& view : views) {
+      const auto start = waits_its_turn(view) ? starts.find(view.id.job) : starts.end();
+      if (start != starts.end()) view.expected_start_time = std::max(start->second, now);
+    }
+    then(std::move(views));
+  });
+}
+
+Result<void> Queries::history(const Call& call) {
+  const Instant since = SHEAF_TRY(parse_rfc3339(call.parameter("since").value_or(to_rfc3339({}))));
+  const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
+  reader_.run(
+      [this, since, after = static_cast<AttemptId>(after.value_or(0))] {
+        return archive_.read([&](store::Reader& reader) -> Result<PastJobs> {
+          return past_jobs(reader, since, after);
+        });
+      },
+      [this, call, is_first = !after](Result<PastJobs> page) {
+        if (page && is_first) {
+          page->policy = driver_.state().policy();
+          for (const auto& [id, host] : driver_.state().hosts) page->nodes.push_back(host);
+        }
+        call.answer(page);
+      });
+  return {};
 }
 
 Result<void> Queries::logs(const Call& call) {
@@ -107,10 +151,14 @@ Result<void> Queries::show(const Call& call) {
       call, [ref = call.ref](Storyteller& teller) { return teller.detail(ref); },
       [this, call](JobDetail detail) {
         add_reason(detail);
+        const core::Job* job = driver_.state().find(detail.id.job);
+        if (job != nullptr && detail.program && detail.group.empty()) {
+          add_group(detail, {job->record, job->terms});
+        }
         const bool open = !detail.attempt_list.empty() && !detail.attempt_list.back().end_time;
         const AttemptRecord* attempt = open ? driver_.state().attempt_of(detail.id) : nullptr;
         if (attempt == nullptr) {
-          call.answer<JobDetail>(std::move(detail));
+          answer_detail(call, std::move(detail));
           return;
         }
         agents_.ask_usage(*attempt, [call, detail](std::optional<Usage> usage) mutable {
@@ -119,6 +167,19 @@ Result<void> Queries::show(const Call& call) {
         });
       });
   return {};
+}
+
+void Queries::answer_detail(const Call& call, JobDetail detail) {
+  const JobView view = detail;
+  with_starts({view},
+              [call, detail = std::move(detail)](const std::vector<JobView>& views) mutable {
+                detail.expected_start_time = views.front().expected_start_time;
+                call.answer<JobDetail>(std::move(detail));
+              });
+}
+
+void Queries::add_group(JobDetail& detail, const StoredJob& job) const {
+  detail.group = sched::profile_of(driver_.state().policy(), job.record.user, job.terms).group();
 }
 
 Result<void> Queries::why(const Call& call) {
@@ -133,7 +194,10 @@ Result<void> Queries::why(const Call& call) {
         for (const FailureGroup& group : job.failures) {
           why.details.push_back(fmt::format("{}: {}", counted(group.count, "task"), group.message));
         }
-        call.answer<Explanation>(std::move(why));
+        with_starts({job}, [call, why](const std::vector<JobView>& views) mutable {
+          if (!why.expected_start_time) why.expected_start_time = views.front().expected_start_time;
+          call.answer<Explanation>(std::move(why));
+        });
       });
   return {};
 }
@@ -155,8 +219,10 @@ Explanation Queries::explain(const JobView& view) const {
   if (job == nullptr || !(is_waiting(view.state) || some_wait)) {
     JobView remarked = view;
     add_reason(remarked);
-    Explanation why{
-        .id = view.id, .state = view.state, .reason = view.reason, .message = plainly(remarked)};
+    Explanation why{.id = view.id,
+                    .state = view.state,
+                    .reason = remarked.reason,
+                    .message = plainly(remarked)};
     const AttemptRecord* attempt = is_active(view.state) ? state.attempt_of(view.id) : nullptr;
     if (auto outlook =
             attempt != nullptr ? core::outlook_for(state, *attempt, now) : std::nullopt) {
@@ -167,6 +233,7 @@ Explanation Queries::explain(const JobView& view) const {
   Explanation why = core::explain_wait(state, *job, view.id.task, now);
   core::add_conditions(why, state, *job, now);
   why.state = view.state;
+  if (why.reason != Reason::held) why.priority = core::priority_of(state, job->id(), now);
   if (view.tasks && is_active(view.state)) {
     const std::int64_t waiting = view.tasks->pending + view.tasks->held;
     why.message = fmt::format("{} of its tasks {}: {}", waiting, waiting == 1 ? "waits" : "wait",
@@ -180,10 +247,12 @@ void Queries::add_reason(JobView& view) const {
   if (is_active(view.state)) {
     if (const AttemptRecord* attempt = state.attempt_of(view.id)) {
       view.message = core::remark_on(state, *attempt);
+      if (view.state == State::suspended && attempt->yielded_to) view.reason = Reason::preempted;
     }
   } else if (const core::Job* job = state.find(view.id.job); job && is_waiting(view.state)) {
     Explanation why = core::explain_wait(state, *job, view.id.task, wall_clock());
     view.reason = why.reason;
+    view.expected_start_time = why.expected_start_time;
     view.message = std::move(why.message);
   }
 }

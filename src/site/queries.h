@@ -9,6 +9,7 @@
 
 #include "site/agents.h"
 #include "site/call.h"
+#include "site/forecasts.h"
 #include "site/stories.h"
 
 namespace sheaf::site {
@@ -23,15 +24,21 @@ class Queries {
   [[nodiscard]] Result<void> logs(const Call& call);
   [[nodiscard]] Result<void> show(const Call& call);
   [[nodiscard]] Result<void> why(const Call& call);
+  [[nodiscard]] Result<void> history(const Call& call);
   // Answers with the JobView alone.
   void glance(const Call& call);
 
   void add_reason(JobView& view) const;
+  // The one that its next attempt would count for.
+  void add_group(JobDetail& detail, const StoredJob& job) const;
 
  private:
   template <class Ask, class Then>
   void read(const Call& call, const Ask& ask, const Then& then);
-  void answer_list(const Call& call, std::vector<JobView> views) const;
+  void answer_list(const Call& call, std::vector<JobView> views);
+  void answer_detail(const Call& call, JobDetail detail);
+  // Calls back at once if none of the jobs waits its turn.
+  void with_starts(std::vector<JobView> views, std::function<void(std::vector<JobView>)> then);
   [[nodiscard]] Explanation explain(const JobView& view) const;
 
   Driver& driver_;
@@ -39,6 +46,7 @@ class Queries {
   store::Archive archive_;
   std::string site_;
   net::Worker reader_;
+  Forecasts forecasts_;
 };
 
 }  // namespace sheaf::site

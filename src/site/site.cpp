@@ -14,6 +14,7 @@
 #include "site/departure.h"
 #include "site/enroller.h"
 #include "site/nodes.h"
+#include "site/policies.h"
 #include "site/returns.h"
 #include "site/router.h"
 #include "site/users.h"
@@ -36,11 +37,11 @@ struct Parts {
 // Joins the site's parts together.
 class Site {
  public:
-  Site(net::Loop& loop, const Home& home, SiteSettings settings, Parts parts)
+  Site(net::Loop& loop, const Home& home, SiteSettings settings, Policy policy, Parts parts)
       : settings_(std::move(settings)),
         doorway_(std::move(parts.doorway)),
         archive_(std::move(parts.loop_archive)),
-        driver_(loop, std::move(parts.store), settings_.node_timeout,
+        driver_(loop, std::move(parts.store), settings_.node_timeout, std::move(policy),
                 {.prepare = [this](core::Message it) { return agents_.prepare(std::move(it)); },
                  .changed = [this](JobId job) { waiters_.job_changed(job); },
                  .reset = [this] { agents_.drop_all(); }}),
@@ -57,6 +58,7 @@ class Site {
         waiters_(loop, driver_, queries_),
         commands_(driver_, archive_, queries_, storage_, settings_.name),
         nodes_(driver_, agents_, gate_),
+        policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
         router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {}
 
@@ -84,6 +86,10 @@ class Site {
         {"GET", "/v1/jobs/{id}/logs", {Role::user}, std::bind_front(&Queries::logs, &queries_)},
         {"GET", "/v1/jobs/{id}/why", {Role::user}, std::bind_front(&Queries::why, &queries_)},
         {"GET", "/v1/jobs/{id}/wait", {Role::user}, std::bind_front(&Waiters::add, &waiters_)},
+        {"GET",
+         "/v1/history",
+         {Role::administrator},
+         std::bind_front(&Queries::history, &queries_)},
         {"GET", std::string(link::kPath), {Role::node}, [this](const Call& call) {
            return admit_agent(call);
          }}};
@@ -95,8 +101,9 @@ class Site {
            [this, action](const Call& call) { return commands_.control(call, action.value); }});
     });
     for (const auto& more :
-         {nodes_.routes(), storage_.routes(), staging_.routes(), returns_.routes(),
-          invitation_routes(gate_, doorway_), enroller_.routes(), user_routes(gate_)}) {
+         {nodes_.routes(), policies_.routes(), storage_.routes(), staging_.routes(),
+          returns_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(),
+          user_routes(gate_)}) {
       all.insert(all.end(), more.begin(), more.end());
     }
     all.push_back(departure_route(driver_));
@@ -143,6 +150,7 @@ class Site {
   Waiters waiters_;
   Commands commands_;
   Nodes nodes_;
+  Policies policies_;
   Enroller enroller_;
   Router router_;
 };
@@ -160,8 +168,8 @@ Result<Parts> open_parts(const Home& home) {
 
 }  // namespace
 
-Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, bool stopping,
-                 const net::Task& ready) {
+Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, Policy policy,
+                 bool stopping, const net::Task& ready) {
   if (settings.name.empty()) settings.name = host_name();
   allow_open_files(kMostConnections);
   Parts parts = SHEAF_TRY(open_parts(home));
@@ -175,7 +183,7 @@ Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, bool 
                      settings.address.empty() ? settings.listen : settings.address};
     log::info("listening on {}", settings.listen);
   }
-  Site site(loop, home, std::move(settings), std::move(parts));
+  Site site(loop, home, std::move(settings), std::move(policy), std::move(parts));
   SHEAF_TRY(site.driver().load(stopping));
 
   Fd listener = SHEAF_TRY(listen_unix(home.socket(), geteuid() == 0 ? 0666 : 0600));

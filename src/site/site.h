@@ -11,6 +11,6 @@ namespace sheaf::site {
 // Calls `ready` once it listens, and returns when the loop is stopped. With `stopping` it starts no
 // jobs, which lets `sheaf down --cancel` reach those that outlived their daemons.
 [[nodiscard]] Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings,
-                               bool stopping, const net::Task& ready);
+                               Policy policy, bool stopping, const net::Task& ready);
 
 }  // namespace sheaf::site

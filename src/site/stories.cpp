@@ -125,6 +125,7 @@ Result<JobDetail> Storyteller::detail(const TaskRef& given) {
   const TaskIndex task = ref.task.value_or(0);
   detail.input = input_of(ref.job, program, task);
   for (const AttemptRecord& attempt : reader_.attempts(ref.job, task)) {
+    detail.group = attempt.group;
     detail.usage = detail.attempt_list.emplace_back(view_of(attempt)).usage;
   }
   return detail;

@@ -154,6 +154,19 @@ std::vector<AttemptRecord> Reader::attempts(JobId job, TaskIndex task) {
   return found;
 }
 
+std::vector<AttemptRecord> Reader::ended_attempts(Instant since, AttemptId after,
+                                                  std::int64_t limit) {
+  std::vector<AttemptRecord> found;
+  for (Rows rows = db_.query("SELECT record FROM attempts WHERE id > ? AND ended AND "
+                             "json_valid(record) AND record ->> 'start_time' >= ? ORDER BY id",
+                             after, to_rfc3339(since));
+       std::ssize(found) < limit && rows.next();) {
+    auto attempt = from_json<AttemptRecord>(rows.get<std::string>());
+    if (attempt && attempt->outcome) found.push_back(*std::move(attempt));
+  }
+  return found;
+}
+
 std::optional<Usage> Reader::overall_usage(JobId job) {
   Rows rows = db_.query(
       "SELECT max(run_ms), sum(cpu_ms), max(peak_kib) FROM attempts WHERE job = ? AND ended "

@@ -62,6 +62,10 @@ class Reader {
   [[nodiscard]] SweepRow sweep_row(JobId job, TaskIndex task);
   [[nodiscard]] bool any_row_differs(JobId job, std::size_t column, const std::string& value);
 
+  // Attempts that have ended, by id, of those that started at `since` or later.
+  [[nodiscard]] std::vector<AttemptRecord> ended_attempts(Instant since, AttemptId after,
+                                                          std::int64_t limit);
+
   // Of the user's portable jobs that have not ended, or did so at `since` or later.
   [[nodiscard]] std::vector<TreeUse> trees_of(const User& user, Instant since);
   [[nodiscard]] bool is_open(AttemptId attempt);

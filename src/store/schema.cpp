@@ -49,6 +49,16 @@ CREATE TABLE events (
   message TEXT NOT NULL);
 CREATE INDEX events_by_task ON events (job, task);
 
+-- For fair share, and for predicting run times. Both could be worked out from `attempts`, slowly.
+CREATE TABLE usage (
+  user_group TEXT NOT NULL, user TEXT NOT NULL, time INTEGER NOT NULL, at_home_ms INTEGER NOT NULL,
+  elsewhere_ms INTEGER NOT NULL, PRIMARY KEY (user_group, user)
+) WITHOUT ROWID;
+CREATE TABLE runs (
+  user TEXT NOT NULL, serial INTEGER NOT NULL, limit_s INTEGER NOT NULL, cpus INTEGER NOT NULL,
+  name INTEGER NOT NULL, took_ms INTEGER NOT NULL, PRIMARY KEY (user, serial)
+) WITHOUT ROWID;
+
 CREATE TABLE nodes (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE set_aside (job INTEGER PRIMARY KEY, problem TEXT NOT NULL, record TEXT, terms TEXT);
 )sql"};

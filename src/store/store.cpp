@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/json.h"
 #include "base/posix.h"
 #include "base/sha256.h"
@@ -13,6 +15,10 @@
 
 namespace sheaf::store {
 namespace {
+
+// Rounded up, because a user who has had anything at all is no newcomer.
+std::int64_t to_ms(double seconds) { return std::llround(std::ceil(1000 * seconds)); }
+double seconds_in(Rows& rows) { return static_cast<double>(rows.get<std::int64_t>()) / 1000; }
 
 // Writes each kind of change.
 struct Writer {
@@ -88,6 +94,22 @@ struct Writer {
     db.run("UPDATE site SET last_job = ?, last_attempt = ?", last.job, last.attempt);
   }
 
+  void operator()(const UsageRecord& it) const {
+    db.run("REPLACE INTO usage VALUES (?, ?, ?, ?, ?)", it.group, it.user, it.time,
+           to_ms(it.at_home), to_ms(it.elsewhere));
+  }
+
+  void operator()(const RunRecord& it) const {
+    const auto serial =
+        db.one<std::int64_t>("SELECT serial FROM runs WHERE user = ? ORDER BY serial DESC LIMIT 1",
+                             it.user)
+            .value_or(0) +
+        1;
+    db.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", it.user, serial, it.run.limit_s,
+           it.run.cpus, it.run.name, to_ms(it.run.took_s));
+    db.run("DELETE FROM runs WHERE user = ? AND serial <= ? - ?", it.user, serial, kRunsRemembered);
+  }
+
   // Gives the hash. A shell loop's thousand jobs store their environment once.
   [[nodiscard]] std::string save_blob(const std::string& bytes) const {
     std::string hash = sha256(bytes);
@@ -161,6 +183,20 @@ void close_others(Database& db, const std::map<AttemptId, AttemptRecord>& open) 
   for (const AttemptId id : damaged) db.run("UPDATE attempts SET ended = 1 WHERE id = ?", id);
 }
 
+void load_habits(Database& db, Snapshot& snapshot) {
+  for (Rows rows = db.query("SELECT * FROM usage"); rows.next();) {
+    snapshot.usage.push_back({rows.get<std::string>(), rows.get<std::string>(), rows.get<Instant>(),
+                              seconds_in(rows), seconds_in(rows)});
+  }
+  for (Rows rows =
+           db.query("SELECT user, limit_s, cpus, name, took_ms FROM runs ORDER BY user, serial");
+       rows.next();) {
+    snapshot.runs.push_back(
+        {rows.get<std::string>(),
+         {rows.get<std::int64_t>(), rows.get<int>(), rows.get<std::uint32_t>(), seconds_in(rows)}});
+  }
+}
+
 }  // namespace
 
 Result<Store> Store::open(const std::string& path) try {
@@ -208,6 +244,7 @@ Result<Loaded> Store::load(Instant now) {
         db, "SELECT id, record FROM attempts WHERE NOT ended", "attempt", loaded.notices);
     for (const auto& [id, attempt] : open) snapshot.attempts.push_back(attempt);
     close_others(db, open);
+    load_habits(db, snapshot);
 
     std::vector<JobId> live;
     for (Rows rows = db.query("SELECT id FROM jobs WHERE NOT ended"); rows.next();) {

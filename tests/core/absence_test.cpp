@@ -20,7 +20,8 @@ class Staging : public Scenario {
  protected:
   void began(const std::string& ref) { apply(AttemptBegan{kNode, attempt(ref).id}); }
   [[nodiscard]] std::optional<Instant> expected_end() const {
-    return site.state.hosts.at(kNode).holds().at(kFirst).until;
+    const Instant until = site.state.hosts.at(kNode).hold_of(kFirst).until;
+    return until < sched::kNoEnd ? std::optional(until) : std::nullopt;
   }
 };
 

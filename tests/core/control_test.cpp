@@ -83,7 +83,7 @@ TEST_F(Controlling, SuspensionStopsTheClockAndStartsNothingNew) {
   wait(10min);
   EXPECT_EQ(act(resume, "1"), "1");
   EXPECT_THAT(sent, ElementsAre("steer 1", "launch 3"));
-  EXPECT_EQ(site.state.hosts.at(kNode).holds().at(AttemptId{1}).until, start + 70min);
+  EXPECT_EQ(site.state.hosts.at(kNode).hold_of(AttemptId{1}).until, start + 70min);
 }
 
 TEST_F(Controlling, FailedTasksRunAgainWithMoreMemoryAndFreshRetries) {

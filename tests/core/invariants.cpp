@@ -64,7 +64,7 @@ std::string portrait(const SiteState& state, const Job& job) {
   const sched::Shape* shape = state.backlog.shape_of(job.id());
   std::string text = fmt::format(
       "{}\n{}\njob {}: {} ready of [{}]", to_json(record), to_json(job.terms), raw(job.id()),
-      shape == nullptr ? 0 : shape->ready.at(job.id()), job.eligible().size());
+      shape == nullptr ? 0 : shape->ready.at(job.id()).tasks, job.eligible().size());
   job.all_tasks().for_each([&](TaskIndex task) {
     text += fmt::format(" {}", raw(job.state_of(task).value_or(State{})));
   });
@@ -93,12 +93,23 @@ void expect_sound(const SiteState& state, Instant now) {
   }
   for (const auto& [node, host] : state.hosts) {
     Resources granted;
+    std::map<std::string, int> cards;
     for (const auto& [id, attempt] : state.attempts) {
-      if (attempt.lead == node) granted = granted + attempt.granted;
+      std::vector<Allotment> parts = attempt.further;
+      parts.push_back({attempt.lead, attempt.granted, attempt.gpu_ids});
+      for (Allotment& part : parts) {
+        if (part.node != node) continue;
+        if (attempt.yielded_to) part.granted.cpus = 0;
+        granted = granted + part.granted;
+        for (const std::string& gpu : part.gpu_ids) cards[gpu] += attempt.gpu_permille;
+      }
     }
+    granted.gpus = static_cast<int>(cards.size());
     EXPECT_TRUE(granted == host.allocated());
     EXPECT_TRUE(host.spec.capacity().covers(granted));
+    for (const auto& [gpu, permille] : cards) EXPECT_LE(permille, kWholeGpu);
   }
+  EXPECT_EQ(state.tenants().size(), state.attempts.size());
 }
 
 std::string portrait(const SiteState& state) {

@@ -177,7 +177,7 @@ TEST_F(Reconciling, ASuspensionBeforeTheLaunchArrivedAddsNoTime) {
   wait(5h);
   hello();
   act(Action::resume, "1");
-  EXPECT_EQ(site.state.hosts.at(kNode).holds().at(AttemptId{1}).until, site.now + 1h);
+  EXPECT_EQ(site.state.hosts.at(kNode).hold_of(AttemptId{1}).until, site.now + 1h);
 }
 
 TEST_F(Reconciling, AnAbandonedAttemptKeepsItsCpusAndItsResultIsRefused) {

@@ -118,7 +118,7 @@ TEST_F(Matching, ANodesRankPutsEvenAWideJobAheadOfOlderOnes) {
   const std::string wide =
       submit({.request = {.cpus_per_rank = 2, .on_nodes = {"n2"}, .portable = true}}, kBob);
   end("1_1");
-  EXPECT_THAT(why("1_5"), HasSubstr("which the node prefers"));
+  EXPECT_THAT(why("1_5"), HasSubstr("which goes first"));
   end("1_2");
   EXPECT_EQ(status(wide), "staging");
   EXPECT_EQ(tasks("1"), "CCTTP");

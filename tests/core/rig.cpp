@@ -106,7 +106,7 @@ Effects Site::land() {
 void Site::reload() {
   next_ = writing_ = {};
   state = {};
-  gather(restore(state, disk.store.load(now).value().snapshot, now));
+  gather(restore(state, disk.store.load(now).value().snapshot, policy, now));
 }
 
 void Site::crash() {
@@ -130,6 +130,11 @@ std::string Scenario::apply(const Input& input) {
                                                : std::to_string(reply->tasks);
 }
 
+void Scenario::set_policy(Policy policy) {
+  site.policy = std::make_shared<Policy>(std::move(policy));
+  apply(SetPolicy{site.policy});
+}
+
 std::string Scenario::submit(Terms terms, const Actor& actor) {
   if (terms.name.empty()) terms.name = "job";
   return apply(Submit{actor, std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
@@ -149,7 +154,8 @@ void Scenario::end(const std::string& ref, std::optional<Reason> reason) {
   const Outcome outcome{.reason = reason,
                         .message = reason ? std::string(name_of(*reason)) : "",
                         .exit_code = reason ? 1 : 0,
-                        .end_time = site.now};
+                        .end_time = site.now,
+                        .usage = {site.now - attempt(ref).start_time - attempt(ref).suspended_for}};
   apply(AttemptEnded{attempt(ref).lead, {attempt(ref).id, outcome}});
 }
 

@@ -32,6 +32,7 @@ class Site {
   SiteState state;
   Instant now{500'000h};
   store::ScratchStore disk;
+  std::shared_ptr<const Policy> policy = std::make_shared<Policy>();
 
   // Adds the history that the input needs.
   Result<Reply> apply(Input input);
@@ -77,6 +78,7 @@ class Scenario : public testing::Test {
   std::string act(Action action, const std::string& ref, const ControlOptions& options = {},
                   const Actor& actor = kAnn);
   std::string apply(const Input& input);
+  void set_policy(Policy policy);
 
   // The node reports the end of the task's attempt.
   void end(const std::string& ref, std::optional<Reason> reason = {});

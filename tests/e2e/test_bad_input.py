@@ -22,7 +22,7 @@ def nothing_else_is_queued(site):
         ("#SBATCH -c", "option --cpus-per-task needs a value"),
         ("#SBATCH -J 'open", "the quote ' is never closed"),
         ("#SBATCH --array=9-1", "--array: the range '9-1' runs backwards"),
-        ("#SBATCH --licenses=matlab", "--licenses is not supported"),
+        ("#SBATCH --reboot", "--reboot is not supported"),
         ("#PBS -l walltime=1:xx", "-l: '1:xx' is not a walltime"),
         ("#PBS -I", "-I is not supported"),
         ("#BSUB -n many", "-n: 'many' is not a whole number"),

@@ -14,7 +14,8 @@ def driver(fresh):
         "bin/nvidia-smi",
         f"""#!/bin/sh
 case $1 in
---query-gpu=*) printf '0, GPU-aaaa, NVIDIA A100 80GB PCIe\\n1, GPU-bbbb, Tesla T4\\n' ;;
+--query-gpu=*) printf '0, GPU-aaaa, NVIDIA A100 80GB PCIe, [N/A]\\n'
+    printf '1, GPU-bbbb, Tesla T4, 15360 MiB\\n' ;;
 --query-compute-apps=*) cat {fresh.work}/in-use ;;
 esac
 """,
@@ -51,7 +52,7 @@ def test_gpus_are_discovered_and_chosen_by_type(driver):
 
 def test_the_agent_offers_only_the_cards_that_it_may_see(driver):
     site = driver.up(gpus=None, env={"CUDA_VISIBLE_DEVICES": "1"})
-    assert site.node()["gpus"] == [{"id": "1", "model": "Tesla T4"}]
+    assert site.node()["gpus"] == [{"id": "1", "model": "Tesla T4", "memory_mib": 15360}]
 
 
 def test_a_broken_driver_means_no_gpus(driver):

@@ -6,7 +6,8 @@ import pytest
 
 ON_JOBS = ["show", "logs", "why", "wait", "cancel", "hold", "release", "suspend", "resume"]
 ON_JOBS += ["requeue", "update"]
-COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "fetch", "files", "nodes", "eval"]
+COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "fetch", "files", "nodes", "queues"]
+COMMANDS += ["shares", "policy", "simulate", "eval"]
 COMMANDS += ["invite", "join", "tokens", "users"]
 
 

@@ -28,8 +28,14 @@ TEST_F(Config, EveryKeyIsReadHoweverTheFileWasSaved) {
                     "kill_grace = '1.5s'",
                     ""};
   const SiteSettings site{"lab", {"ann", "bob"}, 1 << 20};
-  const NodeSettings node{"c01",      8,       1536,  Words{"A100", "T4"},
-                          "/scratch", 1 << 20, false, Seconds{2}};
+  const NodeSettings node{.name = "c01",
+                          .cpus = 8,
+                          .memory_mib = 1536,
+                          .gpus = Words{"A100", "T4"},
+                          .scratch = "/scratch",
+                          .tmp_mib = 1 << 20,
+                          .cgroups = false,
+                          .kill_grace = Seconds{2}};
   for (const std::string& text : {join(lines, "\n"), "\xEF\xBB\xBF" + join(lines, "\r\n")}) {
     const auto settings = parse_config(text, "site.toml");
     ASSERT_TRUE(settings) << settings.error().message;

@@ -23,9 +23,13 @@ Request cpus(int count, std::optional<Seconds> time = {}) {
 
 class Pass : public testing::Test {
  protected:
-  Pass() { add_node(kFirst); }
+  Pass() {
+    board.set_policy(std::make_shared<Policy>(Policy{.discipline = Discipline::easy}), {});
+    add_node(kFirst);
+  }
 
   void add_node(NodeId id) {
+    hosts[id].id = id;
     hosts[id].spec = {
         .name = "n" + std::to_string(raw(id)),
         .cpus = 8,
@@ -38,24 +42,28 @@ class Pass : public testing::Test {
   }
 
   JobId queue(const Request& request, std::int64_t tasks = 1) {
-    backlog.set(JobId{++last_job}, {request, "ann", 1000}, tasks);
+    backlog.add(JobId{++last_job}, {request, "ann", 1000}, {tasks, now});
     return JobId{last_job};
   }
 
   // The jobs that start, in order.
   std::vector<std::uint64_t> pass() {
     std::vector<std::uint64_t> jobs;
-    for (const Placement& placement : run_pass(backlog, hosts, matchmaker, last_attempt, now)) {
+    for (const Placement& placement : run_pass(board, last_attempt, now).placements) {
       jobs.push_back(raw(placement.job));
-      placed[raw(placement.job)] = placement;
+      placed[raw(placement.job)] = placement.attempt;
     }
     return jobs;
   }
 
-  void end(std::uint64_t job) { hosts.at(placed.at(job).node).release(placed.at(job).attempt); }
+  void end(std::uint64_t job) { board.release(placed.at(job)); }
 
   [[nodiscard]] const Hold& hold(std::uint64_t job) const {
-    return hosts.at(placed.at(job).node).holds().at(placed.at(job).attempt);
+    return hosts.at(node_of(job)).hold_of(placed.at(job));
+  }
+
+  [[nodiscard]] NodeId node_of(std::uint64_t job) const {
+    return board.tenants().at(placed.at(job)).holds.front().first;
   }
 
   [[nodiscard]] Verdict verdict(std::uint64_t job) const {
@@ -63,13 +71,13 @@ class Pass : public testing::Test {
     return shape == nullptr ? Verdict{.reason = Reason::cancelled} : shape->verdict;
   }
 
-  Hosts hosts;
-  Backlog backlog;
-  Matchmaker matchmaker;
+  Board board;
+  Hosts& hosts = board.hosts;
+  Backlog& backlog = board.backlog;
   Instant now{1000h};
   std::uint64_t last_job = 0;
   AttemptId last_attempt{};
-  std::map<std::uint64_t, Placement> placed;
+  std::map<std::uint64_t, AttemptId> placed;
 };
 
 TEST_F(Pass, ServesFirstWhoCameFirstWhateverTheirShapes) {
@@ -122,7 +130,7 @@ TEST_F(Pass, ReservesTheNodeThatIsFreeSoonestAndLeavesTheOtherOpen) {
   queue(cpus(2), 2);
   EXPECT_THAT(pass(), ElementsAre(1, 2, 4));
   EXPECT_EQ(verdict(3).node, NodeId{2});
-  EXPECT_EQ(placed.at(4).node, kFirst);
+  EXPECT_EQ(node_of(4), kFirst);
 }
 
 TEST_F(Pass, JobsForDifferentNodesEachGetAReservation) {
@@ -179,7 +187,7 @@ TEST_F(Pass, SaysWhenNoNodeCanOrNoneIsUp) {
       {{.tmp_mib = 101}, "asks for 101 MiB of scratch space, but node n1 has 100 MiB"},
       {{.on_nodes = {"n2"}}, "has a list of nodes that rules out node n1"},
       {{.not_on_nodes = {"n1"}}, "has a list of nodes that rules out node n1"},
-      {{.nodes = 2, .ranks = 2}, "asks for 2 nodes, but this site runs each job on one"}};
+      {{.nodes = 2, .ranks = 2}, "asks for 2 nodes, but no pool has more than 1 that would do"}};
   for (const auto& [request, message] : misfits) {
     EXPECT_EQ(objection({request}, hosts).value_or(Error{}).message, message);
   }
@@ -221,7 +229,7 @@ TEST_F(Pass, NeverOverAllocatesNorBreaksAPromisedStart) {
       return over;
     });
     for (const std::uint64_t job : pass()) {
-      ends[job] = hold(job).until.value_or(now);
+      ends[job] = hold(job).until;
       promises_kept += static_cast<int>(promises.erase(job));
     }
     for (const auto& [request, shape] : backlog.shapes()) {

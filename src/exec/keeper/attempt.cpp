@@ -204,6 +204,7 @@ void Attempt::note_all_gone(Moment now) {
   phase_ = Phase::clearing;
   walk_.reset();
   Folder& folder = workplace_.folder;
+  if (keeps_tmp_) return folder.keep_tmp();
   if (!folder.recycle_tmp()) walk_.emplace(folder.tmp(), TreeWalk::Purpose::remove);
 }
 

@@ -37,6 +37,9 @@ class Attempt {
   // `porter` is a child of the keeper's that is no part of the attempt, or 0.
   Attempt(Workplace& workplace, Start start, pid_t first, Moment began, pid_t porter);
 
+  // For a step that another follows.
+  void keep_tmp() { keeps_tmp_ = true; }
+
   void steer(const Orders& orders);
   void on_child_exit();
   void on_oom_alarm();
@@ -77,6 +80,7 @@ class Attempt {
   Pace memory_pace_;
   Pace scratch_pace_;
   Phase phase_ = Phase::running;
+  bool keeps_tmp_ = false;
   std::optional<Cause> cause_;  // The first reason that the keeper had to end it.
   std::optional<TreeWalk> walk_;
   Clock::duration walk_cost_{};

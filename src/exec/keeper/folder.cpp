@@ -69,6 +69,11 @@ bool Folder::recycle_tmp() {
   return tmp_is_ready_;
 }
 
+void Folder::remove_tmp() {
+  remove_tree(tmp());
+  tmp_is_ready_ = false;
+}
+
 // An earlier task may have changed or removed its own script.
 bool Folder::script_is_intact() const {
   const auto marks = [](const struct stat& file) {

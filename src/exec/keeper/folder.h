@@ -28,6 +28,10 @@ class Folder {
   // tenth of the time of removing a folder and making another. Says whether it did.
   [[nodiscard]] bool recycle_tmp();
 
+  // Leaves TMPDIR as it is, for the next step of the same attempt.
+  void keep_tmp() { tmp_is_ready_ = true; }
+  void remove_tmp();
+
   [[nodiscard]] std::string script() const { return path_ + "/script"; }
   [[nodiscard]] std::string node_file() const { return path_ + "/nodes"; }
   [[nodiscard]] std::string tmp() const { return path_ + "/tmp" + std::to_string(tmp_number_); }

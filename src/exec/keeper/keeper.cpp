@@ -147,7 +147,11 @@ void Keeper::start(Start start) {
     start.setup.reset();
   }
   if (start.orders.stop) return hold(bare_outcome(cancelled()));
-  if (!workplace_ || !porter_) return run_step(std::move(start));
+  const Invocation& invocation = start.invocation;
+  if (!invocation.prolog.empty() || !invocation.epilog.empty()) {
+    bracket_.emplace(invocation.prolog, invocation.epilog);
+  }
+  if (!workplace_ || !porter_) return run_program(std::move(start));
 
   if (const Result<void> saved = journal_.write(record_); !saved) {
     return hold(bare_outcome({Reason::node_fault, saved.error().message}));
@@ -161,7 +165,13 @@ void Keeper::start(Start start) {
 
 void Keeper::steer(const Orders& orders) {
   if (passage_) passage_->steer(orders);
-  if (attempt_) attempt_->steer(passage_ ? passage_->step_orders() : orders);
+  Orders for_step = passage_ ? passage_->step_orders() : orders;
+  if (bracket_ && bracket_->has_begun()) for_step = bracket_->steer(for_step);
+  if (attempt_) attempt_->steer(for_step);
+}
+
+void Keeper::run_program(Start start) {
+  run_step(bracket_ ? bracket_->begin(std::move(start)) : std::move(start));
 }
 
 void Keeper::run_step(Start start) {
@@ -183,12 +193,21 @@ Result<void> Keeper::launch(Start start) {
     save();
   }
   attempt_.emplace(workplace, std::move(start), first, began, porter_ ? porter_->pid() : 0);
+  if (bracket_ && bracket_->has_begun() && !bracket_->is_on_last_step()) attempt_->keep_tmp();
   return {};
 }
 
 void Keeper::step_ended(Outcome outcome) {
   attempt_.reset();
   record_.first_pid = 0;
+  if (bracket_ && bracket_->has_begun()) {
+    const bool tmp_is_kept = !bracket_->is_on_last_step();
+    if (std::optional<Start> next = bracket_->step_ended(outcome))
+      return run_step(*std::move(next));
+    outcome = bracket_->outcome();
+    bracket_.reset();
+    if (tmp_is_kept && workplace_) workplace_->folder.remove_tmp();
+  }
   if (!passage_) return hold(std::move(outcome));
   passage_->step_ended(outcome);
 }
@@ -198,7 +217,7 @@ void Keeper::advance_passage() {
     Passage::Next next = passage_->advance();
     if (passage_->began() && !std::exchange(began_, true)) status_is_due_ = true;
     if (auto* const step = std::get_if<Start>(&next)) {
-      run_step(std::move(*step));
+      passage_->runs_program() ? run_program(std::move(*step)) : run_step(std::move(*step));
     } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
       hold(std::move(*outcome));
     } else {
@@ -210,6 +229,7 @@ void Keeper::advance_passage() {
 
 void Keeper::hold(Outcome outcome) {
   passage_.reset();
+  bracket_.reset();
   record_.outcome = std::move(outcome);
   save();
   status_is_due_ = true;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "exec/keeper/attempt.h"
+#include "exec/keeper/bracket.h"
 #include "exec/keeper/journal.h"
 #include "exec/keeper/link.h"
 #include "exec/keeper/passage.h"
@@ -24,6 +25,7 @@ class Keeper {
   void obey(const std::string& line);
   void start(Start start);
   void steer(const Orders& orders);
+  void run_program(Start start);
   void run_step(Start start);
   [[nodiscard]] Result<void> launch(Start start);
   void step_ended(Outcome outcome);
@@ -41,6 +43,7 @@ class Keeper {
   std::optional<Workplace> workplace_;
   std::optional<Porter> porter_;
   std::optional<Passage> passage_;
+  std::optional<Bracket> bracket_;
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
   bool began_ = false;
   bool stopped_ = false;

@@ -1,0 +1,56 @@
+#include "core/policy_change.h"
+
+#include <fmt/core.h>
+
+#include "core/attempts.h"
+#include "core/routing.h"
+
+namespace sheaf::core {
+namespace {
+
+void route_again(Turn& turn, Job& job) {
+  if (job.tasks(State::pending).empty() && job.tasks(State::held).empty()) return;
+  if (!is_defunct(turn.state.policy(), job.terms.queue, turn.now)) return;
+  Terms terms = job.terms;
+  terms.routed = true;
+  std::vector<Error> warnings;
+  auto moved = routed(turn.state, job.record.user, terms, turn.now, warnings);
+  if (!moved) return;
+  // A job must not be cut short by a default that it never saw.
+  moved->request = terms.request;
+  turn.log({job.id()}, "moved",
+           fmt::format("to queue {}, because queue {} has closed", moved->queue, terms.queue));
+  turn.set_terms(job, *std::move(moved));
+}
+
+}  // namespace
+
+void set_policy(Turn& turn, std::shared_ptr<const Policy> policy) {
+  SiteState& state = turn.state;
+  state.set_policy(std::move(policy), state.shares().records());
+  state.queues_reviewed.reset();
+  for (auto& [id, job] : state.jobs) {
+    job.tally = {};
+    turn.offer(job);
+  }
+  for (const auto& [id, attempt] : state.attempts) renew_lease(state, attempt);
+}
+
+std::optional<Instant> review_queues(Turn& turn) {
+  SiteState& state = turn.state;
+  bool due = !state.queues_reviewed;
+  std::optional<Instant> next;
+  for (const Queue& queue : state.policy().queues) {
+    const std::optional<Instant> end = queue.hours.until;
+    if (!end) continue;
+    if (*end > turn.now) next = std::min(*end, next.value_or(*end));
+    due = due || (*end <= turn.now && end > state.queues_reviewed);
+  }
+  state.queues_reviewed = turn.now;
+  if (due) {
+    for (auto& [id, job] : state.jobs) route_again(turn, job);
+  }
+  return next;
+}
+
+}  // namespace sheaf::core

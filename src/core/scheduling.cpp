@@ -1,0 +1,87 @@
+#include "core/scheduling.h"
+
+#include <fmt/core.h>
+
+#include "core/absence.h"
+#include "core/attempts.h"
+#include "core/nodes.h"
+#include "core/policy_change.h"
+
+namespace sheaf::core {
+namespace {
+
+TaskRef ref_of(const Turn& turn, const AttemptRecord& attempt) {
+  return turn.state.jobs.at(attempt.job).ref(attempt.task);
+}
+
+void set_yielded(Turn& turn, AttemptRecord& attempt, std::optional<JobId> to) {
+  attempt.yielded_to = to;
+  steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = to || attempt.paused});
+  if (!attempt.is_current()) return;
+  turn.log(ref_of(turn, attempt), to ? "suspended" : "resumed",
+           to ? fmt::format("to make room for job {}", raw(*to)) : "its CPUs are free again");
+  turn.move_tasks(turn.state.jobs.at(attempt.job), IndexSet(attempt.task),
+                  {.state = state_of(attempt)});
+}
+
+void evict(Turn& turn, const sched::Ousting& ousting) {
+  AttemptRecord& attempt = turn.state.attempts.at(ousting.attempt);
+  if (attempt.fate == Fate::missing) {
+    // Its task already waits to run again.
+    turn.forsake(turn.state.jobs.at(attempt.job).task_records.at(attempt.task));
+    return;
+  }
+  stop_attempt(turn, attempt, Fate::preempt,
+               ousting.for_job
+                   ? fmt::format("to make room for job {}", raw(*ousting.for_job))
+                   : "after being suspended for " + in_words(turn.state.policy().max_suspension));
+}
+
+void carry_out(Turn& turn, sched::Decisions decisions) {
+  std::map<AttemptId, AttemptRecord>& attempts = turn.state.attempts;
+  for (const auto& [attempt, job, time] : decisions.notices) {
+    turn.log(ref_of(turn, attempts.at(attempt)), "notice",
+             fmt::format("it is requeued in {} if job {} still needs the room",
+                         in_words(time - turn.now), raw(job.value_or(JobId{}))));
+  }
+  for (const sched::Ousting& ousting : decisions.requeues) evict(turn, ousting);
+  for (const sched::Ousting& ousting : decisions.suspensions) {
+    set_yielded(turn, attempts.at(ousting.attempt), ousting.for_job);
+  }
+  for (sched::Placement& placement : decisions.placements) {
+    start_attempt(turn, std::move(placement));
+  }
+  for (const AttemptId attempt : decisions.resumptions) set_yielded(turn, attempts.at(attempt), {});
+}
+
+}  // namespace
+
+void schedule(Turn& turn) {
+  SiteState& state = turn.state;
+  while (!state.alarms.empty() && state.alarms.begin()->first <= turn.now) {
+    turn.offer(state.jobs.at(state.alarms.begin()->second));
+  }
+  state.next_review.reset();
+  const auto review_by = [&](std::optional<Instant> time) {
+    if (time) state.next_review = std::min(*time, state.next_review.value_or(*time));
+  };
+  review_by(review_absences(turn));
+  review_by(review_queues(turn));
+  turn.settle();
+  // A start can free a job that waits `after` it.
+  for (bool again = !state.stopping; again;) {
+    sched::Decisions decisions = sched::run_pass(state, state.counters.attempt, turn.now);
+    const std::uint64_t arrivals = state.backlog.arrivals();
+    review_by(decisions.wake);
+    carry_out(turn, std::move(decisions));
+    turn.settle();
+    again = state.backlog.arrivals() != arrivals;
+  }
+
+  sched::Variance awaited;
+  for (const auto& [profile, shape] : state.backlog.shapes()) awaited.add(shape.prospects.variance);
+  watch_readings(turn, awaited.readings);
+  if (awaited.time) review_by(turn.now + sched::kTimeStep);
+}
+
+}  // namespace sheaf::core

@@ -1,0 +1,11 @@
+// scheduling.h: runs the scheduler, and carries out what it decides.
+#pragma once
+
+#include "core/turn.h"
+
+namespace sheaf::core {
+
+// Also sets SiteState::next_review.
+void schedule(Turn& turn);
+
+}  // namespace sheaf::core

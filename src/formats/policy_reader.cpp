@@ -1,0 +1,350 @@
+#include "formats/policy_reader.h"
+
+#include <cctype>
+
+#include "base/size.h"
+#include "formats/opening_hours.h"
+#include "model/limits.h"
+
+namespace sheaf {
+namespace {
+
+using namespace keys;
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kLongestName = 63;
+constexpr int kMostInt = 1'000'000'000;
+
+auto from_to(int least, int most) {
+  return [=](const toml::node& value) { return count_in(value, least, most); };
+}
+
+Result<Seconds> limit_in(const toml::node& value) {
+  const Seconds limit = SHEAF_TRY(period_in(value));
+  if (limit > kMaxTime) return invalid("the time must be no more than 100 years");
+  return limit;
+}
+
+Result<Seconds> grace_in(const toml::node& value) {
+  return seconds_in(value) == Seconds{} ? Seconds{} : limit_in(value);
+}
+
+Result<std::string> plain(std::string name) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  if (!name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, is_plain))
+    return name;
+  return invalid(in_quotes(name) + " cannot be a name",
+                 fmt::format("use up to {} letters, digits, '-', '_' and '.'", kLongestName));
+}
+
+Result<std::string> name_in(const toml::node& value) { return text_in(value).and_then(plain); }
+
+// A list, or one text that stands for a list of one.
+Result<Names> list_in(const toml::node& value) {
+  if (value.is_string()) return Names{SHEAF_TRY(text_in(value))};
+  return texts_in(value);
+}
+
+Result<Names> names_in(const toml::node& value) {
+  Names names = SHEAF_TRY(list_in(value));
+  for (const std::string& name : names) SHEAF_TRY(plain(name));
+  return names;
+}
+
+Result<Names> members_in(const toml::node& value) {
+  Names members = SHEAF_TRY(list_in(value));
+  for (const std::string& member : members) {
+    if (member.empty() || member == "@" || member.find(',') != std::string::npos ||
+        trim(member) != member) {
+      return invalid(in_quotes(member) + " is neither a user nor a Unix group",
+                     R"(write each by itself: ["ana", "@chem"])");
+    }
+  }
+  return members;
+}
+
+Result<std::string> shell_text_in(const toml::node& value) {
+  std::string text = SHEAF_TRY(lines_in(value));
+  if (std::ssize(text) > kMaxWordBytes || text.find('\0') != std::string::npos) {
+    return invalid("it has a NUL byte, or is longer than " + bytes_in_words(kMaxWordBytes));
+  }
+  return text;
+}
+
+Key caps(std::string_view name, Caps& target) {
+  return {name, [&target](const toml::node& value, const Place& place) {
+            const auto count = from_to(0, kMostInt);
+            const Names full{place.key + ".running", place.key + ".submitted", place.key + ".cpus",
+                             place.key + ".gpus", place.key + ".memory"};
+            return read_table(
+                value, place,
+                {key(full[0], target.running, count), key(full[1], target.submitted, count),
+                 key(full[2], target.cpus, count), key(full[3], target.gpus, count),
+                 key(full[4], target.memory_mib, mib_in)});
+          }};
+}
+
+Key reclaim(std::string_view name, Reclaim& target) {
+  return key(name, target, one_of<Reclaim>(R"("next_slot", "suspend" or "requeue")"));
+}
+
+template <class Item>
+Result<void> add_named(std::vector<Item>& items, Item item, const Place& place) {
+  if (item.name.empty()) return place.refuse("it needs a name");
+  if (find_named(items, item.name) != nullptr) {
+    return place.refuse(in_quotes(item.name) + " is declared twice");
+  }
+  items.push_back(std::move(item));
+  return {};
+}
+
+Result<void> check_defaults(const Queue& queue, const Place& place) {
+  if (queue.most.time && queue.default_time > queue.most.time) {
+    return place.refuse("its default_time is more than its max_time");
+  }
+  if (queue.most.cpus && queue.default_cpus > queue.most.cpus) {
+    return place.refuse("its default_cpus is more than its max_cpus");
+  }
+  if (queue.preempts() && !queue.users && !queue.groups) {
+    return place.refuse("a queue that preempts must name its users or groups");
+  }
+  return {};
+}
+
+}  // namespace
+
+Key PolicyReader::placed(std::string_view name, Placed& target) {
+  return {name, [&target, name](const toml::node& value, const Place& place) {
+            target.place.emplace(place);
+            return key(name, target.text, text_in).read(value, place);
+          }};
+}
+
+Key PolicyReader::naming_groups(Key inner) {
+  return {inner.name,
+          [this, read = std::move(inner.read)](const toml::node& value, const Place& place) {
+            for (std::string& name : list_in(value).value_or(Names{})) {
+              named_groups_.push_back({std::move(name), place});
+            }
+            return read(value, place);
+          }};
+}
+
+Result<PolicyReader::Moment> PolicyReader::moment_in(const toml::node& value, bool at_end_of_day) {
+  using namespace std::chrono;
+  const auto midnight = [](const toml::date& date) {
+    return Instant{sys_days{year{date.year} / month{date.month} / day{date.day}}};
+  };
+  if (const auto* date = value.as_date()) {
+    return Moment{midnight(date->get()) + days{at_end_of_day ? 1 : 0}};
+  }
+  if (const auto* both = value.as_date_time()) {
+    const auto& [date, time, offset] = both->get();
+    const Instant wall =
+        midnight(date) + hours{time.hour} + minutes{time.minute} + seconds{time.second};
+    return Moment{wall - minutes{offset ? offset->minutes : 0}, !offset};
+  }
+  // The same in quotes, where seconds may be left out.
+  const std::string text(trim(text_in(value).value_or("")));
+  for (const char* seconds_left_out : {"", ":00"}) try {
+      const toml::table table = toml::parse("t = " + text + seconds_left_out);
+      if (!table.at("t").is_string()) return moment_in(table.at("t"), at_end_of_day);
+    } catch (const toml::parse_error&) {
+      continue;
+    }
+  return invalid("expected a date such as 2027-03-15, or a time such as 2027-03-15T09:00:00");
+}
+
+Result<void> PolicyReader::read_group(const toml::node& table, const Place& place) {
+  Group group;
+  SHEAF_TRY(read_table(
+      table, place,
+      {key("group.name", group.name, name_in),
+       naming_groups(key("group.parent", group.parent, name_in)),
+       key("group.share", group.share, from_to(1, kMostInt)),
+       key("group.members", group.members, members_in), caps("group.limits", group.limits),
+       caps("group.user_limits", group.user_limits)}));
+  group_places_.push_back(place);
+  return add_named(policy_.groups, std::move(group), place);
+}
+
+Result<void> PolicyReader::read_user(const toml::node& table, const Place& place) {
+  UserPolicy user;
+  SHEAF_TRY(read_table(
+      table, place,
+      {key("user.name", user.name, text_in), key("user.share", user.share, from_to(1, kMostInt)),
+       caps("user.limits", user.limits)}));
+  return add_named(policy_.users, std::move(user), place);
+}
+
+Result<void> PolicyReader::read_pool(const toml::node& table, const Place& place) {
+  Pool pool;
+  SHEAF_TRY(read_table(
+      table, place,
+      {key("pool.name", pool.name, name_in), naming_groups(key("pool.owner", pool.owner, name_in)),
+       reclaim("pool.reclaim", pool.reclaim.how), key("pool.grace", pool.reclaim.grace, grace_in),
+       naming_groups(key("pool.guests", pool.guests, names_in))}));
+  if (pool.owner.empty() && (pool.guests || pool.reclaim.how != Reclaim::next_slot)) {
+    return place.refuse("only a pool with an owner has guests, or reclaims its nodes");
+  }
+  return add_named(policy_.pools, std::move(pool), place);
+}
+
+Result<void> PolicyReader::read_queue(const toml::node& table, const Place& place) {
+  Queue queue;
+  Period period{place};
+  std::optional<bool> automatic;
+  const auto count = from_to(1, kMaxCount);
+  const auto read_hours = [&](const toml::node& value) {
+    queue.hours.text = list_in(value).value_or(Names{});
+    return list_in(value).and_then(parse_windows);
+  };
+  SHEAF_TRY(read_table(
+      table, place,
+      {key("queue.name", queue.name, name_in),
+       key("queue.description", queue.description, text_in),
+       key("queue.automatic", automatic, flag_in),
+       key("queue.users", queue.users, members_in),
+       naming_groups(key("queue.groups", queue.groups, names_in)),
+       key("queue.admit", queue.admit, expression_in),
+       key("queue.pools", queue.pools, names_in),
+       key("queue.priority", queue.priority, from_to(-kMostInt, kMostInt)),
+       key("queue.max_time", queue.most.time, limit_in),
+       key("queue.max_nodes", queue.most.nodes, count),
+       key("queue.max_cpus", queue.most.cpus, count),
+       key("queue.max_gpus", queue.most.gpus, from_to(0, kMaxCount)),
+       key("queue.max_memory", queue.most.memory_mib, mib_in),
+       key("queue.default_time", queue.default_time, limit_in),
+       key("queue.default_cpus", queue.default_cpus, count),
+       key("queue.default_memory_per_cpu", queue.default_memory_per_cpu_mib, mib_in),
+       key("queue.hours", queue.hours.windows, read_hours),
+       placed("queue.time_zone", period.zone),
+       key("queue.must_finish", queue.hours.must_finish, flag_in),
+       key("queue.from", period.from, [](auto& value) { return moment_in(value, false); }),
+       key("queue.until", period.until, [](auto& value) { return moment_in(value, true); }),
+       key("queue.jobs_per_node", queue.jobs_per_node, count),
+       key("queue.requirements", queue.requirements, expression_in),
+       key("queue.software", queue.software, list_in),
+       key("queue.prolog", queue.prolog, shell_text_in),
+       key("queue.epilog", queue.epilog, shell_text_in),
+       reclaim("queue.preempt", queue.preempt.how),
+       key("queue.grace", queue.preempt.grace, grace_in),
+       caps("queue.limits", queue.limits),
+       caps("queue.user_limits", queue.user_limits),
+       caps("queue.group_limits", queue.group_limits)}));
+  SHEAF_TRY(check_defaults(queue, place));
+  // Nobody would want to find their job in one of these without having asked.
+  const bool is_special =
+      queue.preempts() || !queue.hours.windows.empty() || period.from || period.until;
+  queue.automatic = automatic.value_or(!is_special);
+  periods_.push_back(std::move(period));
+  return add_named(queues_, std::move(queue), place);
+}
+
+Result<void> PolicyReader::read_rule(const toml::node& table, const Place& place) {
+  Rule& rule = policy_.rules.emplace_back();
+  SHEAF_TRY(read_table(
+      table, place,
+      {key("rule.admit", rule.admit, expression_in), key("rule.message", rule.message, text_in),
+       key("rule.priority", rule.priority, expression_in)}));
+  if (rule.admit.empty() && rule.priority.empty())
+    return place.refuse("it needs `admit` or `priority`");
+  return {};
+}
+
+Result<void> PolicyReader::read_licences(const toml::node& value, const Place& place) {
+  const toml::table* table = value.as_table();
+  if (table == nullptr) return place.refuse("expected one table, headed [licences]");
+  for (const auto& [word, inner] : *table) {
+    const Place here = place.of(word);
+    NamedCount licence{lower(word.str())};
+    if (licence.name.find_first_of(",:*=| ") != std::string::npos) {
+      return here.refuse("a licence's name cannot have a space, or any of , : * = |");
+    }
+    SHEAF_TRY(key("", licence.count, from_to(0, kMostInt)).read(inner, here));
+    SHEAF_TRY(add_named(policy_.licences, std::move(licence), here));
+  }
+  return {};
+}
+
+std::vector<Key> PolicyReader::keys() {
+  const auto bound = [this](auto read) { return std::bind_front(read, this); };
+  return {{"scheduler"},
+          key("scheduler.policy", policy_.discipline,
+              one_of<Discipline>(R"("balanced", "easy", "conservative" or "fcfs")")),
+          key("scheduler.fair_share", policy_.fair_share, flag_in),
+          key("scheduler.half_life", policy_.half_life, limit_in),
+          key("scheduler.patience", policy_.patience, limit_in),
+          key("scheduler.reservation_timeout", policy_.reservation_timeout, limit_in),
+          key("scheduler.max_suspension", policy_.max_suspension, limit_in),
+          key("scheduler.speed_tolerance", policy_.speed_tolerance, from_to(0, 100)),
+          placed("scheduler.time_zone", zone_),
+          caps("user_limits", policy_.user_limits),
+          {"licences", bound(&PolicyReader::read_licences)},
+          {"licenses", bound(&PolicyReader::read_licences)},
+          tables("group", bound(&PolicyReader::read_group)),
+          tables("user", bound(&PolicyReader::read_user)),
+          tables("pool", bound(&PolicyReader::read_pool)),
+          tables("queue", bound(&PolicyReader::read_queue)),
+          tables("rule", bound(&PolicyReader::read_rule))};
+}
+
+Result<void> PolicyReader::check_groups() const {
+  std::vector<std::string_view> names{kOtherUsers};
+  for (const Group& group : policy_.groups) names.push_back(group.name);
+  for (const auto& [name, place] : named_groups_) {
+    if (!place || same_name(name, kOtherUsers) || find_named(policy_.groups, name) != nullptr)
+      continue;
+    const auto guess = nearest(name, names);
+    return fail(place->blame(
+        {.message = "there is no group " + in_quotes(name),
+         .hint = guess ? fmt::format("did you mean {}?", *guess) : "declare it under [[group]]"}));
+  }
+  for (std::size_t at = 0; at < policy_.groups.size(); ++at) {
+    const Group& group = policy_.groups[at];
+    if (!group.parent.empty() && lists(lineage_of(policy_, group.parent), group.name)) {
+      return group_places_[at].refuse(in_quotes(group.name) + " is its own ancestor");
+    }
+  }
+  return {};
+}
+
+Result<void> PolicyReader::settle_hours(Hours& hours, const Period& period) const {
+  if (hours.windows.empty() && !period.from && !period.until && !period.zone.place) return {};
+  const Placed& name = period.zone.place ? period.zone : zone_;
+  auto zone = spell_out_zone(name.text);
+  if (!zone) return fail(name.place.value_or(period.place).blame(zone.error()));
+  hours.zone = *std::move(zone);
+  const auto instant = [&](const std::optional<Moment>& moment) -> std::optional<Instant> {
+    if (!moment) return std::nullopt;
+    return moment->is_local ? instant_in(hours.zone, moment->time) : moment->time;
+  };
+  hours.from = instant(period.from);
+  hours.until = instant(period.until);
+  if (hours.until && hours.from >= hours.until)
+    return period.place.refuse("it ends before it begins");
+  if (hours.windows.empty()) hours.zone.changes.clear();
+  return {};
+}
+
+Result<Policy> PolicyReader::finish() {
+  const auto is_others = [](const Placed& it) { return same_name(it.text, kOtherUsers); };
+  if (std::ranges::any_of(named_groups_, is_others) &&
+      find_named(policy_.groups, kOtherUsers) == nullptr) {
+    policy_.groups.push_back({.name = std::string(kOtherUsers)});
+  }
+  SHEAF_TRY(check_groups());
+  if (zone_.place) {
+    if (const auto zone = spell_out_zone(zone_.text); !zone)
+      return fail(zone_.place->blame(zone.error()));
+  }
+  for (std::size_t at = 0; at < queues_.size(); ++at) {
+    SHEAF_TRY(settle_hours(queues_[at].hours, periods_[at]));
+  }
+  if (!queues_.empty()) policy_.queues = std::move(queues_);
+  return std::move(policy_);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,139 @@
+#include "formats/toml_keys.h"
+
+#include "base/size.h"
+#include "classad/expr.h"
+#include "classad/value.h"
+#include "formats/expressions.h"
+
+namespace sheaf::keys {
+namespace {
+
+std::string hint_for(const std::vector<Key>& keys, std::string_view table, std::string_view word) {
+  std::vector<std::string_view> beside;
+  std::vector<std::string_view> elsewhere;
+  std::vector<std::string_view> in_full;
+  for (const Key& known : keys) {
+    const std::size_t last = known.name.rfind('.') + 1;
+    const bool same = known.name.substr(0, last == 0 ? 0 : last - 1) == table;
+    (same ? beside : elsewhere).push_back(known.name.substr(last));
+    if (!same) in_full.push_back(known.name);
+  }
+  // The key may be right and its table wrong.
+  const auto other = nearest(word, elsewhere);
+  const auto guess = other == word ? std::nullopt : nearest(word, beside);
+  if (guess) {
+    return fmt::format("the nearest known key is '{}{}{}'", table, table.empty() ? "" : ".",
+                       *guess);
+  }
+  if (!other || (other != word && !table.empty()))
+    return "docs/sites.md and docs/policy.md list the keys";
+  const auto at = std::ranges::find(elsewhere, *other) - elsewhere.begin();
+  if (in_full[at] == *other) return fmt::format("'{}' belongs above [{}]", *other, table);
+  return fmt::format("the nearest known key is '{}'", in_full[at]);
+}
+
+}  // namespace
+
+Result<std::string> text_in(const toml::node& value) {
+  if (const auto* text = value.as_string()) return text->get();
+  return invalid("expected text in quotes");
+}
+
+Result<std::vector<std::string>> texts_in(const toml::node& value) {
+  const toml::array* items = value.as_array();
+  if (items == nullptr) return invalid(R"(expected a list, such as ["a", "b"])");
+  std::vector<std::string> texts;
+  for (const toml::node& item : *items) texts.push_back(SHEAF_TRY(text_in(item)));
+  return texts;
+}
+
+Result<int> count_in(const toml::node& value, int least, int most) {
+  const auto* number = value.as_integer();
+  if (number == nullptr || number->get() < least || number->get() > most) {
+    return invalid(fmt::format("expected a whole number from {} to {}", least, most));
+  }
+  return static_cast<int>(number->get());
+}
+
+Result<std::int64_t> mib_in(const toml::node& value) {
+  const std::string text = text_in(value).value_or("");
+  if (text.find_first_not_of("0123456789. ") == std::string::npos) {
+    return invalid(R"(expected a size with its unit, such as "16G")");
+  }
+  const std::int64_t mib = to_mib(SHEAF_TRY(parse_bytes(text, kMiB)));
+  if (mib == 0) return invalid("the size must be more than 0");
+  return mib;
+}
+
+Result<bool> flag_in(const toml::node& value) {
+  if (const auto* flag = value.as_boolean()) return flag->get();
+  return invalid("expected true or false");
+}
+
+Result<Seconds> seconds_in(const toml::node& value) {
+  if (!value.is_string()) return invalid(R"(expected a time with its unit, such as "30s")");
+  const std::string text = SHEAF_TRY(text_in(value));
+  return parse_duration(text).map([](Duration it) { return std::chrono::ceil<Seconds>(it); });
+}
+
+Result<Seconds> period_in(const toml::node& value) {
+  const Seconds period = SHEAF_TRY(seconds_in(value));
+  if (period == Seconds{}) return invalid("the time must be more than 0");
+  return period;
+}
+
+Result<std::string> literal_in(const toml::node& value) {
+  if (const auto* text = value.as_string()) return classad::quote(text->get());
+  if (const auto* number = value.as_integer()) return std::to_string(number->get());
+  if (const auto* real = value.as_floating_point()) return classad::Value::real(real->get()).text();
+  if (const auto* flag = value.as_boolean()) return flag->get() ? "true" : "false";
+  const toml::array* items = value.as_array();
+  if (items == nullptr) return invalid("expected text, a number, true, false or a list");
+  std::vector<std::string> literals;
+  for (const toml::node& item : *items) literals.push_back(SHEAF_TRY(literal_in(item)));
+  return fmt::format("{{{}}}", join(literals, ", "));
+}
+
+Result<std::string> expression_in(const toml::node& value) {
+  return (value.is_string() ? text_in(value) : literal_in(value)).and_then(checked_expression);
+}
+
+Result<std::string> lines_in(const toml::node& value) {
+  if (!value.is_array()) return text_in(value);
+  return texts_in(value).map([](const auto& lines) { return join(lines, "\n"); });
+}
+
+Result<void> read_table(const toml::node& value, const Place& place, const std::vector<Key>& keys) {
+  const toml::table* table = value.as_table();
+  if (table == nullptr)
+    return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
+  for (const auto& [word, inner] : *table) {
+    const Place here = place.of(word);
+    const auto known = std::ranges::find(keys, here.key, &Key::name);
+    if (known == keys.end()) {
+      return invalid(
+          fmt::format("{}:{}: unknown key {}", here.file, here.line, in_quotes(here.key)),
+          hint_for(keys, place.key, word.str()));
+    }
+    SHEAF_TRY(known->read ? known->read(inner, here) : read_table(inner, here, keys));
+  }
+  return {};
+}
+
+Key tables(std::string_view name,
+           std::function<Result<void>(const toml::node&, const Place&)> read_one) {
+  return {
+      name,
+      [read = std::move(read_one)](const toml::node& value, const Place& place) -> Result<void> {
+        const toml::array* all = value.as_array();
+        if (all == nullptr || !(all->empty() || all->is_array_of_tables())) {
+          return place.refuse(fmt::format("expected tables, each headed [[{}]]", place.key));
+        }
+        for (const toml::node& table : *all) {
+          SHEAF_TRY(read(table, {place.file, place.key, table.source().begin.line}));
+        }
+        return {};
+      }};
+}
+
+}  // namespace sheaf::keys

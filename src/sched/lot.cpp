@@ -1,0 +1,180 @@
+#include "sched/lot.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "sched/urgency.h"
+
+namespace sheaf::sched {
+namespace {
+
+// With no more past jobs than this, only one with the same limit is something to go by.
+constexpr std::uint64_t kFewLessons = 10;
+
+}  // namespace
+
+Preemption preemption_on(const Host& host, const Line& line) {
+  if (line.party->preempts()) return line.party->queue->preempt;
+  const bool reclaims =
+      host.pool.reclaim.how != Reclaim::next_slot && line.party->clout_on(host) == Clout::owner;
+  return reclaims ? host.pool.reclaim : Preemption{};
+}
+
+Clout Lot::clout_of(const Tenant& tenant) const {
+  return books_.party(tenant.party).clout_on(host_);
+}
+
+Means Lot::means_against(AttemptId attempt, const Line& line) const {
+  const Reclaim how = preemption_on(host_, line).how;
+  const Tenant& tenant = books_.tenants().at(attempt);
+  if (how == Reclaim::next_slot || attempt > last_attempt_ ||
+      clout_of(tenant) >= line.party->clout_on(host_)) {
+    return {};
+  }
+  return {.suspend = how == Reclaim::suspend, .requeue = tenant.requeue};
+}
+
+bool Lot::is_leaving(AttemptId attempt) const {
+  return departing_.contains(attempt) || books_.tenants().at(attempt).leaving;
+}
+
+// A suspended attempt gets its CPUs back before any job of its own standing starts.
+void Lot::set_aside_yielded(Room& room, const Line& line) const {
+  for (const AttemptId attempt : books_.yielded()) {
+    const Tenant& tenant = books_.tenants().at(attempt);
+    for (const auto& [node, hold] : tenant.holds) {
+      if (node != host_.id || tenant.leaving) continue;
+      if (clout_of(tenant) >= line.party->clout_on(host_))
+        room.take(Resources{hold.resources.cpus});
+    }
+  }
+}
+
+Room Lot::room_unclaimed(const Line& line) const {
+  Room room = host_.room(line.party->queue);
+  set_aside_yielded(room, line);
+  return room;
+}
+
+Room Lot::room_to_come(const Line& line) const {
+  Room room = room_unclaimed(line);
+  for (const auto& [key, hold] : host_.holds()) {
+    if (is_leaving(key.second)) room.give_back(hold);
+  }
+  for (const Hold& hold : claims_) room.take(hold);
+  return room;
+}
+
+Room Lot::room_now(const Line& line) const {
+  Room room = room_unclaimed(line);
+  if (!claims_.empty()) room.narrow_to(room_to_come(line));
+  return room;
+}
+
+Lot::View Lot::view_of(const Line& line, Welcome welcome) const {
+  const Queue* queue = line.party->queue;
+  const bool matters = queue != nullptr && (queue->jobs_per_node || queue->preempts());
+  const auto is_ignored = [&](const Reservation& it) { return it.welcome < welcome; };
+  const bool ignores_any = (welcome.first != Clout::ordinary || !host_.spec.rank.empty()) &&
+                           std::ranges::any_of(reservations_, is_ignored);
+  return {.least_respected = ignores_any ? welcome : Welcome{Clout::guest, -HUGE_VAL},
+          .clout = welcome.first,
+          .queue = matters ? queue : nullptr};
+}
+
+const Timeline& Lot::timeline(const Line& line, Welcome welcome) {
+  const View view = view_of(line, welcome);
+  if (timeline_ && view == view_) return *timeline_;
+  view_ = view;
+
+  const bool plain =
+      preemption_on(host_, line).how == Reclaim::next_slot && books_.yielded().empty();
+  std::vector<const Hold*> holds;
+  holds.reserve(host_.holds().size());
+  std::deque<Hold> altered;
+  for (const auto& [key, hold] : host_.holds()) {
+    if (plain) {
+      holds.push_back(&hold);
+      continue;
+    }
+    const Means means = means_against(key.second, line);
+    if (means.requeue) continue;
+    const Tenant& tenant = books_.tenants().at(key.second);
+    Hold& seen = altered.emplace_back(hold);
+    if (means.suspend) {
+      seen.resources.cpus = 0;
+    } else if (tenant.yielded && clout_of(tenant) >= welcome.first) {
+      const auto own = std::ranges::find(tenant.holds, host_.id, &std::pair<NodeId, Hold>::first);
+      seen.resources.cpus = own->second.resources.cpus;
+    }
+    holds.push_back(&seen);
+  }
+  Timeline& timeline =
+      timeline_.emplace(Room(host_.spec, host_.health.busy_gpus, line.party->queue), holds, now_);
+  for (const Hold& hold : claims_) timeline.take(hold, now_);
+  for (const Reservation& reservation : reservations_) {
+    if (reservation.welcome >= welcome) timeline.take(reservation.hold, reservation.from);
+  }
+  return timeline;
+}
+
+const Lot::Reservation* Lot::first_before(Instant end, Welcome welcome) const {
+  const auto found = std::ranges::find_if(
+      reservations_, [&](const Reservation& it) { return it.from < end && it.welcome >= welcome; });
+  return found == reservations_.end() ? nullptr : &*found;
+}
+
+bool Lot::trusts(const Line& line, Welcome welcome) const {
+  if (books_.policy().discipline != Discipline::balanced) return false;
+  const bool is_guess = !line.shape->prediction.informed &&
+                        books_.person_of(line.party_id).habits.lessons() <= kFewLessons;
+  if (is_guess) return false;
+  const Instant end = end_of(line.request(), now_);
+  return std::ranges::all_of(reservations_, [&](const Reservation& it) {
+    if (it.from >= end || it.welcome < welcome) return true;
+    // An owner is not kept waiting on a guess about a guest.
+    return it.welcome.first == welcome.first && end <= it.latest &&
+           now_ + line.precedence.predicted <= it.from + kLeeway;
+  });
+}
+
+void Lot::reserve(Reservation reservation) {
+  if (timeline_ && reservation.welcome >= view_.least_respected) {
+    timeline_->take(reservation.hold, reservation.from);
+  }
+  reservations_.push_back(std::move(reservation));
+}
+
+void Lot::cancel(const Line& line) {
+  std::erase_if(covers_, [&](const auto& cover) { return cover.line == &line; });
+  const auto own = std::ranges::find(reservations_, &line, &Reservation::line);
+  if (own == reservations_.end()) return;
+  if (timeline_ && own->welcome >= view_.least_respected)
+    timeline_->give_back(own->hold, own->from);
+  std::swap(*own, reservations_.back());
+  reservations_.pop_back();
+}
+
+void Lot::started(const Hold& hold) {
+  if (timeline_) timeline_->take(hold, now_);
+}
+
+void Lot::cover(const Line& line, Welcome welcome, Instant start) {
+  covers_.push_back({&line, welcome, start});
+}
+
+const Line* Lot::coverer(Welcome welcome) const {
+  const auto found =
+      std::ranges::find_if(covers_, [&](const Cover& cover) { return cover.welcome >= welcome; });
+  return found == covers_.end() ? nullptr : found->line;
+}
+
+const Line* Lot::claimant(Clout clout, Instant end) const {
+  const auto found = std::ranges::find_if(covers_, [&](const Cover& cover) {
+    return cover.welcome.first > clout && (cover.start < end || cover.start >= kNoEnd);
+  });
+  return found == covers_.end() ? nullptr : found->line;
+}
+
+}  // namespace sheaf::sched

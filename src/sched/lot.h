@@ -1,0 +1,105 @@
+// lot.h: one node for the length of one pass: its reservations, and who is leaving it for whom.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "sched/line.h"
+#include "sched/timeline.h"
+
+namespace sheaf::sched {
+
+// What a job may do to an attempt that is in its way.
+struct Means {
+  bool suspend = false;  // Which frees only CPUs.
+  bool requeue = false;
+};
+
+// How the line's job takes this node back from those with less clout.
+[[nodiscard]] Preemption preemption_on(const Host& host, const Line& line);
+
+class Lot {
+ public:
+  struct Reservation {
+    const Line* line = nullptr;
+    Welcome welcome;
+    Instant from{};
+    Hold hold;
+    Instant latest{};  // See latest_start().
+  };
+
+  // Attempts after `last_attempt` have not been launched yet, so they cannot be preempted.
+  Lot(const Host& host, const Books& books, AttemptId last_attempt, Instant now)
+      : host_(host), books_(books), last_attempt_(last_attempt), now_(now) {}
+
+  [[nodiscard]] const Host& host() const { return host_; }
+
+  // What the line's job could take at once, apart from reservations.
+  [[nodiscard]] Room room_now(const Line& line) const;
+  // The same, without the claims of those who wait for others to leave.
+  [[nodiscard]] Room room_unclaimed(const Line& line) const;
+  // And once those have left and the claims are met.
+  [[nodiscard]] Room room_to_come(const Line& line) const;
+
+  // As the line sees it: without reservations that it may ignore, or attempts that it may preempt.
+  [[nodiscard]] const Timeline& timeline(const Line& line, Welcome welcome);
+  // The first reservation that a job which starts now must leave room for, if there is one.
+  [[nodiscard]] const Reservation* first_before(Instant end, Welcome welcome) const;
+  // Whether every such reservation would bear with the job, given what it is predicted to take.
+  [[nodiscard]] bool trusts(const Line& line, Welcome welcome) const;
+
+  void reserve(Reservation reservation);
+  void cancel(const Line& line);
+  // The host has just been given this hold.
+  void started(const Hold& hold);
+  void holds_changed() { timeline_.reset(); }
+
+  // A job that could use this node has a reservation, here or elsewhere. Later ones only backfill.
+  void cover(const Line& line, Welcome welcome, Instant start);
+  [[nodiscard]] const Line* coverer(Welcome welcome) const;
+
+  // One with more clout who waits for this node, and may start before `end`. Such a job gets every
+  // slot that comes free, and not only what it is sure to need.
+  [[nodiscard]] const Line* claimant(Clout clout, Instant end) const;
+
+  [[nodiscard]] Means means_against(AttemptId attempt, const Line& line) const;
+  [[nodiscard]] bool is_leaving(AttemptId attempt) const;
+  void expect_departure(AttemptId attempt) { departing_.insert(attempt); }
+  void claim(const Hold& hold) {
+    claims_.push_back(hold);
+    timeline_.reset();
+  }
+
+ private:
+  struct Cover {
+    const Line* line = nullptr;
+    Welcome welcome;
+    Instant start{};
+  };
+
+  // Lines with equal views see the same timeline.
+  struct View {
+    Welcome least_respected;
+    Clout clout = Clout::guest;
+    const Queue* queue = nullptr;
+    bool operator==(const View&) const = default;
+  };
+
+  [[nodiscard]] Clout clout_of(const Tenant& tenant) const;
+  [[nodiscard]] View view_of(const Line& line, Welcome welcome) const;
+  void set_aside_yielded(Room& room, const Line& line) const;
+
+  const Host& host_;
+  const Books& books_;
+  AttemptId last_attempt_;
+  Instant now_;
+  std::vector<Reservation> reservations_;
+  std::vector<Cover> covers_;
+  std::optional<Timeline> timeline_;
+  View view_;
+  std::set<AttemptId> departing_;
+  std::vector<Hold> claims_;
+};
+
+}  // namespace sheaf::sched

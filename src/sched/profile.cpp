@@ -1,0 +1,31 @@
+#include "sched/profile.h"
+
+#include <fmt/core.h>
+
+namespace sheaf::sched {
+
+Profile profile_of(const Policy& policy, const User& user, const Terms& terms) {
+  Profile profile{.request = terms.request,
+                  .user = user.name,
+                  .uid = user.uid,
+                  .groups = terms.groups,
+                  .requeue = terms.requeue,
+                  .lineage = lineage_of(policy, user.name, terms.groups, terms.account),
+                  .queue = terms.queue};
+  const Queue* queue = find_named(policy.queues, terms.queue);
+  if (queue == nullptr) return profile;
+  profile.queue_pools = queue->pools;
+  Request& request = profile.request;
+  for (const std::string& name : queue->software) {
+    if (!lists(request.software, name)) request.software.push_back(name);
+  }
+  if (!queue->requirements.empty()) {
+    request.requirements =
+        request.requirements.empty()
+            ? queue->requirements
+            : fmt::format("({}\n) && ({}\n)", queue->requirements, request.requirements);
+  }
+  return profile;
+}
+
+}  // namespace sheaf::sched

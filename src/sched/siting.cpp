@@ -1,0 +1,189 @@
+#include "sched/siting.h"
+
+#include <algorithm>
+
+namespace sheaf::sched {
+
+bool Siting::is_open(const Candidate& candidate) const {
+  return candidate.willing && line_.welcome(candidate).first >= least_ &&
+         lots_[candidate.index].host().usable();
+}
+
+Survey Siting::survey() const {
+  const Request& request = line_.request();
+  Survey survey{.verdict = {.reason = Reason::no_node}};
+  int usable = 0;
+  int roomy = 0;
+  for (const Candidate& candidate : line_.candidates()) {
+    const Lot& lot = lots_[candidate.index];
+    const Host& host = lot.host();
+    if (candidate.variance.readings && host.usable() && host.watch != Watch::on) {
+      return {.verdict = {.reason = Reason::resources}};
+    }
+    if (!is_open(candidate)) {
+      if (candidate.willing && !host.usable() && usable < request.nodes) {
+        survey.verdict = {.reason = Reason::node_down, .node = candidate.node};
+      }
+      continue;
+    }
+    if (++usable == request.nodes) {
+      survey.verdict = {.reason = Reason::resources, .node = candidate.node};
+    }
+    const Line* coverer = lot.coverer(line_.welcome(candidate));
+    survey.uncovered = survey.uncovered || coverer == nullptr;
+    survey.may_preempt = survey.may_preempt || preemption_on(host, line_).how != Reclaim::next_slot;
+    const bool has_cpus = host.free_cpus() >= request.cpus_per_node();
+    if (roomy == request.nodes || !has_cpus || !lot.room_now(line_).fits(request)) continue;
+    if (coverer == nullptr || books_.policy().discipline != Discipline::fcfs) {
+      ++roomy;
+    } else if (usable >= request.nodes) {
+      survey.verdict = {Reason::priority, candidate.node, coverer->job->first};
+    }
+  }
+  survey.has_nodes = usable >= request.nodes;
+  survey.has_room = roomy >= request.nodes;
+  return survey;
+}
+
+// What an exclusive job, or one that asks for part of a GPU, takes depends on the node.
+std::optional<Draw> Siting::over_limit_on(const Candidate& candidate) const {
+  const Request& request = line_.request();
+  const bool varies = request.exclusive || request.all_memory || request.gpu_permille < kWholeGpu;
+  if (!varies || line_.party->quotas.empty()) return std::nullopt;
+  const NodeSpec& spec = lots_[candidate.index].host().spec;
+  Hold most{.resources = demand(request, spec), .gpu_permille = 0};
+  for (const Gpu& gpu : spec.gpus) {
+    if (!suits(gpu, request)) continue;
+    most.gpu_permille = std::max(most.gpu_permille, permille_of(gpu, request, spec));
+  }
+  Amount amount;
+  for (int node = 0; node < request.nodes; ++node) amount.add(most);
+  const Draws draws = books_.quotas().draws(line_.party->quotas, request, amount);
+  const auto shortage = allowance_.shortage(draws, end_of(request, now_));
+  return shortage ? std::optional(shortage->draw) : std::nullopt;
+}
+
+std::vector<Crew> Siting::crews(Verdict* verdict) const {
+  Crew open;
+  std::optional<Draw> limit;
+  for (const Candidate& candidate : line_.candidates()) {
+    if (!is_open(candidate)) continue;
+    const std::optional<Draw> over = over_limit_on(candidate);
+    over ? void(limit = over) : open.push_back(&candidate);
+  }
+  std::vector<Crew> all = crews_of(std::move(open), line_.request().nodes, books_.hosts,
+                                   books_.policy().speed_tolerance);
+  if (all.empty() && verdict != nullptr) {
+    *verdict = {.reason = limit ? Reason::limit : Reason::no_node, .draw = limit};
+  }
+  return all;
+}
+
+std::optional<Place> Siting::place_now(const Candidate& candidate, Verdict& verdict) const {
+  const Request& request = line_.request();
+  Lot& lot = lots_[candidate.index];
+  if (lot.host().free_cpus() < request.cpus_per_node()) return std::nullopt;
+  const Room present = lot.room_now(line_);
+  if (!present.fits(request)) return std::nullopt;
+
+  const Welcome welcome = line_.welcome(candidate);
+  const Instant end = end_of(request, now_);
+  const Line* ahead = books_.policy().discipline == Discipline::fcfs
+                          ? lot.coverer(welcome)
+                          : lot.claimant(welcome.first, end);
+  Room room = present;
+  if (const auto* reservation = ahead == nullptr ? lot.first_before(end, welcome) : nullptr) {
+    room.narrow_to(lot.timeline(line_, welcome).least(now_, end));
+    if (!room.fits(request)) {
+      room = present;
+      if (!lot.trusts(line_, welcome)) ahead = reservation->line;
+    }
+  }
+  if (ahead == nullptr) return Place{&candidate, room.hold_for(request, present)};
+  verdict = {.reason = Reason::priority, .node = candidate.node, .behind = ahead->job->first};
+  return std::nullopt;
+}
+
+std::optional<Berth> Siting::berth_now(Verdict& verdict) const {
+  for (const Crew& crew : crews(&verdict)) {
+    Berth berth;
+    for (const Candidate* candidate : crew) {
+      if (auto place = place_now(*candidate, verdict)) berth.push_back(*std::move(place));
+      if (std::ssize(berth) == line_.request().nodes) return berth;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Eviction> Siting::evictions() const {
+  const auto nodes = static_cast<std::size_t>(line_.request().nodes);
+  std::vector<Eviction> best;
+  for (const Crew& crew : crews()) {
+    std::vector<Eviction> plans;
+    for (const Candidate* candidate : crew) {
+      auto plan = plan_eviction(lots_[candidate->index], line_, *candidate, books_, now_);
+      if (plan) plans.push_back(*std::move(plan));
+    }
+    if (plans.size() < nodes) continue;
+    std::ranges::stable_sort(plans, {}, &Eviction::cost);
+    plans.resize(nodes);
+    if (best.empty() || plans.back().cost() < best.back().cost()) best = std::move(plans);
+  }
+  return best;
+}
+
+// No moment before the n-th earliest opening can have n nodes, so each step may skip to that.
+std::optional<Opening> Siting::opening_in(const Crew& crew) const {
+  const Request& request = line_.request();
+  const auto nodes = static_cast<std::size_t>(request.nodes);
+  const auto timeline_of = [&](const Candidate* candidate) -> const Timeline& {
+    return lots_[candidate->index].timeline(line_, line_.welcome(*candidate));
+  };
+  std::vector<std::pair<Instant, const Candidate*>> openings;
+  Instant time = now_;
+  for (bool settled = false; !settled;) {
+    openings.clear();
+    for (const Candidate* candidate : crew) {
+      const auto earliest = timeline_of(candidate).earliest(request, time);
+      if (earliest) openings.emplace_back(*earliest, candidate);
+    }
+    if (openings.size() < nodes) return std::nullopt;
+    std::ranges::partial_sort(openings, openings.begin() + request.nodes);
+    time = openings[nodes - 1].first;
+    settled = openings.front().first == time;
+  }
+  Opening opening{.time = time, .crew = crew};
+  for (std::size_t at = 0; at < nodes; ++at) {
+    const Candidate* candidate = openings[at].second;
+    const Room room = timeline_of(candidate).least(time, end_of(request, time));
+    Hold hold = room.hold_for(request, lots_[candidate->index].room_now(line_));
+    hold.until = end_of(request, time);
+    opening.berth.push_back({candidate, std::move(hold)});
+  }
+  return opening;
+}
+
+std::optional<Opening> Siting::opening() const {
+  std::vector<Crew> all = crews();
+  for (const Clout clout : {Clout::deadline, Clout::owner, Clout::ordinary, Clout::guest}) {
+    std::optional<Opening> best;
+    bool waits_its_turn = false;
+    for (const Crew& whole : all) {
+      Crew crew;
+      bool uncovered = false;
+      for (const Candidate* candidate : whole) {
+        const Welcome welcome = line_.welcome(*candidate);
+        if (welcome.first != clout) continue;
+        crew.push_back(candidate);
+        uncovered = uncovered || lots_[candidate->index].coverer(welcome) == nullptr;
+      }
+      waits_its_turn = waits_its_turn || (!crew.empty() && !uncovered);
+      auto opening = uncovered ? opening_in(crew) : std::nullopt;
+      if (opening && (!best || opening->time < best->time)) best = std::move(opening);
+    }
+    if (best || waits_its_turn) return best;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sheaf::sched

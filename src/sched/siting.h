@@ -1,0 +1,59 @@
+// siting.h: finds nodes for a line's next task: now, by preempting, or later. It changes nothing.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sched/allowance.h"
+#include "sched/crews.h"
+#include "sched/eviction.h"
+
+namespace sheaf::sched {
+
+// A quick look at every node that a line could use.
+struct Survey {
+  Verdict verdict;         // What to say if it does not start.
+  bool has_nodes = false;  // Enough of them are up and willing.
+  bool has_room = false;   // Enough of them have room now, apart from reservations.
+  bool uncovered = false;  // Nobody has a reservation on some of them.
+  bool may_preempt = false;
+};
+
+struct Opening {
+  Berth berth;
+  Instant time{};
+  Crew crew;  // The nodes that were considered with it.
+};
+
+class Siting {
+ public:
+  // Considers only nodes where the line has this much clout.
+  Siting(const Line& line, Clout least, std::vector<Lot>& lots, Books& books,
+         const Allowance& allowance, Instant now)
+      : line_(line), least_(least), lots_(lots), books_(books), allowance_(allowance), now_(now) {}
+
+  [[nodiscard]] Survey survey() const;
+
+  // If there is none, the verdict is made to say why.
+  [[nodiscard]] std::optional<Berth> berth_now(Verdict& verdict) const;
+  // One for each of its nodes, or none.
+  [[nodiscard]] std::vector<Eviction> evictions() const;
+  // The earliest, among the nodes where it has most clout: there it is least likely to lose them.
+  [[nodiscard]] std::optional<Opening> opening() const;
+
+ private:
+  [[nodiscard]] bool is_open(const Candidate& candidate) const;
+  [[nodiscard]] std::optional<Draw> over_limit_on(const Candidate& candidate) const;
+  [[nodiscard]] std::vector<Crew> crews(Verdict* verdict = nullptr) const;
+  [[nodiscard]] std::optional<Place> place_now(const Candidate& candidate, Verdict& verdict) const;
+  [[nodiscard]] std::optional<Opening> opening_in(const Crew& crew) const;
+
+  const Line& line_;
+  Clout least_;
+  std::vector<Lot>& lots_;
+  Books& books_;
+  const Allowance& allowance_;
+  Instant now_;
+};
+
+}  // namespace sheaf::sched

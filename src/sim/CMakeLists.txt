@@ -1,0 +1,1 @@
+sheaf_library(sim sheaf_core sheaf_formats)

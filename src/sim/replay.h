@@ -1,0 +1,40 @@
+// replay.h: drives the site's own core through a trace, on a virtual clock.
+//
+// It plays the users and the nodes, and decides nothing. The core learns how long a job runs when
+// the job ends, as it does at a real site. At one instant come all ends, then all arrivals in the
+// trace's order, then one scheduling pass.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/site_state.h"
+#include "formats/trace.h"
+#include "sim/machine.h"
+
+namespace sheaf::sim {
+
+// A job that ran to its end.
+struct Played {
+  std::size_t job = 0;  // Its index in the trace.
+  std::size_t group = 0;
+  int cpus = 0;
+  Duration run_time{};  // Less than the trace's if its queue's default limit ended it.
+  Instant end_time{};
+  int preemptions = 0;
+};
+
+struct Replay {
+  std::vector<Played> played;
+  std::vector<std::string> groups;
+  std::vector<Skipped> skipped;  // With those that reading the trace left out.
+};
+
+// Called after each pass, with the number of jobs that are done with.
+using Observer = std::function<void(const core::SiteState&, Instant now, std::size_t done)>;
+
+[[nodiscard]] Replay replay(const Trace& trace, const Machine& machine, const Policy& policy,
+                            const Observer& observe = {});
+
+}  // namespace sheaf::sim

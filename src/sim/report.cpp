@@ -1,0 +1,119 @@
+#include "sim/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/json_codec.h"
+
+namespace sheaf::sim {
+namespace {
+
+constexpr double kHour = 3600;
+constexpr double kShortestRun = 10;
+
+struct Sample {
+  double wait = 0;
+  double run = 0;
+  int cpus = 0;
+};
+using Samples = std::vector<Sample>;
+
+double seconds_in(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+Waits waits_of(Samples samples) {
+  Waits waits{.jobs = std::ssize(samples)};
+  if (samples.empty()) return waits;
+  for (const auto& [wait, run, cpus] : samples) {
+    waits.cpu_hours += run * cpus;
+    waits.mean_wait_s += wait;
+    waits.mean_turnaround_s += wait + run;
+    waits.mean_bounded_slowdown += std::max(1.0, (wait + run) / std::max(run, kShortestRun));
+    waits.max_wait_s = std::max(waits.max_wait_s, wait);
+  }
+  waits.cpu_hours /= kHour;
+  for (double* sum : {&waits.mean_wait_s, &waits.mean_turnaround_s, &waits.mean_bounded_slowdown}) {
+    *sum /= static_cast<double>(waits.jobs);
+  }
+  const auto p99 = samples.begin() + (99 * waits.jobs + 99) / 100 - 1;
+  std::ranges::nth_element(samples, p99, {}, &Sample::wait);
+  waits.p99_wait_s = p99->wait;
+  return waits;
+}
+
+std::vector<NamedWaits> heaviest_first(const std::map<std::string, Samples>& by_name) {
+  std::vector<NamedWaits> all;
+  all.reserve(by_name.size());
+  for (const auto& [name, samples] : by_name) all.push_back({waits_of(samples), name});
+  std::ranges::stable_sort(all, std::greater{}, &Waits::cpu_hours);
+  return all;
+}
+
+WaitShares shares_of(const Samples& samples) {
+  const auto under = [&](double seconds) {
+    const auto count =
+        std::ranges::count_if(samples, [&](const Sample& it) { return it.wait < seconds; });
+    return static_cast<double>(count) / static_cast<double>(samples.size());
+  };
+  return {under(120), under(kHour), under(3 * kHour), under(8 * kHour), 1 - under(8 * kHour)};
+}
+
+// The next power of four.
+std::int64_t size_class(int cpus) {
+  std::int64_t most = 1;
+  while (most < cpus) most *= 4;
+  return most;
+}
+
+}  // namespace
+
+Report report_on(const Replay& replay, const Trace& trace, const Machine& machine,
+                 const Policy& policy) {
+  Report report{.policy = policy.discipline,
+                .fair_share = policy.shares_fairly(),
+                .cpus = machine.cpus(),
+                .skipped = replay.skipped};
+  if (replay.played.empty()) return report;
+  Samples all;
+  std::map<std::string, Samples> by_user;
+  std::map<std::string, Samples> by_group;
+  std::map<std::int64_t, Samples> by_size;
+  Instant first = Instant::max();
+  for (const Played& played : replay.played) {
+    const Trace::Job& job = trace.jobs[played.job];
+    const Sample sample{seconds_in(played.end_time - job.submit_time - played.run_time),
+                        seconds_in(played.run_time), played.cpus};
+    for (Samples* samples :
+         {&all, &by_user[trace.kinds[job.kind].user.name], &by_group[replay.groups[played.group]],
+          &by_size[size_class(played.cpus)]}) {
+      samples->push_back(sample);
+    }
+    first = std::min(first, job.submit_time);
+    report.preemptions += played.preemptions;
+    if (played.run_time < job.run_time) ++report.timed_out;
+  }
+  report.wait_shares = shares_of(all);
+  static_cast<Waits&>(report) = waits_of(std::move(all));
+  const double offered =
+      static_cast<double>(report.cpus) * seconds_in(replay.played.back().end_time - first);
+  if (offered > 0) report.utilisation = report.cpu_hours * kHour / offered;
+  report.by_user = heaviest_first(by_user);
+  report.by_group = heaviest_first(by_group);
+  for (const auto& [most, samples] : by_size) {
+    report.by_size.push_back(
+        {waits_of(samples), most == 1 ? "1" : fmt::format("{}-{}", most / 4 + 1, most)});
+  }
+  Samples lighter;
+  for (std::size_t at = (by_user.size() + 1) / 2; at < by_user.size(); ++at) {
+    const Samples& samples = by_user.at(report.by_user[at].name);
+    lighter.insert(lighter.end(), samples.begin(), samples.end());
+  }
+  report.lighter_half = waits_of(std::move(lighter));
+  return report;
+}
+
+}  // namespace sheaf::sim
+
+SHEAF_JSON(sheaf::sim::Report);
+SHEAF_JSON(std::vector<sheaf::sim::Report>);

@@ -1,0 +1,40 @@
+#include "site/forecasts.h"
+
+#include <memory>
+
+#include "base/posix.h"
+
+namespace sheaf::site {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kCheap = 10ms;
+constexpr int kRestForWork = 20;
+
+}  // namespace
+
+void Forecasts::ask(Then then) {
+  const Clock::time_point began = Clock::now();
+  const bool unchanged = passes_ == driver_.passes() && began < made_ + 1s;
+  if (unchanged || (cost_ > kCheap && began < made_ + kRestForWork * cost_)) return then(latest_);
+  waiting_.push_back(std::move(then));
+  if (waiting_.size() > 1) return;
+
+  const core::SiteState& state = driver_.state();
+  worker_.run(
+      [board = std::make_shared<sched::Board>(sched::copy_for_forecast(state)),
+       last_attempt = state.counters.attempt, copying = Clock::now() - began] {
+        const Clock::time_point start = Clock::now();
+        sched::Forecast starts = sched::forecast(std::move(*board), last_attempt, wall_clock());
+        return std::pair(std::move(starts), copying + (Clock::now() - start));
+      },
+      [this, passes = driver_.passes()](auto result) {
+        std::tie(latest_, cost_) = std::move(result);
+        passes_ = passes;
+        made_ = Clock::now();
+        for (const Then& each : std::exchange(waiting_, {})) each(latest_);
+      });
+}
+
+}  // namespace sheaf::site

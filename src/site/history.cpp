@@ -1,0 +1,37 @@
+#include "site/history.h"
+
+#include <map>
+
+namespace sheaf::site {
+
+PastJobs past_jobs(store::Reader& reader, Instant since, AttemptId after) {
+  const std::vector<AttemptRecord> attempts = reader.ended_attempts(since, after, kPageSize);
+  PastJobs page;
+  if (std::ssize(attempts) == kPageSize) page.next = raw(attempts.back().id);
+  std::map<JobId, StoredJob> jobs;
+  for (const AttemptRecord& attempt : attempts) {
+    const Outcome outcome = attempt.outcome.value_or(Outcome{});
+    if (outcome.reason == Reason::lost || outcome.reason == Reason::preempted) {
+      ++page.interrupted;
+      continue;
+    }
+    const auto [entry, is_new] = jobs.try_emplace(attempt.job);
+    if (is_new) entry->second = reader.job(attempt.job);
+    const auto& [record, terms, ranges, tasks] = entry->second;
+    page.jobs.push_back({.number = raw(attempt.id),
+                         .submit_time = attempt.ready_time,
+                         .run_time = outcome.end_time - attempt.start_time - attempt.suspended_for,
+                         .user = record.user.name,
+                         .uid = record.user.uid,
+                         .terms = {.name = terms.name,
+                                   .queue = terms.queue,
+                                   .routed = terms.routed,
+                                   .account = terms.account,
+                                   .request = attempt.request,
+                                   .requeue = terms.requeue,
+                                   .groups = terms.groups}});
+  }
+  return page;
+}
+
+}  // namespace sheaf::site
