@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::int64_t kNoNewcomer = std::numeric_limits<std::int64_t>::max();
 
+// Until then a job takes its turn in the order of arrival, as somebody watching would expect.
+constexpr Duration kSettling = std::chrono::minutes{1};
+
 }  // namespace
 
 Order::Order(std::span<Line* const> lines, const Books& books, Purpose purpose, Instant now)
@@ -59,12 +62,13 @@ AccountId Order::account_of(const Line& line) const {
 Order::Entry Order::entry_for(Line& line) const {
   const Precedence& precedence = line.precedence;
   const bool aged = precedence.aged && purpose_ == Purpose::turn;
+  const bool fresh = purpose_ == Purpose::turn && now_ < line.job->second.since + kSettling;
   return {.key = {.ordinary = !precedence.preempts,
                   .overdue_since = precedence.overdue_since,
                   .priority = -precedence.priority,
                   .newcomer = kNoNewcomer,
                   .aged_since = aged ? line.job->second.since : Instant::max(),
-                  .urgency = aged ? 0 : -precedence.urgency,
+                  .urgency = aged || fresh ? 0 : -precedence.urgency,
                   .job = line.job->first},
           .line = &line};
 }

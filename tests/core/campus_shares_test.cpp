@@ -226,6 +226,7 @@ TEST_F(Sharing, PredictionOrdersAUsersJobsAndNeverShortensALimit) {
   const std::string blocker = run_for("other", 1h, 0s);
   const std::string fold = run_for("fold", 10h, 0s);
   const std::string plot = run_for("plot", 20h, 0s);
+  pass(1min);
   end(blocker);
   EXPECT_EQ(attempt(plot).orders.time_limit, 20h);
   pass(19h);
