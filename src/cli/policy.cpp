@@ -42,6 +42,9 @@ void doubt_queue(std::vector<std::string>& doubts, const Policy& policy, const Q
   }
   if (!sched::open_spell(queue.hours, wall_clock())) {
     doubts.push_back(fmt::format("queue {} never opens again", queue.name));
+  } else if (queue.default_time &&
+             !sched::first_start(queue.hours, queue.default_time, wall_clock())) {
+    doubts.push_back(fmt::format("queue {} is never open for its default_time", queue.name));
   }
 }
 

@@ -63,7 +63,7 @@ Result<Workload> history_of_site(int days) {
   Client client;
   Workload workload;
   Trace& trace = workload.trace;
-  trace.numbering = "attempt";
+  trace.numbering = "job";
   const Instant since = std::max(wall_clock() - std::chrono::days{days}, Instant{});
   net::Query query{{"since", to_rfc3339(since)}};
   for (bool more = true; more;) {
@@ -171,6 +171,8 @@ Result<Exit> simulate(const ParsedWords& words) {
       reports.push_back(run_trial(workload.trace, *workload.machine, trial));
     }
   }
+  if (std::ranges::none_of(reports, &sim::Report::jobs))
+    return fail(nothing_replayed(reports.front().skipped));
   if (!words.has("json")) {
     print_comparison(reports, breakdown);
   } else {

@@ -32,6 +32,8 @@ void give_up(Turn& turn, AttemptRecord& attempt) {
                               attempt.request.portable ? "for " + in_words(turn.state.node_timeout)
                                                        : "past the job's time limit"),
        .end_time = turn.now});
+  // It could come back only by keeping its other nodes idle meanwhile.
+  if (!attempt.further.empty()) write_off(turn, attempt);
 }
 
 }  // namespace

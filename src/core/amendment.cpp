@@ -64,7 +64,7 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
   if (amendment == Amendment{}) return invalid("there is nothing to change");
   Terms terms = SHEAF_TRY(amend(turn, job, amendment));
   std::int64_t affected = job.tasks(State::pending).size() + job.tasks(State::held).size();
-  if (affected > 0 && (amendment.queue || terms.request != job.terms.request)) {
+  if (affected > 0 && (amendment.queue || amendment.name || terms.request != job.terms.request)) {
     terms = SHEAF_TRY(readmit(turn, job, terms, 0));
   }
   const std::optional<Seconds> limit = terms.request.time;

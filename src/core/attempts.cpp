@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "core/dependencies.h"
 #include "core/routing.h"
+#include "model/hooks.h"
 #include "sched/timeline.h"
 
 namespace sheaf::core {
@@ -129,6 +130,11 @@ void start_attempt(Turn& turn, sched::Placement placement) {
                         .start_time = turn.now,
                         .orders = {.time_limit = job.terms.request.time},
                         .longest_limit = job.terms.request.time};
+  const Queue* queue = state.party(tenant.party).queue;
+  if (attempt.longest_limit && queue != nullptr &&
+      !(queue->prolog.empty() && queue->epilog.empty())) {
+    *attempt.longest_limit += 2 * kHookLimit;
+  }
   attempt.request.software = std::move(placement.software);
   for (const auto& [node, part] : tenant.holds) {
     attempt.nodes.push_back(state.hosts.at(node).spec.name);
@@ -163,8 +169,9 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
     attempt.suspended_for += turn.now - *attempt.suspended_since;
     attempt.suspended_since.reset();
   }
-  if (!orders.time_limit || (attempt.longest_limit && orders.time_limit > attempt.longest_limit)) {
-    attempt.longest_limit = orders.time_limit;
+  if (!orders.time_limit) attempt.longest_limit.reset();
+  if (attempt.longest_limit && orders.time_limit && orders.time_limit > attempt.orders.time_limit) {
+    *attempt.longest_limit += *orders.time_limit - attempt.orders.time_limit.value_or(Seconds{});
   }
   attempt.orders = orders;
   attempt.request.time = orders.time_limit;
@@ -184,7 +191,14 @@ void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
   turn.log(job.ref(attempt.task), "abandoned",
            fmt::format("attempt {} is ended when {} returns", attempt.number, attempt.nodes.at(0)));
   meet_fate(turn, job, attempt, {.end_time = turn.now});
+  write_off(turn, attempt);
+}
+
+void write_off(Turn& turn, AttemptRecord& attempt) {
   attempt.fate = Fate::abandoned;
+  attempt.orders.stop = true;
+  attempt.further.clear();
+  renew_lease(turn.state, attempt);
   turn.store(attempt);
 }
 

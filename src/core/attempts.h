@@ -28,6 +28,10 @@ void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::stri
 // Lets the task meet its fate now, without word from the node. The hold stays until there is.
 void abandon_attempt(Turn& turn, AttemptRecord& attempt);
 
+// The attempt no longer counts. Its first node is down, and is told to stop it when it returns; any
+// others are free at once.
+void write_off(Turn& turn, AttemptRecord& attempt);
+
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome);
 
 // Ends the attempt's task, or sends it back to run again.

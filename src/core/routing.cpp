@@ -216,7 +216,7 @@ Result<Terms> routed(SiteState& state, const User& user, const Terms& asked, Ins
     warnings.push_back(unknown_queue(policy, asked.queue, chosen->queue));
   }
   if (const auto limit = chosen->request.time; limit && !asked.request.time) {
-    warnings.push_back({.message = fmt::format("the job has no --time, so queue {} gives it {}",
+    warnings.push_back({.message = fmt::format("the job has no time limit, so queue {} gives it {}",
                                                chosen->queue, in_words(*limit))});
   }
   return *std::move(chosen);

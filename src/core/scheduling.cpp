@@ -16,6 +16,11 @@ TaskRef ref_of(const Turn& turn, const AttemptRecord& attempt) {
 
 void set_yielded(Turn& turn, AttemptRecord& attempt, std::optional<JobId> to) {
   attempt.yielded_to = to;
+  // Policy::max_suspension counts from here, however long its user has had it suspended.
+  if (attempt.suspended_since) {
+    attempt.suspended_for += turn.now - *attempt.suspended_since;
+    attempt.suspended_since = turn.now;
+  }
   steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = to || attempt.paused});
   if (!attempt.is_current()) return;
   turn.log(ref_of(turn, attempt), to ? "suspended" : "resumed",
@@ -44,10 +49,10 @@ void carry_out(Turn& turn, sched::Decisions decisions) {
              fmt::format("it is requeued in {} if job {} still needs the room",
                          in_words(time - turn.now), raw(job.value_or(JobId{}))));
   }
-  for (const sched::Ousting& ousting : decisions.requeues) evict(turn, ousting);
   for (const sched::Ousting& ousting : decisions.suspensions) {
     set_yielded(turn, attempts.at(ousting.attempt), ousting.for_job);
   }
+  for (const sched::Ousting& ousting : decisions.requeues) evict(turn, ousting);
   for (sched::Placement& placement : decisions.placements) {
     start_attempt(turn, std::move(placement));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/enum.h"
+#include "core/attempts.h"
 #include "core/dependencies.h"
 
 namespace sheaf::core {
@@ -99,12 +100,8 @@ void Turn::send_back(Job& job, const IndexSet& which) {
 
 void Turn::forsake(const TaskRecord& task) {
   const auto found = state.attempts.find(task.latest);
-  if (found == state.attempts.end() || found->second.fate != Fate::missing) return;
-  // Its node is down, and gets these orders when it returns.
-  found->second.fate = Fate::abandoned;
-  found->second.orders.stop = true;
-  state.set_leaving(task.latest);
-  store(found->second);
+  if (found != state.attempts.end() && found->second.fate == Fate::missing)
+    write_off(*this, found->second);
 }
 
 void Turn::set_node(NodeRecord node) {

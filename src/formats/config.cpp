@@ -165,7 +165,10 @@ Result<Settings> parse_config(std::string_view text, const std::string& file) tr
 }
 
 Result<Settings> read_config(const std::string& path) {
-  return parse_config(SHEAF_TRY(read_file(path, kLargestFile)), path);
+  const std::string text = SHEAF_TRY(read_file(path, kLargestFile));
+  if (text.find('\0') != std::string::npos)
+    return invalid(path + " is not plain text", "save it as UTF-8");
+  return parse_config(text, path);
 }
 
 Result<Settings> resolve_settings(const UpOptions& options) {

@@ -145,8 +145,9 @@ Result<Zone> spell_out_zone(const std::string& name) {
   const std::string path = std::string(kZones) + name;
   if (!first_line_of(path).starts_with("TZif")) {
     const std::string guess = hint_for_missing(name, path);
-    return invalid(in_quotes(name) + " is not a time zone",
-                   guess.empty() ? R"(write one such as "Europe/Berlin")" : guess);
+    return invalid(
+        in_quotes(name) + " is not a time zone",
+        guess.find('/') == std::string::npos ? R"(write one such as "Europe/Berlin")" : guess);
   }
   const char* const own = std::getenv("TZ");
   const auto before = own != nullptr ? std::optional<std::string>(own) : std::nullopt;

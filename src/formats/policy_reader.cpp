@@ -4,6 +4,7 @@
 
 #include "base/size.h"
 #include "formats/opening_hours.h"
+#include "formats/values.h"
 #include "model/limits.h"
 
 namespace sheaf {
@@ -20,7 +21,11 @@ auto from_to(int least, int most) {
 }
 
 Result<Seconds> limit_in(const toml::node& value) {
-  const Seconds limit = SHEAF_TRY(period_in(value));
+  // "1-12:00:00", as Slurm and `sheaf queues` write it. With one colon it could mean two things.
+  const std::string text = text_in(value).value_or("");
+  const TimeLimit clock =
+      std::ranges::count(text, ':') == 2 ? SHEAF_TRY(parse_time_limit(text)) : TimeLimit();
+  const Seconds limit = clock ? *clock : SHEAF_TRY(period_in(value));
   if (limit > kMaxTime) return invalid("the time must be no more than 100 years");
   return limit;
 }
@@ -51,6 +56,12 @@ Result<Names> names_in(const toml::node& value) {
   Names names = SHEAF_TRY(list_in(value));
   for (const std::string& name : names) SHEAF_TRY(plain(name));
   return names;
+}
+
+Result<Names> pools_in(const toml::node& value) {
+  Names pools = SHEAF_TRY(names_in(value));
+  if (pools.empty()) return invalid("name at least one, or leave the key out for all");
+  return pools;
 }
 
 Result<Names> members_in(const toml::node& value) {
@@ -209,7 +220,7 @@ Result<void> PolicyReader::read_queue(const toml::node& table, const Place& plac
        key("queue.users", queue.users, members_in),
        naming_groups(key("queue.groups", queue.groups, names_in)),
        key("queue.admit", queue.admit, expression_in),
-       key("queue.pools", queue.pools, names_in),
+       key("queue.pools", queue.pools, pools_in),
        key("queue.priority", queue.priority, from_to(-kMostInt, kMostInt)),
        key("queue.max_time", queue.most.time, limit_in),
        key("queue.max_nodes", queue.most.nodes, count),

@@ -66,12 +66,16 @@ class TraceReader {
 
 Result<void> read_lines(gzFile file, const std::string& name, TraceReader& reader) {
   std::string text;
+  bool old_mac = false;  // Its lines end in \r alone.
   std::string block(kLongestLine, '\0');
   for (int got = 0; (got = gzread(file, block.data(), kLongestLine)) > 0;) {
     text.append(block, 0, static_cast<std::size_t>(got));
     if (text.find('\0') != std::string::npos) {
       return invalid(name + " is not plain text", "save it as UTF-8, which gzip may compress");
     }
+    if (reader.lines() == 0 && text.find('\n') == std::string::npos)
+      old_mac = text.find('\r') < text.size() - 1;
+    if (old_mac) std::ranges::replace(text, '\r', '\n');
     std::string_view rest = text;
     for (auto end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
       SHEAF_TRY(reader.read(rest.substr(0, end)));

@@ -44,6 +44,7 @@ struct Precedence {
   Instant overdue_since = Instant::max();
   double priority = 0;  // Its queue's, and what the site's rules add.
   bool aged = false;
+  bool collected = false;  // What was being kept for it is all free now.
   double urgency = 0;
   Duration predicted{};
 };

@@ -86,4 +86,15 @@ std::optional<Eviction> plan_eviction(Lot& lot, const Line& line, const Candidat
   return eviction;
 }
 
+const Eviction* EvictionPlans::on(std::vector<Lot>& lots, const Line& line,
+                                  const Candidate& candidate, const Books& books, Instant now) {
+  kept_.resize(lots.size());
+  Lot& lot = lots[candidate.index];
+  Kept& kept = kept_[candidate.index];
+  if (kept.line != &line || kept.version != lot.version()) {
+    kept = {&line, lot.version(), plan_eviction(lot, line, candidate, books, now)};
+  }
+  return kept.plan ? &*kept.plan : nullptr;
+}
+
 }  // namespace sheaf::sched

@@ -27,4 +27,21 @@ struct Eviction {
                                                     const Candidate& candidate, const Books& books,
                                                     Instant now);
 
+// Each task of an array needs a plan, and changes few nodes, so the others' plans are kept.
+class EvictionPlans {
+ public:
+  // As plan_eviction(), but null for none. Good until the next call for the same node.
+  [[nodiscard]] const Eviction* on(std::vector<Lot>& lots, const Line& line,
+                                   const Candidate& candidate, const Books& books, Instant now);
+
+ private:
+  struct Kept {
+    const Line* line = nullptr;
+    std::uint64_t version = 0;
+    std::optional<Eviction> plan;
+  };
+
+  std::vector<Kept> kept_;  // One for each lot.
+};
+
 }  // namespace sheaf::sched

@@ -12,6 +12,11 @@ namespace {
 // With no more past jobs than this, only one with the same limit is something to go by.
 constexpr std::uint64_t kFewLessons = 10;
 
+// With its CPUs, even while it has yielded them.
+const Hold& own_hold(const Tenant& tenant, NodeId node) {
+  return std::ranges::find(tenant.holds, node, &std::pair<NodeId, Hold>::first)->second;
+}
+
 }  // namespace
 
 Preemption preemption_on(const Host& host, const Line& line) {
@@ -28,26 +33,52 @@ Clout Lot::clout_of(const Tenant& tenant) const {
 Means Lot::means_against(AttemptId attempt, const Line& line) const {
   const Reclaim how = preemption_on(host_, line).how;
   const Tenant& tenant = books_.tenants().at(attempt);
-  if (how == Reclaim::next_slot || attempt > last_attempt_ ||
+  if (how == Reclaim::next_slot || attempt > last_attempt_ || !can_be_told(tenant) ||
       clout_of(tenant) >= line.party->clout_on(host_)) {
     return {};
   }
   return {.suspend = how == Reclaim::suspend, .requeue = tenant.requeue};
 }
 
+bool Lot::can_be_told(const Tenant& tenant) const {
+  return tenant.holds.size() == 1 || books_.hosts.at(tenant.holds.front().first).connected;
+}
+
 bool Lot::is_leaving(AttemptId attempt) const {
-  return departing_.contains(attempt) || books_.tenants().at(attempt).leaving;
+  const Tenant& tenant = books_.tenants().at(attempt);
+  return departing_.contains(attempt) || (tenant.leaving && can_be_told(tenant));
+}
+
+void Lot::expect_departure(AttemptId attempt) {
+  departing_.insert(attempt);
+  ++version_;
+}
+
+void Lot::claim(const Hold& hold) {
+  claims_.push_back(hold);
+  holds_changed();
+}
+
+void Lot::holds_changed() {
+  timeline_.reset();
+  yielded_cpus_.reset();
+  ++version_;
 }
 
 // A suspended attempt gets its CPUs back before any job of its own standing starts.
 void Lot::set_aside_yielded(Room& room, const Line& line) const {
-  for (const AttemptId attempt : books_.yielded()) {
-    const Tenant& tenant = books_.tenants().at(attempt);
-    for (const auto& [node, hold] : tenant.holds) {
-      if (node != host_.id || tenant.leaving) continue;
-      if (clout_of(tenant) >= line.party->clout_on(host_))
-        room.take(Resources{hold.resources.cpus});
+  if (books_.yielded().empty()) return;
+  if (!yielded_cpus_) {
+    auto& all = yielded_cpus_.emplace();
+    for (const auto& [key, hold] : host_.holds()) {
+      const Tenant* tenant = hold.resources.cpus == 0 ? &books_.tenants().at(key.second) : nullptr;
+      if (tenant == nullptr || tenant->leaving) continue;
+      all.emplace_back(clout_of(*tenant), own_hold(*tenant, host_.id).resources.cpus);
     }
+  }
+  const Clout own = line.party->clout_on(host_);
+  for (const auto& [clout, cpus] : *yielded_cpus_) {
+    if (clout >= own) room.take(Resources{cpus});
   }
 }
 
@@ -105,8 +136,7 @@ const Timeline& Lot::timeline(const Line& line, Welcome welcome) {
     if (means.suspend) {
       seen.resources.cpus = 0;
     } else if (tenant.yielded && clout_of(tenant) >= welcome.first) {
-      const auto own = std::ranges::find(tenant.holds, host_.id, &std::pair<NodeId, Hold>::first);
-      seen.resources.cpus = own->second.resources.cpus;
+      seen.resources.cpus = own_hold(tenant, host_.id).resources.cpus;
     }
     holds.push_back(&seen);
   }
@@ -140,6 +170,7 @@ bool Lot::trusts(const Line& line, Welcome welcome) const {
 }
 
 void Lot::reserve(Reservation reservation) {
+  ++version_;
   if (timeline_ && reservation.welcome >= view_.least_respected) {
     timeline_->take(reservation.hold, reservation.from);
   }
@@ -147,6 +178,7 @@ void Lot::reserve(Reservation reservation) {
 }
 
 void Lot::cancel(const Line& line) {
+  ++version_;
   std::erase_if(covers_, [&](const auto& cover) { return cover.line == &line; });
   const auto own = std::ranges::find(reservations_, &line, &Reservation::line);
   if (own == reservations_.end()) return;
@@ -157,6 +189,7 @@ void Lot::cancel(const Line& line) {
 }
 
 void Lot::started(const Hold& hold) {
+  ++version_;
   if (timeline_) timeline_->take(hold, now_);
 }
 

@@ -53,7 +53,10 @@ class Lot {
   void cancel(const Line& line);
   // The host has just been given this hold.
   void started(const Hold& hold);
-  void holds_changed() { timeline_.reset(); }
+  // An attempt here has been suspended, or told to go.
+  void holds_changed();
+  // Rises with every change.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
 
   // A job that could use this node has a reservation, here or elsewhere. Later ones only backfill.
   void cover(const Line& line, Welcome welcome, Instant start);
@@ -65,11 +68,8 @@ class Lot {
 
   [[nodiscard]] Means means_against(AttemptId attempt, const Line& line) const;
   [[nodiscard]] bool is_leaving(AttemptId attempt) const;
-  void expect_departure(AttemptId attempt) { departing_.insert(attempt); }
-  void claim(const Hold& hold) {
-    claims_.push_back(hold);
-    timeline_.reset();
-  }
+  void expect_departure(AttemptId attempt);
+  void claim(const Hold& hold);
 
  private:
   struct Cover {
@@ -87,6 +87,7 @@ class Lot {
   };
 
   [[nodiscard]] Clout clout_of(const Tenant& tenant) const;
+  [[nodiscard]] bool can_be_told(const Tenant& tenant) const;
   [[nodiscard]] View view_of(const Line& line, Welcome welcome) const;
   void set_aside_yielded(Room& room, const Line& line) const;
 
@@ -100,6 +101,8 @@ class Lot {
   View view_;
   std::set<AttemptId> departing_;
   std::vector<Hold> claims_;
+  mutable std::optional<std::vector<std::pair<Clout, int>>> yielded_cpus_;
+  std::uint64_t version_ = 0;
 };
 
 }  // namespace sheaf::sched

@@ -17,7 +17,12 @@ std::string letters_and_digits(std::string_view text) {
 bool is_lent_to(const Pool& pool, const Profile& job) {
   if (clout_in(pool, job.lineage) != Clout::guest) return true;
   // The owner could not take the node back without ending the job.
-  if (!job.requeue && pool.reclaim.how == Reclaim::requeue) return false;
+  const Request& request = job.request;
+  const bool holds_more =
+      request.memory_mib || request.all_memory || request.gpus > 0 || request.tmp_mib;
+  const Reclaim how = pool.reclaim.how;
+  if (!job.requeue && (how == Reclaim::requeue || (how == Reclaim::suspend && holds_more)))
+    return false;
   return !pool.guests || std::ranges::any_of(job.lineage, [&](const std::string& group) {
     return lists(*pool.guests, group);
   });

@@ -1,6 +1,7 @@
 #include "sched/order.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace sheaf::sched {
@@ -62,13 +63,17 @@ AccountId Order::account_of(const Line& line) const {
 Order::Entry Order::entry_for(Line& line) const {
   const Precedence& precedence = line.precedence;
   const bool aged = precedence.aged && purpose_ == Purpose::turn;
+  const bool collected = precedence.collected && purpose_ == Purpose::turn;
   const bool fresh = purpose_ == Purpose::turn && now_ < line.job->second.since + kSettling;
   return {.key = {.ordinary = !precedence.preempts,
                   .overdue_since = precedence.overdue_since,
                   .priority = -precedence.priority,
                   .newcomer = kNoNewcomer,
                   .aged_since = aged ? line.job->second.since : Instant::max(),
-                  .urgency = aged || fresh ? 0 : -precedence.urgency,
+                  .urgency = aged        ? 0
+                             : collected ? -HUGE_VAL
+                             : fresh     ? 0
+                                         : -precedence.urgency,
                   .job = line.job->first},
           .line = &line};
 }

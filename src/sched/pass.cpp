@@ -57,7 +57,11 @@ class Pass {
       for (std::size_t n = 0; n < (keeps_diary_ ? kDeepestPlan : 1) && job != shape.ready.end();
            ++n) {
         lines_.push_back({&profile, &shape, party, &board_.party(party), job, job->second.tasks});
-        lines_.back().precedence = precedence_of(lines_.back(), board_, now_);
+        Line& line = lines_.back();
+        line.precedence = precedence_of(line, board_, now_);
+        line.precedence.collected =
+            shape.verdict.reserved && shape.collecting.job == job->first &&
+            Siting(line, Clout::guest, lots_, board_, allowance_, now_).survey().has_room;
         ++job;
       }
     }
@@ -98,7 +102,10 @@ class Pass {
     while (Line* line = order.first()) {
       Move move = Move::waits;
       // A job that the node prefers takes its turn first, wherever that leads it.
-      while (Line* preferred = take_turn(*line, order, purpose, move)) line = preferred;
+      given_way_.clear();
+      while (Line* preferred = take_turn(*line, order, purpose, move)) {
+        given_way_.push_back(std::exchange(line, preferred));
+      }
       if (move == Move::deferred) deferred.push_back(line);
       move == Move::advanced && !line->done ? order.update(*line) : order.remove(*line);
       if (purpose == Order::Purpose::turn && covers_all(*line)) dismiss_plain(order, deferred);
@@ -201,7 +208,7 @@ class Pass {
     if (suitors_.empty()) gather_suitors();
     for (const auto& [welcome, suitor] : suitors_[place.index]) {
       if (welcome <= line.welcome(place)) break;
-      if (order.has(*suitor)) return suitor;
+      if (std::ranges::count(given_way_, suitor) == 0 && order.has(*suitor)) return suitor;
     }
     return nullptr;
   }
@@ -244,7 +251,7 @@ class Pass {
 
   // Says whether the line's next task has been dealt with.
   bool preempt(Line& line, const Siting& siting) {
-    const std::vector<Eviction> evictions = siting.evictions();
+    const std::vector<Eviction> evictions = siting.evictions(plans_);
     if (evictions.empty()) return false;
     if (std::ranges::all_of(evictions, &Eviction::at_once)) {
       preemptor_.suspend(evictions, line);
@@ -333,7 +340,10 @@ class Pass {
   std::vector<Line> lines_;
   std::vector<Lot> lots_;  // In the order of the hosts.
   std::vector<std::vector<std::pair<Welcome, Line*>>> suitors_;
+  std::vector<const Line*>
+      given_way_;  // In this turn. Nodes' preferences may go round in a circle.
   Allowance allowance_;
+  EvictionPlans plans_;
   Preemptor preemptor_;
 };
 

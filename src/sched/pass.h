@@ -33,8 +33,8 @@ struct Ousting {
 // In the order in which to carry them out. The board has taken all of them into account.
 struct Decisions {
   std::vector<Ousting> notices;
-  std::vector<Ousting> requeues;
   std::vector<Ousting> suspensions;
+  std::vector<Ousting> requeues;
   std::vector<Placement> placements;
   std::vector<AttemptId> resumptions;
   std::optional<Instant> wake;  // When time alone may change what a pass decides.

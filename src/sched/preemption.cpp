@@ -10,9 +10,17 @@ void Preemptor::suspend(const std::vector<Eviction>& evictions, const Line& line
       if (books_.yielded().contains(attempt)) continue;
       books_.set_yielded(attempt, true, now_);
       decisions_.suspensions.push_back({attempt, line.job->first, now_});
+      tell_lots_of(attempt);
     }
   }
-  for (Lot& lot : lots_) lot.holds_changed();
+}
+
+void Preemptor::tell_lots_of(AttemptId attempt) {
+  for (const auto& [node, hold] : books_.tenants().at(attempt).holds) {
+    std::ranges::lower_bound(lots_, node, {}, [](const Lot& it) {
+      return it.host().id;
+    })->holds_changed();
+  }
 }
 
 Instant Preemptor::clear(const std::vector<Eviction>& evictions, const Line& line) {
@@ -31,6 +39,7 @@ Instant Preemptor::clear(const std::vector<Eviction>& evictions, const Line& lin
       if (ousting.time <= now_) {
         books_.set_leaving(attempt);
         decisions_.requeues.push_back(ousting);
+        tell_lots_of(attempt);
         continue;
       }
       if (is_new) decisions_.notices.push_back(ousting);

@@ -25,6 +25,7 @@ class Preemptor {
   void finish();
 
  private:
+  void tell_lots_of(AttemptId attempt);
   void resume_or_requeue(AttemptId attempt);
 
   Books& books_;

@@ -115,19 +115,22 @@ std::optional<Berth> Siting::berth_now(Verdict& verdict) const {
   return std::nullopt;
 }
 
-std::vector<Eviction> Siting::evictions() const {
-  const auto nodes = static_cast<std::size_t>(line_.request().nodes);
+std::vector<Eviction> Siting::evictions(EvictionPlans& plans) const {
+  const int nodes = line_.request().nodes;
+  const auto cost = [](const Eviction* it) { return std::pair(it->cost(), it->place.candidate); };
   std::vector<Eviction> best;
   for (const Crew& crew : crews()) {
-    std::vector<Eviction> plans;
+    std::vector<const Eviction*> found;
     for (const Candidate* candidate : crew) {
-      auto plan = plan_eviction(lots_[candidate->index], line_, *candidate, books_, now_);
-      if (plan) plans.push_back(*std::move(plan));
+      if (const Eviction* plan = plans.on(lots_, line_, *candidate, books_, now_))
+        found.push_back(plan);
     }
-    if (plans.size() < nodes) continue;
-    std::ranges::stable_sort(plans, {}, &Eviction::cost);
-    plans.resize(nodes);
-    if (best.empty() || plans.back().cost() < best.back().cost()) best = std::move(plans);
+    if (std::ssize(found) < nodes) continue;
+    std::ranges::partial_sort(found, found.begin() + nodes, {}, cost);
+    found.resize(static_cast<std::size_t>(nodes));
+    if (!best.empty() && best.back().cost() <= found.back()->cost()) continue;
+    best.clear();
+    for (const Eviction* plan : found) best.push_back(*plan);
   }
   return best;
 }

@@ -37,7 +37,7 @@ class Siting {
   // If there is none, the verdict is made to say why.
   [[nodiscard]] std::optional<Berth> berth_now(Verdict& verdict) const;
   // One for each of its nodes, or none.
-  [[nodiscard]] std::vector<Eviction> evictions() const;
+  [[nodiscard]] std::vector<Eviction> evictions(EvictionPlans& plans) const;
   // The earliest, among the nodes where it has most clout: there it is least likely to lose them.
   [[nodiscard]] std::optional<Opening> opening() const;
 

@@ -107,6 +107,8 @@ Terms Machine::fitted(Terms terms) const {
                                       .licences = asked.licences,
                                       .attributes = asked.attributes,
                                       .portable = asked.portable};
+  // Its queue may take only jobs with GPUs.
+  if (asked.gpus > 0 && !has_gpus_) terms.routed = true;
   if (detail_ == Detail::cpus) return terms;
   request.nodes = asked.nodes;
   request.exclusive = asked.exclusive;

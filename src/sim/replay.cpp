@@ -51,7 +51,8 @@ class Player {
       if (observe) observe(state_, now_, next_ - waiting_.size());
     }
     for (const auto& [id, job] : state_.jobs) {
-      skip(waiting_.at(id).job, "never started", core::explain_wait(state_, job, {}, now_).message);
+      skip(waiting_.at(id).job, "left waiting for ever",
+           core::explain_wait(state_, job, {}, now_).message);
     }
     return std::move(replay_);
   }

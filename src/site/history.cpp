@@ -1,6 +1,9 @@
 #include "site/history.h"
 
+#include <algorithm>
 #include <map>
+
+#include "model/limits.h"
 
 namespace sheaf::site {
 
@@ -18,18 +21,21 @@ PastJobs past_jobs(store::Reader& reader, Instant since, AttemptId after) {
     const auto [entry, is_new] = jobs.try_emplace(attempt.job);
     if (is_new) entry->second = reader.job(attempt.job);
     const auto& [record, terms, ranges, tasks] = entry->second;
-    page.jobs.push_back({.number = raw(attempt.id),
-                         .submit_time = attempt.ready_time,
-                         .run_time = outcome.end_time - attempt.start_time - attempt.suspended_for,
-                         .user = record.user.name,
-                         .uid = record.user.uid,
-                         .terms = {.name = terms.name,
-                                   .queue = terms.queue,
-                                   .routed = terms.routed,
-                                   .account = terms.account,
-                                   .request = attempt.request,
-                                   .requeue = terms.requeue,
-                                   .groups = terms.groups}});
+    // With staging and hooks, which the time limit does not count.
+    const Duration held = outcome.end_time - attempt.start_time - attempt.suspended_for;
+    page.jobs.push_back(
+        {.number = raw(attempt.job),
+         .submit_time = attempt.ready_time,
+         .run_time = std::min<Duration>(held, attempt.request.time.value_or(kMaxTime)),
+         .user = record.user.name,
+         .uid = record.user.uid,
+         .terms = {.name = terms.name,
+                   .queue = terms.queue,
+                   .routed = terms.routed,
+                   .account = terms.account,
+                   .request = attempt.request,
+                   .requeue = terms.requeue,
+                   .groups = terms.groups}});
   }
   return page;
 }

@@ -95,7 +95,7 @@ struct Writer {
   }
 
   void operator()(const UsageRecord& it) const {
-    db.run("REPLACE INTO usage VALUES (?, ?, ?, ?, ?)", it.group, it.user, it.time,
+    db.run("REPLACE INTO usage VALUES (?, ?, ?, ?, ?)", lower(it.group), it.user, it.time,
            to_ms(it.at_home), to_ms(it.elsewhere));
   }
 

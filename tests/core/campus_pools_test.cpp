@@ -16,8 +16,8 @@ Terms with_memory(std::int64_t gib, Terms terms) {
 
 TEST_F(Pools, AGroupFillsItsOwnPoolThenOverflowsInItsQueuesOrder) {
   for (const char* pool : {"physics", "biology", "default", "chemistry"}) add_nodes(pool);
-  std::vector<std::string> nodes;
-  for (int job = 0; job < 4; ++job) nodes.push_back(nodes_of(ask("ana", job_of(4))));
+  std::vector<std::string> nodes(4);
+  for (std::string& node : nodes) node = nodes_of(ask("ana", job_of(4)));
   EXPECT_THAT(nodes, ElementsAre("chemistry1", "default1", "biology1", "physics1"));
 }
 
@@ -63,7 +63,7 @@ TEST_F(Pools, BiologyGetsTheNextFreeSlotHoweverMuchItHasHad) {
 TEST_F(Pools, ChemistrySuspendsTheYoungestGuestsAndTheyGoOnBeforeNewOnes) {
   add_nodes("chemistry");
   const std::string guests = ask("bea", tasks_of(6));
-  const std::string own = ask("ana", job_of(2));
+  ask("ana", job_of(2));
   EXPECT_THAT(sent, ElementsAre("steer 3 suspend", "steer 4 suspend", "launch 5"));
   EXPECT_EQ(tasks(guests), "RRSSPP");
 
@@ -88,8 +88,10 @@ TEST_F(Pools, ASuspendedGuestGetsTheFirstCpusThatComeFree) {
 TEST_F(Pools, AGuestThatItsUserSuspendsStaysSoWhenItsCpusComeBack) {
   add_nodes("chemistry");
   const std::string guest = ask("bea", job_of(4));
-  const std::string own = ask("ana", job_of(4));
   act(Action::suspend, guest, {}, kRoot);
+  pass(13h);
+  const std::string own = ask("ana", job_of(4));
+  pass(1min);
   end(own);
   EXPECT_EQ(status(guest), "suspended");
   act(Action::resume, guest, {}, kRoot);
@@ -191,6 +193,7 @@ TEST_F(Pools, AJobThatMustNotRunTwiceIsNoGuestWhereGuestsAreRequeued) {
   EXPECT_THAT(explain(job).suggestions,
               ElementsAre("without --no-requeue it could be a guest in pool physics"));
   add_nodes("chemistry");
+  EXPECT_EQ(status(ask("bea", with_memory(1, once))), "pending no_node");
   ask("ana", tasks_of(2, job_of(4, 24h)));
   pass(20h);
   EXPECT_EQ(status(job), "suspended");
@@ -244,6 +247,40 @@ TEST_F(Pools, RemovingOneOfAJobsNodesRequeuesIt) {
   apply(ControlNode{kRoot, NodeAction::remove, "default2", {.force = true}});
   stop(job);
   EXPECT_EQ(nodes_of(job), "default1,default3");
+}
+
+TEST_F(Pools, AJobWhoseFirstNodeIsGivenUpFreesItsOthers) {
+  add_nodes("default", 3);
+  const std::string job = ask("ida", on_nodes(2, 8));
+  apply(NodeLeft{attempt(job).lead});
+  pass(61min);
+  EXPECT_EQ(nodes_of(job), "default2,default3");
+}
+
+TEST_F(Pools, NobodyWaitsForAGuestWhoseFirstNodeCannotBeTold) {
+  add_nodes("physics", 3);
+  const std::string other = ask("bea", job_of(4));
+  pass(10min);
+  const std::string wide = ask("bea", on_nodes(2, 8));
+  apply(NodeLeft{attempt(wide).lead});
+  const std::string own = ask("eva", job_of(4));
+  pass(5min);
+  stop(other);
+  EXPECT_EQ(nodes_of(own), "physics1");
+}
+
+TEST_F(Pools, NodesWhosePreferencesCrossStartBothJobs) {
+  add_nodes("default", 1, {.rank = "RequestCpus == 2"});
+  add_nodes("default", 1, {.rank = "RequestCpus == 1"});
+  std::vector<std::string> jobs;
+  for (const int cpus : {1, 2}) {
+    Terms terms = job_of(cpus);
+    terms.request.rank = "Name == \"default" + std::to_string(cpus) + "\"";
+    terms.begin = site.now + 1min;
+    jobs.push_back(ask("ida", terms));
+  }
+  pass(1min);
+  EXPECT_EQ(status(jobs[0]) + " " + status(jobs[1]), "running running");
 }
 
 TEST_F(Pools, AWideJobCollectsNodesWhileShortJobsBackfill) {

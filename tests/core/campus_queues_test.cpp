@@ -23,7 +23,7 @@ TEST_F(Queues, AJobIsRoutedByItsRequest) {
 
 TEST_F(Queues, AJobWithNoLimitGetsItsQueuesDefaultAndIsTold) {
   const std::string job = ask("ana", job_of(1, std::nullopt));
-  EXPECT_THAT(warnings, ElementsAre("the job has no --time, so queue medium gives it 12 h"));
+  EXPECT_THAT(warnings, ElementsAre("the job has no time limit, so queue medium gives it 12 h"));
   EXPECT_EQ(terms_of(job).request.time, 12h);
   EXPECT_EQ(terms_of(ask("ana", job_of(1, std::nullopt, "short"))).request.time, 1h);
 }
@@ -91,6 +91,16 @@ TEST_F(Queues, DiskHeavyJobsGetALargeDiskEachAndLeaveTheCpusToOthers) {
   EXPECT_EQ(tasks(ask("ben", tasks_of(10))), "RRRRRRRRRR");
   end(heavy + "_2");
   EXPECT_EQ(nodes_of(heavy + "_3"), "default3");
+}
+
+TEST_F(Queues, AJobOnASilentNodeIsNotRunAgainWhileItsHooksCouldStillBeRunning) {
+  add_nodes("default", 2, {.tmp_mib = 100 * kKiB});
+  const std::string job = ask("ana", job_of(1, 1h, "disk"));
+  apply(NodeLeft{attempt(job).lead});
+  pass(81min - 1s);
+  EXPECT_EQ(nodes_of(job), "default1");
+  pass(1s);
+  EXPECT_EQ(nodes_of(job), "default2");
 }
 
 TEST_F(Queues, AHigherPriorityGoesFirstWhateverItsUserHasHad) {
@@ -201,6 +211,10 @@ TEST_F(Queues, ARuleRefusesAJobInTheSitesOwnWords) {
   Terms forged = large;
   forged.request.attributes = {{"AcctGroup", "\"chemistry\""}};
   EXPECT_THAT(ask("sam", forged), HasSubstr("forbidden"));
+
+  set_policy({.rules = {{.admit = "JobName != \"bad\""}}});
+  EXPECT_THAT(act(Action::update, "1", {.amendment = {.name = "bad"}}, kRoot),
+              HasSubstr("forbidden"));
 }
 
 TEST_F(Queues, ARuleRaisesTheJobsOfClasses) {
@@ -211,6 +225,7 @@ TEST_F(Queues, ARuleRaisesTheJobsOfClasses) {
   pass(30min);
   end(blocker);
   EXPECT_EQ(status(lesson), "running");
+  EXPECT_EQ(status(newcomer), "pending resources");
 }
 
 }  // namespace

@@ -243,7 +243,7 @@ TEST_F(Sharing, AJobPredictedToBeShortBackfillsIfAWrongGuessWouldCostLittle) {
     end(lesson);
   }
   ask("eva", job_of(1, 10h));
-  const std::string wide = ask("ida", job_of(4));
+  ask("ida", job_of(4));
   EXPECT_EQ(status(ask("ana", job_of(1, 12h))), "running");
   EXPECT_EQ(status(ask("ana", job_of(1, 13h))), "pending priority");
 }

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import GATE, ME, ending, instant, needs_root, pick, proc, until
+from harness import GATE, ME, ending, instant, kill, needs_root, pick, proc, until
 
 CAMPUS = Path(__file__).parents[2] / "examples/campus/campus.toml"
 
@@ -133,7 +133,7 @@ def test_a_newcomer_gets_the_next_slot_behind_a_hundred_thousand_tasks(fresh):
 HOOKS = """
 [[queue]]
 name = "hooked"
-prolog = ['echo before; echo kept > "$TMPDIR/note"', 'exit "${REFUSE:-0}"']
+prolog = ['echo before; echo kept > "$TMPDIR/note"', '(exit "${REFUSE:-0}")', 'true']
 epilog = 'echo "after $SHEAF_EXIT_CODE $SHEAF_REASON $(cat "$TMPDIR/note")"; exit 9'
 """
 
@@ -164,6 +164,14 @@ def test_a_failed_prolog_leaves_nothing_for_the_next_task(fresh):
     site = fresh.up(site=f"[[queue]]\nname = 'q'\nprolog = '{hook}'", node="cpus = 1")
     job = site.finish(site.shell("echo ran", "-a", "1-2"))["id"]
     assert site.out("logs", f"{job}_2") == "ran\n"
+
+
+def test_a_job_that_has_ended_is_not_lost_with_its_epilog(fresh):
+    site = fresh.up(site=f"[[queue]]\nname = 'q'\nepilog = 'echo > closing; {GATE}'")
+    job = site.shell("true")
+    site.await_text("closing")
+    kill(*site.keepers())
+    assert pick(site.finish(job), "state", "attempts") == ("completed", 1)
 
 
 def owned(how):

@@ -54,6 +54,7 @@ def causes(report):
         "\ufeff" + swf(end="\r\n\r\n"),
         "Jobs of January\n" + swf(between="\t").rstrip(),
         swf(between=","),
+        swf(end="\r"),
         swf(JOBS[::-1]),
         SACCT,
         gzip.compress(SACCT.replace("\n", "|\r\n").encode()),
@@ -139,6 +140,12 @@ def test_pools_and_preemption_are_played_on_described_nodes(fresh):
     )
     assert report["preemptions"] == 1
     assert {row["name"]: row["mean_wait_s"] for row in report["by_user"]} == {"1": 1800, "2": 0}
+
+
+def test_a_gpu_job_is_routed_afresh_on_a_machine_with_no_gpus(fresh):
+    export = "Submit|Elapsed|Partition|AllocTRES\n2027-01-04T00:00:00|10:00|gpu|cpu=2,gres/gpu=1"
+    words = ("--config", ROOT / "examples/campus/campus.toml", "--cpus", "4")
+    assert pick(simulate(fresh, export, *words), "jobs", "skipped") == (1, [])
 
 
 def test_progress_shows_on_a_terminal(fresh):

@@ -138,7 +138,7 @@ def test_why_explains_each_state(site):
 
 def test_only_a_job_that_delays_nobody_goes_ahead(site):
     began = instant(site.show(site.running("-c", "3", "-t", "60"))["start_time"])
-    wide = site.submit("-c", "4", "-t", "120", "--", "true")
+    wide = site.submit("-c", "4", "-t", "60", "--", "true")
     long = site.submit("-t", "120", "--", "true")
     site.run("submit", "--wait", "-t", "5", "--", "true")
     assert round(instant(site.json("why", wide)["expected_start_time"]) - began) == 3600

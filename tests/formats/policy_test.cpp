@@ -32,6 +32,7 @@ TEST(Policy, IsOneOpenQueueUnlessTheFileSaysOtherwise) {
   const Policy policy =
       policy_in("[scheduler]\npolicy = 'EASY'\n[licenses]\nMatlab = 2\n[[queue]]\nname = 'q'");
   EXPECT_EQ(policy.discipline, Discipline::easy);
+  EXPECT_EQ(policy_in("scheduler.patience = '1-12:00:00'").patience, 36h);
   EXPECT_THAT(policy.licences, ElementsAre(NamedCount{"matlab", 2}));
   EXPECT_THAT(policy.queues, ElementsAre(Queue{.name = "q"}));
 }
@@ -69,6 +70,7 @@ TEST(Policy, NamesTheLineOfEachMistake) {
        "p.toml:1: group: 'a' is its own ancestor"},
       {"[[group]]\nname = 'a'\nshare = 0", "p.toml:3: group.share: expected a whole number from 1"},
       {"[[group]]\nname = 'a'\nmembers = 'ana, ben'", "write each by itself"},
+      {"[[queue]]\nname = 'q'\npools = []", "p.toml:3: queue.pools: name at least one"},
       {"[[rule]]\nmessage = 'no'", "it needs `admit` or `priority`"},
       {"[licences]\nmatlab = -1", "p.toml:2: licences.matlab: expected a whole number"}};
   for (const auto& [text, message] : mistakes) EXPECT_THAT(refusal_of(text), HasSubstr(message));

@@ -2,12 +2,10 @@
 
 #include "base/enum.h"
 #include "exec/keeper/causes.h"
+#include "model/hooks.h"
 
 namespace sheaf::keeper {
 namespace {
-
-// The job's time limit is its program's alone.
-constexpr Seconds kHookLimit = std::chrono::minutes{10};
 
 Outcome after_failed_prolog(Outcome outcome) {
   const Reason reason = outcome.reason.value_or(Reason::prolog_failed);
@@ -43,7 +41,7 @@ Orders Bracket::step_orders() const {
 Start Bracket::hook(const std::string& text, const char* name) const {
   Start start = program_;
   start.invocation.interpreter.clear();
-  start.invocation.arguments = {"/bin/sh", "-c", text, name};
+  start.invocation.arguments = {"/bin/sh", "-ec", text, name};
   start.invocation.input.clear();
   start.limits.signal.reset();
   start.orders = step_orders();

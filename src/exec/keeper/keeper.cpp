@@ -184,7 +184,7 @@ void Keeper::run_step(Start start) {
 Result<void> Keeper::launch(Start start) {
   if (!workplace_) return invalid("its keeper was not told what to run");
   Workplace& workplace = *workplace_;
-  SHEAF_TRY(journal_.write(record_));
+  SHEAF_TRY(write_journal());
   const Moment began = Clock::now();
   const pid_t first = SHEAF_TRY(workplace.launch(start));
   if (record_.containment.kind == ContainmentKind::subreaper) {
@@ -245,9 +245,17 @@ void Keeper::release() {
   sync_at_ = kNever;
 }
 
+Result<void> Keeper::write_journal() {
+  if (passage_ || !bracket_ || !bracket_->runs_epilog()) return journal_.write(record_);
+  // A program that has ended must not run again because its epilog was cut short.
+  Record ended = record_;
+  ended.outcome = bracket_->outcome();
+  return journal_.write(ended);
+}
+
 // Once an attempt has started, a journal that cannot be written is no reason to lose it.
 void Keeper::save() {
-  if (const Result<void> saved = journal_.write(record_); !saved) {
+  if (const Result<void> saved = write_journal(); !saved) {
     log::error("{}", saved.error().message);
   }
 }

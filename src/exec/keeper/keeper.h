@@ -32,6 +32,7 @@ class Keeper {
   void advance_passage();
   void hold(Outcome outcome);
   void release();
+  [[nodiscard]] Result<void> write_journal();
   void save();
   void tell();
 
