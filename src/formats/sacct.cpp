@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view kSeparators = "|\t;,";
 constexpr std::uint32_t kAnyUid = 1000;
+constexpr std::uint32_t kEarliestUnixTime = 100'000'000;
 
 char separator_in(std::string_view header) {
   const auto found = std::ranges::find_if(
@@ -25,7 +26,8 @@ char separator_in(std::string_view header) {
 std::vector<std::string> headings_in(std::string_view header) {
   std::vector<std::string> headings;
   for (const std::string_view word : split(header, separator_in(header))) {
-    headings.push_back(lower(trim(word)));
+    std::string& heading = headings.emplace_back(lower(trim(word)));
+    std::erase_if(heading, [](char c) { return c == ' ' || c == '_'; });
   }
   return headings;
 }
@@ -133,7 +135,9 @@ class Sacct : public TraceFormat {
   Result<std::optional<Instant>> instant(std::string_view names) {
     const std::string_view text = cell(names);
     if (text.empty()) return std::nullopt;
-    if (const auto seconds = parse_integer<std::uint32_t>(text)) return Instant{Seconds{*seconds}};
+    // A smaller number is more likely a spreadsheet's count of days.
+    const auto seconds = parse_integer<std::uint32_t>(text).value_or(0);
+    if (seconds >= kEarliestUnixTime) return Instant{Seconds{seconds}};
     const auto time = parse_begin(text, Instant{});
     if (time && text.find('-') == std::string_view("YYYY").size()) return *time;
     return malformed(text, "a time such as 2027-01-04T09:00:00");

@@ -30,6 +30,7 @@ struct Verdict {
   std::optional<Instant> start;
   std::optional<Draw> draw;  // What it needs of the limit or licence that holds it back.
   bool reserved = false;     // Nodes are being kept for it.
+  bool idles_cpus = false;   // And some of their CPUs are free.
 };
 
 struct Ready {
@@ -44,7 +45,7 @@ struct Precedence {
   Instant overdue_since = Instant::max();
   double priority = 0;  // Its queue's, and what the site's rules add.
   bool aged = false;
-  bool collected = false;  // What was being kept for it is all free now.
+  bool collected = false;  // CPUs have stood idle for it, and now it has enough.
   double urgency = 0;
   Duration predicted{};
 };

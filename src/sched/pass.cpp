@@ -60,7 +60,7 @@ class Pass {
         Line& line = lines_.back();
         line.precedence = precedence_of(line, board_, now_);
         line.precedence.collected =
-            shape.verdict.reserved && shape.collecting.job == job->first &&
+            shape.verdict.idles_cpus && shape.collecting.job == job->first &&
             Siting(line, Clout::guest, lots_, board_, allowance_, now_).survey().has_room;
         ++job;
       }
@@ -286,6 +286,9 @@ class Pass {
     if (!verdict.behind) verdict.node = opening->berth.front().candidate->node;
     if (opening->time < kNoEnd) verdict.start = opening->time;
     verdict.reserved = true;
+    verdict.idles_cpus = std::ranges::any_of(opening->berth, [&](const Place& place) {
+      return lots_[place.candidate->index].host().free_cpus() > 0;
+    });
     if (keeps_diary_) {
       note_in_diary(line, *opening);
     } else {

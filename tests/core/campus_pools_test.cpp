@@ -297,6 +297,17 @@ TEST_F(Pools, AWideJobCollectsNodesWhileShortJobsBackfill) {
   EXPECT_EQ(status(wide), "running");
 }
 
+TEST_F(Pools, AJobThatHasCollectedItsCpusIsNotPassedAtTheLastMoment) {
+  add_nodes("default");
+  const std::string blocker = ask("ana", job_of(3, 1h));
+  const std::string wide = ask("ana", job_of(4, 24h));
+  pass(30min);
+  const std::string shorter = ask("ana", job_of(4, 1h));
+  pass(30min);
+  end(blocker);
+  EXPECT_EQ(status(wide) + " " + status(shorter), "running pending resources");
+}
+
 TEST_F(Pools, AReservationTimesOutAndComesBackForLonger) {
   add_nodes("default");
   const std::string endless = ask("ana", job_of(1, 14 * 24h));

@@ -57,6 +57,7 @@ def causes(report):
         swf(end="\r"),
         swf(JOBS[::-1]),
         SACCT,
+        SACCT.replace("JobID", "Job ID"),
         gzip.compress(SACCT.replace("\n", "|\r\n").encode()),
         "\n" + SACCT.lower().replace("b|c", "b").replace("|", ";").replace("04t", "04 "),
     ],
