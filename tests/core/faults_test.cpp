@@ -14,7 +14,7 @@ constexpr unsigned kNodes = 3;
 
 class World {
  public:
-  explicit World(unsigned seed) : random_(seed) {
+  explicit World(unsigned seed) : random_(seed), has_policy_(seed % 2 == 0) {
     for (unsigned id = 1; id <= kNodes; ++id)
       ends_.emplace(NodeId{id}, End{ModelNode(NodeId{id}), site_.now});
   }
@@ -31,7 +31,8 @@ class World {
     if (dice < 94) return node.end_one(random_(), any_reason(), site_.now);
     if (dice < 98) return drop(id, one_in(3));
     if (dice == 98) return control_node(id);
-    if (one_in(2)) crash();
+    if (one_in(2)) return crash();
+    if (has_policy_) change_policy();
   }
 
   // How often each of the rules for an absent node came into play.
@@ -39,11 +40,13 @@ class World {
 
   // With no more faults, and all restraints lifted, everything must end.
   void drain() {
+    set_policy({});
     for (int round = 0; round < 500 && !quiet(); ++round) {
       site_.now += 1min;
       for (const JobId job : live_jobs()) {
-        // It was taken while the site knew no node.
-        if (site_.state.jobs.at(job).terms.request.cpus_per_rank > 4)
+        // It was taken while the site knew no node, or before its nodes were moved.
+        const Terms& terms = site_.state.jobs.at(job).terms;
+        if (terms.request.cpus_per_node() > 4 || terms.request.nodes > 1)
           apply(Control{kRoot, Action::cancel, {job}});
         for (const Action action : {Action::release, Action::resume}) {
           apply(Control{kRoot, action, {job}});
@@ -92,6 +95,22 @@ class World {
             one_in(4) ? std::optional(1 + below(4)) : std::nullopt};
   }
 
+  void set_policy(Policy policy) {
+    site_.policy = std::make_shared<Policy>(std::move(policy));
+    apply(SetPolicy{site_.policy});
+  }
+
+  // Bob owns the nodes, and Ann is his guest.
+  void change_policy() {
+    const auto preemption = [&] { return Preemption{Reclaim(1 + below(2)), 30s * below(2)}; };
+    set_policy({.discipline = one_in(4) ? Discipline::conservative : Discipline::balanced,
+                .max_suspension = 5min,
+                .groups = {{.name = "owners", .members = {"bob"}}},
+                .pools = {{"default", "owners", preemption()}},
+                .queues = {{.name = "default"}, {.name = "deadline", .preempt = preemption()}},
+                .user_limits = {.cpus = 6 + below(6)}});
+  }
+
   void submit() {
     Terms terms{
         .name = one_in(2) ? "a" : "b",
@@ -114,8 +133,11 @@ class World {
       const auto kind = one_in(3) ? DependencyKind::aftercorr : DependencyKind(below(6));
       terms.dependencies.push_back({kind, any_target()});
     }
+    if (has_policy_ && one_in(6)) terms.queue = "deadline";
+    if (has_policy_ && one_in(6)) terms.request.nodes = terms.request.ranks = 2;
     const auto reply =
-        apply(Submit{kAnn, std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
+        apply(Submit{has_policy_ && one_in(3) ? kBob : kAnn,
+                     std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
     if (reply) next_.submitted.push_back(reply->job);
   }
 
@@ -175,7 +197,8 @@ class World {
       if (!was.is_current() || was.orders.stop) continue;
       const End& end = ends_.at(was.lead);
       const bool may = end.link == 0 && site_.now >= end.down_since + site_.state.node_timeout &&
-                       !was.orders.suspend && site_.state.jobs.at(was.job).terms.requeue;
+                       !was.paused && (was.request.portable || !was.orders.suspend) &&
+                       site_.state.jobs.at(was.job).terms.requeue;
       const bool given_up = !site_.state.attempts.at(id).is_current();
       if (given_up) ++seen[was.request.portable ? "portable" : "in place"];
       if (was.request.portable) {
@@ -258,6 +281,8 @@ class World {
       EXPECT_EQ(numbers_.try_emplace(attempt->task_number, task).first->second, task);
       EXPECT_EQ(owners_.try_emplace(attempt->id, task).first->second, task);
       EXPECT_FALSE(results_.contains(attempt->id)) << "an attempt changed after its result";
+      if (attempt->yielded_to) ++seen["suspended"];
+      if (attempt->fate == Fate::preempt) ++seen["preempted"];
       if (!attempt->outcome) return;
       results_.insert(attempt->id);
       const bool accepted = !attempt->outcome->results.empty();
@@ -296,6 +321,7 @@ class World {
   }
 
   std::mt19937 random_;
+  bool has_policy_;
   Site site_;
   std::map<NodeId, End> ends_;
   int last_link_ = 0;
@@ -327,7 +353,7 @@ TEST(Faults, NothingIsLostRepeatedOrLeftWaiting) {
     for (const auto& [rule, times] : world.seen) seen[rule] += times;
   }
   if (setting("SHEAF_SEEDS", 12) < 12) return;
-  for (const char* rule : {"portable", "in place", "kept", "refused"})
+  for (const char* rule : {"portable", "in place", "kept", "refused", "suspended", "preempted"})
     EXPECT_GT(seen[rule], 0) << rule;
 }
 

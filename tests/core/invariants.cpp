@@ -57,6 +57,10 @@ void expect_sound(const SiteState& state, const Job& job, Instant now) {
 std::string portrait(const SiteState& state, const Job& job) {
   JobRecord record = job.record;
   record.revision = 0;
+  // One set has several spellings.
+  record.restrained_by_admin = {};
+  job.record.restrained_by_admin.for_each(
+      [&](TaskIndex it) { record.restrained_by_admin.insert(it); });
   // Any elder namesake serves, because a singleton looks again when that one ends.
   for (Dependency& blocker : record.blockers) {
     if (blocker.kind == DependencyKind::singleton) blocker.on = {};

@@ -91,6 +91,8 @@ class ModelNode {
     for (const auto& [id, attempt] : held_) {
       if (attempt.outcome) continue;
       used = used + attempt.granted;
+      // It may have been suspended to make room.
+      if (attempt.orders.suspend || attempt.orders.stop) used.cpus -= attempt.granted.cpus;
       gpus.insert(attempt.gpu_ids.begin(), attempt.gpu_ids.end());
     }
     EXPECT_TRUE(spec_.capacity().covers(used));
