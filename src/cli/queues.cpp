@@ -32,7 +32,8 @@ std::string remarks_on(const QueueView& queue) {
   if (most.nodes) sizes.push_back(counted(*most.nodes, "node"));
   if (most.cpus) sizes.push_back(counted(*most.cpus, "CPU"));
   if (most.memory_mib) sizes.push_back(mib_in_words(*most.memory_mib));
-  if (most.gpus) sizes.push_back(counted(*most.gpus, "GPU"));
+  if (most.gpus == 0) remarks.emplace_back("no GPUs");
+  if (most.gpus > 0) sizes.push_back(counted(most.gpus.value_or(0), "GPU"));
   if (!sizes.empty()) remarks.push_back("up to " + join(sizes, ", "));
   if (queue.jobs_per_node) remarks.push_back(counted(*queue.jobs_per_node, "job") + " on a node");
   return join(remarks, "; ");

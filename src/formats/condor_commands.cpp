@@ -55,6 +55,13 @@ Result<void> set_gpus(Subject& subject, std::string_view value) {
   return {};
 }
 
+Result<void> set_gpu_memory(Subject& subject, std::string_view value) {
+  std::optional<std::int64_t>& memory = subject.wishes.terms.request.gpu_memory_mib;
+  const std::int64_t mib = to_mib(SHEAF_TRY(bytes_of(subject, value, kMiB)));
+  if (mib > memory.value_or(0)) memory = mib;
+  return {};
+}
+
 Result<void> set_memory(Subject& subject, std::string_view value) {
   raise(subject.wishes.memory["mem"], SHEAF_TRY(bytes_of(subject, value, kMiB)));
   return {};
@@ -215,6 +222,7 @@ constexpr auto kCommands = std::to_array<Command>({
   amount("request_memory", set_memory, "memory"),
   amount("request_disk", set_disk, "tmp"),
   amount("request_gpus request_gpu", set_gpus, "gpus"),
+  amount("gpus_minimum_memory", set_gpu_memory, "gpus"),
   amount("allowed_execute_duration allowed_job_duration", set_time, "time"),
 
   {"universe", set_universe},
@@ -224,6 +232,8 @@ constexpr auto kCommands = std::to_array<Command>({
   {"batch_name job_batch_name", set_label<&Terms::name>, nullptr, "name"},
   {"description", set_label<&Program::comment>},
   {"accounting_group", set_label<&Terms::account>, nullptr, "account"},
+  {"concurrency_limits", as_option<set_parsed<&Request::licences, parse_licences>>, nullptr,
+   "licences"},
   {"getenv", set_getenv},
   {"hold", set_hold},
   {"max_retries", set_count<&Terms::retries, kMaxRetries>},
@@ -262,11 +272,11 @@ constexpr auto kCommands = std::to_array<Command>({
           "container_service_names", "Sheaf starts no containers; use --conda or --software"),
   refused("x509userproxy use_x509userproxy use_scitokens scitokens_file use_oauth_services",
           "Sheaf forwards no credentials; send what the job needs as an input"),
-  refused("require_gpus gpus_minimum_capability gpus_maximum_capability gpus_minimum_memory "
+  refused("require_gpus gpus_minimum_capability gpus_maximum_capability "
           "gpus_minimum_runtime cuda_version", "use requirements, or --gpus TYPE:N"),
   refused("output_destination", "name each file's URL in transfer_output_remaps"),
   refused("retry_until", "use max_retries alone"),
-  refused("concurrency_limits concurrency_limits_expr", "use max_materialize"),
+  refused("concurrency_limits_expr", "use concurrency_limits"),
   refused("cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week",
           "use deferral_time for one start"),
   refused("checkpoint_exit_code transfer_checkpoint_files checkpoint_destination machine_count "

@@ -25,7 +25,7 @@ constexpr std::int64_t kVersion = 1;
 // Each item of a list is the option once more, or else one part of its value.
 constexpr std::string_view kRepeated = "stage-in stage-out software pool";
 constexpr std::string_view kJoined =
-    "array dependency export nodelist exclude gres constraint mail-type";
+    "array dependency export nodelist exclude gres licenses licences constraint mail-type";
 
 std::string file_in(const std::string& path) {
   return base_name(path) == kFileName ? path : path_from(path, kFileName);

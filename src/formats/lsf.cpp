@@ -45,6 +45,8 @@ Result<void> set_gpus(Wishes& wishes, std::string_view value) {
       wishes.gpus = {count, basis == "task" ? Per::rank : Per::node};
     } else if (name == "gmodel") {
       wishes.terms.request.gpu_type = cut(setting, '-').first;
+    } else if (name == "gmem") {
+      wishes.terms.request.gpu_memory_mib = to_mib(SHEAF_TRY(parse_bytes(setting, kMiB)));
     } else if (!is_one_of(part, "- j_exclusive=yes mode=shared mps=no")) {
       warn_ignored(wishes, "-gpu " + in_quotes(part), "a job has whole GPUs to itself");
     }

@@ -93,6 +93,27 @@ def test_licences_and_limits_hold_a_job_back_with_a_reason(fresh):
     site.run("wait", licensed, wide)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("job.sh", "#SBATCH --gpus 1 --gpu-mem 8G -L matlab:2\ntrue"),
+        (
+            "job.sub",
+            "executable = /bin/true\nrequest_gpus = 1\ngpus_minimum_memory = 8192\n"
+            "concurrency_limits = MATLAB:2\nqueue",
+        ),
+        ("dir/job.toml", "command = ['true']\ngpus = 1\ngpu-mem = '8G'\nlicenses = ['matlab:2']"),
+    ],
+)
+def test_each_kind_of_job_file_asks_for_gpu_memory_and_licences(fresh, name, text):
+    site = fresh.up("--no-agent", site="[licences]\nmatlab = 2")
+    request = site.json("submit", "--dry-run", site.write(name, text))["request"]
+    assert pick(request, "gpus", "gpu_permille", "gpu_memory_mib") == (1, 1000, 8192)
+    assert request["licences"] == [{"name": "matlab", "count": 2}]
+    script = site.write("lsf.sh", '#BSUB -gpu "num=2:gmem=8G"\ntrue')
+    assert site.json("submit", "--dry-run", script)["request"]["gpu_memory_mib"] == 8192
+
+
 def test_jobs_and_why_give_an_expected_start_and_the_parts_of_a_priority(site):
     began = instant(site.show(site.running("-c", "4", "-t", "2h"))["start_time"])
     first, second = (site.shell("true", "-c", "4", "-t", "1h") for _ in range(2))
