@@ -9,27 +9,15 @@
 #include "core/attempts.h"
 #include "core/node_views.h"
 #include "model/limits.h"
+#include "model/policy_name.h"
 
 namespace sheaf::core {
 namespace {
-
-constexpr std::size_t kLongestPoolName = 63;
 
 // "by ana: new disks"
 std::string signed_by(const ControlNode& input) {
   const std::string& reason = input.options.reason;
   return "by " + input.actor.user.name + (reason.empty() ? "" : ": " + reason);
-}
-
-Result<void> check_pool(const std::string& pool) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  if (!pool.empty() && pool.size() <= kLongestPoolName && std::ranges::all_of(pool, is_plain)) {
-    return {};
-  }
-  return invalid(in_quotes(pool) + " cannot be the name of a pool",
-                 fmt::format("use up to {} letters, digits, '-', '_' and '.'", kLongestPoolName));
 }
 
 Result<void> may_remove(const sched::Host& host, std::int64_t tasks, bool force) {
@@ -98,7 +86,7 @@ Result<Reply> control_node(Turn& turn, const ControlNode& input) {
       }
       break;
     case NodeAction::move:
-      SHEAF_TRY(check_pool(input.options.pool));
+      SHEAF_TRY(check_policy_name(input.options.pool, "the name of a pool"));
       record.enrolment.pool = input.options.pool;
       record.moved = true;
       break;

@@ -1,11 +1,10 @@
 #include "formats/policy_reader.h"
 
-#include <cctype>
-
 #include "base/size.h"
 #include "formats/opening_hours.h"
 #include "formats/values.h"
 #include "model/limits.h"
+#include "model/policy_name.h"
 
 namespace sheaf {
 namespace {
@@ -13,7 +12,6 @@ namespace {
 using namespace keys;
 using Names = std::vector<std::string>;
 
-constexpr std::size_t kLongestName = 63;
 constexpr int kMostInt = 1'000'000'000;
 
 auto from_to(int least, int most) {
@@ -35,13 +33,8 @@ Result<Seconds> grace_in(const toml::node& value) {
 }
 
 Result<std::string> plain(std::string name) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  if (!name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, is_plain))
-    return name;
-  return invalid(in_quotes(name) + " cannot be a name",
-                 fmt::format("use up to {} letters, digits, '-', '_' and '.'", kLongestName));
+  SHEAF_TRY(check_policy_name(name, "a name"));
+  return name;
 }
 
 Result<std::string> name_in(const toml::node& value) { return text_in(value).and_then(plain); }

@@ -16,8 +16,6 @@ using classad::Value;
 
 constexpr int kVanillaUniverse = 5;
 
-Expr read(std::string_view text) { return classad::parse(text).value_or(Expr(Value::error())); }
-
 Value list_of(const std::vector<std::string>& words) {
   std::vector<Value> items;
   items.reserve(words.size());
@@ -27,9 +25,9 @@ Value list_of(const std::vector<std::string>& words) {
 
 void set_wishes(Ad& ad, const std::vector<NamedValue>& attributes, const std::string& requirements,
                 const std::string& rank) {
-  for (const auto& [name, text] : attributes) ad.set(name, read(text));
+  for (const auto& [name, text] : attributes) ad.set(name, expression_of(text));
   for (const auto& [name, text] : {std::pair(kRequirements, &requirements), {kRank, &rank}}) {
-    text->empty() ? ad.erase(name) : ad.set(name, read(*text));
+    text->empty() ? ad.erase(name) : ad.set(name, expression_of(*text));
   }
 }
 
@@ -58,6 +56,10 @@ void set_amounts(Ad& ad, const NodeSpec& spec) {
 
 }  // namespace
 
+Expr expression_of(std::string_view text) {
+  return classad::parse(text).value_or(Expr(Value::error()));
+}
+
 Ad job_ad(const Profile& job) {
   const Request& request = job.request;
   Ad ad;
@@ -83,8 +85,9 @@ Ad job_ad(const Profile& job) {
 }
 
 Ad node_ad(const NodeRecord& node, const Readings& readings) {
-  static const Expr kClockMin = read("(time() + UtcOffset) / 60 % 1440");
-  static const Expr kClockDay = read("((time() + UtcOffset) / 86400 + 4) % 7");  // 1970's Thursday.
+  static const Expr kClockMin = expression_of("(time() + UtcOffset) / 60 % 1440");
+  // 1970 began on a Thursday.
+  static const Expr kClockDay = expression_of("((time() + UtcOffset) / 86400 + 4) % 7");
   const NodeSpec& spec = node.spec;
   const bool has_web = spec.access.network != Network::none;
   Ad ad;

@@ -17,6 +17,8 @@ namespace sheaf::sched {
 inline constexpr std::string_view kRequirements = "Requirements";
 inline constexpr std::string_view kRank = "Rank";
 
+[[nodiscard]] classad::Expr expression_of(std::string_view text);
+
 [[nodiscard]] classad::Ad job_ad(const Profile& job);
 [[nodiscard]] classad::Ad node_ad(const NodeRecord& node, const Readings& readings);
 

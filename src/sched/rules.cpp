@@ -15,8 +15,6 @@ using classad::Value;
 
 constexpr std::string_view kWaited = "Waited";
 
-Expr read(std::string_view text) { return classad::parse(text).value_or(Expr(Value::error())); }
-
 Ad priority_ad(const Profile& job, Duration waited) {
   Ad ad = job_ad(job);
   ad.set(kWaited, Value::integer(std::chrono::floor<Seconds>(waited).count()));
@@ -42,14 +40,14 @@ std::vector<std::string> rule_attributes(bool for_priority) {
 
 Rules::Rules(const Policy& policy) {
   for (const Queue& queue : policy.queues) {
-    if (!queue.admit.empty()) queue_admissions_.emplace_back(&queue, read(queue.admit));
+    if (!queue.admit.empty()) queue_admissions_.emplace_back(&queue, expression_of(queue.admit));
     favours_ = favours_ || queue.priority != policy.queues.front().priority;
   }
   for (const Rule& rule : policy.rules) {
-    if (!rule.admit.empty()) admissions_.emplace_back(&rule, read(rule.admit));
+    if (!rule.admit.empty()) admissions_.emplace_back(&rule, expression_of(rule.admit));
     if (rule.priority.empty()) continue;
     const classad::Mentions mentions =
-        classad::mentions(priorities_.emplace_back(read(rule.priority)));
+        classad::mentions(priorities_.emplace_back(expression_of(rule.priority)));
     const auto is_wait = [](const classad::Reference& it) { return same_name(it.name, kWaited); };
     varies_ = varies_ || mentions.time || mentions.unknown_names ||
               std::ranges::any_of(mentions.attributes, is_wait);
