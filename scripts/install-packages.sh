@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|slurm|htcondor|sshd|socat..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|slurm|htcondor|gridengine|sshd|socat..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -16,12 +16,15 @@ declare -A groups=(
     [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"
     [test-long]="clang-19 clang-tidy-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
+    [gridengine]="gridengine-master gridengine-exec gridengine-client iproute2"
+    [sudo]="sudo"
     [socat]="socat openssl"
     [sshd]="openssh-server"
     [htcondor]="patchelf debian-archive-keyring"
 )
 # These start a system service when installed, whereas the tests run private copies.
-declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [openssh-server]=ssh)
+declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [openssh-server]=ssh
+    [gridengine-master]=gridengine-master [gridengine-exec]=gridengine-exec)
 
 installed() { [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
@@ -62,6 +65,11 @@ displaced=$(apt-get install --simulate --no-install-recommends "${missing[@]}" |
     awk '$1 == "Remv" { printf " %s", $2 }')
 [[ -z $displaced ]] ||
     refuse "Sheaf's packages conflict with:$displaced. To replace those, run as root:"
+
+# Or it would set up a cell, and start it.
+if [[ ${missing[*]} == *gridengine* ]]; then
+    echo 'gridengine-common shared/gridengineconfig boolean false' | as_root debconf-set-selections
+fi
 
 apt_get install -y -qq --no-install-recommends --no-remove "${missing[@]}" >&2
 

@@ -5,6 +5,7 @@
 #   htcondor.sh install DIR  only installs, which start also does
 # Settings: SLOTS (32), BASE_PORT (19618), RUN_AS (nobody), CONDOR_PREFIX (where the
 # programs are unpacked), EXTRA_CONF (lines appended to the config), KEEP_STATE=1 (keep the queue).
+# READY_SLOTS is how many slots to wait for, if EXTRA_CONF makes them fewer than SLOTS.
 # Debian 12 has no HTCondor and conda-forge's has no daemons, so Debian 13's package and its
 # libraries are unpacked into CONDOR_PREFIX. DIR/env puts client wrappers that run as RUN_AS
 # on PATH; submit from a directory that user can write, such as DIR/work.
@@ -138,7 +139,8 @@ CONF
         </dev/null >"$DIR/master.out" 2>&1 &
     echo $! >"$DIR/master.pid"
     for _ in {1..600}; do
-        if [[ $(condor_status -af Name 2>/dev/null | wc -l) -ge $SLOTS ]] && condor_q -totals &>/dev/null; then
+        if [[ $(condor_status -af Name 2>/dev/null | wc -l) -ge ${READY_SLOTS:-$SLOTS} ]] &&
+            condor_q -totals &>/dev/null; then
             return
         fi
         sleep 0.1
