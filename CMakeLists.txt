@@ -21,12 +21,12 @@ find_library(ZLIB NAMES libz.a z REQUIRED)
 
 # Each library may use only those above it.
 add_subdirectory(src/libraries)
-foreach(folder base classad model formats sched core store net files exec porter agent site sim daemon cli)
+foreach(folder base classad model formats sched core store net files exec porter agent engines site sim daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 
 # These mostly wait for the kernel, and their code is most of an idle site's memory.
-foreach(name toml formats store net files porter agent site cli)
+foreach(name toml formats store net files porter agent engines site cli)
   target_compile_options(sheaf_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 

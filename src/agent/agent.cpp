@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/sha256.h"
+#include "base/text.h"
 #include "porter/posting.h"
 
 namespace sheaf::agent {
@@ -27,14 +28,16 @@ using namespace std::chrono_literals;
 
 constexpr Duration kRecheckInterval = 3s;
 constexpr Duration kIdleKeeperTime = 50ms;
+constexpr Seconds kFirstDialPatience{15};
 constexpr int kSpareDescriptors = 256;
 
 // Carries out the Foreman's decisions, and brings it news.
 class Agent final : public Outbox {
  public:
   Agent(net::Loop& loop, Home home, const NodeSettings& settings, porter::Posting posting,
-        keeper::Setup setup, Machine machine)
-      : home_(std::move(home)),
+        keeper::Setup setup, Machine machine, const PilotBrief* pilot)
+      : pilot_(pilot),
+        home_(std::move(home)),
         posting_(std::move(posting)),
         setup_(std::move(setup)),
         guests_(home_, settings),
@@ -49,22 +52,35 @@ class Agent final : public Outbox {
                  [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
         foreman_(*this, std::move(machine), keepers_.rejoin()),
         site_(loop, posting_.site,
-              {.on_linked = [this] { foreman_.linked(); },
+              {.on_linked = [this] { linked(true); },
                .on_message = std::bind_front(&Agent::hear, this),
-               .on_unlinked = [this] { foreman_.unlinked(); },
+               .on_unlinked = [this] { linked(false); },
                .on_removed = [this] { foreman_.removed(); }}),
         gauges_(loop, setup_.scratch, [this](const auto& report) { site_.send(report); }),
         inquiries_(loop, std::bind_front(&SiteLink::send, &site_)),
         dismissal_(loop),
         recheck_(loop),
-        prober_(loop) {}
+        departure_(loop),
+        prober_(loop),
+        leave_([&loop] { loop.stop(); }) {
+    if (pilot_ != nullptr) departure_.after(std::max(pilot_->patience, kFirstDialPatience), leave_);
+  }
+
+  [[nodiscard]] bool has_linked() const { return has_linked_; }
 
   void dismiss_idle() {
     foreman_.dismiss_idle();
     if (const auto jobs = foreman_.jobs()) guests_.keep_only(*jobs);
   }
 
-  void tell_site(const link::ToSite& message) override { site_.send(message); }
+  void tell_site(const link::ToSite& message) override {
+    const auto* plain = pilot_ != nullptr ? std::get_if<link::Hello>(&message) : nullptr;
+    if (plain == nullptr) return site_.send(message);
+    link::Hello hello = *plain;
+    hello.time_left =
+        pilot_->time - std::chrono::ceil<Seconds>(std::chrono::steady_clock::now() - began_);
+    site_.send(hello);
+  }
 
   void tell_keeper(const KeeperName& name, const keeper::Command& command) override {
     keepers_.tell(name, command);
@@ -119,6 +135,15 @@ class Agent final : public Outbox {
     return setup_.scratch + "/" + keeper::title_of(name);
   }
 
+  void linked(bool is_linked) {
+    is_linked ? foreman_.linked() : foreman_.unlinked();
+    has_linked_ = true;
+    departure_.cancel();
+    // Nothing can come or go without the site, and outcomes are lost with the pilot.
+    if (pilot_ != nullptr && !is_linked && !foreman_.has_attempts())
+      departure_.after(pilot_->patience, leave_);
+  }
+
   void hear(link::ToAgent message) {
     gauges_.hear(message);
     foreman_.from_site(std::move(message), wall_clock());
@@ -149,6 +174,8 @@ class Agent final : public Outbox {
     });
   }
 
+  const PilotBrief* pilot_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   Home home_;
   porter::Posting posting_;
   keeper::Setup setup_;
@@ -160,14 +187,17 @@ class Agent final : public Outbox {
   Inquiries inquiries_;
   net::Timer dismissal_;
   net::Timer recheck_;
+  net::Timer departure_;
   bool rechecking_ = false;
+  bool has_linked_ = false;
   net::Worker prober_;
+  net::Task leave_;
 };
 
 }  // namespace
 
 Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings,
-                 const net::Task& ready) {
+                 const net::Task& ready, const PilotBrief* pilot) {
   const std::string scratch = settings.scratch.empty() ? home.scratch() : settings.scratch;
   SHEAF_TRY(make_folder(home.folder(Daemon::agent), 0700));
   SHEAF_TRY(make_folder(home.keepers(), 0700));
@@ -176,15 +206,23 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
   // It lives among the journals, so it is lost whenever they are.
   const std::string spool_id = SHEAF_TRY(lasting_token(home.keepers() + "/id"));
 
-  const net::Endpoint site = SHEAF_TRY(site_of(home));
+  const net::Endpoint site = pilot != nullptr ? pilot->site : SHEAF_TRY(site_of(home));
 
   const Containment containment =
       settings.cgroups ? prepare_containment(spool_id.substr(0, 12)) : Containment{};
   Machine machine{.spec = survey(settings, scratch, containment),
                   .incarnation = boot_id() + "/" + spool_id};
-  machine.spec.speed = speed_of(machine.spec, home.folder(Daemon::agent) + "/speed");
-  machine.cores = cores_to_pin(machine.spec, containment);
   machine.confinement = find_confinement(settings, site.is_remote(), home, scratch);
+  if (pilot == nullptr) {
+    machine.spec.speed = speed_of(machine.spec, home.folder(Daemon::agent) + "/speed");
+    machine.cores = cores_to_pin(machine.spec, containment);
+  } else {
+    // The site has chosen its account for the one user whose jobs it gets.
+    Confinement& own = machine.confinement;
+    own.access.accounts = own.access.root_account = true;
+    own.access.only_uid.reset();
+    own.secrets.insert(own.secrets.end(), pilot->secrets.begin(), pilot->secrets.end());
+  }
   const Access access = machine.spec.access = machine.confinement.access;
   // A guest with no root of its own finds its conda environment at the cache's real path.
   if (geteuid() == 0 && access.isolation != Isolation::own_uid) {
@@ -200,12 +238,14 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
                .software = settings.software,
                .may_use_web = access.network != Network::none},
               {.containment = containment, .scratch = scratch, .grace = settings.kill_grace},
-              std::move(machine));
+              std::move(machine), pilot);
   ready();
   loop.run();
   agent.dismiss_idle();
   release_containment(containment);
-  return {};
+  if (pilot == nullptr || agent.has_linked()) return {};
+  return fail(ErrorCode::unreachable,
+              "it cannot reach the site at " + join(site.addresses, " or "));
 }
 
 }  // namespace sheaf::agent

@@ -65,6 +65,7 @@ class Foreman {
   // word that the last one is stored.
   [[nodiscard]] bool has_idle() const { return !idle_.empty(); }
   void dismiss_idle();
+  [[nodiscard]] bool has_attempts() const { return !attempts_.empty(); }
 
   // Those that have an attempt or a keeper here. Empty until every keeper has said what it holds.
   [[nodiscard]] std::optional<std::set<JobId>> jobs() const;

@@ -85,7 +85,7 @@ void SiteLink::dialled(Result<net::Channel> channel) {
   link_.emplace(loop_, *std::move(channel),
                 net::Link::Handlers{std::bind_front(&SiteLink::hear, this), on_close});
   handlers_.on_linked();
-  if (site_.is_remote()) renew(false);
+  if (!site_.credentials_file.empty()) renew(false);
 }
 
 // At a random point in the second half of the pause, so that a whole lab does not dial at once.

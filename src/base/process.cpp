@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,26 @@
 #include "base/text.h"
 
 namespace sheaf {
+namespace {
+
+std::vector<char*> for_exec(const std::vector<std::string>& words) {
+  std::vector<char*> list;
+  list.reserve(words.size() + 1);
+  for (const std::string& word : words) list.push_back(const_cast<char*>(word.c_str()));
+  list.push_back(nullptr);
+  return list;
+}
+
+// Unlike a pipe, it never fills up.
+Result<Fd> file_in_memory(std::string_view bytes) {
+  Fd file(memfd_create("sheaf", MFD_CLOEXEC));
+  if (!file) return os_error("cannot make a file in memory");
+  SHEAF_TRY(write_all(file.get(), bytes, "a file in memory"));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+}  // namespace
 
 Result<pid_t> spawn(const Spawn& what) {
   const int count = static_cast<int>(what.descriptors.size());
@@ -46,39 +67,56 @@ Result<pid_t> spawn(const Spawn& what) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  std::vector<char*> argv;
-  argv.reserve(what.command.size() + 1);
-  for (const std::string& word : what.command) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = for_exec(what.command);
+  const auto given = what.environment ? for_exec(*what.environment) : std::vector<char*>();
   pid_t pid = 0;
-  const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(),
+                                 what.environment ? given.data() : environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return os_error("cannot run " + what.command[0], error);
   return pid;
 }
 
-Result<std::string> output_of(std::vector<std::string> command, Duration patience) {
-  const std::string name = command.at(0);
+Result<Finished> run_to_end(Spawn what, std::string_view input, Duration patience) {
+  using Clock = std::chrono::steady_clock;
+  const std::string name = what.command.at(0);
+  const Fd given = SHEAF_TRY(file_in_memory(input));
+  const Fd errors = SHEAF_TRY(file_in_memory(""));
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return os_error("cannot run " + name);
   const Fd reading(ends[0]);
   Fd writing(ends[1]);
-  const pid_t pid = SHEAF_TRY(spawn({std::move(command), {-1, writing.get(), -1}}));
+  what.descriptors = {given.get(), writing.get(), errors.get()};
+  const pid_t pid = SHEAF_TRY(spawn(what));
   writing = Fd();
 
-  std::string output;
-  std::array<char, 4 * kKiB> block{};
+  Finished finished;
+  std::array<char, 16 * kKiB> block{};
+  const Clock::time_point deadline = Clock::now() + patience;
   ssize_t count = 1;
-  while (count > 0 && await_readable(reading.get(), patience)) {
+  while (count > 0 && Clock::now() < deadline &&
+         await_readable(reading.get(), std::chrono::ceil<Duration>(deadline - Clock::now()))) {
     count = read(reading.get(), block.data(), block.size());
-    if (count > 0) output.append(block.data(), static_cast<std::size_t>(count));
+    if (count > 0) finished.output.append(block.data(), static_cast<std::size_t>(count));
   }
   if (count != 0) kill(-pid, SIGKILL);
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
-  if (status != 0) return fail(ErrorCode::system, name + (count == 0 ? " failed" : " hangs"));
-  return output;
+  if (count != 0) {
+    return fail(ErrorCode::unreachable, name + " has not answered in " + in_words(patience));
+  }
+  finished.succeeded = status == 0;
+  lseek(errors.get(), 0, SEEK_SET);
+  finished.errors = SHEAF_TRY(read_all(errors.get(), name));
+  return finished;
+}
+
+Result<std::string> output_of(std::vector<std::string> command, Duration patience) {
+  const std::string name = command.at(0);
+  Finished finished = SHEAF_TRY(run_to_end({std::move(command)}, "", patience));
+  if (!finished.succeeded) return fail(ErrorCode::system, name + " failed");
+  return std::move(finished.output);
 }
 
 bool await_readable(int fd, Duration patience) {
@@ -103,6 +141,12 @@ std::string host_name() {
 std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+std::vector<std::string> own_environment() {
+  std::vector<std::string> all;
+  for (char** entry = environ; *entry != nullptr; ++entry) all.emplace_back(*entry);
+  return all;
 }
 
 void allow_open_files(std::int64_t count) {

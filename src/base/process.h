@@ -15,11 +15,20 @@ struct Spawn {
   std::vector<std::string> command;  // Looked up on PATH.
   // These become descriptors 0, 1, 2 and so on, with -1 for /dev/null. All others are closed.
   std::vector<int> descriptors;
+  std::optional<std::vector<std::string>> environment;  // NAME=value. By default, our own.
 };
 
 // The program gets a session of its own, the root directory and default signal handling.
 [[nodiscard]] Result<pid_t> spawn(const Spawn& what);
 
+struct Finished {
+  bool succeeded = false;
+  std::string output;
+  std::string errors;
+};
+
+// Ignores `what.descriptors`. A program that takes too long is killed, and is `unreachable`.
+[[nodiscard]] Result<Finished> run_to_end(Spawn what, std::string_view input, Duration patience);
 // Its standard output, if it exits with 0 in time. Otherwise it is killed.
 [[nodiscard]] Result<std::string> output_of(std::vector<std::string> command, Duration patience);
 
@@ -35,6 +44,7 @@ struct Spawn {
 // Empty if it is unset.
 [[nodiscard]] std::string environment_variable(const char* name);
 
+[[nodiscard]] std::vector<std::string> own_environment();
 // Raises this process's limit on open files to at least this, as far as it may.
 void allow_open_files(std::int64_t count);
 

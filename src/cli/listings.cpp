@@ -20,8 +20,8 @@ constexpr std::ptrdiff_t kQueueColumn = 4;
 std::string standing(const JobView& job) {
   const bool ran = job.tasks && (job.attempts > 0 || job.tasks->ended() > 0);
   if (ran && !is_waiting(job.state)) return in_words(*job.tasks);
-  const std::string message =
-      job.message.value_or(is_active(job.state) ? join(job.nodes, ",") : "");
+  const std::string place = join(job.nodes, ",") + (job.engine ? " in " + *job.engine : "");
+  const std::string message = job.message.value_or(is_active(job.state) ? place : "");
   return job.tasks ? fmt::format("{}; {}", in_words(*job.tasks), message) : message;
 }
 

@@ -1,6 +1,7 @@
 // `sheaf nodes`: the list, one node in full, and what an administrator can do to them.
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include <map>
 
@@ -15,13 +16,10 @@ namespace {
 
 constexpr std::size_t kLongestTaskList = 200;
 
-std::string node_path(std::string_view name) {
-  std::string path = "/v1/nodes/";
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    path += std::isalnum(byte) != 0 ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return path;
+// A slash would make it another route. ENGINE/NODE is then the same as ENGINE:NODE.
+std::string node_path(std::string name) {
+  std::ranges::replace(name, '/', ':');
+  return "/v1/nodes/" + name;
 }
 
 std::string sizes(std::int64_t used, std::int64_t total) {
@@ -63,11 +61,26 @@ std::string in_place_jobs(const NodeDetail& node) {
 
 std::string portable_jobs(const NodeDetail& node) {
   const Access& access = node.access;
+  if (node.kind == NodeKind::engine_node) return "anybody's, isolated as far as the node allows";
   if (access.isolation != Isolation::none) {
     return fmt::format("anybody's, isolated by {}", name_of(access.isolation));
   }
   if (access.unconfined) return "anybody's, unconfined";
   return node.owner.empty() ? "none: it cannot isolate them" : node.owner + "'s, unconfined";
+}
+
+void print_engines(const std::vector<NodeView>& nodes) {
+  Table table({"ENGINE", "STATE", "KIND", "TASKS", "QUEUED", "PILOTS", "OTHERS' JOBS"});
+  for (const NodeView& node : nodes) {
+    if (node.kind != NodeKind::engine) continue;
+    const EngineView engine = node.engine_state.value_or(EngineView{});
+    table.add({node.name, std::string(name_of(node.state)), node.containment,
+               std::to_string(node.running), fmt::format("{}/{}", engine.queued, engine.max_queued),
+               std::to_string(engine.pilots),
+               fmt::format("{} running, {} waiting", engine.others_running, engine.others_waiting),
+               remark_on(node)});
+  }
+  table.print("", 1);
 }
 
 Result<Exit> list(Client& client, bool json) {
@@ -81,17 +94,25 @@ Result<Exit> list(Client& client, bool json) {
   Table table(
       {"NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"});
   for (const NodeView& node : all) {
+    if (node.kind == NodeKind::engine) continue;
+    const bool is_lent = node.kind == NodeKind::engine_node;
     const Resources& used = node.allocated;
-    table.add({node.name, std::string(name_of(node.state)), node.pool, std::to_string(node.running),
+    table.add({node.name, std::string(name_of(node.state)), node.pool,
+               is_lent ? "-" : std::to_string(node.running),
                fmt::format("{}/{}", used.cpus, node.cpus), sizes(used.memory_mib, node.memory_mib),
-               gpus_of(node), sizes(used.tmp_mib, node.tmp_mib), containment_of(node),
-               remark_on(node)});
+               gpus_of(node), is_lent ? "-" : sizes(used.tmp_mib, node.tmp_mib),
+               containment_of(node), remark_on(node)});
   }
   table.print("", 1);
+  if (std::ranges::count(all, NodeKind::engine, &NodeView::kind) > 0) {
+    fmt::print("\n");
+    print_engines(all);
+  }
   return Exit::success;
 }
 
 void print_node(const NodeDetail& node) {
+  if (node.kind == NodeKind::engine) return print_engines({node});
   const std::string remark = remark_on(node);
   fmt::print("{}\n", printable(fmt::format("node {} is {}{}", node.name, name_of(node.state),
                                            remark.empty() ? "" : " (" + remark + ")")));
@@ -101,6 +122,8 @@ void print_node(const NodeDetail& node) {
 
   Table facts;
   facts.add({"Pool", node.pool});
+  if (node.engine) facts.add({"Engine", *node.engine});
+  if (!node.partitions.empty()) facts.add({"Partitions", join(node.partitions, ", ")});
   if (!node.owner.empty()) facts.add({"Owner", node.owner});
   if (!tasks.empty()) facts.add({"Tasks", shortened(join(tasks, " "), kLongestTaskList)});
   facts.add({"CPUs", fmt::format("{}/{}, speed {}", node.allocated.cpus, node.cpus, node.speed)});
@@ -112,7 +135,7 @@ void print_node(const NodeDetail& node) {
   facts.add({"Portable jobs", portable_jobs(node)});
   facts.add({"Network", std::string(name_of(node.access.network))});
   facts.add({"Containment", containment_of(node)});
-  facts.add({"Version", node.version});
+  if (!node.version.empty()) facts.add({"Version", node.version});
   facts.print("  ");
 
   fmt::print("\nAttributes\n");
@@ -198,22 +221,24 @@ Result<Exit> nodes(const ParsedWords& words) {
 }  // namespace
 
 Command nodes_command() {
-  return {.name = "nodes",
-          .summary = "list the machines, or drain, move or remove some",
-          .forms = {"[OPTIONS] [NAME]", "drain|resume|move|remove [OPTIONS] NAME..."},
-          .about =
-              "Amounts read allocated/total. CONTAINMENT says how limits are enforced: by "
-              "cgroups\n(cgroup_v2, cgroup_hybrid), or by sampling under a subreaper. With a name, "
-              "shows that node\nand the attributes that --requirements and --rank can use.\n\n"
-              "  sheaf nodes drain c01 --reason 'new disks'    lets its jobs finish, and starts no "
-              "more\n"
-              "  sheaf nodes resume c01\n"
-              "  sheaf nodes move c01 c02 --pool chemistry\n"
-              "  sheaf nodes remove c01                        it needs a new token to join again",
-          .options = {{"reason", 0, "TEXT", "why it is drained or removed"},
-                      {"pool", 0, "POOL", "the pool to move it to"},
-                      {"force", 0, "", "remove it although it has jobs, which count as lost"}},
-          .run = nodes};
+  return {
+      .name = "nodes",
+      .summary = "list the machines, or drain, move or remove some",
+      .forms = {"[OPTIONS] [NAME]", "drain|resume|move|remove [OPTIONS] NAME..."},
+      .about =
+          "Amounts read allocated/total. CONTAINMENT says how limits are enforced: by "
+          "cgroups\n(cgroup_v2, cgroup_hybrid), or by sampling under a subreaper. With a name, "
+          "shows that node\nand the attributes that --requirements and --rank can use. An engine's "
+          "nodes count what\nits own users have too, and its name stands for all of it.\n\n"
+          "  sheaf nodes drain c01 --reason 'new disks'    lets its jobs finish, and starts no "
+          "more\n"
+          "  sheaf nodes resume c01\n"
+          "  sheaf nodes move c01 c02 --pool chemistry\n"
+          "  sheaf nodes remove c01                        it needs a new token to join again",
+      .options = {{"reason", 0, "TEXT", "why it is drained or removed"},
+                  {"pool", 0, "POOL", "the pool to move it to"},
+                  {"force", 0, "", "remove it although it has jobs, which count as lost"}},
+      .run = nodes};
 }
 
 }  // namespace sheaf::cli

@@ -121,6 +121,12 @@ void print_facts(const JobDetail& job) {
   if (job.expected_start_time && job.reason != Reason::begin_time) {
     table.add({"Expected", local_time(*job.expected_start_time)});
   }
+  if (job.engine) {
+    const auto id = job.attempt_list.empty() || is_waiting(job.state)
+                        ? std::nullopt
+                        : job.attempt_list.back().engine_job;
+    table.add({"Engine", *job.engine + (id ? ", as its job " + *id : "")});
+  }
   if (!job.nodes.empty()) table.add({job.tasks ? "Latest node" : "Node", join(job.nodes, ", ")});
   if (const auto place =
           job.attempt_list.empty() ? std::nullopt : job.attempt_list.back().results) {

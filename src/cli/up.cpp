@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "cli/daemons.h"
 #include "cli/departure.h"
@@ -41,6 +42,21 @@ Result<void> confine_to_node(UpOptions& options, const ParsedWords& words, const
   return {};
 }
 
+void describe_offers(const std::vector<NodeView>& nodes) {
+  for (const NodeView& node : nodes) {
+    if (node.state == NodeState::down) continue;
+    if (node.kind == NodeKind::agent) {
+      chat(fmt::format("Node {} offers {}.", node.name, sheaf::in_words(node.capacity())));
+    } else if (node.kind == NodeKind::engine) {
+      const auto is_its = [&](const NodeView& it) {
+        return it.kind == NodeKind::engine_node && it.engine == node.name;
+      };
+      chat(fmt::format("Engine {} has {}.", node.name,
+                       counted(std::ranges::count_if(nodes, is_its), "node")));
+    }
+  }
+}
+
 Result<Exit> up(const ParsedWords& words) {
   SHEAF_TRY(expect_no_operands(words));
   const Home home = Home::own();
@@ -70,6 +86,14 @@ Result<Exit> up(const ParsedWords& words) {
   const auto site = SHEAF_TRY(client.get<SiteView>("/v1/site"));
   for (const std::string& notice : site.notices) warn(notice);
   for (const std::string& doubt : doubts_about(options.settings.policy)) warn(doubt);
+  // Asking makes the site wait a moment for its engines, so that the first job finds their nodes.
+  const bool wants_nodes = is_chatty() || !options.settings.site.engines.empty();
+  const auto nodes = wants_nodes ? SHEAF_TRY(client.get<std::vector<NodeView>>("/v1/nodes"))
+                                 : std::vector<NodeView>();
+  for (const NodeView& node : nodes) {
+    if (node.kind != NodeKind::engine || node.state != NodeState::down) continue;
+    warn(fmt::format("engine {} is down: {}", node.name, node.message.value_or("")));
+  }
   if (words.has("json")) print_json(site);
   if (!is_chatty()) return Exit::success;
   chat(fmt::format("Site {} is up in {}, for {}.", site.name, home.root.string(),
@@ -77,15 +101,25 @@ Result<Exit> up(const ParsedWords& words) {
   if (site.shared) warn_if_closed(home.root);
   if (site.address)
     chat(fmt::format("Other machines reach it at {}; `sheaf invite` lets them in.", *site.address));
-  for (const NodeView& node : SHEAF_TRY(client.get<std::vector<NodeView>>("/v1/nodes"))) {
-    if (node.state == NodeState::down) continue;
-    chat(fmt::format("Node {} offers {}.", node.name, sheaf::in_words(node.capacity())));
-  }
+  describe_offers(nodes);
   return Exit::success;
 }
 
 Result<std::vector<JobView>> active_jobs(Client& client) {
   return list_jobs(client, {{"state", "staging,running,suspended"}});
+}
+
+// Or they would start while the site is down. An engine that is slow must not keep the site up.
+Result<void> await_withdrawals(Client& client) {
+  const auto has_some = [](const NodeView& it) {
+    return it.engine_state && it.engine_state->queued + it.engine_state->pilots > 0;
+  };
+  const auto deadline = std::chrono::steady_clock::now() + Seconds{10};
+  while (std::ranges::any_of(SHEAF_TRY(client.get<std::vector<NodeView>>("/v1/nodes")), has_some) &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(Duration{100});
+  }
+  return {};
 }
 
 // The daemons may be down while their jobs run, so it starts them if it must.
@@ -102,7 +136,8 @@ Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result
   if (!ids.empty()) SHEAF_TRY(daemons.bring_up(true, {"--stopping"}));
   for (const TaskRef& id : ids) SHEAF_TRY(await_end(client, id, {}, Progress::hidden));
   result.cancelled = ids;
-  return {};
+  const bool has_engines = !SHEAF_TRY(recall_options(home)).settings.site.engines.empty();
+  return has_engines ? await_withdrawals(client) : Result<void>();
 }
 
 Result<Exit> down(const ParsedWords& words) {

@@ -41,7 +41,7 @@ void give_up(Turn& turn, AttemptRecord& attempt) {
 std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt) {
   // The time limit of a suspended job never passes.
   const bool frozen = attempt.orders.suspend && (attempt.paused || !attempt.request.portable);
-  if (!attempt.is_current() || frozen) return std::nullopt;
+  if (!attempt.is_current() || frozen || attempt.lodging) return std::nullopt;
   if (!attempt.orders.stop && !state.jobs.at(attempt.job).terms.requeue) return std::nullopt;
   const auto from = harmless_from(state, attempt, state.hosts.at(attempt.lead).down_since);
   if (!from) return std::nullopt;

@@ -137,7 +137,7 @@ std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job) {
   }
   sched::Prospects prospects;
   turn.state.matchmaker.review(job, prospects, hosts, turn.now);
-  if (prospects.candidates.empty()) {
+  if (prospects.candidates.empty() && prospects.in_engines.empty()) {
     warnings.push_back(
         {.message = fmt::format("{}, so the job waits for one to join; `sheaf why` says more",
                                 prospects.obstacle)});

@@ -80,6 +80,12 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
     if (!actor.admin && is_longer(limit, job.terms.request.time)) {
       return fail(ErrorCode::forbidden, "only an administrator can extend a running job");
     }
+    if (!job.record.engine.empty() && is_longer(limit, job.terms.request.time)) {
+      return fail(
+          ErrorCode::conflict,
+          fmt::format("engine {} would still end the job at its present limit", job.record.engine),
+          "`sheaf requeue` starts it again with a new request");
+    }
   }
 
   change_terms(turn, turn.state.jobs.at(job.id()), std::move(terms), actor);
@@ -91,7 +97,8 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
     const bool adds = amendment.extra_time && !amendment.time;
     if (!adds) orders.time_limit = limit;
     if (adds && orders.time_limit) *orders.time_limit += *amendment.extra_time;
-    if (!actor.admin && is_longer(orders.time_limit, attempt.orders.time_limit)) return;
+    const bool may_extend = actor.admin && attempt.engine.empty();
+    if (!may_extend && is_longer(orders.time_limit, attempt.orders.time_limit)) return;
     steer(turn, attempt, orders);
     ++affected;
   });

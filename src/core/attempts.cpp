@@ -7,6 +7,7 @@
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/dependencies.h"
+#include "core/lodging.h"
 #include "core/routing.h"
 #include "model/hooks.h"
 #include "sched/timeline.h"
@@ -16,13 +17,6 @@ namespace {
 
 bool was_handed_back(const Outcome& outcome) {
   return outcome.reason == Reason::node_fault || outcome.reason == Reason::gpu_busy;
-}
-
-void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant time) {
-  // The end of a job that is no array is logged as the job's.
-  if (job.is_array()) turn.log(job.ref(task), name_of(end.state), end.message, time);
-  turn.move_tasks(job, IndexSet(task), end);
-  turn.ends_at(job, time);
 }
 
 void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant time) {
@@ -49,7 +43,15 @@ void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
   turn.store(std::move(record));
 }
 
-// What whoever stopped the attempt asked for.
+}  // namespace
+
+void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant time) {
+  // The end of a job that is no array is logged as the job's.
+  if (job.is_array()) turn.log(job.ref(task), name_of(end.state), end.message, time);
+  turn.move_tasks(job, IndexSet(task), end);
+  turn.ends_at(job, time);
+}
+
 void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
   if (attempt.fate == Fate::requeue || attempt.fate == Fate::preempt) {
     const char* const lead = attempt.fate == Fate::requeue ? "by " : "";
@@ -63,8 +65,6 @@ void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome
             .exit_code = outcome.exit_code},
            outcome.end_time);
 }
-
-}  // namespace
 
 void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
   TaskRecord& task = job.task_records.at(attempt.task);
@@ -102,7 +102,7 @@ void start_attempt(Turn& turn, sched::Placement placement) {
   const sched::Tenant& tenant = state.tenants().at(placement.attempt);
   const auto& [lead, hold] = tenant.holds.front();
 
-  const TaskIndex index = job.eligible().front();
+  const TaskIndex index = job.first_eligible();
   const auto [entry, is_new] = job.task_records.try_emplace(index);
   TaskRecord& task = entry->second;
   if (is_new) {
@@ -120,6 +120,7 @@ void start_attempt(Turn& turn, sched::Placement placement) {
                         .task_number = task.number,
                         .number = task.attempts,
                         .lead = lead,
+                        .engine = state.hosts.at(lead).enrolment.engine,
                         .request = job.terms.request,
                         .queue = job.terms.queue,
                         .group = state.party(tenant.party).lineage.front(),
@@ -140,18 +141,34 @@ void start_attempt(Turn& turn, sched::Placement placement) {
     attempt.nodes.push_back(state.hosts.at(node).spec.name);
     if (node != lead) attempt.further.push_back({node, part.resources, part.gpu_ids});
   }
+  if (tenant.queued) {
+    attempt.lodging = Lodging{job.record.user.uid};
+    attempt.granted = hold.resources.divided_by(attempt.request.nodes);
+  }
   turn.store(attempt);
   turn.send({lead, attempt});
 
+  const AttemptRecord& kept =
+      state.attempts.emplace(placement.attempt, std::move(attempt)).first->second;
+  if (!kept.lodging) return note_start(turn, job, kept);
+  job.queued.insert(index);
+  turn.store(task);
+  turn.touch(job);
+}
+
+void note_start(Turn& turn, Job& job, const AttemptRecord& attempt) {
   JobRecord& record = job.record;
-  if (job.is_array() && !record.start_time) turn.log({job.id()}, "started", "its first task began");
-  if (!job.is_array() || !record.start_time) record.start_time = turn.now;
+  const Instant time = attempt.start_time;
+  if (job.is_array() && !record.start_time) {
+    turn.log({job.id()}, "started", "its first task began", time);
+  }
+  if (!job.is_array() || !record.start_time) record.start_time = time;
   if (record.attempts++ == 0) turn.first_starts(job);
   record.nodes = attempt.nodes;
-  turn.log(job.ref(index), "started",
-           fmt::format("attempt {} on {}", attempt.number, join(attempt.nodes, ", ")));
-  turn.move_tasks(job, IndexSet(index), {.state = state_of(attempt)});
-  state.attempts.emplace(placement.attempt, std::move(attempt));
+  record.engine = attempt.engine;
+  turn.log(job.ref(attempt.task), "started",
+           fmt::format("attempt {} on {}", attempt.number, join(attempt.nodes, ", ")), time);
+  turn.move_tasks(job, IndexSet(attempt.task), {.state = state_of(attempt)});
 }
 
 AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task) {
@@ -205,6 +222,7 @@ void write_off(Turn& turn, AttemptRecord& attempt) {
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   AttemptRecord attempt = std::move(turn.state.attempts.extract(id).mapped());
   const sched::Tenant tenant = turn.state.release(id);
+  if (attempt.is_queued()) return end_lodging(turn, attempt, outcome);
   // The node's clock is the better witness, but it may have been set wrongly.
   outcome.end_time = std::max(attempt.start_time, std::min(outcome.end_time, turn.now));
   if (outcome.reason == Reason::cancelled && attempt.fate == Fate::requeue) {
@@ -224,6 +242,7 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
     if (--job->record.attempts == 0) {
       job->record.start_time.reset();
       job->record.nodes.clear();
+      job->record.engine.clear();
     }
     turn.store(AttemptWithdrawn{id});
   } else {
@@ -255,14 +274,18 @@ void renew_lease(SiteState& state, const AttemptRecord& attempt) {
                      .since = since,
                      .name = job != nullptr ? sched::hash_of_name(job->terms.name) : 0,
                      .suspended = attempt.orders.suspend,
-                     .leaving = attempt.orders.stop};
+                     .leaving = attempt.orders.stop,
+                     .queued = attempt.is_queued()};
   if (attempt.yielded_to) lease.yielded = attempt.suspended_since.value_or(since);
-  lease.holds.emplace_back(attempt.lead, sched::Hold{attempt.granted, attempt.gpu_ids,
-                                                     attempt.gpu_permille, nullptr, until});
+  // An engine's own record holds what the attempt has on all of its nodes.
+  const Resources on_lead = attempt.granted.times(attempt.lodging ? attempt.request.nodes : 1);
+  lease.holds.emplace_back(
+      attempt.lead, sched::Hold{on_lead, attempt.gpu_ids, attempt.gpu_permille, nullptr, until});
   for (const auto& [node, granted, gpu_ids] : attempt.further) {
     lease.holds.emplace_back(node, sched::Hold{granted, gpu_ids, kWholeGpu, nullptr, until});
   }
   state.admit(attempt.id, profile, state.party_of(profile), std::move(lease));
+  list_lodger(state, attempt, profile);
 }
 
 }  // namespace sheaf::core

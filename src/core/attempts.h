@@ -12,6 +12,8 @@ namespace sheaf::core {
 inline constexpr int kMaxLosses = 5;
 
 void start_attempt(Turn& turn, sched::Placement placement);
+// Counts it as begun, which for an engine's attempt is not until the engine has started it.
+void note_start(Turn& turn, Job& job, const AttemptRecord& attempt);
 
 // The attempt of a task that is staging, running or suspended.
 [[nodiscard]] AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task);
@@ -34,6 +36,9 @@ void write_off(Turn& turn, AttemptRecord& attempt);
 
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome);
 
+void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant time);
+// Does what whoever stopped the attempt asked for.
+void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome);
 // Ends the attempt's task, or sends it back to run again.
 void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome);
 

@@ -68,8 +68,11 @@ class Controller {
   Result<void> cancel() {
     if (state() == State::cancelled) return {};
     if (has_ended(state())) return wrong_state();
-    const IndexSet waiting = tasks({State::pending, State::held});
-    const IndexSet active = job_.active_among(scope_);
+    // A task in an engine's queue may have started this instant, so it is stopped as if it had.
+    IndexSet active = job_.active_among(scope_);
+    active.insert(job_.queued.intersection(scope_));
+    IndexSet waiting = tasks({State::pending, State::held});
+    waiting.erase(active);
     Job& job = live();
     if (whole()) job.record.cancelled = true;
     if (!active.empty() || (job.is_array() && !whole())) log("stopping", {});
@@ -221,7 +224,11 @@ class Controller {
     active.for_each([&](TaskIndex task) {
       AttemptRecord& attempt = current_attempt(turn_, live(), task);
       stop_attempt(turn_, attempt, fate, input_.actor.user.name);
-      if (input_.options.force && !turn_.state.hosts.at(attempt.lead).connected) {
+      const sched::Host& host = turn_.state.hosts.at(attempt.lead);
+      // An engine's attempt is reached through the spool, which may be out of order at any time.
+      const bool may_be_cut_off =
+          attempt.lodging && (fate == Fate::cancel || !host.health.fault.empty());
+      if (input_.options.force && (!host.connected || may_be_cut_off)) {
         abandon_attempt(turn_, attempt);
       } else {
         note_if_down(attempt, "the job stops when it returns; --force does not wait for that");

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/absence.h"
 #include "core/dependencies.h"
+#include "core/engine_views.h"
 #include "core/node_views.h"
 #include "core/verdicts.h"
 #include "sched/advice.h"
@@ -63,6 +64,11 @@ class Explainer {
           fmt::format("waiting for its begin time, {} from now",
                       in_words(std::chrono::ceil<Seconds>(*terms.begin - now))));
       if (why_.reason == Reason::begin_time) why_.expected_start_time = terms.begin;
+    }
+    const AttemptRecord* lodged = why_.reason ? nullptr : lodged_attempt(state_, job_, task_);
+    if (lodged != nullptr) {
+      explain_lodging(why_, state_, *lodged, now);
+      return why_;
     }
     if (terms.throttle > 0 && job_.active_tasks() >= terms.throttle) {
       add(Reason::throttle,
@@ -140,6 +146,10 @@ std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord
   } else if (attempt.yielded_to) {
     remarks.push_back(fmt::format("suspended to make room for job {}, until its CPUs are free",
                                   raw(*attempt.yielded_to)));
+  }
+  if (attempt.lodging && !host.health.fault.empty()) {
+    remarks.push_back(
+        fmt::format("engine {} does not answer: {}", attempt.engine, host.health.fault));
   }
   if (!host.connected) remarks.push_back(trouble_with(host) + ", so this is its last known state");
   if (remarks.empty()) return {};

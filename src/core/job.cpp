@@ -50,10 +50,21 @@ std::optional<State> Job::state_of(TaskIndex task) const {
 
 std::int64_t Job::active_tasks() const {
   return tasks(State::staging).size() + tasks(State::running).size() +
-         tasks(State::suspended).size();
+         tasks(State::suspended).size() + queued.size();
 }
 
-const IndexSet& Job::eligible() const { return follows_tasks() ? cleared : tasks(State::pending); }
+const IndexSet& Job::unblocked() const { return follows_tasks() ? cleared : tasks(State::pending); }
+
+std::int64_t Job::eligible_count() const {
+  return unblocked().size() - (queued.empty() ? 0 : unblocked().intersection(queued).size());
+}
+
+TaskIndex Job::first_eligible() const {
+  if (queued.empty()) return unblocked().front();
+  IndexSet rest = unblocked();
+  rest.erase(queued);
+  return rest.front();
+}
 
 void Job::set_state(const IndexSet& which, State state) {
   for (IndexSet& set : by_state_) set.erase(which);

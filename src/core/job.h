@@ -20,6 +20,8 @@ class Job {
   std::map<TaskIndex, TaskRecord> task_records;
   // The pending tasks whose counterparts have completed. Kept only while follows_tasks().
   IndexSet cleared;
+  // The pending or held tasks that have an attempt in an engine's queue.
+  IndexSet queued;
   // Its tasks that count against limits on submitted jobs, and whose those are.
   struct Tally {
     std::optional<sched::PartyId> party;
@@ -46,10 +48,12 @@ class Job {
   // Those that are staging, running or suspended.
   [[nodiscard]] IndexSet active_among(const IndexSet& which) const;
   [[nodiscard]] std::optional<State> state_of(TaskIndex task) const;
+  // With those that an engine may start at any moment.
   [[nodiscard]] std::int64_t active_tasks() const;
 
-  // The pending tasks that no task-by-task dependency keeps back.
-  [[nodiscard]] const IndexSet& eligible() const;
+  // The pending tasks that no task-by-task dependency keeps back, and that no engine has.
+  [[nodiscard]] std::int64_t eligible_count() const;
+  [[nodiscard]] TaskIndex first_eligible() const;
 
   // Changes only the sets; Turn::move_tasks keeps the records and the store in step.
   void set_state(const IndexSet& which, State state);
@@ -58,6 +62,7 @@ class Job {
   void summarise();
 
  private:
+  [[nodiscard]] const IndexSet& unblocked() const;
   [[nodiscard]] Standing array_standing() const;
 
   std::array<IndexSet, raw(State::cancelled) + 1> by_state_;

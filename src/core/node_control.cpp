@@ -7,6 +7,7 @@
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/attempts.h"
+#include "core/engines.h"
 #include "core/node_views.h"
 #include "model/limits.h"
 #include "model/policy_name.h"
@@ -26,6 +27,12 @@ Result<void> may_remove(const sched::Host& host, std::int64_t tasks, bool force)
     return fail(ErrorCode::conflict, fmt::format("node {} is the site's own machine", name),
                 "stop its agent first, with `sheaf up --no-agent`");
   }
+  if (!host.is(NodeKind::agent) && (host.connected || host.pilot)) {
+    return fail(
+        ErrorCode::conflict,
+        fmt::format("{} belongs to engine {}, and would come back", name, host.enrolment.engine),
+        "drain it, or take the engine out of the site's configuration");
+  }
   if (tasks == 0 || force) return {};
   return fail(ErrorCode::conflict, fmt::format("node {} has {}", name, counted(tasks, "task")),
               "drain it and wait, or add --force to have them count as lost");
@@ -42,22 +49,32 @@ void withdraw_node(Turn& turn, AttemptRecord& attempt, NodeId node, const Actor&
   turn.store(attempt);
 }
 
+// Or undoes that, as for the engine.
+void drain_pilots(Turn& turn, const NodeRecord& engine) {
+  for (const auto& [id, host] : turn.state.hosts) {
+    if (!host.pilot || host.enrolment.engine != engine.spec.name) continue;
+    NodeRecord pilot = host;
+    pilot.drained = engine.drained;
+    turn.set_node(std::move(pilot));
+  }
+}
+
 void remove(Turn& turn, const sched::Host& host, const ControlNode& input) {
-  NodeRecord record = host;
+  const NodeRecord record = host;
   for (const AttemptId attempt : host.attempts()) {
     if (AttemptRecord& wide = turn.state.attempts.at(attempt); wide.lead != record.id) {
       withdraw_node(turn, wide, record.id, input.actor);
       continue;
     }
     turn.send({record.id, link::Steer{.attempt = attempt, .orders = {.stop = true}}});
-    end_attempt(turn, attempt,
-                {.reason = Reason::lost,
-                 .message = fmt::format("node {} was removed {}", host.spec.name, signed_by(input)),
-                 .end_time = turn.now});
+    end_attempt(
+        turn, attempt,
+        {.reason = turn.state.attempts.at(attempt).is_queued() ? Reason::withdrawn : Reason::lost,
+         .message = fmt::format("node {} was removed {}", host.spec.name, signed_by(input)),
+         .end_time = turn.now});
   }
-  turn.state.remove_node(record.id);
-  record.removed = true;
-  turn.store(std::move(record));
+  if (record.is(NodeKind::engine)) remove_engine_nodes(turn, record.spec.name);
+  turn.remove_node(record.id);
 }
 
 }  // namespace
@@ -86,6 +103,12 @@ Result<Reply> control_node(Turn& turn, const ControlNode& input) {
       }
       break;
     case NodeAction::move:
+      if (!host.is(NodeKind::agent)) {
+        return fail(
+            ErrorCode::conflict,
+            fmt::format("the nodes of engine {0} are always in pool {0}", host.enrolment.engine),
+            "a [[pool]] of that name can give it an owner");
+      }
       SHEAF_TRY(check_policy_name(input.options.pool, "the name of a pool"));
       record.enrolment.pool = input.options.pool;
       record.moved = true;
@@ -95,6 +118,7 @@ Result<Reply> control_node(Turn& turn, const ControlNode& input) {
       remove(turn, host, input);
       return reply;
   }
+  if (host.is(NodeKind::engine)) drain_pilots(turn, record);
   if (record != host) turn.set_node(std::move(record));
   return reply;
 }

@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/engine_views.h"
 
 namespace sheaf::core {
 namespace {
 
-NodeView view_of(const SiteState& state, const sched::Host& host) {
+NodeView view_of(const SiteState& state, const sched::Host& host, Instant now) {
   NodeView view{host.spec};
   view.pool = host.enrolment.pool;
   view.domain = host.enrolment.domain;
@@ -31,6 +32,7 @@ NodeView view_of(const SiteState& state, const sched::Host& host) {
   view.allocated = host.allocated();
   view.running = std::ssize(tasks_on(state, host));
   view.busy_gpus = host.health.busy_gpus;
+  add_engine_facts(view, state, host, now);
   return view;
 }
 
@@ -41,7 +43,10 @@ Result<const sched::Host*> node_named(const SiteState& state, std::string_view n
   std::vector<std::string_view> names;
   for (const auto& [id, host] : state.hosts) {
     if (host.spec.name == name) return &host;
-    if (lower(host.spec.name) == lower(name)) found = &host;
+    // An engine's node may have the name of an agent's, or of another engine's.
+    if (same_name(host.spec.name, name) ||
+        same_name(host.enrolment.engine + ":" + host.spec.name, name))
+      found = &host;
     names.push_back(host.spec.name);
   }
   if (found != nullptr) return found;
@@ -66,15 +71,15 @@ std::string trouble_with(const sched::Host& host) {
   return fmt::format("node {} is drained: {}", name, host.health.fault);
 }
 
-std::vector<NodeView> node_views(const SiteState& state) {
+std::vector<NodeView> node_views(const SiteState& state, Instant now) {
   std::vector<NodeView> views;
   views.reserve(state.hosts.size());
-  for (const auto& [id, host] : state.hosts) views.push_back(view_of(state, host));
+  for (const auto& [id, host] : state.hosts) views.push_back(view_of(state, host, now));
   return views;
 }
 
-NodeDetail node_detail(const SiteState& state, const sched::Host& host) {
-  NodeDetail detail{view_of(state, host)};
+NodeDetail node_detail(const SiteState& state, const sched::Host& host, Instant now) {
+  NodeDetail detail{view_of(state, host, now)};
   detail.owner = host.enrolment.owner;
   detail.tasks = tasks_on(state, host);
   for (const auto& [name, expr] : host.ad.attributes()) detail.ad.push_back({name, expr.text()});

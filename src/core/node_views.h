@@ -19,7 +19,7 @@ namespace sheaf::core {
 // "node c01 is drained by ana: new disks", of a node that is not usable.
 [[nodiscard]] std::string trouble_with(const sched::Host& host);
 
-[[nodiscard]] std::vector<NodeView> node_views(const SiteState& state);
-[[nodiscard]] NodeDetail node_detail(const SiteState& state, const sched::Host& host);
+[[nodiscard]] std::vector<NodeView> node_views(const SiteState& state, Instant now);
+[[nodiscard]] NodeDetail node_detail(const SiteState& state, const sched::Host& host, Instant now);
 
 }  // namespace sheaf::core

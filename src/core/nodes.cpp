@@ -6,12 +6,17 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/pilots.h"
 
 namespace sheaf::core {
 namespace {
 
 // The node as its Hello and its enrolment describe it, with what administrators have said before.
-NodeRecord described(NodeRecord node, const NodeJoined& input) {
+NodeRecord described(NodeRecord node, const NodeJoined& input, Instant now) {
+  if (node.pilot) {
+    describe_pilot(node, input.hello, now);
+    return node;
+  }
   Enrolment enrolment = input.enrolment;
   if (node.moved) enrolment.pool = node.enrolment.pool;
   if (enrolment.pool.empty()) enrolment.pool = kDefaultPool;
@@ -42,7 +47,7 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   const link::Hello& hello = input.hello;
   sched::Host& host = state.hosts[input.node];
   const bool remembers = host.incarnation == hello.incarnation;
-  if (NodeRecord record = described(host, input); record != host) {
+  if (NodeRecord record = described(host, input, turn.now); record != host) {
     turn.set_node(std::move(record));
   }
   host.health = hello.health;
@@ -82,7 +87,8 @@ void node_left(Turn& turn, NodeId node) {
 void watch_readings(Turn& turn, bool awaited) {
   for (auto& [id, host] : turn.state.hosts) {
     const bool on = awaited || !host.enrolment.name.empty();
-    if (!host.connected || on == (host.watch != sched::Watch::off)) continue;
+    const bool has_agent = host.is(NodeKind::agent) || host.is(NodeKind::pilot);
+    if (!has_agent || !host.connected || on == (host.watch != sched::Watch::off)) continue;
     host.watch = on ? sched::Watch::asked : sched::Watch::off;
     turn.send({id, link::WatchReadings{on}});
   }
@@ -118,6 +124,9 @@ void attempt_reported(Turn& turn, const AttemptEnded& input) {
     }
     take_back(turn, *attempt);
     end_attempt(turn, id, std::move(outcome));
+  } else if (turn.state.engines.contains(input.node)) {
+    const sched::Host* pilot = pilot_with(turn.state, id);
+    if (pilot != nullptr) pilot_ended(turn, input.node, *pilot, input.ended.outcome);
   }
   turn.send({input.node, link::Stored{id}});
 }

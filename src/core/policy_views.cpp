@@ -75,8 +75,10 @@ std::vector<PoolView> pool_views(const SiteState& state) {
   for (const Pool& pool : state.policy().pools) by_name.emplace(lower(pool.name), PoolView{pool});
   for (const auto& [id, host] : state.hosts) {
     PoolView& view = by_name.try_emplace(lower(host.pool.name), PoolView{host.pool}).first->second;
-    ++view.nodes;
-    view.cpus += host.spec.cpus;
+    if (!host.is(NodeKind::engine) && !host.pilot) {
+      ++view.nodes;
+      view.cpus += host.spec.cpus;
+    }
     for (const auto& [key, hold] : host.holds()) {
       const sched::Party& party = state.party(state.tenants().at(key.second).party);
       const bool is_owner = sched::clout_in(host.pool, party.lineage) == sched::Clout::owner;

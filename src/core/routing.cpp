@@ -98,6 +98,7 @@ class Router {
     state_.matchmaker.review(profile_of(terms), prospects, state_.hosts, now_);
     sched::Crew all;
     for (const sched::Candidate& candidate : prospects.candidates) all.push_back(&candidate);
+    for (const sched::Candidate& candidate : prospects.in_engines) all.push_back(&candidate);
     return !sched::crews_of(std::move(all), terms.request.nodes, state_.hosts, 100).empty();
   }
 

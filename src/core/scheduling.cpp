@@ -4,7 +4,10 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/engines.h"
+#include "core/lodging.h"
 #include "core/nodes.h"
+#include "core/pilots.h"
 #include "core/policy_change.h"
 
 namespace sheaf::core {
@@ -57,6 +60,7 @@ void carry_out(Turn& turn, sched::Decisions decisions) {
     start_attempt(turn, std::move(placement));
   }
   for (const AttemptId attempt : decisions.resumptions) set_yielded(turn, attempts.at(attempt), {});
+  for (const sched::PilotOrder& order : decisions.pilots) order_pilot(turn, order);
 }
 
 }  // namespace
@@ -67,26 +71,30 @@ void schedule(Turn& turn) {
     turn.offer(state.jobs.at(state.alarms.begin()->second));
   }
   state.next_review.reset();
-  const auto review_by = [&](std::optional<Instant> time) {
-    if (time) state.next_review = std::min(*time, state.next_review.value_or(*time));
-  };
-  review_by(review_absences(turn));
-  review_by(review_queues(turn));
+  state.review_by(review_absences(turn));
+  state.review_by(review_queues(turn));
   turn.settle();
   // A start can free a job that waits `after` it.
   for (bool again = !state.stopping; again;) {
     sched::Decisions decisions = sched::run_pass(state, state.counters.attempt, turn.now);
     const std::uint64_t arrivals = state.backlog.arrivals();
-    review_by(decisions.wake);
+    state.review_by(decisions.wake);
+    const bool has_new_pilots = !decisions.pilots.empty();
     carry_out(turn, std::move(decisions));
     turn.settle();
-    again = state.backlog.arrivals() != arrivals;
+    again = has_new_pilots || state.backlog.arrivals() != arrivals;
+  }
+
+  if (!state.engines.empty()) {
+    review_lodgers(turn);
+    review_pilots(turn);
+    watch_engines(turn);
   }
 
   sched::Variance awaited;
   for (const auto& [profile, shape] : state.backlog.shapes()) awaited.add(shape.prospects.variance);
   watch_readings(turn, awaited.readings);
-  if (awaited.time) review_by(turn.now + sched::kTimeStep);
+  if (awaited.time) state.review_by(turn.now + sched::kTimeStep);
 }
 
 }  // namespace sheaf::core

@@ -29,7 +29,7 @@ const AttemptRecord* SiteState::attempt_of(const TaskRef& ref) const {
 std::set<JobId> SiteState::active_jobs() const {
   std::set<JobId> active;
   for (const auto& [id, attempt] : attempts) {
-    if (attempt.is_current()) active.insert(attempt.job);
+    if (attempt.is_current() && !attempt.is_queued()) active.insert(attempt.job);
   }
   return active;
 }

@@ -28,6 +28,11 @@ struct SiteState : sched::Board {
   std::set<std::pair<std::size_t, JobId>> namesakes;  // By a hash of user and name.
   std::optional<Instant> next_review;      // When time alone may change what the scheduler decides.
   std::optional<Instant> queues_reviewed;  // Empty if not since the policy was set.
+  Instant lodgers_reviewed{};
+
+  void review_by(std::optional<Instant> time) {
+    if (time) next_review = std::min(*time, next_review.value_or(*time));
+  }
 
   [[nodiscard]] const Job* find(JobId id) const;
   [[nodiscard]] Job* find(JobId id);

@@ -7,6 +7,8 @@
 #include "core/attempts.h"
 #include "core/control.h"
 #include "core/dependencies.h"
+#include "core/engines.h"
+#include "core/lodging.h"
 #include "core/node_control.h"
 #include "core/nodes.h"
 #include "core/policy_change.h"
@@ -22,6 +24,9 @@ Result<Reply> wind_down(Turn& turn, const Actor& actor) {
   Reply reply;
   for (const JobId job : turn.state.active_jobs()) {
     reply.tasks += control(turn, {.actor = actor, .target = {job}}).value_or(Reply{}).tasks;
+  }
+  for (auto& [id, attempt] : turn.state.attempts) {
+    if (attempt.is_current() && attempt.is_queued()) recall(turn, attempt, "the site was stopped");
   }
   return reply;
 }
@@ -43,6 +48,10 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const ReadingsChanged& it) { readings_reported(turn, it); },
                  [&](const AttemptBegan& it) { beginning_reported(turn, it); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
+                 [&](const SetEngines& it) { set_engines(turn, it); },
+                 [&](const EnginePolled& it) { engine_polled(turn, it); },
+                 [&](const EngineQueued& it) { engine_queued(turn, it); },
+                 [&](const EngineStarted& it) { engine_started(turn, it); },
                  [&](const SetPolicy& it) { set_policy(turn, it.policy); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
@@ -74,6 +83,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
       attempt.orders = {.stop = true};
     }
     renew_lease(state, attempt);
+    if (attempt.is_queued() && attempt.is_current()) turn.offer(state.jobs.at(attempt.job));
   }
   // A node's silence counts only while the site is there to hear it.
   for (auto& [id, host] : state.hosts) {

@@ -75,6 +75,27 @@ struct AttemptEnded {
   link::Ended ended;
 };
 
+// Follows every restore. An engine is known from then on by the id of its own record.
+struct SetEngines {
+  std::vector<EngineTerms> engines;
+};
+struct EnginePolled {
+  NodeId engine{};
+  Result<std::shared_ptr<const EngineReport>> report;
+};
+struct EngineQueued {
+  NodeId engine{};
+  AttemptId attempt{};
+  EngineWait wait;
+};
+// A keeper has claimed the attempt. This comes before any other news of its run.
+struct EngineStarted {
+  NodeId engine{};
+  AttemptId attempt{};
+  std::string id;
+  std::vector<std::string> nodes;
+  Instant time{};
+};
 // Running jobs carry on, and waiting ones keep their age.
 struct SetPolicy {
   std::shared_ptr<const Policy> policy;
@@ -88,14 +109,21 @@ struct WindDown {
   Actor actor;
 };
 
-using Input =
-    std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged,
-                 AttemptBegan, AttemptEnded, SetPolicy, Schedule, WindDown>;
+using Input = std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged,
+                           ReadingsChanged, AttemptBegan, AttemptEnded, SetEngines, EnginePolled,
+                           EngineQueued, EngineStarted, SetPolicy, Schedule, WindDown>;
 
-// An AttemptRecord orders its launch; the caller adds the program from the store.
+struct Recall {
+  AttemptId attempt{};
+};
+
+// An AttemptRecord orders its launch; the caller adds the program from the store. Only an engine
+// gets a Recall, or the NodeRecord that orders a pilot.
 struct Message {
   NodeId node{};
-  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings> body;
+  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings, Recall,
+               NodeRecord>
+      body;
 };
 
 struct Reply {

@@ -5,6 +5,7 @@
 #include "base/enum.h"
 #include "core/attempts.h"
 #include "core/dependencies.h"
+#include "core/lodging.h"
 
 namespace sheaf::core {
 namespace {
@@ -56,7 +57,11 @@ void Turn::set_terms(Job& job, Terms terms) {
   count_submitted(job, 0);
   job.tally = {};
   const bool renamed = job.terms.name != terms.name;
+  // An engine has been told all of these.
+  const bool binds = renamed || terms.request != job.terms.request ||
+                     terms.queue != job.terms.queue || terms.begin != job.terms.begin;
   job.terms = std::move(terms);
+  if (binds) recall_all(*this, job, job.queued, "its request has changed");
   store(TermsRecord{.job = job.id(), .terms = job.terms});
   touch(job);
   if (!renamed) return;
@@ -88,6 +93,7 @@ void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
   } else if (speaks_for_array(job, to)) {
     job.record.setback = to;
   }
+  if (to.state == State::held) recall_all(*this, job, which, "it is held");
   if (to.state == State::pending) clear_tasks(*this, job, which);
   task_news_.push_back({job.id(), which});
   touch(job);
@@ -100,8 +106,13 @@ void Turn::send_back(Job& job, const IndexSet& which) {
 
 void Turn::forsake(const TaskRecord& task) {
   const auto found = state.attempts.find(task.latest);
-  if (found != state.attempts.end() && found->second.fate == Fate::missing)
-    write_off(*this, found->second);
+  if (found == state.attempts.end()) return;
+  AttemptRecord& attempt = found->second;
+  if (attempt.fate == Fate::missing) write_off(*this, attempt);
+  if (attempt.is_queued() && attempt.is_current()) {
+    write_off(*this, attempt);
+    send({attempt.lead, link::Steer{attempt.id, attempt.orders}});
+  }
 }
 
 void Turn::set_node(NodeRecord node) {
@@ -109,6 +120,13 @@ void Turn::set_node(NodeRecord node) {
   static_cast<NodeRecord&>(host) = node;
   state.node_changed(host);
   store(std::move(node));
+}
+
+void Turn::remove_node(NodeId node) {
+  NodeRecord record = state.hosts.at(node);
+  record.removed = true;
+  state.remove_node(node);
+  store(std::move(record));
 }
 
 void Turn::ends_at(Job& job, Instant time) { end_times_[job.id()] = time; }
@@ -179,9 +197,12 @@ void Turn::offer(Job& job) {
     if (!early) state.alarms.erase({*terms.begin, job.id()});
   }
 
-  std::int64_t ready = job.eligible().size();
+  std::int64_t ready = job.eligible_count();
   if (terms.throttle > 0) ready = std::min(ready, terms.throttle - job.active_tasks());
-  if (early || is_blocked(job) || job.record.suspended != Restraint::none) ready = 0;
+  if (early || is_blocked(job) || job.record.suspended != Restraint::none) {
+    ready = 0;
+    if (!job.queued.empty()) recall_all(*this, job, job.queued, "it may not start yet");
+  }
 
   const sched::Ready entry{std::max<std::int64_t>(ready, 0), job.ready_since(),
                            sched::hash_of_name(terms.name)};

@@ -30,10 +30,11 @@ class Turn {
   // To pending, or to held if the whole job is.
   void send_back(Job& job, const IndexSet& which);
 
-  // The task moves on, so if its latest attempt is missing, that can no longer come back.
+  // The task moves on, so its latest attempt, if that is missing or queued, no longer counts.
   void forsake(const TaskRecord& task);
 
   void set_node(NodeRecord node);
+  void remove_node(NodeId node);  // It must hold nothing.
 
   // The job's record has changed: finish() stores it, and tells whatever waits for it.
   void touch(const Job& job) { touched_.insert(job.id()); }

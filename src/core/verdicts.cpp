@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/engine_views.h"
 #include "core/node_views.h"
 #include "core/routing.h"
 #include "model/words.h"
@@ -176,6 +177,7 @@ void explain_verdict(Explanation& why, const SiteState& state, const Job& job, I
   const bool judged = shape != nullptr && shape->judged;
   why.reason = judged ? shape->verdict.reason : Reason::resources;
   why.message = judged ? Interpreter(why, state, job, *shape, now).message() : kAboutToStart;
+  if (judged) explain_offers(why, state, *shape, now);
 }
 
 }  // namespace sheaf::core

@@ -49,6 +49,8 @@ int run(const std::vector<std::string>& arguments) {
   // Only Sheaf's own programs start these, so the help does not mention them.
   if (arguments == std::vector<std::string>{"porter"}) return status_of(porter::run());
   if (arguments == std::vector<std::string>{"deputy"}) return status_of(site::run_deputy());
+  if (arguments.size() == 2 && arguments[0] == "pilot")
+    return status_of(agent::run_pilot(arguments[1]));
   const auto words = parse_words(kOptions, arguments, Operands::anywhere);
   if (words && words->has("version")) {
     fmt::print("sheafd {}\n", SHEAF_VERSION);

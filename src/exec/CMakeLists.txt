@@ -3,7 +3,7 @@ sheaf_library(exec sheaf_model)
 # Debian has no static libfmt, so the keeper compiles its share of the libraries for itself.
 file(GLOB keeper_sources CONFIGURE_DEPENDS *.cpp keeper/*.cpp)
 add_executable(sheaf-keeper ${keeper_sources}
-  ../base/log.cpp ../base/posix.cpp ../base/size.cpp ../base/text.cpp ../base/time.cpp)
+  ../base/hosts.cpp ../base/log.cpp ../base/posix.cpp ../base/process.cpp ../base/size.cpp ../base/text.cpp ../base/time.cpp)
 target_include_directories(sheaf-keeper PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sheaf-keeper PRIVATE Boost::json fmt::fmt-header-only tl::expected)
 if(NOT SHEAF_SANITIZE)

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "exec/keeper/keeper.h"
+#include "exec/keeper/steward.h"
 #include "exec/keeper/trial.h"
 
 int main(int argc, char** argv) try {
@@ -17,6 +18,7 @@ int main(int argc, char** argv) try {
     if (!tried) std::puts(tried.error().message.c_str());
     return 0;
   }
+  if (argc == 3 && std::string_view(argv[1]) == "--spool") return run_steward(argv[2]) ? 0 : 1;
   if (argc < 2 || argc > 3 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
     std::fputs(
         "usage: sheaf-keeper JOURNAL [SETUP]\nA Sheaf agent starts this program to run a job.\n",

@@ -16,6 +16,7 @@
 // keeper also gets a Setup as its second argument, which says where else to look.
 //
 // `sheaf-keeper --try START` runs one program to its end, and prints what went wrong, if anything.
+// `sheaf-keeper --spool FOLDER` is a job of an engine's: see spool.h.
 #pragma once
 
 #include <sys/types.h>

@@ -10,6 +10,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "classad/expr.h"
+#include "formats/engine_config.h"
 #include "formats/expressions.h"
 #include "formats/policy_reader.h"
 #include "formats/values.h"
@@ -79,9 +80,11 @@ Result<std::vector<std::string>> paths_in(const toml::node& value) {
   return paths;
 }
 
-Result<void> read_attributes(const toml::node& value, const Place& place, NodeSettings& node) {
+Result<void> read_attributes(const toml::node& value, const Place& place,
+                             std::vector<NamedValue>& attributes) {
   const toml::table* table = value.as_table();
-  if (table == nullptr) return place.refuse("expected one table, headed [node.attributes]");
+  if (table == nullptr)
+    return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
   for (const auto& [word, inner] : *table) {
     const Place here = place.of(word);
     if (!classad::is_plain_name(word.str())) {
@@ -89,24 +92,41 @@ Result<void> read_attributes(const toml::node& value, const Place& place, NodeSe
     }
     auto literal = literal_in(inner).and_then(checked_expression);
     if (!literal) return fail(here.blame(literal.error()));
-    if (set_attribute(node.attributes, {std::string(word.str()), *std::move(literal)})) {
+    if (set_attribute(attributes, {std::string(word.str()), *std::move(literal)})) {
       return here.refuse("it is set twice; letter case does not count");
     }
   }
   return {};
 }
 
-Result<void> read_software(const toml::node& table, const Place& place, NodeSettings& node) {
+Result<void> read_software(const toml::node& table, const Place& place,
+                           std::vector<Software>& all) {
   Software software;
-  SHEAF_TRY(read_table(table, place,
-                       {key("node.software.name", software.name, text_in),
-                        key("node.software.setup", software.setup, lines_in),
-                        key("node.software.mounts", software.mounts, paths_in)}));
+  const std::array names{place.key + ".name", place.key + ".setup", place.key + ".mounts"};
+  SHEAF_TRY(
+      read_table(table, place,
+                 {key(names[0], software.name, text_in), key(names[1], software.setup, lines_in),
+                  key(names[2], software.mounts, paths_in)}));
   if (software.name.empty()) return place.refuse("it needs a name");
-  if (std::ranges::count(node.software, software.name, &Software::name) > 0) {
+  if (std::ranges::count(all, software.name, &Software::name) > 0) {
     return place.refuse(in_quotes(software.name) + " is declared twice");
   }
-  node.software.push_back(std::move(software));
+  all.push_back(std::move(software));
+  return {};
+}
+
+Result<void> add_engine(const toml::node& table, const Place& place, SiteSettings& site) {
+  EngineSettings engine;
+  SHEAF_TRY(read_engine(
+      table, place, engine,
+      {{"engine.attributes",
+        [&](auto& value, auto& at) { return read_attributes(value, at, engine.attributes); }},
+       tables("engine.software",
+              [&](auto& value, auto& at) { return read_software(value, at, engine.software); })}));
+  if (find_named(site.engines, engine.name) != nullptr) {
+    return place.refuse(in_quotes(engine.name) + " is declared twice");
+  }
+  site.engines.push_back(std::move(engine));
   return {};
 }
 
@@ -121,6 +141,9 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
           key("node_timeout", site.node_timeout, seconds_in),
           key("keep_files", site.keep_files, seconds_in),
           key("file_quota", site.file_quota_mib, mib_in),
+          key("sudo", site.sudo, flag_in),
+          tables("engine",
+                 [&site](auto& value, auto& place) { return add_engine(value, place, site); }),
           {"node"},
           key("node.name", node.name, text_in),
           key("node.cpus", node.cpus, [](auto& value) { return count_in(value, 1, kMaxCount); }),
@@ -145,9 +168,12 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
              return read_uids(value, node).map_error(std::bind_front(&Place::blame, &place));
            }},
           {"node.attributes",
-           [&node](auto& value, auto& place) { return read_attributes(value, place, node); }},
-          tables("node.software",
-                 [&node](auto& value, auto& place) { return read_software(value, place, node); })};
+           [&node](auto& value, auto& place) {
+             return read_attributes(value, place, node.attributes);
+           }},
+          tables("node.software", [&node](auto& value, auto& place) {
+            return read_software(value, place, node.software);
+          })};
 }
 
 }  // namespace
@@ -159,6 +185,7 @@ Result<Settings> parse_config(std::string_view text, const std::string& file) tr
   std::ranges::move(policy.keys(), std::back_inserter(all));
   SHEAF_TRY(read_table(toml::parse(text), {file}, all));
   settings.policy = SHEAF_TRY(policy.finish());
+  SHEAF_TRY(check_engines(settings).map_error(std::bind_front(located, file)));
   return settings;
 } catch (const toml::parse_error& error) {
   return invalid(fmt::format("{}:{}: {}", file, error.source().begin.line, error.description()));
@@ -183,6 +210,12 @@ Result<Settings> resolve_settings(const UpOptions& options) {
   if (!options.listen.empty()) settings.site.listen = options.listen;
   for (const NamedValue& attribute : options.attributes) {
     set_attribute(settings.node.attributes, attribute);
+  }
+  for (const EngineSettings& engine : settings.site.engines) {
+    if (engine.pilots.most == 0 || !settings.site.listen.empty()) continue;
+    return invalid(fmt::format("{}: the pilots of engine {} could not dial the site",
+                               options.config, engine.name),
+                   "set `listen` to an address that its nodes can reach");
   }
   return settings;
 }

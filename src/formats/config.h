@@ -18,6 +18,24 @@
 
 namespace sheaf {
 
+struct EngineSettings : EngineTerms {
+  std::string spool;  // Which its compute nodes must see. By default, inside the site's own state.
+  std::string user;   // Whose account a site that is root gives to jobs that have none.
+  Seconds poll{5};
+  Seconds timeout{60};  // Of each command.
+  Seconds silence{40};  // After which a job that the engine has forgotten is lost.
+  Seconds kill_grace{10};
+  Network network = Network::staging;
+  bool unconfined = false;
+  std::vector<NamedValue> attributes;
+  std::vector<Software> software;
+
+  bool operator==(const EngineSettings&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(EngineSettings, (EngineTerms),
+                      (spool, user, poll, timeout, silence, kill_grace, network, unconfined,
+                       attributes, software))
+
 // Empty values are found out from the machine.
 struct SiteSettings {
   std::string name;
@@ -30,11 +48,13 @@ struct SiteSettings {
   Seconds node_timeout{60};  // Of being down, after which its portable jobs run elsewhere.
   Seconds keep_files = std::chrono::days{7};  // After the last job that needs them has ended.
   std::int64_t file_quota_mib = 100 * kKiB;   // For each user.
+  bool sudo = false;                          // Acts for other users, although it is not root.
+  std::vector<EngineSettings> engines;
   bool operator==(const SiteSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(SiteSettings, (),
                       (name, admins, lsf_memory_unit_bytes, listen, address, certificate_life,
-                       node_silence, node_timeout, keep_files, file_quota_mib))
+                       node_silence, node_timeout, keep_files, file_quota_mib, sudo, engines))
 
 struct NodeSettings {
   std::string name;

@@ -9,16 +9,12 @@
 #include "classad/expr.h"
 
 namespace sheaf {
-namespace {
 
-// "xeon-6248" is the attribute xeon_6248, and "2080ti" is _2080ti.
 std::optional<std::string> attribute_for(std::string_view feature) {
   std::string name = std::isdigit(static_cast<unsigned char>(feature.front())) != 0 ? "_" : "";
   for (const char c : feature) name += c == '-' || c == '.' ? '_' : c;
   return classad::is_plain_name(name) ? std::optional(name) : std::nullopt;
 }
-
-}  // namespace
 
 Result<std::string> checked_expression(std::string_view text) {
   text = trim(text);

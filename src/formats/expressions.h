@@ -22,6 +22,9 @@ namespace sheaf {
 // attributes set to true. Empty for any other text.
 [[nodiscard]] std::optional<std::string> feature_condition(std::string_view features);
 
+// "xeon-6248" is the attribute xeon_6248, and "2080ti" is _2080ti. The feature must not be empty.
+[[nodiscard]] std::optional<std::string> attribute_for(std::string_view feature);
+
 // For a name that `uname -m` gives.
 [[nodiscard]] std::string architecture_condition(std::string_view machine);
 

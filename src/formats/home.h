@@ -39,6 +39,7 @@ struct Home {
   [[nodiscard]] std::string files() const { return root / "site/files"; }
   [[nodiscard]] std::string cache() const { return root / "agent/cache"; }
   [[nodiscard]] std::string keepers() const { return root / "agent/keepers"; }
+  [[nodiscard]] std::string spool() const { return root / "spool"; }
   [[nodiscard]] std::string scratch() const { return root / "scratch"; }
 };
 

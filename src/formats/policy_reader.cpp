@@ -1,4 +1,5 @@
 #include "formats/policy_reader.h"
+#include "formats/engine_config.h"
 
 #include "base/size.h"
 #include "formats/opening_hours.h"
@@ -235,6 +236,8 @@ Result<void> PolicyReader::read_queue(const toml::node& table, const Place& plac
        key("queue.epilog", queue.epilog, shell_text_in),
        reclaim("queue.preempt", queue.preempt.how),
        key("queue.grace", queue.preempt.grace, grace_in),
+       {"queue.engine",
+        [&](auto& value, auto& at) { return read_targets(value, at, queue.engines); }},
        caps("queue.limits", queue.limits),
        caps("queue.user_limits", queue.user_limits),
        caps("queue.group_limits", queue.group_limits)}));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/hosts.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "formats/calendar.h"

@@ -17,8 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMostHosts = 10'000;
-
 Result<int> parse_between(std::string_view text, int least, std::int64_t most) {
   const auto number = parse_integer<int>(trim(text));
   if (number && *number >= least && *number <= most) return *number;
@@ -37,27 +35,6 @@ std::optional<Seconds> parse_slurm_clock(std::string_view text) {
       parse_clock(std::string(after) + (colons == 0 ? ":0" : ""), colons == 2 ? 1s : 1min);
   if (!days || !rest) return std::nullopt;
   return *days * 24h + *rest;
-}
-
-// Each of `stems` followed by each number of "01-03,7".
-Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
-                                          std::string_view ranges) {
-  std::vector<std::string> hosts;
-  for (const std::string_view range : split(ranges, ',')) {
-    const auto ends = split(range, '-');
-    const auto first = parse_integer<std::uint32_t>(ends.front());
-    const auto last = parse_integer<std::uint32_t>(ends.back());
-    if (!first || !last || *first > *last || ends.size() > 2) {
-      return invalid(fmt::format("{} is not a range of nodes", in_quotes(range)),
-                     "write it like c[01-04,9]");
-    }
-    for (std::uint64_t number = *first; number <= *last && hosts.size() <= kMostHosts; ++number) {
-      for (const std::string& stem : stems) {
-        hosts.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
-      }
-    }
-  }
-  return hosts;
 }
 
 }  // namespace
@@ -185,33 +162,6 @@ Result<std::vector<NamedCount>> parse_licences(std::string_view text) {
   licences.reserve(counts.size());
   for (const auto& [name, count] : counts) licences.push_back({name, count});
   return licences;
-}
-
-Result<std::vector<std::string>> parse_hosts(std::string_view text) {
-  if (text.find('/') != std::string_view::npos) {
-    return invalid("a file of node names is not supported", "list the nodes, like c[01-04,9]");
-  }
-  std::vector<std::string> hosts;
-  std::vector<std::string> stems{""};
-  for (std::size_t at = 0; at <= text.size(); ++at) {
-    const char c = at < text.size() ? text[at] : ',';
-    if (c == ',' || c == ' ') {
-      if (!stems.front().empty()) hosts.insert(hosts.end(), stems.begin(), stems.end());
-      stems = {""};
-    } else if (c == '[') {
-      const std::size_t end = text.find(']', at);
-      if (end == std::string_view::npos) return invalid(in_quotes(text) + " lacks a ]");
-      auto longer = SHEAF_TRY(numbered(stems, text.substr(at + 1, end - at - 1)));
-      stems = std::move(longer);
-      at = end;
-    } else {
-      for (std::string& stem : stems) stem += c;
-    }
-    if (std::max(hosts.size(), stems.size()) > kMostHosts) {
-      return invalid(fmt::format("the list has more than the limit of {} nodes", kMostHosts));
-    }
-  }
-  return hosts;
 }
 
 Result<TaskRef> parse_foreign_id(std::string_view text) {

@@ -58,9 +58,6 @@ struct Gpus {
 // "matlab:2,ansys", in order and in lower case.
 [[nodiscard]] Result<std::vector<NamedCount>> parse_licences(std::string_view text);
 
-// "c[01-03,7],login"
-[[nodiscard]] Result<std::vector<std::string>> parse_hosts(std::string_view text);
-
 // An id as PBS, LSF or Grid Engine write it: "12", "12.server", "12[]", "12[3].server".
 [[nodiscard]] Result<TaskRef> parse_foreign_id(std::string_view text);
 

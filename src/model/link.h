@@ -31,9 +31,10 @@ struct Hello {
   // Stays the same for as long as the node is sure to remember all that it started. While it does,
   // an attempt missing from the list never began; after a change, it may have.
   std::string incarnation;
-  std::vector<AttemptId> attempts;  // Running, or ended and not yet stored by the site.
+  std::vector<AttemptId> attempts;   // Running, or ended and not yet stored by the site.
+  std::optional<Seconds> time_left;  // Of a pilot.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, incarnation, attempts))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, incarnation, attempts, time_left))
 
 struct HealthReport {
   static constexpr std::string_view kType = "health";

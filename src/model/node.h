@@ -70,15 +70,22 @@ BOOST_DESCRIBE_STRUCT(NodeSpec, (),
                        samples_memory, version, access, software, speed, attributes, requirements,
                        rank))
 
+// An engine has a record of its own among the nodes, with no CPUs, which holds its attempts.
+enum class NodeKind : std::uint8_t { agent, engine, engine_node, pilot };
+BOOST_DESCRIBE_ENUM(NodeKind, agent, engine, engine_node, pilot)
+
 // What the site says of a node, which its agent has no say in.
 struct Enrolment {
   std::string name;  // Empty for the site's own node, which names itself.
   std::string pool;
   std::string domain;  // Nodes of one domain share files and accounts. Empty for none.
   std::string owner;   // The user whose jobs it may run unconfined.
+  NodeKind kind = NodeKind::agent;
+  std::string engine;
+  std::vector<std::string> partitions;  // The engine's.
   bool operator==(const Enrolment&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Enrolment, (), (name, pool, domain, owner))
+BOOST_DESCRIBE_STRUCT(Enrolment, (), (name, pool, domain, owner, kind, engine, partitions))
 
 // The domain of the site's own machine, and so of the jobs that are submitted there.
 inline constexpr std::string_view kSiteDomain = "site";

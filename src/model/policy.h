@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/engine.h"
 #include "model/named_value.h"
 
 namespace sheaf {
@@ -141,6 +142,7 @@ struct Queue {
   Caps limits;
   Caps user_limits;
   Caps group_limits;
+  std::vector<EngineTarget> engines;
 
   [[nodiscard]] bool preempts() const { return preempt.how != Reclaim::next_slot; }
   bool operator==(const Queue&) const = default;
@@ -149,7 +151,7 @@ BOOST_DESCRIBE_STRUCT(Queue, (),
                       (name, description, automatic, users, groups, admit, pools, priority, most,
                        default_time, default_cpus, default_memory_per_cpu_mib, hours, jobs_per_node,
                        requirements, software, prolog, epilog, preempt, limits, user_limits,
-                       group_limits))
+                       group_limits, engines))
 
 // ClassAd expressions over a job. Either may be empty.
 struct Rule {

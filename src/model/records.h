@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/engine.h"
 #include "model/execution.h"
 #include "model/node.h"
 #include "model/state.h"
@@ -79,6 +80,7 @@ struct JobRecord {
   TaskCounts tasks;
   std::int64_t attempts = 0;
   std::vector<std::string> nodes;  // Of the latest attempt.
+  std::string engine;              // Likewise.
   Instant submit_time{};
   std::optional<Instant> freed_time;  // When a hold or a dependency last let it go.
   std::optional<Instant> start_time;
@@ -91,7 +93,7 @@ struct JobRecord {
   std::optional<Standing> setback;  // The end of the task that speaks for an array that went wrong.
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
-                      (id, user, revision, standing, tasks, attempts, nodes, submit_time,
+                      (id, user, revision, standing, tasks, attempts, nodes, engine, submit_time,
                        freed_time, start_time, end_time, blockers, held, suspended,
                        restrained_by_admin, cancelled, setback))
 
@@ -147,6 +149,8 @@ struct AttemptRecord {
   int number = 1;  // Counted for each task.
   NodeId lead{};   // The node that runs the script.
   std::vector<std::string> nodes;
+  std::string engine;              // That it runs in, if only through a pilot.
+  std::optional<Lodging> lodging;  // If it is a job of that engine's, whose record is then `lead`.
   Request request;
   std::string queue;
   std::string group;
@@ -170,13 +174,14 @@ struct AttemptRecord {
 
   // Whether its task stands or falls with it.
   [[nodiscard]] bool is_current() const { return fate != Fate::abandoned && fate != Fate::missing; }
+  [[nodiscard]] bool is_queued() const { return lodging && lodging->queued; }
   [[nodiscard]] bool is_staging() const { return request.portable && !run_time_from; }
 };
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
-                      (id, job, task, task_number, number, lead, nodes, request, queue, group,
-                       granted, gpu_ids, gpu_permille, further, ready_time, start_time,
-                       run_time_from, orders, longest_limit, paused, yielded_to, suspended_since,
-                       suspended_for, fate, stopped_by, outcome))
+                      (id, job, task, task_number, number, lead, nodes, engine, lodging, request,
+                       queue, group, granted, gpu_ids, gpu_permille, further, ready_time,
+                       start_time, run_time_from, orders, longest_limit, paused, yielded_to,
+                       suspended_since, suspended_for, fate, stopped_by, outcome))
 
 struct Event {
   JobId job{};
@@ -194,9 +199,13 @@ struct NodeRecord {
   std::optional<std::string> drained;  // By whom and why. It then starts nothing.
   bool moved = false;  // An administrator chose its pool, whatever it is enrolled with.
   bool removed = false;
+  std::optional<Pilot> pilot;
+
+  [[nodiscard]] bool is(NodeKind kind) const { return enrolment.kind == kind; }
   bool operator==(const NodeRecord&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(NodeRecord, (), (id, spec, incarnation, enrolment, drained, moved, removed))
+BOOST_DESCRIBE_STRUCT(NodeRecord, (),
+                      (id, spec, incarnation, enrolment, drained, moved, removed, pilot))
 
 // The highest ids given out so far.
 struct Counters {

@@ -78,6 +78,12 @@ struct Resources {
     return {cpus - other.cpus, memory_mib - other.memory_mib, gpus - other.gpus,
             tmp_mib - other.tmp_mib};
   }
+  [[nodiscard]] Resources times(int count) const {
+    return {cpus * count, memory_mib * count, gpus * count, tmp_mib * count};
+  }
+  [[nodiscard]] Resources divided_by(int count) const {
+    return {cpus / count, memory_mib / count, gpus / count, tmp_mib / count};
+  }
   bool operator==(const Resources&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory_mib, gpus, tmp_mib))

@@ -48,6 +48,8 @@ BOOST_DESCRIBE_ENUM(ResultsPlace, directory, site)
 struct AttemptView {
   int number = 1;
   std::vector<std::string> nodes;
+  std::optional<std::string> engine;
+  std::optional<std::string> engine_job;  // The engine's own id for it.
   Request request;
   std::vector<std::string> gpu_ids;
   Instant start_time{};
@@ -59,8 +61,8 @@ struct AttemptView {
   std::optional<ResultsPlace> results;
 };
 BOOST_DESCRIBE_STRUCT(AttemptView, (),
-                      (number, nodes, request, gpu_ids, start_time, end_time, reason, message,
-                       exit_code, usage, results))
+                      (number, nodes, engine, engine_job, request, gpu_ids, start_time, end_time,
+                       reason, message, exit_code, usage, results))
 
 struct EventView {
   Instant time{};
@@ -211,9 +213,14 @@ struct NodeView : NodeSpec {
   Resources allocated;
   std::int64_t running = 0;
   std::vector<std::string> busy_gpus;
+  NodeKind kind = NodeKind::agent;
+  std::optional<std::string> engine;
+  std::vector<std::string> partitions;
+  std::optional<EngineView> engine_state;  // For an engine's own entry.
 };
 BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec),
-                      (pool, domain, readings, state, message, allocated, running, busy_gpus))
+                      (pool, domain, readings, state, message, allocated, running, busy_gpus, kind,
+                       engine, partitions, engine_state))
 
 struct SiteView {
   std::string name;

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <climits>
 #include <csignal>
+#include <thread>
 
 #include "net/tls.h"
 
@@ -27,8 +28,12 @@ Result<Step> step_of(ssize_t count, short event) {
 struct SharedSocket {
   ~SharedSocket() {
     if (tunnel == 0) return;
-    kill(tunnel, SIGKILL);
-    while (waitpid(tunnel, nullptr, 0) < 0 && errno == EINTR) continue;
+    shutdown(fd.get(), SHUT_RDWR);  // For one that is another user's, and so cannot be killed.
+    const auto reap = [pid = tunnel] {
+      while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
+    };
+    // That user may have stopped it, and must not hold us up.
+    kill(tunnel, SIGKILL) == 0 ? reap() : std::thread(reap).detach();
   }
 
   Fd fd;

@@ -13,7 +13,7 @@ namespace sheaf::net {
 // It names files, which are read at each dial, so a copy stays good when credentials are renewed.
 struct Endpoint {
   std::string socket;    // Of a site on this machine.
-  std::string key_file;  // What makes the caller that site's own node.
+  std::string key_file;  // What makes the caller that site's own node, or a pilot.
 
   std::vector<std::string> addresses;  // Of a site elsewhere, tried in turn.
   std::string ssh;                     // The host that dials them for us, if any.

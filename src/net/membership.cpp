@@ -81,7 +81,7 @@ Result<Membership> Membership::behind(const Endpoint& site) {
 }
 
 Result<Channel> open_as_member(const Endpoint& site, const Request& request, Duration patience) {
-  if (!site.is_remote()) return open_stream(site, request, patience);
+  if (site.credentials_file.empty()) return open_stream(site, request, patience);
   Membership membership = SHEAF_TRY(Membership::behind(site));
   return membership.use([&] { return open_stream(membership.site, request, patience); });
 }

@@ -44,6 +44,7 @@ class Arrival {
   Result<void> run() {
     SHEAF_TRY(trip_.berth.make(trip_.errand.account));
     directory_ = SHEAF_TRY(trip_.open_directory());
+    SHEAF_TRY(make_folder(trip_.posting.cache, 0711));
     SHEAF_TRY(trip_.cache.open());
     SHEAF_TRY(take_inputs());
     if (luggage_.build.empty()) {

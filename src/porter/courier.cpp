@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/socket_pair.h"
 #include "files/transfer.h"
 #include "net/membership.h"
 #include "porter/spares.h"
@@ -43,6 +44,17 @@ Result<net::Channel> dial(const net::Endpoint& site, const char* method, Attempt
   return channel;
 }
 
+// Gives a connection whose other end `play` takes on a thread, as the site would.
+template <class Play>
+Result<net::Channel> dial_spool(std::jthread& thread, Play play) {
+  auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot reach the spool"));
+  thread = std::jthread([play, socket = std::move(theirs)]() mutable {
+    net::Channel channel(std::move(socket));
+    std::ignore = play(channel);
+  });
+  return net::Channel(std::move(ours));
+}
+
 bool may_pass(const Error& error, Persistence persistence) {
   if (error.code == ErrorCode::storage) return persistence == Persistence::until_stored;
   // While a site is down, another may have its address.
@@ -72,7 +84,15 @@ Result<Tree> fetch_inputs(Trip& trip, files::Catalogues& catalogues) {
     if (crowded) return fail(ErrorCode::conflict, "other jobs are using all of the cache");
     return {};
   };
-  const auto to_site = [&] { return dial(trip.posting.site, "GET", trip.attempt, "inputs"); };
+  const std::string& spooled = trip.posting.spooled_inputs;
+  std::jthread spool;
+  const auto to_site = [&] {
+    if (spooled.empty()) return dial(trip.posting.site, "GET", trip.attempt, "inputs");
+    return dial_spool(spool, [&](net::Channel& channel) {
+      files::Catalogues own;
+      return files::serve(channel, files::Blobs(spooled, false), inputs, own);
+    });
+  };
   for (Backoff backoff(trip.attempt);;) {
     Result<Tree> tree = files::pull(
         to_site, inputs, blobs,
@@ -91,12 +111,18 @@ Result<Tree> fetch_inputs(Trip& trip, files::Catalogues& catalogues) {
   }
 }
 
-Result<Digest> send_results(const net::Endpoint& site, AttemptId attempt,
-                            const files::Parcel& results, Persistence persistence) {
+Result<Digest> send_results(const Posting& posting, AttemptId attempt, const files::Parcel& results,
+                            Persistence persistence) {
   net::Query query;
   if (persistence == Persistence::once) query["snapshot"] = "true";
   for (Backoff backoff(attempt);;) {
-    Result<net::Channel> channel = dial(site, "POST", attempt, "results", query);
+    std::jthread spool;
+    const auto receive = [&](net::Channel& channel) {
+      return files::receive(channel, files::Blobs(posting.spooled_results, true));
+    };
+    Result<net::Channel> channel = posting.spooled_results.empty()
+                                       ? dial(posting.site, "POST", attempt, "results", query)
+                                       : dial_spool(spool, receive);
     Result<Digest> name = channel ? files::push(*channel, results) : fail(channel.error());
     if (name || !may_pass(name.error(), persistence)) return name;
     backoff.wait(name.error().message);

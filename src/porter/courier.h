@@ -19,7 +19,7 @@ enum class Persistence : std::uint8_t {
   until_stored,
 };
 
-[[nodiscard]] Result<Digest> send_results(const net::Endpoint& site, AttemptId attempt,
+[[nodiscard]] Result<Digest> send_results(const Posting& posting, AttemptId attempt,
                                           const files::Parcel& results, Persistence persistence);
 
 }  // namespace sheaf::porter

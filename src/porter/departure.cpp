@@ -81,7 +81,7 @@ class Departure {
     if (parcel.tree.entries.empty()) return {};
     const bool stopped = trip_.errand.start.orders.stop;
     outcome_.results =
-        SHEAF_TRY(send_results(trip_.posting.site, trip_.attempt, parcel,
+        SHEAF_TRY(send_results(trip_.posting, trip_.attempt, parcel,
                                stopped ? Persistence::until_reached : Persistence::until_stored));
     return {};
   }
@@ -120,7 +120,7 @@ Result<Digest> peek(const Trip& trip, const Ticket& ticket) {
   SHEAF_TRY(make_for(std::nullopt, copies));
   Results results(trip, copies);
   Result<Digest> name = results.all(ticket, {}).and_then([&](const files::Parcel& parcel) {
-    return send_results(trip.posting.site, trip.attempt, parcel, Persistence::once);
+    return send_results(trip.posting, trip.attempt, parcel, Persistence::once);
   });
   remove_tree(copies);
   return name;

@@ -24,6 +24,11 @@ Host this_host() {
   return host;
 }
 
+Posting with_cache(Posting posting, const keeper::Errand& errand) {
+  if (posting.cache.empty()) posting.cache = errand.folder + "/cache";
+  return posting;
+}
+
 // tar ends by saying only that something went wrong before.
 std::string complaint_in(const std::string& log) {
   const Result<Fd> file = open_file(log, O_RDONLY);
@@ -41,7 +46,7 @@ std::string complaint_in(const std::string& log) {
 
 Trip::Trip(keeper::Errand given, Posting posted, RunStep runner)
     : errand(std::move(given)),
-      posting(std::move(posted)),
+      posting(with_cache(std::move(posted), errand)),
       run(std::move(runner)),
       attempt(errand.start.tenancy.attempt),
       job(errand.start.invocation),

@@ -261,6 +261,7 @@ std::vector<std::string> suggestions(const Sieve& sieve) {
   std::map<Failures, Nodes> alike;
   std::size_t fewest = sieve.tests().size();
   for (const auto& [id, host] : sieve.hosts) {
+    if (host.is(NodeKind::engine) || host.pilot) continue;
     Failures failures = failures_of(sieve, id, is_matched);
     fewest = std::min(fewest, failures.size());
     alike[std::move(failures)].push_back(&host);

@@ -22,10 +22,15 @@ void Allowance::keep(const Line& line, const Draws& draws, Instant from) {
   for (const auto& [quota, amount] : draws) kept_[quota].push_back({&line, amount, from});
 }
 
-void Allowance::let_go(const Line& line) {
+std::vector<std::pair<Draw, Instant>> Allowance::let_go(const Line& line) {
+  std::vector<std::pair<Draw, Instant>> was;
   for (auto& [quota, all] : kept_) {
-    std::erase_if(all, [&](const Kept& kept) { return kept.line == &line; });
+    std::erase_if(all, [&, quota = quota](const Kept& kept) {
+      if (kept.line == &line) was.emplace_back(Draw{quota, kept.amount}, kept.from);
+      return kept.line == &line;
+    });
   }
+  return was;
 }
 
 }  // namespace sheaf::sched

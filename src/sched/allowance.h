@@ -24,7 +24,8 @@ class Allowance {
   [[nodiscard]] std::optional<Shortage> shortage(const Draws& draws, Instant end) const;
 
   void keep(const Line& line, const Draws& draws, Instant from);
-  void let_go(const Line& line);
+  // Gives what was kept for it, and from when.
+  std::vector<std::pair<Draw, Instant>> let_go(const Line& line);
 
  private:
   struct Kept {

@@ -12,6 +12,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "model/state.h"
+#include "sched/engine.h"
 #include "sched/habits.h"
 #include "sched/matchmaker.h"
 #include "sched/quotas.h"
@@ -70,6 +71,7 @@ struct Findings {
 
   // What the last pass left.
   Verdict verdict;
+  std::vector<Offer> offers;
   Precedence precedence;
   bool judged = false;
 };

@@ -38,6 +38,7 @@ void Books::node_changed(Host& host) {
 
 void Books::remove_node(NodeId node) {
   hosts.erase(node);
+  engines.erase(node);
   matchmaker.node_removed();
   diary.clear();
 }
@@ -79,15 +80,17 @@ void Books::admit(AttemptId attempt, const Profile& job, PartyId party, Lease le
 void Books::seat(AttemptId attempt, Tenant tenant) {
   for (const auto& [node, given] : tenant.holds) {
     Hold hold = given;
-    if (tenant.suspended || hold.until >= kNoEnd) hold.until = end_without_limit(attempt);
+    if (tenant.suspended || tenant.queued || hold.until >= kNoEnd)
+      hold.until = end_without_limit(attempt);
     if (tenant.yielded) hold.resources.cpus = 0;
     hosts.at(node).take(attempt, std::move(hold));
   }
   quotas_.take(tenant.draws);
   tenant.charge.since = tenant.since;
+  tenant.charge.queued = tenant.queued;
   if (!tenant.suspended) {
     shares_.begin(parties_[tenant.party].account, tenant.charge);
-    person_of(tenant.party).habits.begin(tenant.kind, attempt, tenant.since);
+    if (!tenant.queued) person_of(tenant.party).habits.begin(tenant.kind, attempt, tenant.since);
   }
   if (tenant.yielded) yielded_.insert(attempt);
   tenants_.emplace(attempt, std::move(tenant));

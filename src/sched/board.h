@@ -47,6 +47,7 @@ struct Lease {
   bool suspended = false;
   std::optional<Instant> yielded;  // Since when another job has had its CPUs.
   bool leaving = false;            // It has been told to stop.
+  bool queued = false;             // In an engine, where it has not started.
 };
 
 struct Tenant : Lease {
@@ -68,6 +69,8 @@ struct Booking {
 class Books {
  public:
   Hosts hosts;
+  std::map<NodeId, Engine> engines;  // By the host that is each one's own record.
+  std::map<JobId, Duration> stays;   // See review_lodgers().
   Matchmaker matchmaker;
   std::map<AttemptId, Instant> notices;  // When each attempt was told that it must make room.
   std::map<JobId, std::vector<Booking>> diary;  // Kept only by conservative backfill.

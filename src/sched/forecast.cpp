@@ -13,19 +13,6 @@ constexpr std::size_t kMostJobs = 20'000;
 constexpr std::int64_t kMostEffort = 400'000;  // About a tenth of a second.
 constexpr std::int64_t kEffortOfAPass = 10;
 
-// Empty if there is nothing to go by. With no history, a job is expected to use its whole limit.
-std::optional<Instant> expected_end(const Books& books, const Tenant& tenant, Instant now) {
-  if (tenant.leaving) return now;
-  if (tenant.suspended) return std::nullopt;
-  const Instant limit = tenant.holds.front().second.until;
-  const Prediction prediction = books.person_of(tenant.party).habits.predict(tenant.kind);
-  Instant end = prediction.informed ? tenant.since + prediction.time : limit;
-  // One that has outrun its prediction tends to go on in proportion.
-  if (end <= now) end = now + std::max<Duration>((now - tenant.since) / 2, 1s);
-  end = std::min(end, std::max(limit, now));
-  return end < kNoEnd ? std::optional(end) : std::nullopt;
-}
-
 class Forecaster {
  public:
   Forecaster(Board board, AttemptId last_attempt, Instant now)
@@ -39,7 +26,8 @@ class Forecaster {
       const Decisions decisions = run_pass(board_, last_attempt_, now_);
       effort += kEffortOfAPass + decisions.effort + std::ssize(board_.hosts);
       for (const Placement& placement : decisions.placements) {
-        starts_.try_emplace(placement.job, now_);
+        const Instant start = placement.expected.value_or(now_);
+        if (start < kNoEnd) starts_.try_emplace(placement.job, start);
         expect(placement.attempt);
       }
       for (const AttemptId attempt : decisions.resumptions) expect(attempt);
@@ -81,6 +69,18 @@ class Forecaster {
 };
 
 }  // namespace
+
+std::optional<Instant> expected_end(const Books& books, const Tenant& tenant, Instant now) {
+  if (tenant.leaving && !tenant.queued) return now;
+  if (tenant.suspended || tenant.queued) return std::nullopt;
+  const Instant limit = tenant.holds.front().second.until;
+  const Prediction prediction = books.person_of(tenant.party).habits.predict(tenant.kind);
+  Instant end = prediction.informed ? tenant.since + prediction.time : limit;
+  // One that has outrun its prediction tends to go on in proportion.
+  if (end <= now) end = now + std::max<Duration>((now - tenant.since) / 2, 1s);
+  end = std::min(end, std::max(limit, now));
+  return end < kNoEnd ? std::optional(end) : std::nullopt;
+}
 
 Board copy_for_forecast(const Board& board) {
   const std::size_t shapes = std::max<std::size_t>(board.backlog.shapes().size(), 1);

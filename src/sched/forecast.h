@@ -14,6 +14,10 @@ namespace sheaf::sched {
 // Of each job's next task.
 using Forecast = std::map<JobId, Instant>;
 
+// Empty if there is nothing to go by. With no history, a job is expected to use its whole limit.
+[[nodiscard]] std::optional<Instant> expected_end(const Books& books, const Tenant& tenant,
+                                                  Instant now);
+
 // As much of the board as a forecast can reach. It shares nothing that changes, so another thread
 // may have it.
 [[nodiscard]] Board copy_for_forecast(const Board& board);

@@ -26,12 +26,21 @@ class Host : public NodeRecord {
   Instant down_since{};  // Or since the site came up, if that was later.
   Readings readings;
   Watch watch = Watch::off;
-  Pool pool;  // What the policy says of its pool. The Board keeps it.
+  Resources others;                   // Of an engine's node: what the engine's own users have,
+  Resources borrowed;                 // and what Sheaf has.
+  std::optional<Instant> idle_since;  // Of a pilot.
+  Pool pool;                          // What the policy says of its pool. The Board keeps it.
   // The Matchmaker keeps these two.
   classad::Ad ad;
   std::uint64_t read_at = 0;
 
   [[nodiscard]] bool usable() const { return connected && !drained && health.fault.empty(); }
+  // False for a pilot that would end before the task might.
+  [[nodiscard]] bool lasts_for(const Request& request, Instant now) const {
+    return !pilot || (!pilot->leaving && request.time &&
+                      now + *request.time <= pilot->until.value_or(kForever));
+  }
+
   [[nodiscard]] const Holds& holds() const { return holds_; }
   [[nodiscard]] std::vector<AttemptId> attempts() const;  // Oldest first.
   [[nodiscard]] const Hold& hold_of(AttemptId attempt) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sched/pilots.h"
 
 namespace sheaf::sched {
 namespace {
@@ -26,6 +27,11 @@ bool is_lent_to(const Pool& pool, const Profile& job) {
   return !pool.guests || std::ranges::any_of(job.lineage, [&](const std::string& group) {
     return lists(*pool.guests, group);
   });
+}
+
+// An engine's name stands for all of its nodes.
+bool names(const std::vector<std::string>& list, const Host& node) {
+  return lists(list, node.spec.name) || lists(list, node.enrolment.engine);
 }
 
 bool has_account(const Access& access, std::uint32_t uid) {
@@ -79,8 +85,9 @@ bool meets(const Host& node, Need need, const Profile& job) {
     case Need::account:
       return has_account(spec.access, job.uid);
     case Need::isolation:
-      return spec.access.isolation != Isolation::none || spec.access.unconfined ||
-             is_owned_by(node, {.name = job.user, .uid = job.uid});
+      // What an engine's node can do shows only when a job gets there.
+      return node.is(NodeKind::engine_node) || spec.access.isolation != Isolation::none ||
+             spec.access.unconfined || is_owned_by(node, {.name = job.user, .uid = job.uid});
     case Need::network:
       return spec.access.network != Network::none;
     case Need::pool:
@@ -88,15 +95,15 @@ bool meets(const Host& node, Need need, const Profile& job) {
     case Need::queue:
       return lists(job.queue_pools, node.enrolment.pool);
     case Need::lending:
-      return is_lent_to(node.pool, job);
+      return is_lent_to(node.pool, job) && (!node.pilot || serves(*node.pilot, job));
     case Need::software:
       return std::ranges::all_of(request.software,
                                  [&](const std::string& it) { return has_software(spec, it); });
     case Need::cache:
       return request.inputs_mib <= spec.cache_mib.value_or(request.inputs_mib);
     case Need::name:
-      return !lists(request.not_on_nodes, spec.name) &&
-             (request.on_nodes.empty() || lists(request.on_nodes, spec.name));
+      return !names(request.not_on_nodes, node) &&
+             (request.on_nodes.empty() || names(request.on_nodes, node));
     case Need::cpus:
       return request.cpus_per_node() <= spec.cpus;
     case Need::memory:

@@ -87,7 +87,8 @@ void Matchmaker::review(const Profile& job, Prospects& prospects, const Hosts& h
   std::ranges::sort(prospects.candidates, [](const Candidate& one, const Candidate& other) {
     return order_of(one) < order_of(other);
   });
-  if (std::ranges::any_of(prospects.candidates, &Candidate::willing)) {
+  if (std::ranges::any_of(prospects.candidates, &Candidate::willing) ||
+      std::ranges::any_of(prospects.in_engines, &Candidate::willing)) {
     prospects.obstacle.clear();
   } else if (prospects.obstacle.empty()) {
     prospects.obstacle = Sieve(job, hosts, now).obstacle();
@@ -124,7 +125,8 @@ void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& ho
                                                      job.queue_pools.begin());
     candidate->speed = host.spec.speed;
     prospects.variance.add(candidate->variance);
-    prospects.candidates.push_back(*candidate);
+    (host.is(NodeKind::engine_node) ? prospects.in_engines : prospects.candidates)
+        .push_back(*candidate);
   }
 }
 
@@ -136,14 +138,16 @@ bool Matchmaker::recheck(Prospects& prospects, const Hosts& hosts, Instant now) 
                      (now >= prospects.timed_at + kTimeStep || now < prospects.timed_at);
   if (!later && prospects.checked_at == last_change_) return false;
   const std::int64_t before = matches_made_;
-  for (Candidate& candidate : prospects.candidates) {
-    if (!candidate.variance) continue;
+  const auto check = [&](Candidate& candidate) {
+    if (!candidate.variance) return;
     const Host& host = hosts.at(candidate.node);
     const bool reread = candidate.variance.readings && host.read_at > prospects.checked_at;
-    if (!first && !reread && !(later && candidate.variance.time)) continue;
+    if (!first && !reread && !(later && candidate.variance.time)) return;
     assess(candidate, prospects.ad, host.ad, now);
     ++matches_made_;
-  }
+  };
+  std::ranges::for_each(prospects.candidates, check);
+  std::ranges::for_each(prospects.in_engines, check);
   prospects.checked_at = last_change_;
   if (later) prospects.timed_at = now;
   return matches_made_ > before;

@@ -39,8 +39,9 @@ struct Prospects {
   // The job's own pools first, then in its queue's order, then pools that have no owner, then by
   // the job's rank, then the fastest.
   std::vector<Candidate> candidates;
-  Variance variance;     // Of any of them.
-  std::string obstacle;  // Why none is willing, if none is.
+  std::vector<Candidate> in_engines;  // Which only their engines may give out.
+  Variance variance;                  // Of any of them.
+  std::string obstacle;               // Why none is willing, if none is.
 
   classad::Ad ad;  // The job's, if either side has an expression.
   std::uint64_t matched_at = 0;

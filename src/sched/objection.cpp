@@ -91,7 +91,7 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
     if (could_hold_it(entry)) most = std::max(most, ++by_pool[lower(entry.second.enrolment.pool)]);
     if (most >= request.nodes) return std::nullopt;
   }
-  if (hosts.empty()) return std::nullopt;
+  if (hosts.empty() || unsurveyed_engine(hosts) != nullptr) return std::nullopt;
   if (most > 0) {
     return Error{
         .message = fmt::format("asks for {} nodes, but no pool has more than {} that would do",
@@ -109,6 +109,16 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
                                       in_words(demand(request, {.cpus = request.cpus_per_node()})),
                                       has_need(job, Need::name) ? "that it allows " : ""),
                .hint = kAskForLess};
+}
+
+const Host* unsurveyed_engine(const Hosts& hosts) {
+  for (const auto& [id, engine] : hosts) {
+    const auto is_its = [&name = engine.spec.name](const auto& entry) {
+      return entry.second.is(NodeKind::engine_node) && entry.second.enrolment.engine == name;
+    };
+    if (engine.is(NodeKind::engine) && std::ranges::none_of(hosts, is_its)) return &engine;
+  }
+  return nullptr;
 }
 
 std::string some_of(std::vector<std::string> names) {

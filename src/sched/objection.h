@@ -18,4 +18,7 @@ namespace sheaf::sched {
 // Each once, in order, with the rest counted if there are many: "a, b, c and 12 more".
 [[nodiscard]] std::string some_of(std::vector<std::string> names);
 
+// One whose nodes are not known yet, and so might hold any job.
+[[nodiscard]] const Host* unsurveyed_engine(const Hosts& hosts);
+
 }  // namespace sheaf::sched

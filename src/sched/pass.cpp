@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sched/handover.h"
 #include "sched/hours.h"
 #include "sched/order.h"
 #include "sched/patience.h"
@@ -35,6 +36,7 @@ class Pass {
     if (keeps_diary_) reserve_from_diary();
     play_round(Clout::owner);
     play_round(Clout::guest);
+    if (!board_.engines.empty()) turn_to_engines();
     preemptor_.finish();
     if (thwarted_ && !decisions_.placements.empty()) decisions_.wake_by(now_);
     note_overtaking(board_, lines_, decisions_, now_);
@@ -94,6 +96,53 @@ class Pass {
       if (playing.empty()) return;
       playing = serve(Order(playing, board_, purpose, now_), purpose);
     }
+  }
+
+  void turn_to_engines() {
+    std::vector<Line*> playing;
+    for (Line& line : lines_) {
+      line.shape->offers.clear();
+      if (line.tasks_left == 0 || line.evicting || line.shape->prospects.in_engines.empty())
+        continue;
+      line.done = false;
+      playing.push_back(&line);
+    }
+    if (playing.empty()) return;
+    Handover handover(board_, decisions_, now_);
+    Order order(playing, board_, Order::Purpose::turn, now_);
+    while (Line* line = order.first()) {
+      hand_over(*line, handover) && !line->done ? order.update(*line) : order.remove(*line);
+    }
+  }
+
+  bool hand_over(Line& line, Handover& handover) {
+    const auto kept = allowance_.let_go(line);
+    decisions_.effort += 1 + std::ssize(line.shape->prospects.in_engines);
+    if (Survey survey{.has_nodes = true}; is_held_back(line, survey)) {
+      judge(line, survey.verdict);
+      return false;
+    }
+    const std::optional<Offer> offer = handover.choose(line);
+    if (!offer) {
+      for (const auto& [draw, from] : kept) allowance_.keep(line, {draw}, from);
+      return false;
+    }
+    const Request& request = line.request();
+    const Hold hold{demand(request, board_.hosts.at(offer->sample).spec).times(request.nodes)};
+    // An exclusive job takes more than it has asked for.
+    Amount amount;
+    amount.add(hold);
+    const Draws draws = board_.quotas().draws(line.party->quotas, request, amount);
+    if (const auto shortage = allowance_.shortage(draws, end_of(request, now_))) {
+      line.shape->offers.clear();
+      judge(line, {.reason = Reason::limit, .draw = shortage->draw});
+      return false;
+    }
+    const AttemptId attempt = admit(line, {.holds = {{offer->engine, hold}}, .queued = true});
+    decisions_.placements.back().expected = offer->start;
+    handover.lodge(line, *offer, attempt);
+    advance(line);
+    return true;
   }
 
   // Gives those that can only backfill.
@@ -231,9 +280,8 @@ class Pass {
 
   void start(Line& line, Berth berth) {
     const Request& request = line.request();
-    const AttemptId attempt = last_attempt_ = AttemptId{raw(last_attempt_) + 1};
-    const auto& [job, ready] = *line.job;
-    Lease lease{.job = job, .since = now_, .name = ready.name};
+    const AttemptId attempt{raw(last_attempt_) + 1};
+    Lease lease;
     for (auto& [candidate, hold] : berth) {
       const int ranks = request.ranks_on(static_cast<int>(lease.holds.size()));
       if (!request.exclusive) hold.resources.cpus = ranks * request.cpus_per_rank;
@@ -241,12 +289,22 @@ class Pass {
       lots_[candidate->index].started(hold);
       lease.holds.emplace_back(candidate->node, std::move(hold));
     }
+    admit(line, std::move(lease));
+    advance(line);
+  }
+
+  AttemptId admit(const Line& line, Lease lease) {
+    const AttemptId attempt = last_attempt_ = AttemptId{raw(last_attempt_) + 1};
+    const auto& [job, ready] = *line.job;
+    lease.job = job;
+    lease.since = now_;
+    lease.name = ready.name;
     board_.admit(attempt, *line.profile, line.party_id, std::move(lease));
-    decisions_.placements.push_back({attempt, job, ready.since, request.software});
+    decisions_.placements.push_back({attempt, job, ready.since, line.request().software});
     line.shape->collecting = {};
     Person& person = board_.person_of(line.party_id);
     if (person.oldest == job) person.overtaken.reset();
-    advance(line);
+    return attempt;
   }
 
   // Says whether the line's next task has been dealt with.

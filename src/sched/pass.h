@@ -2,7 +2,8 @@
 //
 // Jobs are taken in turn (order.h). The first that must wait gets a reservation, and so does any
 // later one that could use other nodes. The rest may backfill: start if they will not delay one.
-// This happens twice: for owners on their own pools, then for everybody everywhere.
+// This happens twice: for owners on their own pools, then for everybody everywhere. Then
+// engines get what they would start sooner (handover.h).
 //
 // The disciplines differ in little. `fcfs` has no backfill; `conservative` gives every job a
 // reservation, and keeps it from pass to pass; `balanced` orders and backfills by prediction.
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "sched/board.h"
+#include "sched/pilots.h"
 
 namespace sheaf::sched {
 
@@ -21,6 +23,7 @@ struct Placement {
   JobId job{};
   Instant ready_since{};
   std::vector<std::string> software;  // With its queue's.
+  std::optional<Instant> expected;    // Its start, if it goes to an engine's queue.
 };
 
 // An attempt must make way.
@@ -37,6 +40,7 @@ struct Decisions {
   std::vector<Ousting> requeues;
   std::vector<Placement> placements;
   std::vector<AttemptId> resumptions;
+  std::vector<PilotOrder> pilots;
   std::optional<Instant> wake;  // When time alone may change what a pass decides.
   std::int64_t effort = 0;      // About how many times it has looked at a node.
 

@@ -51,10 +51,12 @@ void Shares::accrue(AccountId user, const Charge& charge, int sign) {
   for (AccountId id = user; id != kRoot; id = charge.at_home ? kRoot : parent_of(id)) {
     Account& account = accounts_[id];
     account.attempts += sign;
-    account.weight += sign * charge.weight;
-    account.weighted_since += sign * charge.weight * seconds_in(charge.since.time_since_epoch());
+    const double weight = sign * charge.weight;
+    (charge.queued ? account.queued_weight : account.weight) += weight;
+    if (!charge.queued)
+      account.weighted_since += weight * seconds_in(charge.since.time_since_epoch());
     // Rounding errors must not add up.
-    if (account.attempts == 0) account.weight = account.weighted_since = 0;
+    if (account.attempts == 0) account.weight = account.queued_weight = account.weighted_since = 0;
   }
 }
 
@@ -94,7 +96,8 @@ double Shares::usage(const Account& account, Instant now) const {
 
 double Shares::load(AccountId id, Instant now) const {
   const Account& account = accounts_[id];
-  return (usage(account, now) + account.weight * kAdvance) / account.share;
+  return (usage(account, now) + (account.weight + account.queued_weight) * kAdvance) /
+         account.share;
 }
 
 bool Shares::is_newcomer(AccountId user) const {

@@ -21,6 +21,7 @@ struct Charge {
   double weight = 0;  // In CPUs.
   Instant since{};
   bool at_home = false;
+  bool queued = false;  // In an engine. It counts towards the order, but uses nothing yet.
 };
 
 class Shares {
@@ -57,6 +58,7 @@ class Shares {
     UsageRecord past;
     int attempts = 0;
     double weight = 0;
+    double queued_weight = 0;
     double weighted_since = 0;  // The sum of weight times start, in seconds.
   };
 

@@ -55,7 +55,7 @@ std::string in_words(Need need, const Profile& job) {
 template <class Passes>
 void Sieve::add(Test test, Passes passes) {
   for (const auto& [id, host] : hosts) {
-    if (!passes(host)) test.failed.insert(id);
+    if (host.is(NodeKind::engine) || !passes(host)) test.failed.insert(id);
   }
   tests_.push_back(std::move(test));
 }
@@ -64,7 +64,9 @@ Sieve::Sieve(const Profile& profile, const Hosts& nodes, Instant time)
     : job(profile), hosts(nodes), now(time), ad(job_ad(profile)) {
   const Request& request = job.request;
   for (const Need need : kNeeds) {
-    const auto meets_it = [&](const auto& entry) { return meets(entry.second, need, job); };
+    const auto meets_it = [&](const auto& entry) {
+      return entry.second.is(NodeKind::engine) || meets(entry.second, need, job);
+    };
     if (!has_need(job, need) || (need == Need::lending && std::ranges::all_of(hosts, meets_it))) {
       continue;
     }
@@ -82,8 +84,11 @@ Sieve::Sieve(const Profile& profile, const Hosts& nodes, Instant time)
   }
   add({.kind = Kind::availability, .text = "is up, and not drained"},
       [](const Host& host) { return host.usable(); });
-  add({.kind = Kind::room, .text = "has room for the job now"},
-      [&](const Host& host) { return host.room().fits(request); });
+  add({.kind = Kind::room, .text = "has room for the job now"}, [&](const Host& host) {
+    Room room = host.room();
+    room.take(host.others + host.borrowed);
+    return room.fits(request);
+  });
 }
 
 std::vector<Condition> Sieve::conditions() const {
@@ -100,6 +105,10 @@ std::vector<Condition> Sieve::conditions() const {
 
 std::string Sieve::obstacle() const {
   if (hosts.empty()) return "no node has joined this site yet";
+  if (const Host* engine = unsurveyed_engine(hosts)) {
+    return fmt::format("engine {} has not said what nodes it has{}{}", engine->spec.name,
+                       engine->health.fault.empty() ? "" : ": ", engine->health.fault);
+  }
   if (const auto problem = objection(job, hosts)) return "it " + problem->message;
   const std::vector<Condition> counts = conditions();
   for (std::size_t i = 0; i < tests_.size() && tests_[i].kind < Kind::availability; ++i) {

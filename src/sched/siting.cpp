@@ -5,8 +5,9 @@
 namespace sheaf::sched {
 
 bool Siting::is_open(const Candidate& candidate) const {
-  return candidate.willing && line_.welcome(candidate).first >= least_ &&
-         lots_[candidate.index].host().usable();
+  const Host& host = lots_[candidate.index].host();
+  return candidate.willing && line_.welcome(candidate).first >= least_ && host.usable() &&
+         host.lasts_for(line_.request(), now_);
 }
 
 Survey Siting::survey() const {

@@ -15,6 +15,8 @@ constexpr Duration kOverhead = 15s;    // Below this, one job is as short as ano
 constexpr Duration kMostDelay = 2h;
 constexpr Duration kAge = 22h;  // Past its own predicted time.
 
+}  // namespace
+
 Duration predicted(const Line& line, const Habits& habits, Instant now) {
   Shape& shape = *line.shape;
   const Run kind = kind_of(line.request(), line.job->second.name);
@@ -24,8 +26,6 @@ Duration predicted(const Line& line, const Habits& habits, Instant now) {
   return std::min<Duration>(std::max(shape.prediction.time, so_far),
                             line.request().time.value_or(kMaxTime));
 }
-
-}  // namespace
 
 Instant latest_start(const Line& line, Instant promise) {
   return promise + std::min((promise - line.job->second.since) / 4, kMostDelay);

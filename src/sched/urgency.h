@@ -16,7 +16,8 @@ inline constexpr Duration kLeeway = std::chrono::minutes{15};
 // wrong: by a quarter of its wait, and by two hours at most.
 [[nodiscard]] Instant latest_start(const Line& line, Instant promise);
 
-// Of the line's next job.
+// These two are of the line's next job.
+[[nodiscard]] Duration predicted(const Line& line, const Habits& habits, Instant now);
 [[nodiscard]] Precedence precedence_of(const Line& line, const Books& books, Instant now);
 
 }  // namespace sheaf::sched

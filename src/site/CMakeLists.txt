@@ -1,1 +1,1 @@
-sheaf_library(site sheaf_core sheaf_files sheaf_formats sheaf_net sheaf_store)
+sheaf_library(site sheaf_agent sheaf_core sheaf_engines sheaf_files sheaf_formats sheaf_net sheaf_store)

@@ -5,6 +5,7 @@
 #include "base/overloaded.h"
 #include "model/file_views.h"
 #include "sched/matching.h"
+#include "site/engines.h"
 
 namespace sheaf::site {
 namespace {
@@ -24,10 +25,11 @@ void hand_on(Awaited& awaited, Answer& answer) {
 
 }  // namespace
 
-Agents::Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name,
-               std::function<void(core::AttemptEnded)> on_ended)
+Agents::Agents(net::Loop& loop, Driver& driver, Engines& engines, store::Archive& archive,
+               std::string site_name, std::function<void(core::AttemptEnded)> on_ended)
     : loop_(loop),
       driver_(driver),
+      engines_(engines),
       archive_(archive),
       site_name_(std::move(site_name)),
       on_ended_(std::move(on_ended)) {}
@@ -98,12 +100,14 @@ void Agents::hear(Peer& peer, std::string_view line) {
 }
 
 net::Task Agents::prepare(core::Message message) {
+  if (net::Task for_engine = engines_.prepare(message)) return for_engine;
   const auto found = peers_.find(message.node);
   if (found == peers_.end() || !found->second->joined) return [] {};
   return [this, weak = std::weak_ptr(found->second), body = std::move(message.body)] {
     const auto peer = weak.lock();
     if (!peer) return;
     std::visit(Overloaded{[&](const AttemptRecord& attempt) { launch(*peer, attempt); },
+                          [](const core::Recall&) {}, [](const NodeRecord&) {},
                           [&](const auto& plain) { peer->send(plain); }},
                body);
   };
@@ -140,12 +144,9 @@ Result<link::Launch> Agents::compose(const Peer& peer, const AttemptRecord& atte
   }
   const bool has_gpus = !host->spec.gpus.empty();
   link::Launch order = launch_of(
-      briefing_, attempt, invocation_of(briefing_, attempt, std::move(row), site_name_, has_gpus));
+      briefing_, attempt, invocation_of(briefing_, attempt, std::move(row), site_name_, has_gpus),
+      driver_.state().policy());
   order.payload = std::move(payload);
-  if (const Queue* queue = find_named(driver_.state().policy().queues, attempt.queue)) {
-    order.invocation.prolog = queue->prolog;
-    order.invocation.epilog = queue->epilog;
-  }
   order.for_owner = sched::is_owned_by(*host, order.user);
   return order;
 }
@@ -157,6 +158,8 @@ Agents::Peer* Agents::peer_of(const AttemptRecord& attempt) {
 
 void Agents::ask_log(const AttemptRecord& attempt, link::AskLog ask,
                      std::function<void(link::LogPiece)> then) {
+  if (Liaison* liaison = engines_.liaison_of(attempt))
+    return liaison->ask_log(attempt.id, ask, std::move(then));
   Peer* peer = peer_of(attempt);
   if (peer == nullptr) return then({.error = is_down(attempt.nodes.at(0))});
   ask.question = ++questions_asked_;
@@ -167,6 +170,8 @@ void Agents::ask_log(const AttemptRecord& attempt, link::AskLog ask,
 
 void Agents::ask_results(const AttemptRecord& attempt,
                          std::function<void(link::ResultsSoFar)> then) {
+  if (Liaison* liaison = engines_.liaison_of(attempt))
+    return liaison->ask_results(attempt.id, std::move(then));
   Peer* peer = peer_of(attempt);
   if (peer == nullptr) return then({.error = is_down(attempt.nodes.at(0))});
   peer->results.emplace(++questions_asked_, std::move(then));
@@ -175,6 +180,8 @@ void Agents::ask_results(const AttemptRecord& attempt,
 
 void Agents::ask_usage(const AttemptRecord& attempt,
                        std::function<void(std::optional<Usage>)> then) {
+  if (const Liaison* liaison = engines_.liaison_of(attempt))
+    return then(liaison->usage_of(attempt.id));
   const Peer* peer = peer_of(attempt);
   if (peer == nullptr) return then(std::nullopt);
   peer->send(link::AskUsage{attempt.id});
@@ -183,6 +190,10 @@ void Agents::ask_usage(const AttemptRecord& attempt,
 }
 
 void Agents::refresh_readings(net::Task then) {
+  engines_.refresh([this, then = std::move(then)] { refresh_own_readings(then); });
+}
+
+void Agents::refresh_own_readings(net::Task then) {
   for (const auto& [node, peer] : peers_) {
     const sched::Host* host = peer->joined ? driver_.state().find(node) : nullptr;
     if (host == nullptr || host->watch != sched::Watch::off) continue;

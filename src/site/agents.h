@@ -1,4 +1,4 @@
-// agents.h: the site's end of its links to agents.
+// agents.h: the site's end of its links to agents. What concerns an engine is passed on.
 #pragma once
 
 #include <functional>
@@ -13,11 +13,13 @@
 
 namespace sheaf::site {
 
+class Engines;
+
 class Agents {
  public:
   // `on_ended` sees to it that the core hears of the end of an attempt.
-  Agents(net::Loop& loop, Driver& driver, store::Archive& archive, std::string site_name,
-         std::function<void(core::AttemptEnded)> on_ended);
+  Agents(net::Loop& loop, Driver& driver, Engines& engines, store::Archive& archive,
+         std::string site_name, std::function<void(core::AttemptEnded)> on_ended);
 
   // Replaces the node's link, if it has one.
   void admit(NodeId node, Enrolment enrolment, net::Channel channel);
@@ -70,10 +72,12 @@ class Agents {
   void launch(Peer& peer, const AttemptRecord& attempt);
   [[nodiscard]] Result<link::Launch> compose(const Peer& peer, const AttemptRecord& attempt);
   void answer(AttemptId attempt, std::optional<Usage> usage);
+  void refresh_own_readings(net::Task then);
   void readings_refreshed();
 
   net::Loop& loop_;
   Driver& driver_;
+  Engines& engines_;
   store::Archive& archive_;
   std::string site_name_;
   std::function<void(core::AttemptEnded)> on_ended_;

@@ -36,7 +36,11 @@ Assignment assignment_of(store::Reader& reader, const Briefing& briefing,
 }
 
 link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
-                       Invocation invocation) {
+                       Invocation invocation, const Policy& policy) {
+  if (const Queue* queue = find_named(policy.queues, attempt.queue)) {
+    invocation.prolog = queue->prolog;
+    invocation.epilog = queue->epilog;
+  }
   Limits limits{.cpus = attempt.granted.cpus,
                 .tmp_mib = attempt.request.tmp_mib,
                 .signal = briefing.program.signal};

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/link.h"
+#include "model/policy.h"
 #include "store/reader.h"
 
 namespace sheaf::site {
@@ -35,6 +36,6 @@ struct Assignment {
 
 // Without the payload.
 [[nodiscard]] link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
-                                     Invocation invocation);
+                                     Invocation invocation, const Policy& policy);
 
 }  // namespace sheaf::site

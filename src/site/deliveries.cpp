@@ -49,7 +49,8 @@ void Deliveries::begin(const Task& task) {
     SHEAF_TRY(files::check_results(job.invocation, tree));
     Destination destination{job.directory, job.directory_inode, job.invocation.umask};
     // As on a node, the logs of a site that serves everybody are their user's alone.
-    if (geteuid() == 0) destination.private_files = {job.invocation.output, job.invocation.error};
+    if (geteuid() == 0 || geteuid() != job.user.uid)
+      destination.private_files = {job.invocation.output, job.invocation.error};
     return deputy.deliver(visit.blobs().parcel(std::move(tree)), destination);
   };
   deputies_.run(assignment->user, "deliveries", deliver,

@@ -8,7 +8,8 @@ constexpr Duration kIdleTime{1000};
 
 }  // namespace
 
-Deputies::Deputies(net::Loop& loop) : dismissal_(loop), crew_(loop, kDeputiesForEachUser) {}
+Deputies::Deputies(net::Loop& loop, bool sudo)
+    : sudo_(sudo), dismissal_(loop), crew_(loop, kDeputiesForEachUser) {}
 
 Deputies::~Deputies() {
   const std::scoped_lock lock(mutex_);
@@ -18,9 +19,11 @@ Deputies::~Deputies() {
 
 Result<Deputy> Deputies::take(const User& user) {
   std::unique_lock lock(mutex_);
-  auto kept = idle_.extract(key_of(user));
+  // The one that was used last, so that the others are let go.
+  const auto [first, last] = idle_.equal_range(user.uid);
+  auto kept = first == last ? decltype(idle_)::node_type() : idle_.extract(std::prev(last));
   lock.unlock();
-  Deputy deputy = kept ? std::move(kept.mapped()) : SHEAF_TRY(Deputy::start(user));
+  Deputy deputy = kept ? std::move(kept.mapped().deputy) : SHEAF_TRY(Deputy::start(user, sudo_));
   lock.lock();
   if (stopping_) return fail(ErrorCode::conflict, "the site is stopping");
   busy_.push_back(deputy.leash());
@@ -30,14 +33,16 @@ Result<Deputy> Deputies::take(const User& user) {
 void Deputies::give_back(const User& user, Deputy deputy, bool sound) {
   const std::scoped_lock lock(mutex_);
   busy_.remove(deputy.leash());
-  if (sound) idle_.emplace(key_of(user), std::move(deputy));
+  if (sound) idle_.emplace(user.uid, Idle{std::move(deputy), std::chrono::steady_clock::now()});
 }
 
 void Deputies::dismiss_later() {
   if (dismissal_.is_set()) return;
   dismissal_.after(kIdleTime, [this] {
     const std::scoped_lock lock(mutex_);
-    idle_.clear();
+    const auto too_long = std::chrono::steady_clock::now() - kIdleTime;
+    std::erase_if(idle_, [&](const auto& entry) { return entry.second.since <= too_long; });
+    if (!idle_.empty()) dismiss_later();
   });
 }
 

@@ -14,7 +14,7 @@ namespace sheaf::site {
 
 class Deputies {
  public:
-  explicit Deputies(net::Loop& loop);
+  Deputies(net::Loop& loop, bool sudo);
   ~Deputies();
 
   // Runs `work` with the user's deputy on a thread, then `then` with its Result on the loop. Work
@@ -38,8 +38,14 @@ class Deputies {
   void give_back(const User& user, Deputy deputy, bool sound);
   void dismiss_later();
 
+  struct Idle {
+    Deputy deputy;
+    std::chrono::steady_clock::time_point since;
+  };
+
+  bool sudo_;
   std::mutex mutex_;
-  std::multimap<std::string, Deputy> idle_;
+  std::multimap<std::uint32_t, Idle> idle_;
   std::list<net::Leash> busy_;
   bool stopping_ = false;
   net::Timer dismissal_;

@@ -20,23 +20,29 @@ namespace {
 
 constexpr std::chrono::minutes kDeliveryPatience{10};
 constexpr Seconds kLogPatience{20};
-constexpr std::int64_t kLongestMessage = 4 * kMiB;
+constexpr Seconds kSpoolPatience{60};
+// That one errand may run, to find out how to submit.
+constexpr int kMostCommands = 4;
+constexpr std::int64_t kLongestMessage = 64 * kMiB;
 
-// The first is the user; each later one has one of the other two.
+// The first is the user; each later one has one of the others.
 struct Order {
   std::optional<User> user;
   std::optional<Destination> destination;
   std::optional<files::LogQuestion> log;
+  std::optional<engines::Errand> errand;
 };
-BOOST_DESCRIBE_STRUCT(Order, (), (user, destination, log))
+BOOST_DESCRIBE_STRUCT(Order, (), (user, destination, log, errand))
 
-// A delivery is answered twice: with whether the directory is there, and after the transfer.
+// A delivery is answered twice: with whether the directory is there, and after the transfer. An
+// errand is answered with `found` before each of its transfers.
 struct Answer {
   std::optional<Error> error;
   bool found = false;
   LogSlice slice;
+  engines::Reply reply;
 };
-BOOST_DESCRIBE_STRUCT(Answer, (), (error, found, slice))
+BOOST_DESCRIBE_STRUCT(Answer, (), (error, found, slice, reply))
 
 // Each message has its length in front, so that reading it takes nothing of a transfer behind it.
 template <class Message>
@@ -94,9 +100,30 @@ Fd open_destination(const Destination& destination) {
   return is_it ? std::move(folder) : Fd();
 }
 
+Result<engines::Reply> run_errand(net::Channel& channel, const engines::Errand& errand) {
+  // Whoever pulls a tree leaves the sender's last frame unread, but this channel is used again.
+  bool has_pulled = false;
+  const auto catch_up = [&]() -> Result<void> {
+    std::string last;
+    if (std::exchange(has_pulled, false)) SHEAF_TRY(files::Wire(channel).read(last));
+    return {};
+  };
+  const auto dial = [&]() -> Result<net::Channel> {
+    SHEAF_TRY(catch_up());
+    SHEAF_TRY(say(channel, Answer{.found = true}));
+    has_pulled = std::holds_alternative<engines::Prepare>(errand);
+    return net::Channel(Fd(fcntl(channel.descriptor(), F_DUPFD_CLOEXEC, 0)));
+  };
+  umask(077);
+  engines::Reply reply = SHEAF_TRY(engines::carry_out(errand, dial));
+  SHEAF_TRY(catch_up());
+  return reply;
+}
+
 Result<Answer> obey(net::Channel& channel, const Order& order) {
   if (order.user) SHEAF_TRY(become(*order.user));
   if (order.log) return Answer{.slice = SHEAF_TRY(files::read_log(*order.log))};
+  if (order.errand) return Answer{.reply = SHEAF_TRY(run_errand(channel, *order.errand))};
   if (!order.destination) return Answer{};
   const Fd folder = open_destination(*order.destination);
   if (!folder) return Answer{};
@@ -112,14 +139,32 @@ Result<Answer> obey(net::Channel& channel, const Order& order) {
 
 }  // namespace
 
-Result<Deputy> Deputy::start(const User& user) {
+Result<Deputy> Deputy::start(const User& user, bool sudo) {
   auto [ours, theirs] = SHEAF_TRY(socket_pair("cannot start a deputy"));
   // Through /proc, which still has the program after an upgrade has replaced its file.
-  const pid_t pid = SHEAF_TRY(spawn({{"/proc/self/exe", "deputy"}, {theirs.get(), -1, -1}}));
+  Spawn what{{"/proc/self/exe", "deputy"}, {theirs.get(), -1, -1}};
+  const bool by_sudo = sudo && geteuid() != 0 && user.uid != geteuid();
+  if (by_sudo) {
+    what.command = {"sudo",  "-n", "-u", fmt::format("#{}", user.uid), sibling_program("sheafd"),
+                    "deputy"};
+  } else if (user.uid != geteuid()) {
+    const Login login = login_of(user.uid);
+    std::vector<std::string> variables = engines::engine_variables(own_environment());
+    variables.insert(variables.end(),
+                     {"HOME=" + login.home, "USER=" + login.name, "LOGNAME=" + login.name});
+    what.environment = std::move(variables);
+  }
+  const pid_t pid = SHEAF_TRY(spawn(what));
   theirs = Fd();  // Or its death would not end the stream.
   net::Channel channel(std::move(ours), pid);
-  SHEAF_TRY(say(channel, Order{.user = user}).map_error(as_ours));
-  SHEAF_TRY(answer_from(channel));
+  const Result<Answer> greeting =
+      say(channel, Order{.user = user}).map_error(as_ours).and_then([&] {
+        return answer_from(channel);
+      });
+  if (!greeting && by_sudo) {
+    return fail(ErrorCode::forbidden, "sudo does not let the site act as " + user.name);
+  }
+  SHEAF_TRY(greeting);
   return Deputy(std::move(channel));
 }
 
@@ -136,6 +181,18 @@ Result<LogSlice> Deputy::read_log(const files::LogQuestion& question) {
   channel_.patience = kLogPatience;
   SHEAF_TRY(say(channel_, Order{.log = question}).map_error(as_ours));
   return SHEAF_TRY(answer_from(channel_)).slice;
+}
+
+Result<engines::Reply> Deputy::run(const engines::Errand& errand, const Transfer& transfer) {
+  const auto* command = std::get_if<engines::Command>(&errand);
+  channel_.patience =
+      kSpoolPatience + (command != nullptr ? kMostCommands * command->timeout : Seconds{});
+  SHEAF_TRY(say(channel_, Order{.errand = errand}).map_error(as_ours));
+  while (true) {
+    Answer answer = SHEAF_TRY(answer_from(channel_));
+    if (!answer.found) return std::move(answer.reply);
+    SHEAF_TRY(transfer ? transfer(channel_) : files::out_of_step());
+  }
 }
 
 Result<void> run_deputy() {

@@ -1,4 +1,5 @@
-// deputy.h: a process with one user's rights, which opens that user's paths for the site.
+// deputy.h: a process with one user's rights, which opens that user's paths for the site, and
+// gives that user's jobs to engines.
 //
 // The site itself never does: it may be root, and a path may lead anywhere or hang for ever.
 #pragma once
@@ -9,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "engines/errand.h"
 #include "files/logs.h"
 #include "files/parcel.h"
 #include "model/records.h"
@@ -28,11 +30,17 @@ BOOST_DESCRIBE_STRUCT(Destination, (), (directory, inode, umask, private_files))
 // process.
 class Deputy {
  public:
-  [[nodiscard]] static Result<Deputy> start(const User& user);
+  // The site's part in a transfer that an errand calls for.
+  using Transfer = std::function<Result<void>(net::Channel&)>;
+
+  // A site that is not root needs `sudo` to act for another account.
+  [[nodiscard]] static Result<Deputy> start(const User& user, bool sudo);
 
   // Gives false if the user has no such directory on this machine.
   [[nodiscard]] Result<bool> deliver(files::Parcel parcel, const Destination& destination);
   [[nodiscard]] Result<LogSlice> read_log(const files::LogQuestion& question);
+
+  [[nodiscard]] Result<engines::Reply> run(const engines::Errand& errand, const Transfer& transfer);
 
   [[nodiscard]] net::Leash leash() const { return channel_.leash(); }
 

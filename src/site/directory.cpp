@@ -46,6 +46,15 @@ Account ask_about(std::uint32_t uid) {
 
 }  // namespace
 
+User Directory::user_of(std::uint32_t uid) {
+  User user{.name = std::to_string(uid), .uid = uid, .gid = uid};
+  look_up(getpwuid_r, uid, [&](const passwd& entry) {
+    user.name = entry.pw_name;
+    user.gid = entry.pw_gid;
+  });
+  return user;
+}
+
 const Account& Directory::account(std::uint32_t uid) {
   const auto now = std::chrono::steady_clock::now();
   Answer& answer = known_[uid];

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/accounts.h"
+#include "model/records.h"
 
 namespace sheaf::site {
 
@@ -29,6 +30,7 @@ class Directory {
 
   // Always asks.
   [[nodiscard]] static std::optional<std::uint32_t> uid_of(const std::string& name);
+  [[nodiscard]] static User user_of(std::uint32_t uid);
 
  private:
   struct Answer {

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "core/engines.h"
 
 namespace sheaf::site {
 namespace {
@@ -143,7 +144,8 @@ Result<UserRecord> Enroller::user_for(const Invitation& invitation,
 std::uint32_t Enroller::next_id() const {
   const auto& members = gate_.registry().members();
   std::uint32_t last = members.empty() ? raw(kLocalNode) : members.rbegin()->first;
-  if (!state_.hosts.empty()) last = std::max(last, raw(state_.hosts.rbegin()->first));
+  const auto end = state_.hosts.lower_bound(core::kFirstOwnNode);
+  if (end != state_.hosts.begin()) last = std::max(last, raw(std::prev(end)->first));
   return last + 1;
 }
 

@@ -37,6 +37,9 @@ Result<Caller> Gate::identify(const net::Exchange& exchange) {
     return caller;
   }
   if (!exchange.credential) {
+    const auto pilot =
+        exchange.request.bearer.empty() ? std::nullopt : pilot_behind(exchange.request.bearer);
+    if (pilot) return Caller{.role = Role::node, .node = pilot};
     return fail(ErrorCode::forbidden, "you have not joined this site",
                 "ask its administrator for a token");
   }
@@ -52,7 +55,7 @@ Result<Caller> Gate::identify(const net::Exchange& exchange) {
 }
 
 Result<Caller> Gate::identify_local(const net::Exchange::Account& peer, const std::string& bearer) {
-  if (owner_ != 0 && peer.uid != owner_) {
+  if (!serves_everybody() && peer.uid != owner_) {
     return fail(ErrorCode::forbidden, "this site serves only " + owner().name,
                 "start your own with `sheaf up`, or have root start one for everybody");
   }

@@ -1,7 +1,7 @@
 // gate.h: says who is calling, and breaks the connections of those who may call no longer.
 //
 // On the Unix socket the kernel names a user, and only the agent's key makes a node. Over TLS a
-// certificate names a member, and the registry says what that member is now.
+// certificate names a member, and the registry says what that member is now. A pilot has a key.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +29,9 @@ class Gate {
   Gate(store::Registry registry, const SiteSettings& settings, std::string site_id,
        std::string agent_key);
 
+  // Gives the pilot that holds a key.
+  std::function<std::optional<NodeId>(std::string_view)> pilot_behind;
+
   // A failure says why the caller is a stranger.
   [[nodiscard]] Result<Caller> identify(const net::Exchange& exchange);
 
@@ -50,6 +53,7 @@ class Gate {
   // Does nothing for the site's own node.
   [[nodiscard]] Result<void> revoke(NodeId node);
 
+  [[nodiscard]] bool serves_everybody() const { return owner_ == 0 || settings_.sudo; }
   [[nodiscard]] store::Registry& registry() { return registry_; }
   [[nodiscard]] Directory& directory() { return directory_; }
   [[nodiscard]] const Account& owner() { return directory_.account(owner_); }

@@ -29,7 +29,8 @@ Result<void> check_for_node(const Invitation& terms) {
   return check_plain_name(terms.owner, "a user's name");
 }
 
-Result<void> check_for_user(const Invitation& terms, const Actor& inviter, const Account& owner) {
+Result<void> check_for_user(const Invitation& terms, const Actor& inviter, Gate& gate) {
+  const Account& owner = gate.owner();
   if (!terms.pool.empty() || !terms.domain.empty() || !terms.owner.empty()) {
     return fail(ErrorCode::usage, "--pool, --domain and --owner are for a node's token");
   }
@@ -44,7 +45,7 @@ Result<void> check_for_user(const Invitation& terms, const Actor& inviter, const
     return fail(ErrorCode::not_found, "this site has no account " + in_quotes(terms.account),
                 "without --account, the user is a guest");
   }
-  if (owner.uid != 0 && *uid != owner.uid) {
+  if (!gate.serves_everybody() && *uid != owner.uid) {
     return fail(ErrorCode::forbidden,
                 fmt::format("this site runs as {}, and can use no other account", owner.name),
                 "invite a guest, or have root start the site");
@@ -68,7 +69,7 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
     return invalid("a token can last from 1 s to " + in_words(kLongestInvitation));
   }
   SHEAF_TRY(terms.kind == MemberKind::node ? check_for_node(terms)
-                                           : check_for_user(terms, call.actor, gate.owner()));
+                                           : check_for_user(terms, call.actor, gate));
   if (!doorway) {
     return fail(ErrorCode::conflict, "no other machine can reach this site yet",
                 "run `sheaf up --listen 0.0.0.0:7400` first");

@@ -23,8 +23,9 @@ std::vector<Route> Nodes::routes() {
 }
 
 Result<void> Nodes::list(const Call& call) {
-  agents_.refresh_readings(
-      [this, call] { call.answer<std::vector<NodeView>>(core::node_views(driver_.state())); });
+  agents_.refresh_readings([this, call] {
+    call.answer<std::vector<NodeView>>(core::node_views(driver_.state(), wall_clock()));
+  });
   return {};
 }
 
@@ -32,7 +33,7 @@ Result<void> Nodes::show(const Call& call) {
   agents_.refresh_readings([this, call] {
     const core::SiteState& state = driver_.state();
     call.answer(core::node_named(state, call.word).map([&](const sched::Host* host) {
-      return core::node_detail(state, *host);
+      return core::node_detail(state, *host, wall_clock());
     }));
   });
   return {};
@@ -51,7 +52,7 @@ Result<void> Nodes::control(NodeAction action, const Call& call) {
   NodeReceipt receipt{.name = host->spec.name, .action = action};
   const NodeOptions options = SHEAF_TRY(call.body<NodeOptions>());
   const core::Reply reply =
-      SHEAF_TRY(driver_.apply(core::ControlNode{call.actor, action, receipt.name, options}));
+      SHEAF_TRY(driver_.apply(core::ControlNode{call.actor, action, call.word, options}));
   receipt.tasks = reply.tasks;
   for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "core/engine_views.h"
 #include "core/explain.h"
 #include "core/policy_views.h"
 #include "model/limits.h"
@@ -33,7 +34,9 @@ std::string plainly(const JobView& view) {
   }
   const bool staging = view.state == State::staging;
   const std::string doing = staging ? "staging " : "running ";
-  if (!view.tasks) return doing + "on " + join(view.nodes, ", ");
+  if (!view.tasks)
+    return doing + "on " + join(view.nodes, ", ") +
+           (view.engine ? ", in engine " + *view.engine : "");
   return doing + counted(staging ? view.tasks->staging : view.tasks->running, "task");
 }
 
@@ -101,8 +104,9 @@ void Queries::with_starts(std::vector<JobView> views,
   const auto waits_its_turn = [this](const JobView& view) {
     const core::SiteState& state = driver_.state();
     if (state.backlog.shape_of(view.id.job) == nullptr) return false;
-    const IndexSet& eligible = state.jobs.at(view.id.job).eligible();
-    return !view.id.task || view.id.task == eligible.front();
+    const core::Job& job = state.jobs.at(view.id.job);
+    if (core::lodged_attempt(state, job, view.id.task) != nullptr) return false;
+    return !view.id.task || view.id.task == job.first_eligible();
   };
   if (std::ranges::none_of(views, waits_its_turn)) return then(std::move(views));
   forecasts_.ask([views = std::move(views), then = std::move(then),
@@ -128,7 +132,11 @@ Result<void> Queries::history(const Call& call) {
       [this, call, is_first = !after](Result<PastJobs> page) {
         if (page && is_first) {
           page->policy = driver_.state().policy();
-          for (const auto& [id, host] : driver_.state().hosts) page->nodes.push_back(host);
+          for (const auto& [id, host] : driver_.state().hosts) {
+            if (host.is(NodeKind::engine) || host.pilot) continue;
+            // A replay has no engines, so it runs their nodes itself.
+            page->nodes.emplace_back(host).enrolment.kind = NodeKind::agent;
+          }
         }
         call.answer(page);
       });
@@ -251,6 +259,8 @@ void Queries::add_reason(JobView& view) const {
     }
   } else if (const core::Job* job = state.find(view.id.job); job && is_waiting(view.state)) {
     Explanation why = core::explain_wait(state, *job, view.id.task, wall_clock());
+    const AttemptRecord* lodged = core::lodged_attempt(state, *job, view.id.task);
+    if (lodged != nullptr) view.engine = lodged->engine;
     view.reason = why.reason;
     view.expected_start_time = why.expected_start_time;
     view.message = std::move(why.message);

@@ -1,17 +1,20 @@
 #include "site/site.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/log.h"
 #include "base/process.h"
+#include "core/pilots.h"
 #include "net/tcp.h"
 #include "net/tls.h"
 #include "site/commands.h"
 #include "site/deliveries.h"
 #include "site/departure.h"
+#include "site/engines.h"
 #include "site/enroller.h"
 #include "site/nodes.h"
 #include "site/policies.h"
@@ -44,13 +47,20 @@ class Site {
         driver_(loop, std::move(parts.store), settings_.node_timeout, std::move(policy),
                 {.prepare = [this](core::Message it) { return agents_.prepare(std::move(it)); },
                  .changed = [this](JobId job) { waiters_.job_changed(job); },
-                 .reset = [this] { agents_.drop_all(); }}),
-        gate_(std::move(parts.registry), settings_, driver_.site_id(), std::move(parts.agent_key)),
+                 .reset =
+                     [this] {
+                       agents_.drop_all();
+                       engines_.start_again();
+                     }}),
+        gate_(std::move(parts.registry), settings_, driver_.site_id(), parts.agent_key),
         storage_(loop, home, settings_),
-        deputies_(loop),
+        deputies_(loop, settings_.sudo),
         staging_(loop, driver_, archive_, storage_, settings_.name),
         deliveries_(driver_, archive_, storage_.depot(), deputies_, settings_.name),
-        agents_(loop, driver_, archive_, settings_.name,
+        engines_({loop, driver_, archive_, deputies_, storage_, staging_,
+                  std::bind_front(&Site::engine_job_ended, this)},
+                 settings_.engines, tenantry(home), std::move(parts.agent_key)),
+        agents_(loop, driver_, engines_, archive_, settings_.name,
                 std::bind_front(&Deliveries::take, &deliveries_)),
         returns_({driver_, archive_, agents_, storage_, staging_, deputies_}, home.database(),
                  settings_.name),
@@ -60,7 +70,14 @@ class Site {
         nodes_(driver_, agents_, gate_),
         policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
-        router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {}
+        router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {
+    gate_.pilot_behind = std::bind_front(&Engines::pilot_behind, &engines_);
+  }
+
+  [[nodiscard]] Result<void> load(bool stopping) {
+    return driver_.load(stopping).and_then([this] { return engines_.start(); });
+  }
+  [[nodiscard]] bool serves_everybody() const { return gate_.serves_everybody(); }
 
   [[nodiscard]] Driver& driver() { return driver_; }
 
@@ -72,6 +89,23 @@ class Site {
   }
 
  private:
+  [[nodiscard]] Tenantry tenantry(const Home& home) const {
+    Tenantry facts{settings_.name, {.uid = geteuid()}, settings_.sudo, home.root};
+    if (settings_.engines.empty()) return facts;
+    facts.owner = Directory::user_of(geteuid());
+    if (doorway_)
+      facts.doorway = {.addresses = doorway_->addresses(),
+                       .authority = doorway_->authority.fingerprint()};
+    return facts;
+  }
+
+  void engine_job_ended(core::AttemptEnded report) {
+    // Its node's id is free for the next pilot.
+    if (const sched::Host* pilot = core::pilot_with(driver_.state(), report.ended.attempt))
+      agents_.drop(pilot->id);
+    deliveries_.take(std::move(report));
+  }
+
   std::vector<Route> routes() {
     std::vector<Route> all{
         {"GET", "/v1/site", {Role::user}, [this](const Call& call) { return describe(call); }},
@@ -117,7 +151,7 @@ class Site {
                  .version = SHEAF_VERSION,
                  .owner = gate_.owner().name,
                  .address = doorway_ ? std::optional(doorway_->addresses().front()) : std::nullopt,
-                 .shared = geteuid() == 0,
+                 .shared = serves_everybody(),
                  .writable = driver_.writable(),
                  .lsf_memory_unit_bytes = settings_.lsf_memory_unit_bytes,
                  .notices = driver_.notices()});
@@ -129,8 +163,14 @@ class Site {
       return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
     const NodeId node = call.node.value_or(kLocalNode);
     if (node != kLocalNode) call.exchange->patience = settings_.node_silence;
-    call.exchange->upgrade([this, node](net::Channel channel) {
-      agents_.admit(node, gate_.enrolment_of(node), std::move(channel));
+    call.exchange->upgrade([this, node, key = call.exchange->request.bearer](net::Channel channel) {
+      const sched::Host* host = driver_.state().find(node);
+      const bool is_pilot =
+          node != kLocalNode && !key.empty() && !gate_.registry().members().contains(raw(node));
+      // It may have ended since it asked.
+      if (is_pilot && engines_.pilot_behind(key) != node) return;
+      agents_.admit(node, is_pilot ? host->enrolment : gate_.enrolment_of(node),
+                    std::move(channel));
     });
     return {};
   }
@@ -144,6 +184,7 @@ class Site {
   Deputies deputies_;
   Staging staging_;
   Deliveries deliveries_;
+  Engines engines_;
   Agents agents_;
   Returns returns_;
   Queries queries_;
@@ -184,9 +225,10 @@ Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, Polic
     log::info("listening on {}", settings.listen);
   }
   Site site(loop, home, std::move(settings), std::move(policy), std::move(parts));
-  SHEAF_TRY(site.driver().load(stopping));
+  SHEAF_TRY(site.load(stopping));
 
-  Fd listener = SHEAF_TRY(listen_unix(home.socket(), geteuid() == 0 ? 0666 : 0600));
+  Fd listener = SHEAF_TRY(listen_unix(home.socket(), site.serves_everybody() ? 0666 : 0600));
+  if (site.serves_everybody() && geteuid() != 0) chmod(home.root.c_str(), 0711);
   const net::HttpServer server(loop, std::move(listener), site.handler());
   std::optional<net::HttpServer> tcp_server;
   if (tls) {

@@ -23,10 +23,13 @@ std::optional<Staging::Arrival> Staging::arrival_of(AttemptId attempt) const {
 }
 
 Result<Assignment> Staging::assignment_for(const Call& call) {
-  const AttemptId id{parse_integer<std::uint64_t>(call.word).value_or(0)};
+  return assignment_for(call.node.value_or(NodeId{}),
+                        AttemptId{parse_integer<std::uint64_t>(call.word).value_or(0)});
+}
+
+Result<Assignment> Staging::assignment_for(NodeId node, AttemptId id) {
   const core::SiteState& state = driver_.state();
-  if (!call.node || !state.accepts_result(*call.node, id) ||
-      !state.attempts.at(id).request.portable) {
+  if (!state.accepts_result(node, id) || !state.attempts.at(id).request.portable) {
     return fail(ErrorCode::conflict, "the site does not expect this attempt of this node");
   }
   return archive_.read([&](store::Reader& reader) -> Result<Assignment> {
@@ -37,19 +40,45 @@ Result<Assignment> Staging::assignment_for(const Call& call) {
 
 Result<void> Staging::give_inputs(const Call& call) {
   const Assignment assignment = SHEAF_TRY(assignment_for(call));
-  const Digest inputs = assignment.invocation.luggage.value_or(Luggage{}).inputs;
-  return storage_.converse(
-      call, assignment.user,
-      [inputs, &known = storage_.catalogues()](net::Channel& channel, Depot::Visit& visit) {
-        return files::serve(channel, visit.blobs(), inputs, known);
-      });
+  return storage_.converse(call, assignment.user, giving(assignment));
 }
 
 Result<void> Staging::take_results(const Call& call) {
   const Assignment assignment = SHEAF_TRY(assignment_for(call));
-  const bool final = !call.parameter("snapshot");
-  const auto take = [this, &loop = loop_, assignment, final](net::Channel& channel,
-                                                             Depot::Visit& visit) -> Result<void> {
+  return storage_.converse(
+      call, assignment.user,
+      taking(assignment, !call.parameter("snapshot"), std::make_shared<Digest>()));
+}
+
+Result<Staging::Transfer> Staging::giver(NodeId engine, AttemptId attempt) {
+  const Assignment assignment = SHEAF_TRY(assignment_for(engine, attempt));
+  return on_a_visit(assignment.user, giving(assignment));
+}
+
+Result<Staging::Transfer> Staging::taker(NodeId engine, AttemptId attempt, bool final,
+                                         std::shared_ptr<Digest> taken) {
+  const Assignment assignment = SHEAF_TRY(assignment_for(engine, attempt));
+  return on_a_visit(assignment.user, taking(assignment, final, std::move(taken)));
+}
+
+Staging::Transfer Staging::on_a_visit(const User& user, Storage::Work work) {
+  return [&depot = storage_.depot(), user, work = std::move(work)](net::Channel& channel) {
+    Depot::Visit visit(depot, user);
+    return work(channel, visit);
+  };
+}
+
+Storage::Work Staging::giving(const Assignment& assignment) {
+  return [inputs = assignment.invocation.luggage.value_or(Luggage{}).inputs,
+          &known = storage_.catalogues()](net::Channel& channel, Depot::Visit& visit) {
+    return files::serve(channel, visit.blobs(), inputs, known);
+  };
+}
+
+Storage::Work Staging::taking(const Assignment& assignment, bool final,
+                              std::shared_ptr<Digest> taken) {
+  return [this, &loop = loop_, assignment, final, taken = std::move(taken)](
+             net::Channel& channel, Depot::Visit& visit) -> Result<void> {
     const auto admit = [&](const Tree& tree, std::int64_t bytes) {
       return files::check_results(assignment.invocation, tree).and_then([&] {
         return visit.reserve(bytes);
@@ -61,10 +90,9 @@ Result<void> Staging::take_results(const Call& call) {
       loop.post([this, id = assignment.attempt, tree, final] { note(id, {tree, final}); });
       return {};
     };
-    SHEAF_TRY(files::receive(channel, visit.blobs(), {.admit = admit, .record = record}));
+    *taken = SHEAF_TRY(files::receive(channel, visit.blobs(), {.admit = admit, .record = record}));
     return {};
   };
-  return storage_.converse(call, assignment.user, take);
 }
 
 void Staging::note(AttemptId attempt, const Arrival& arrival) {

@@ -26,6 +26,12 @@ class Staging {
 
   [[nodiscard]] std::vector<Route> routes();
 
+  // The site's end of one transfer, for any thread. `taken` gets the name of the results.
+  using Transfer = std::function<Result<void>(net::Channel&)>;
+  [[nodiscard]] Result<Transfer> giver(NodeId engine, AttemptId attempt);
+  [[nodiscard]] Result<Transfer> taker(NodeId engine, AttemptId attempt, bool final,
+                                       std::shared_ptr<Digest> taken);
+
   struct Arrival {
     Digest tree;
     bool final = false;  // If not, it is a snapshot of an attempt that carries on.
@@ -35,6 +41,11 @@ class Staging {
 
  private:
   [[nodiscard]] Result<Assignment> assignment_for(const Call& call);
+  [[nodiscard]] Result<Assignment> assignment_for(NodeId node, AttemptId id);
+  [[nodiscard]] Storage::Work giving(const Assignment& assignment);
+  [[nodiscard]] Storage::Work taking(const Assignment& assignment, bool final,
+                                     std::shared_ptr<Digest> taken);
+  [[nodiscard]] Transfer on_a_visit(const User& user, Storage::Work work);
   [[nodiscard]] Result<void> give_inputs(const Call& call);
   [[nodiscard]] Result<void> take_results(const Call& call);
   void note(AttemptId attempt, const Arrival& arrival);

@@ -22,6 +22,8 @@ AttemptView view_of(const AttemptRecord& attempt) {
                    .request = attempt.request,
                    .gpu_ids = attempt.gpu_ids,
                    .start_time = attempt.start_time};
+  if (!attempt.engine.empty()) view.engine = attempt.engine;
+  if (attempt.lodging && !attempt.lodging->id.empty()) view.engine_job = attempt.lodging->id;
   if (const auto& outcome = attempt.outcome) {
     view.end_time = outcome->end_time;
     view.reason = outcome->reason;
@@ -78,6 +80,7 @@ JobView Storyteller::view(const StoredJob& job, std::optional<TaskIndex> task) {
     view.id.task = task;
     view.tasks.reset();
     view.nodes.clear();
+    view.engine.reset();
     view.start_time = view.end_time = std::nullopt;
     set_standing(view, standing_of(job, *task));
     const auto attempts = reader_.attempts(job.record.id, *task);
@@ -85,6 +88,7 @@ JobView Storyteller::view(const StoredJob& job, std::optional<TaskIndex> task) {
     if (!attempts.empty() && !is_waiting(view.state)) {
       const AttemptRecord& latest = attempts.back();
       view.nodes = latest.nodes;
+      if (!latest.engine.empty()) view.engine = latest.engine;
       view.request = latest.request;
       view.start_time = latest.start_time;
       if (latest.outcome) view.end_time = latest.outcome->end_time;

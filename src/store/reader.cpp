@@ -149,7 +149,9 @@ std::vector<AttemptRecord> Reader::attempts(JobId job, TaskIndex task) {
        rows.next();) {
     // One damaged attempt should not hide the rest of the story.
     auto attempt = from_json<AttemptRecord>(rows.get<std::string>());
-    if (attempt) found.push_back(*std::move(attempt));
+    // One that waits in an engine may yet be withdrawn, and is no part of the story until it
+    // starts.
+    if (attempt && !attempt->is_queued()) found.push_back(*std::move(attempt));
   }
   return found;
 }

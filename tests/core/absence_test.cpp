@@ -195,7 +195,7 @@ TEST_F(NodeControl, TheEnrolmentNamesANodeAndAMoveOutlastsIt) {
   EXPECT_THAT(attempt("1").nodes, ElementsAre("lab1"));
   site.crash();
   join(kOther, node_spec(kOther), enrolment, {kFirst});
-  EXPECT_EQ(node_views(site.state).at(1).pool, "physics");
+  EXPECT_EQ(node_views(site.state, {}).at(1).pool, "physics");
 }
 
 TEST_F(NodeControl, RemovalTakesForceWhileJobsRunAndThenLosesThem) {
@@ -211,7 +211,7 @@ TEST_F(NodeControl, RemovalTakesForceWhileJobsRunAndThenLosesThem) {
   EXPECT_EQ(why("2"), "node n2 was removed by root");
   apply(NodeLeft{kOther});
   site.crash();
-  EXPECT_EQ(node_views(site.state).size(), 1U);
+  EXPECT_EQ(node_views(site.state, {}).size(), 1U);
 }
 
 }  // namespace

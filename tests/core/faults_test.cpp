@@ -1,9 +1,10 @@
-// Random users, nodes and crashes against the core and its store. A seed repeats a run exactly:
-// SHEAF_FIRST_SEED and SHEAF_SEEDS choose which run, and how many.
+// Random users, nodes, an engine and crashes against the core and its store. A seed repeats a run
+// exactly: SHEAF_FIRST_SEED and SHEAF_SEEDS choose which run, and how many.
 #include <cstdlib>
 #include <random>
 
 #include "base/text.h"
+#include "core/model_engine.h"
 #include "core/model_node.h"
 
 namespace sheaf::core {
@@ -14,12 +15,15 @@ constexpr unsigned kNodes = 3;
 
 class World {
  public:
-  explicit World(unsigned seed) : random_(seed), has_policy_(seed % 2 == 0) {
+  explicit World(unsigned seed)
+      : random_(seed), has_policy_(seed % 2 == 0), has_engine_(seed % 3 == 0) {
     for (unsigned id = 1; id <= kNodes; ++id)
       ends_.emplace(NodeId{id}, End{ModelNode(NodeId{id}), site_.now});
+    set_engines();
   }
 
   void step() {
+    if (has_engine_ && one_in(3)) return work_engine(any_reason());
     site_.now += 1s * below(20);
     const NodeId id{1U + below(kNodes)};
     ModelNode& node = ends_.at(id).node;
@@ -57,6 +61,7 @@ class World {
         apply(ControlNode{kRoot, NodeAction::resume, node_spec(id).name});
         for (int cpu = 0; cpu < 4; ++cpu) end.node.end_one(random_(), {}, site_.now);
       }
+      for (int turn = 0; has_engine_ && turn < 30; ++turn) work_engine({});
       write();
       write();
     }
@@ -98,6 +103,20 @@ class World {
   void set_policy(Policy policy) {
     site_.policy = std::make_shared<Policy>(std::move(policy));
     apply(SetPolicy{site_.policy});
+  }
+
+  void set_engines() {
+    if (has_engine_) apply(SetEngines{{EngineTerms{{"big"}, EngineKind::slurm, 3}}});
+  }
+
+  void work_engine(std::optional<Reason> fault) {
+    const NodeId id = engine_named(site_.state, "big");
+    if (one_in(4)) {
+      EnginePolled polled{id, engine_report(site_.now + 1min * below(2))};
+      if (fault == Reason::lost) polled.report = fail(ErrorCode::unreachable, "it is down");
+      apply(polled);
+    }
+    for (const Input& news : engine_.advance(id, random_(), fault, site_.now)) apply(news);
   }
 
   // Bob owns the nodes, and Ann is his guest.
@@ -194,7 +213,7 @@ class World {
     const auto before = site_.state.attempts;
     site_.seal();
     for (const auto& [id, was] : before) {
-      if (!was.is_current() || was.orders.stop) continue;
+      if (!was.is_current() || was.orders.stop || was.lodging) continue;
       const End& end = ends_.at(was.lead);
       const bool may = end.link == 0 && site_.now >= end.down_since + site_.state.node_timeout &&
                        !was.paused && (was.request.portable || !was.orders.suspend) &&
@@ -254,6 +273,11 @@ class World {
     writing_.links.resize(landed.messages.size(), sealed_links_);
     for (std::size_t i = 0; i < landed.messages.size(); ++i) {
       const Message& message = landed.messages[i];
+      if (!ends_.contains(message.node)) {
+        if (std::holds_alternative<Recall>(message.body)) ++seen["recalled"];
+        engine_.hear(message);
+        continue;
+      }
       End& end = ends_.at(message.node);
       const bool same_link = end.link != 0 && end.link == writing_.links[i].at(message.node);
       if (same_link) end.node.inbox.push_back(message);
@@ -271,6 +295,8 @@ class World {
     next_ = {};
     site_.crash();
     site_.reload();
+    engine_.lose_liaison();
+    set_engines();
   }
 
   void witness(const Change& change) {
@@ -285,6 +311,7 @@ class World {
       if (attempt->fate == Fate::preempt) ++seen["preempted"];
       if (!attempt->outcome) return;
       results_.insert(attempt->id);
+      if (attempt->lodging) ++seen["in an engine"];
       const bool accepted = !attempt->outcome->results.empty();
       const auto promise = promised_.find(attempt->id);
       const bool reported = promise != promised_.end();
@@ -303,7 +330,8 @@ class World {
       const auto ran_it = [&](const auto& end) {
         return end.second.node.succeeded.contains(task.latest);
       };
-      EXPECT_EQ(std::ranges::count_if(ends_, ran_it), 1) << "job " << raw(job.id());
+      const int in_engine = engine_.succeeded.contains(task.latest) ? 1 : 0;
+      EXPECT_EQ(std::ranges::count_if(ends_, ran_it) + in_engine, 1) << "job " << raw(job.id());
     }
   }
 
@@ -322,7 +350,9 @@ class World {
 
   std::mt19937 random_;
   bool has_policy_;
+  bool has_engine_;
   Site site_;
+  ModelEngine engine_;
   std::map<NodeId, End> ends_;
   int last_link_ = 0;
   Batch next_;
@@ -353,7 +383,8 @@ TEST(Faults, NothingIsLostRepeatedOrLeftWaiting) {
     for (const auto& [rule, times] : world.seen) seen[rule] += times;
   }
   if (setting("SHEAF_SEEDS", 12) < 12) return;
-  for (const char* rule : {"portable", "in place", "kept", "refused", "suspended", "preempted"})
+  for (const char* rule : {"portable", "in place", "kept", "refused", "suspended", "preempted",
+                           "recalled", "in an engine"})
     EXPECT_GT(seen[rule], 0) << rule;
 }
 

@@ -51,7 +51,9 @@ void expect_sound(const SiteState& state, const Job& job, Instant now) {
     EXPECT_FALSE(attempted.contains(attempt.task)) << "a task has two attempts";
     attempted.insert(attempt.task);
   }
-  EXPECT_TRUE(attempted == job.active_among(all));
+  IndexSet under_way = job.active_among(all);
+  under_way.insert(job.queued);
+  EXPECT_TRUE(attempted == under_way);
 }
 
 std::string portrait(const SiteState& state, const Job& job) {
@@ -68,7 +70,7 @@ std::string portrait(const SiteState& state, const Job& job) {
   const sched::Shape* shape = state.backlog.shape_of(job.id());
   std::string text = fmt::format(
       "{}\n{}\njob {}: {} ready of [{}]", to_json(record), to_json(job.terms), raw(job.id()),
-      shape == nullptr ? 0 : shape->ready.at(job.id()).tasks, job.eligible().size());
+      shape == nullptr ? 0 : shape->ready.at(job.id()).tasks, job.eligible_count());
   job.all_tasks().for_each([&](TaskIndex task) {
     text += fmt::format(" {}", raw(job.state_of(task).value_or(State{})));
   });
@@ -91,6 +93,10 @@ void expect_sound(const SiteState& state, Instant now) {
     }
     const TaskRecord& task = state.jobs.at(attempt.job).task_records.at(attempt.task);
     EXPECT_EQ(task.latest, id) << "its result would count although it has a successor";
+    if (attempt.is_queued() && attempt.is_current()) {
+      EXPECT_TRUE(is_waiting(task.standing.state));
+      continue;
+    }
     EXPECT_TRUE(attempt.fate == Fate::missing
                     ? is_waiting(task.standing.state) && !state.hosts.at(attempt.lead).connected
                     : attempt.orders.stop || task.standing.state == state_of(attempt));
@@ -109,11 +115,18 @@ void expect_sound(const SiteState& state, Instant now) {
       }
     }
     granted.gpus = static_cast<int>(cards.size());
+    if (host.is(NodeKind::engine)) continue;  // The engine keeps its own books.
     EXPECT_TRUE(granted == host.allocated());
     EXPECT_TRUE(host.spec.capacity().covers(granted));
     for (const auto& [gpu, permille] : cards) EXPECT_LE(permille, kWholeGpu);
   }
   EXPECT_EQ(state.tenants().size(), state.attempts.size());
+  for (const auto& [node, engine] : state.engines) {
+    const auto waits_here = [node = node](const auto& it) {
+      return it.second.lead == node && it.second.is_queued() && it.second.is_current();
+    };
+    EXPECT_EQ(std::ssize(engine.lodgers), std::ranges::count_if(state.attempts, waits_here));
+  }
 }
 
 std::string portrait(const SiteState& state) {

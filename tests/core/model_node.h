@@ -47,7 +47,8 @@ class ModelNode {
   void read_one() {
     if (inbox.empty()) return;
     std::visit(
-        Overloaded{[](const link::Welcome&) {},
+        Overloaded{[](const link::Welcome&) {}, [](const Recall&) { ADD_FAILURE(); },
+                   [](const NodeRecord&) { ADD_FAILURE(); },
                    [&](const link::WatchReadings&) { outbox.emplace_back(ReadingsChanged{id_}); },
                    [&](const AttemptRecord& attempt) { launch(attempt); },
                    [&](const link::Stored& stored) { held_.erase(stored.attempt); },

@@ -4,6 +4,7 @@
 
 #include "base/enum.h"
 #include "base/overloaded.h"
+#include "core/engine_views.h"
 #include "core/explain.h"
 #include "core/invariants.h"
 
@@ -16,6 +17,8 @@ std::string in_short(const Message& message) {
           [](const link::Welcome&) { return std::string("welcome"); },
           [](const link::WatchReadings& it) { return std::string(it.on ? "watch" : "unwatch"); },
           [](const AttemptRecord& it) { return fmt::format("launch {}", raw(it.id)); },
+          [](const NodeRecord& it) { return "pilot " + it.spec.name; },
+          [](const Recall& it) { return fmt::format("recall {}", raw(it.attempt)); },
           [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
           [](const link::Steer& it) {
             return fmt::format("steer {}{}{}", raw(it.attempt), it.orders.stop ? " stop" : "",
@@ -32,6 +35,23 @@ NodeSpec node_spec(NodeId node) {
           .memory_mib = 1000,
           .gpus = {{"0", "A100"}, {"1", "T4"}},
           .access = {.accounts = true, .root_account = true, .isolation = Isolation::own_uid}};
+}
+
+std::shared_ptr<const EngineReport> engine_report(Instant free_from) {
+  auto report = std::make_shared<EngineReport>();
+  for (const char* name : {"c1", "c2"}) {
+    NodeSpec spec{.name = name, .cpus = 4, .memory_mib = 1000, .access = {true, true}};
+    report->nodes.push_back({std::move(spec)});
+  }
+  report->partitions.push_back({.freed = {{free_from, 8}}});
+  return report;
+}
+
+NodeId engine_named(const SiteState& state, const std::string& name) {
+  for (const auto& [id, engine] : state.engines) {
+    if (engine.terms.name == name) return id;
+  }
+  throw std::runtime_error("there is no engine " + name);
 }
 
 TaskRef task_ref(const std::string& text) { return TaskRef::parse(text).value(); }
@@ -180,7 +200,10 @@ void Scenario::wait(Duration time) {
 }
 
 AttemptRecord Scenario::attempt(const std::string& ref) const {
-  const AttemptRecord* found = site.state.attempt_of(task_ref(ref));
+  const TaskRef task = task_ref(ref);
+  const AttemptRecord* found = site.state.attempt_of(task);
+  const Job* job = site.state.find(task.job);
+  if (found == nullptr && job != nullptr) found = lodged_attempt(site.state, *job, task.task);
   if (found == nullptr) throw std::runtime_error(ref + " is not running");
   return *found;
 }

@@ -25,6 +25,9 @@ inline const Enrolment kLocal{.pool = "default", .domain = "site", .owner = "roo
 
 // 4 CPUs, 1000 MiB and two GPUs.
 [[nodiscard]] NodeSpec node_spec(NodeId node);
+// Two nodes, c1 and c2, each of 4 CPUs and 1000 MiB.
+[[nodiscard]] std::shared_ptr<const EngineReport> engine_report(Instant free_from);
+[[nodiscard]] NodeId engine_named(const SiteState& state, const std::string& name);
 
 // Checks the state's invariants after every input, and that a refused one changed nothing.
 class Site {

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("grid", "harness")
+pytest.register_assert_rewrite("clusters", "grid", "harness")
 
+from clusters import CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
-from harness import BIN, Site  # noqa: E402
+from harness import BIN, Site, until  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
 
 
@@ -105,6 +106,59 @@ def contained(request, fresh):
         pytest.skip("needs the right to make cgroups, as root has")
     assert sampling != cgroups
     return fresh
+
+
+@pytest.fixture(scope="session")
+def clusters():
+    """Gives the cluster of a kind, which is installed and started when it is first asked for."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to start a real Slurm, HTCondor or Grid Engine")
+    folder = public_folder()
+    started = {}
+
+    def cluster(kind):
+        if kind not in started:
+            started[kind] = CLUSTERS[kind](folder / kind)
+        return started[kind]
+
+    yield cluster
+    for one in started.values():
+        one.script("stop")
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def engines(clusters, fresh):
+    """The same, for one test, after which the site must have left nothing in them."""
+    used = []
+
+    def engine(kind):
+        used.append(clusters(kind))
+        return used[-1]
+
+    yield engine
+    try:
+        if (fresh.home / "site.sock").exists():
+            for job in fresh.as_owner().ids():
+                fresh.as_owner().run("cancel", job, status=None)
+            until(lambda: not any(cluster.sheaf_jobs() for cluster in used))
+            until(lambda: not list(fresh.home.glob("spool/*/jobs/*/*")))
+    finally:
+        for log in fresh.home.glob("spool/*/jobs/*/*/log"):
+            print(f"--- {log}\n{log.read_text(errors='replace')}")
+        for cluster in used:
+            print(cluster.state())
+            cluster.clear()
+
+
+@pytest.fixture(params=CLUSTERS)
+def cluster(request, engines):
+    return engines(request.param)
+
+
+@pytest.fixture
+def slurm(engines):
+    return engines("slurm")
 
 
 @pytest.fixture

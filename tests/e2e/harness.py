@@ -109,6 +109,10 @@ class Site:
         other.env = self.env | {"HOME": str(other.work)}
         return other
 
+    def as_owner(self):
+        is_ours = not self.home.exists() or self.home.owner() == ME
+        return self if is_ours else self.as_user(self.home.owner())
+
     def spawn(self, *command, env=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
@@ -275,11 +279,8 @@ class Site:
         for client in self.clients:
             with client:
                 client.kill()
-        owner = self
-        if self.home.exists() and self.home.owner() != ME:
-            owner = self.as_user(self.home.owner())
         try:
-            owner.run("down", "--cancel")
+            self.as_owner().run("down", "--cancel")
             until(lambda: not self.processes())
             assert self.cgroups() == []
             assert list(self.home.glob("scratch/*")) == []

@@ -96,6 +96,36 @@ TEST_F(Config, TheKeysOfAGrid) {
   EXPECT_TRUE(settings->node == node);
 }
 
+TEST_F(Config, EnginesAndTheirQueues) {
+  const auto settings = parse_config(R"(
+    listen = "0.0.0.0:7400"
+    [[engine]]
+    name = "big"
+    kind = "Slurm"
+    account = "grant"
+    pilots = 4
+    pilot_time = "2h"
+    [[engine]]
+    name = "old"
+    kind = "gridengine"
+    [[queue]]
+    name = "long"
+    [queue.engine.big]
+    partition = "week"
+    options = ["--qos", "low"])",
+                                     "f");
+  ASSERT_TRUE(settings) << settings.error().message;
+  const std::vector<EngineSettings>& engines = settings->site.engines;
+  ASSERT_EQ(engines.size(), 2U);
+  EXPECT_EQ(engines[0].account, "grant");
+  const PilotTerms pilots{.most = 4, .time = Seconds{7200}, .longest_task = Seconds{1800}};
+  EXPECT_TRUE(engines[0].pilots == pilots);
+  EXPECT_EQ(engines[1].kind, EngineKind::gridengine);
+  EXPECT_EQ(engines[1].pilots.most, 0);
+  const std::vector<EngineTarget> targets{{"big", "week", "", {"--qos", "low"}}};
+  EXPECT_TRUE(settings->policy.queues.at(0).engines == targets);
+}
+
 TEST_F(Config, AMistakeIsNamedWithItsLine) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"\r\n\r\nnmae = 'a'\r\n", "f:3: unknown key 'nmae'; the nearest known key is 'name'"},
@@ -133,6 +163,19 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
        "f:2: unknown key 'node.software.mount'; the nearest known key is 'node.software.mounts'"},
       {"[[node.software]]\nmounts = ['opt']",
        "f:2: node.software.mounts: 'opt' is not an absolute"},
+      {"[engine]\nname = 'a'", "f:1: engine: expected tables, each headed [[engine]]"},
+      {"[[engine]]\nkind = 'slurm'", "f:1: engine: it needs a name"},
+      {"[[engine]]\nname = 'a'", "f:1: engine: it needs a kind"},
+      {"[[engine]]\nkind = 'moab'", "f:2: engine.kind: expected \"slurm\", \"htcondor\""},
+      {"[[engine]]\npartiton = 'a'",
+       "f:2: unknown key 'engine.partiton'; the nearest known key is 'engine.partition'"},
+      {"[[engine]]\naccount = \"a\\nqueue\"", "f:2: engine.account: it must be one line"},
+      {"[[engine]]\noptions = '--qos low'", "f:2: engine.options: expected a list"},
+      {"[[engine]]\nspool = 'spool'", "f:2: engine.spool: expected an absolute path"},
+      {"[[engine]]\nname = 'a'\nkind = 'htcondor'\npartition = 'p'",
+       "f:1: engine: engine a is HTCondor, which has no partitions"},
+      {"[[engine]]\nname = 'a'\nkind = 'lsf'\npilot_task_time = '31m'",
+       "f:1: engine: pilot_task_time must be no more than half of pilot_time"},
       {"name = 'a'\nname = 'b'", "f:2: "},
       {"\nname = lab", "f:2: "}};
   for (const auto& [text, message] : cases) {

@@ -26,13 +26,16 @@ constexpr Duration kSyncDelay = Seconds(1);
 
 // Signals are blocked, not ignored, so that a child has only its mask to reset. Returns a
 // descriptor that is readable when a child has exited.
-Fd take_over_signals() {
+Fd take_over_signals(bool bound) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGCHLD);
   Fd child_exits(signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!child_exits) throw std::system_error(errno, std::generic_category(), "signalfd");
   for (const int number : {SIGHUP, SIGPIPE, SIGXFSZ}) sigaddset(&blocked, number);
+  for (const int number : kEngineSignals) {
+    if (bound) sigaddset(&blocked, number);
+  }
   sigprocmask(SIG_SETMASK, &blocked, nullptr);
 
   // The C library will not reset the two signals that its own posix_spawn leaves ignored.
@@ -43,6 +46,8 @@ Fd take_over_signals() {
   return child_exits;
 }
 
+}  // namespace
+
 int poll_timeout(Moment until) {
   if (until == kNever) return -1;
   const Duration left = std::chrono::ceil<Duration>(until - Clock::now());
@@ -50,28 +55,35 @@ int poll_timeout(Moment until) {
       std::clamp<Duration::rep>(left.count(), 0, std::numeric_limits<int>::max()));
 }
 
-}  // namespace
-
-Keeper::Keeper(const std::string& journal_path)
+Keeper::Keeper(const std::string& journal_path, bool bound)
     : name_(title_of(std::filesystem::path(journal_path).stem())),
       journal_(journal_path),
       record_{.version = kJournalVersion, .boot = boot_id()},
-      child_exits_(take_over_signals()) {
+      child_exits_(take_over_signals(bound)),
+      bound_(bound) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   umask(0);  // Each file is made with the very mode it needs.
 }
 
-void Keeper::run(const std::optional<Setup>& predecessor) {
+std::optional<Outcome> Keeper::run(const std::optional<Setup>& predecessor) {
   revive(predecessor);
-  while (true) {
+  for (bool forsaken = false;;) {
     if (!link_.connected() && link_.accept()) status_is_due_ = true;
     if (!link_.connected() && !record_.tenancy) break;
+    if (!link_.connected() && bound_) {
+      if (record_.outcome) break;
+      if (workplace_) workplace_->setup.grace = {};
+      if (!std::exchange(forsaken, true)) steer({.stop = true});
+      advance_passage();
+      if (record_.outcome) break;
+    }
     tell();
     wait_and_react();
   }
   porter_.reset();
   workplace_.reset();
   journal_.remove();
+  return record_.outcome;
 }
 
 void Keeper::revive(const std::optional<Setup>& predecessor) {

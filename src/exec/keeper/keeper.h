@@ -1,6 +1,8 @@
 // keeper.h: the keeper's loop: obeys the agent, drives the attempt, and keeps the journal in step.
 #pragma once
 
+#include <array>
+#include <csignal>
 #include <optional>
 #include <string>
 
@@ -12,12 +14,20 @@
 
 namespace sheaf::keeper {
 
+// What engines send before they kill a job. The last two are only warnings.
+inline constexpr std::array kEngineSignals{SIGTERM, SIGINT, SIGXCPU, SIGUSR1, SIGUSR2};
+
+[[nodiscard]] int poll_timeout(Moment until);
+
 class Keeper {
  public:
-  explicit Keeper(const std::string& journal_path);
+  // A `bound` one has a steward for its agent, which nobody replaces. It bears the signals that an
+  // engine sends to all of a job's processes, and kills its attempt if the steward dies.
+  explicit Keeper(const std::string& journal_path, bool bound = false);
 
   // Returns when it holds no attempt and has no agent.
-  void run(const std::optional<Setup>& predecessor);
+  // A bound one then gives the outcome that it could not hand over, if there is one.
+  std::optional<Outcome> run(const std::optional<Setup>& predecessor);
 
  private:
   void revive(const std::optional<Setup>& predecessor);
@@ -46,6 +56,7 @@ class Keeper {
   std::optional<Passage> passage_;
   std::optional<Bracket> bracket_;
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
+  bool bound_;
   bool began_ = false;
   bool stopped_ = false;
   bool status_is_due_ = false;

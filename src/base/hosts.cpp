@@ -1,0 +1,75 @@
+#include "base/hosts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+
+namespace sheaf {
+namespace {
+
+constexpr std::size_t kMostHosts = 10'000;
+constexpr std::size_t kLongestName = 255;
+
+// Each of `stems` followed by each number of "01-03,7".
+Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
+                                          std::string_view ranges) {
+  std::vector<std::string> hosts;
+  for (const std::string_view range : split(ranges, ',')) {
+    const auto ends = split(range, '-');
+    const auto first = parse_integer<std::uint32_t>(ends.front());
+    const auto last = parse_integer<std::uint32_t>(ends.back());
+    if (!first || !last || *first > *last || ends.size() > 2) {
+      return invalid(fmt::format("{} is not a range of nodes", in_quotes(range)),
+                     "write it like c[01-04,9]");
+    }
+    for (std::uint64_t number = *first; number <= *last && hosts.size() <= kMostHosts; ++number) {
+      for (const std::string& stem : stems) {
+        hosts.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
+      }
+    }
+  }
+  return hosts;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> parse_hosts(std::string_view text) {
+  if (text.find('/') != std::string_view::npos) {
+    return invalid("a file of node names is not supported", "list the nodes, like c[01-04,9]");
+  }
+  std::vector<std::string> hosts;
+  std::vector<std::string> stems{""};
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const char c = at < text.size() ? text[at] : ',';
+    if (c == ',' || c == ' ') {
+      if (!stems.front().empty()) hosts.insert(hosts.end(), stems.begin(), stems.end());
+      stems = {""};
+    } else if (c == '[') {
+      const std::size_t end = text.find(']', at);
+      if (end == std::string_view::npos) return invalid(in_quotes(text) + " lacks a ]");
+      auto longer = SHEAF_TRY(numbered(stems, text.substr(at + 1, end - at - 1)));
+      stems = std::move(longer);
+      at = end;
+    } else {
+      for (std::string& stem : stems) stem += c;
+    }
+    if (std::max(hosts.size(), stems.size()) > kMostHosts) {
+      return invalid(fmt::format("the list has more than the limit of {} nodes", kMostHosts));
+    }
+  }
+  return hosts;
+}
+
+bool is_host_name(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.' ||
+           c == '@';
+  };
+  return !text.empty() && text.size() <= kLongestName && text.front() != '.' &&
+         std::ranges::all_of(text, is_plain);
+}
+
+}  // namespace sheaf

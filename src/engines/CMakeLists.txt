@@ -1,0 +1,1 @@
+sheaf_library(engines sheaf_exec sheaf_files sheaf_formats sheaf_sched)

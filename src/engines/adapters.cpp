@@ -1,0 +1,78 @@
+#include "engines/adapters.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "base/text.h"
+#include "formats/config.h"
+#include "model/limits.h"
+
+namespace sheaf::engines {
+
+std::unique_ptr<Engine> make_engine(EngineKind kind, Commands& commands) {
+  switch (kind) {
+    case EngineKind::htcondor:
+      return make_htcondor(commands);
+    case EngineKind::gridengine:
+      return make_gridengine(commands);
+    case EngineKind::pbs:
+      return make_pbs(commands);
+    case EngineKind::lsf:
+      return make_lsf(commands);
+    case EngineKind::slurm:
+      break;
+  }
+  return make_slurm(commands);
+}
+
+std::string script_of(const Ticket& ticket) { return "#!/bin/sh\n" + ticket.command + "\n"; }
+
+void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
+
+std::optional<Seconds> clock_time_in(std::string_view text) {
+  const std::vector<std::string_view> halves = split(trim(text), '-');
+  const std::vector<std::string_view> parts = split(halves.back(), ':');
+  const auto days = halves.size() == 1 ? 0 : parse_integer<std::uint16_t>(halves.front());
+  if (!days || halves.size() > 2 || parts.size() > 3) return std::nullopt;
+  Seconds time{};
+  for (const std::string_view part : parts) {
+    const auto number = parse_integer<std::uint32_t>(part);
+    if (!number) return std::nullopt;
+    time = 60 * time + Seconds{*number};
+  }
+  return std::min<Seconds>(time + std::chrono::days{*days}, kMaxTime);
+}
+
+std::string as_clock_time(Seconds time) {
+  const auto seconds = time.count();
+  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::string in_utc(Instant time, const char* format) {
+  const std::time_t seconds = std::chrono::ceil<Seconds>(time.time_since_epoch()).count();
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
+int count_in(std::string_view text) {
+  return static_cast<int>(
+      std::clamp<std::int64_t>(parse_integer<std::int64_t>(trim(text)).value_or(0), 0, kMaxCount));
+}
+
+std::vector<Gpu> gpus_of(int count, const std::string& model) {
+  std::vector<Gpu> gpus(static_cast<std::size_t>(std::clamp(count, 0, kMostGpus)));
+  for (std::size_t at = 0; at < gpus.size(); ++at) gpus[at] = {std::to_string(at), model};
+  return gpus;
+}
+
+tl::unexpected<Error> unreadable(std::string_view command, std::string_view output) {
+  return fail(ErrorCode::unreachable,
+              fmt::format("{} printed {}, which makes no sense", command, in_quotes(trim(output))));
+}
+
+}  // namespace sheaf::engines

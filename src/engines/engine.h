@@ -1,0 +1,134 @@
+// engine.h: all that Sheaf asks of a batch system. An adapter answers through the system's public
+// commands, keeps no state, and may block.
+//
+// An error is `unreachable` if asking again later may help: the engine is down, slow or full. Any
+// other is its refusal, in its own words. After a failed submit the job may exist all the same.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engines/commands.h"
+#include "exec/spool.h"
+#include "model/engine.h"
+
+namespace sheaf::engines {
+
+inline constexpr std::string_view kTagStart = "sheaf-";
+
+// A job to submit. None of it is a user's text.
+struct Ticket {
+  std::string tag;      // Its name in the engine: kTagStart, then letters, digits, - and _.
+  std::string command;  // One line for /bin/sh, which needs no directory, input or output.
+  Request request;      // Only its amounts, `time`, `exclusive` and `all_memory` are set.
+  Resources each;       // On each node, with `exclusive` and `all_memory` worked out. 0 if unasked.
+  std::string gpu_model;  // As the inventory names it. Empty for any.
+  EngineTarget target;
+  // Both empty if any node will do. Otherwise they divide the partition's nodes between them.
+  std::vector<std::string> only;
+  std::vector<std::string> never;
+};
+BOOST_DESCRIBE_STRUCT(Ticket, (), (tag, command, request, each, gpu_model, target, only, never))
+
+// An engine may give an id out again, so act by tag wherever it can. The id may be empty.
+struct Handle {
+  std::string id;
+  std::string tag;
+};
+BOOST_DESCRIBE_STRUCT(Handle, (), (id, tag))
+
+enum class Phase : std::uint8_t {
+  waiting,  // For its turn.
+  held,     // For something else: a person, a limit, another job.
+  running,
+  suspended,
+  broken,  // The engine has given up on it, but keeps it until it is cancelled.
+  ended,
+};
+
+enum class Ending : std::uint8_t {
+  other,  // It exited or failed.
+  removed,
+  time_limit,
+  out_of_memory,
+  evicted,  // Through no fault of its own, as when its node fails.
+};
+
+struct Job {
+  std::string id;
+  std::string name;
+  std::string owner;
+  Phase phase = Phase::waiting;
+  Ending ending = Ending::other;
+  std::string reason;      // Why it waits or has ended, in the engine's words.
+  std::string partition;   // Empty if it may get any. May be several, with commas.
+  std::int64_t cpus = 1;   // Over all its nodes.
+  std::int64_t tasks = 1;  // For the waiting part of an array.
+  std::optional<Seconds> limit;
+  std::optional<Instant> start;    // When it began, or when the engine expects it to.
+  std::vector<std::string> nodes;  // As the inventory names them.
+};
+
+struct Node {
+  std::string name;
+  Resources has;   // Without `gpus`. Scratch space is kUncounted if the engine does not count it.
+  Resources used;  // What the engine has given out.
+  std::vector<Gpu> gpus;
+  std::vector<std::string> features;
+  std::vector<std::string> partitions;
+  std::string fault;  // Why it starts nothing.
+};
+
+inline constexpr std::int64_t kUncounted = std::int64_t{1} << 30;
+
+struct Inventory {
+  std::vector<Node> nodes;
+  std::vector<Partition> partitions;  // Without `freed`.
+};
+
+struct Reservation {
+  std::string name;  // As a tag.
+  std::string user;
+  std::string partition;
+  int nodes = 1;
+  int cpus_per_node = 1;
+  Instant start{};
+  Seconds length{};
+};
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Gives the engine's id. The engine must never run the job a second time by itself.
+  [[nodiscard]] virtual Result<std::string> submit(const Ticket& ticket) = 0;
+  // When it would start. Empty if the engine cannot say.
+  [[nodiscard]] virtual Result<std::optional<Instant>> estimate(const Ticket& /*ticket*/) {
+    return std::nullopt;
+  }
+  // Everybody's jobs, the next to start first. Nothing is left out: what is missing has gone.
+  [[nodiscard]] virtual Result<std::vector<Job>> poll() = 0;
+  // Whatever it remembers of jobs that poll() no longer shows.
+  [[nodiscard]] virtual std::vector<Job> aftermath(const std::vector<Handle>& jobs) = 0;
+  [[nodiscard]] virtual Result<Inventory> inventory() = 0;
+
+  [[nodiscard]] virtual Result<void> cancel(const Handle& job) = 0;
+  [[nodiscard]] virtual Result<void> suspend(const Handle& job) = 0;
+  [[nodiscard]] virtual Result<void> resume(const Handle& job) = 0;
+
+  // Gives the engine's id, once it has granted all of it.
+  [[nodiscard]] virtual Result<std::string> reserve(const Reservation& /*wanted*/) {
+    return invalid("this kind of engine makes no reservations");
+  }
+  [[nodiscard]] virtual Result<void> release(const std::string& /*reservation*/) { return {}; }
+
+  // How a job finds out, on its node, what it has been given.
+  [[nodiscard]] virtual spool::Allocation allocation() const = 0;
+};
+
+// `commands` must outlast the engine.
+[[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind, Commands& commands);
+
+}  // namespace sheaf::engines

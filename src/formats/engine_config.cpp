@@ -1,0 +1,122 @@
+#include "formats/engine_config.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/limits.h"
+#include "model/trust.h"
+
+namespace sheaf {
+namespace {
+
+using namespace keys;
+
+// Some engines read these from a file of lines.
+Result<std::string> one_line(std::string text) {
+  if (printable(text) != text) return invalid("it must be one line of plain text");
+  return text;
+}
+
+Result<std::string> line_in(const toml::node& value) { return text_in(value).and_then(one_line); }
+
+Result<std::vector<std::string>> options_in(const toml::node& value) {
+  auto options = texts_in(value);
+  if (!options) options.error().hint = R"(give each word by itself: ["--qos", "low"])";
+  return options;
+}
+
+Result<std::string> engine_name_in(const toml::node& value) {
+  std::string name = SHEAF_TRY(text_in(value));
+  SHEAF_TRY(check_plain_name(name, "an engine's name"));
+  return name;
+}
+
+Result<std::string> spool_in(const toml::node& value) {
+  std::string path = SHEAF_TRY(line_in(value));
+  if (!path.starts_with('/')) return invalid("expected an absolute path");
+  return path;
+}
+
+Result<void> check_target(const EngineTarget& target, EngineKind kind) {
+  if (kind != EngineKind::htcondor || target.partition.empty()) return {};
+  return invalid(fmt::format("engine {} is HTCondor, which has no partitions", target.name),
+                 "choose its machines with a queue's `requirements`");
+}
+
+}  // namespace
+
+Result<void> read_engine(const toml::node& table, const Place& place, EngineSettings& engine,
+                         std::vector<Key> more) {
+  std::optional<EngineKind> kind;
+  std::optional<Seconds> longest_task;
+  PilotTerms& pilots = engine.pilots;
+  const auto from = [](int least) {
+    return [least](const toml::node& value) { return count_in(value, least, kMaxCount); };
+  };
+  more.insert(
+      more.end(),
+      {key("engine.name", engine.name, engine_name_in),
+       key("engine.kind", kind,
+           one_of<EngineKind>(R"("slurm", "htcondor", "gridengine", "pbs" or "lsf")")),
+       key("engine.partition", engine.partition, line_in),
+       key("engine.account", engine.account, line_in),
+       key("engine.options", engine.options, options_in),
+       key("engine.spool", engine.spool, spool_in), key("engine.user", engine.user, line_in),
+       key("engine.max_queued", engine.max_queued, from(1)),
+       key("engine.poll", engine.poll, period_in), key("engine.timeout", engine.timeout, period_in),
+       key("engine.silence", engine.silence, period_in),
+       key("engine.kill_grace", engine.kill_grace, seconds_in),
+       key("engine.network", engine.network, one_of<Network>(R"("none", "staging" or "all")")),
+       key("engine.unconfined", engine.unconfined, flag_in),
+       key("engine.pilots", pilots.most, from(0)), key("engine.pilot_cpus", pilots.cpus, from(1)),
+       key("engine.pilot_time", pilots.time, period_in),
+       key("engine.pilot_idle", pilots.idle, period_in),
+       key("engine.pilot_task_time", longest_task, period_in)});
+  SHEAF_TRY(read_table(table, place, more));
+  if (engine.name.empty()) return place.refuse("it needs a name");
+  if (!kind) return place.refuse(R"(it needs a kind, such as kind = "slurm")");
+  engine.kind = *kind;
+  // A keeper shows that it lives every ten seconds.
+  if (engine.silence < Seconds{15}) return place.refuse("silence must be at least 15 s");
+  if (pilots.time < std::chrono::minutes{1})
+    return place.refuse("pilot_time must be at least 1 min");
+  if (longest_task > pilots.time / 2) {
+    return place.refuse("pilot_task_time must be no more than half of pilot_time");
+  }
+  pilots.longest_task = longest_task.value_or(pilots.time / 4);
+  return check_target(engine, engine.kind).map_error(std::bind_front(&Place::blame, &place));
+}
+
+Result<void> read_targets(const toml::node& value, const Place& place,
+                          std::vector<EngineTarget>& targets) {
+  const toml::table* table = value.as_table();
+  if (table == nullptr) return place.refuse("expected tables headed [queue.engine.NAME]");
+  for (const auto& [word, inner] : *table) {
+    EngineTarget& target = targets.emplace_back(EngineTarget{std::string(word.str())});
+    const Place here = place.of(word);
+    const std::array names{here.key + ".partition", here.key + ".account", here.key + ".options"};
+    SHEAF_TRY(read_table(
+        inner, here,
+        {key(names[0], target.partition, line_in), key(names[1], target.account, line_in),
+         key(names[2], target.options, options_in)}));
+  }
+  return {};
+}
+
+Result<void> check_engines(const Settings& settings) {
+  const std::vector<EngineSettings>& engines = settings.site.engines;
+  for (const Queue& queue : settings.policy.queues) {
+    for (const EngineTarget& target : queue.engines) {
+      const EngineSettings* engine = find_named(engines, target.name);
+      if (engine == nullptr) {
+        return invalid(
+            fmt::format("queue {} names the unknown engine {}", queue.name, in_quotes(target.name)),
+            "declare it under [[engine]]");
+      }
+      SHEAF_TRY(check_target(target, engine->kind));
+    }
+  }
+  return {};
+}
+
+}  // namespace sheaf

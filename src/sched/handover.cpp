@@ -1,0 +1,72 @@
+#include "sched/handover.h"
+
+#include <algorithm>
+
+#include "sched/urgency.h"
+
+namespace sheaf::sched {
+
+std::optional<Offer> Handover::choose(const Line& line) {
+  for (const Placement& it : std::span(decisions_.placements).subspan(placements_counted_)) {
+    ++placed_[board_.backlog.shape_of(it.job)];
+  }
+  placements_counted_ = decisions_.placements.size();
+
+  Shape& shape = *line.shape;
+  const Profile& job = *line.profile;
+  const std::int64_t tasks = shape.tasks - placed_[&shape];
+  const Duration length = length_of(line);
+  std::vector<Offer>& offers = shape.offers = offers_.ask(job, shape.prospects);
+
+  // Choosing on old news could cost the job far more than this wait.
+  bool awaits_news = false;
+  for (const Offer& offer : offers) {
+    const Host& own = board_.hosts.at(offer.engine);
+    const Instant deadline = board_.engines.at(offer.engine).asked_time + kNewsPatience;
+    if (offer.hitch != Offer::Hitch::unheard) continue;
+    if (own.watch == Watch::asked && deadline <= now_) continue;
+    if (own.watch == Watch::asked) decisions_.wake_by(deadline);
+    awaits_news = true;
+  }
+  if (awaits_news || offers.empty() || offers.front().hitch != Offer::Hitch::none) {
+    return std::nullopt;
+  }
+
+  Offer& best = offers.front();
+  rival_ = offers_.at_home(job, shape.prospects, tasks, length);
+  // An engine that looks unfit gets only a job that has no other hope, to refuse in its own words.
+  const auto is_hope = [](const Offer& it) {
+    return it.start < kNoEnd || it.hitch != Offer::Hitch::none;
+  };
+  const bool is_hopeless =
+      shape.prospects.candidates.empty() && std::ranges::none_of(offers, is_hope);
+  const bool is_best = best.start < rival_.value_or(kNoEnd) || is_hopeless;
+  if (is_best && call_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots)) {
+    best.hitch = Offer::Hitch::pilots;
+  } else if (is_best) {
+    if (offers.size() > 1 && offers[1].hitch == Offer::Hitch::none && offers[1].start < kNoEnd) {
+      rival_ = std::min(offers[1].start, rival_.value_or(kNoEnd));
+    }
+    return best;
+  }
+  offers_.leave_at_home(job, shape.prospects, tasks, length);
+  return std::nullopt;
+}
+
+Duration Handover::length_of(const Line& line) const {
+  return predicted(line, board_.person_of(line.party_id).habits, now_);
+}
+
+void Handover::lodge(const Line& line, const Offer& offer, AttemptId attempt) {
+  offers_.book(offer, *line.profile, length_of(line));
+  Engine& engine = board_.engines.at(offer.engine);
+  engine.lodgers[attempt] = {.job = line.job->first,
+                             .profile = *line.profile,
+                             .since = now_,
+                             .at_once = offer.start <= now_ + engine.latency,
+                             .rival = rival_};
+  // What was kept for it here may now go to others.
+  if (!line.booked.empty()) decisions_.wake_by(now_);
+}
+
+}  // namespace sheaf::sched

@@ -1,0 +1,92 @@
+#include "sched/pilots.h"
+
+#include <algorithm>
+
+#include "sched/offers.h"
+
+namespace sheaf::sched {
+namespace {
+
+// Fewer are not worth a pilot's wait in the engine's queue, and its idle time at the end.
+constexpr std::int64_t kManyTasks = 16;
+constexpr std::int64_t kTasksForEachSlot = 4;
+// A pilot is larger than a task, so tasks may find gaps where it finds none.
+constexpr Seconds kLongestWaitForPilots{60};
+
+// As large as the administrator asks, or else as every node of the partition can hold.
+std::optional<Request> pilot_for(const Books& books, const Engine& engine, const Profile& job,
+                                 const Prospects& prospects) {
+  const Request& task = job.request;
+  const PilotTerms& terms = engine.terms.pilots;
+  const Queue* queue = find_named(books.policy().queues, job.queue);
+  const std::string name = engine.target_for(queue).partition;
+  std::int64_t least = std::numeric_limits<int>::max();
+  std::int64_t most = 0;
+  for (const Candidate& candidate : prospects.in_engines) {
+    const Host& node = books.hosts.at(candidate.node);
+    if (node.enrolment.engine != engine.terms.name || !is_in(node, engine, name)) continue;
+    std::int64_t slots = node.spec.cpus / task.cpus();
+    if (task.memory_mib > 0) slots = std::min(slots, node.spec.memory_mib / *task.memory_mib);
+    least = std::min(least, slots);
+    most = std::max(most, slots);
+  }
+  const std::int64_t slots = std::min(most, terms.cpus ? *terms.cpus / task.cpus() : least);
+  const Partition* partition = find_named(engine.partitions, name);
+  const Seconds time = std::min(
+      terms.time, partition != nullptr ? partition->max_time.value_or(terms.time) : terms.time);
+  if (slots == 0 || task.time > time / 2) return std::nullopt;
+
+  Request request{.cpus_per_rank = static_cast<int>(slots) * task.cpus(), .time = time};
+  if (task.memory_mib) request.memory_mib = slots * *task.memory_mib;
+  return request;
+}
+
+}  // namespace
+
+bool suits_pilots(const Profile& job) {
+  const Request& request = job.request;
+  const bool is_choosy = !request.requirements.empty() || !request.on_nodes.empty() ||
+                         !request.not_on_nodes.empty() || request.tmp_mib || request.gpus > 0;
+  return job.requeue && request.time && request.ranks == 1 && !request.exclusive &&
+         !request.all_memory && !is_choosy;
+}
+
+bool serves(const Pilot& pilot, const Profile& job) {
+  return pilot.uid == job.uid && pilot.user == job.user && same_name(pilot.queue, job.queue) &&
+         suits_pilots(job);
+}
+
+bool call_pilots(const Books& books, const Offer& offer, const Profile& job,
+                 const Prospects& prospects, std::int64_t tasks, Instant now,
+                 std::vector<PilotOrder>& orders) {
+  const Engine& engine = books.engines.at(offer.engine);
+  const PilotTerms& terms = engine.terms.pilots;
+  if (terms.most == 0 || !suits_pilots(job) || job.request.time > terms.longest_task) return false;
+
+  std::int64_t own = 0;
+  bool in_sight = false;
+  for (const Candidate& candidate : prospects.candidates) {
+    const Host& host = books.hosts.at(candidate.node);
+    if (!host.pilot || host.enrolment.engine != engine.terms.name) continue;
+    if (!host.lasts_for(job.request, now)) continue;
+    ++own;
+    in_sight = in_sight || host.usable() || now < host.down_since + kLongestWaitForPilots;
+  }
+  const bool may_call =
+      tasks >= kManyTasks && offer.start < kNoEnd && now >= engine.pilots_barred_until;
+  const auto request = may_call ? pilot_for(books, engine, job, prospects) : std::nullopt;
+  if (!request) return in_sight;
+
+  std::int64_t all = std::ranges::count(orders, offer.engine, &PilotOrder::engine);
+  for (const auto& [id, host] : books.hosts) {
+    if (host.pilot && host.enrolment.engine == engine.terms.name) ++all;
+  }
+  const std::int64_t worth = request->cpus() / job.request.cpus() * kTasksForEachSlot;
+  for (; own * worth < tasks && all < terms.most; ++own, ++all) {
+    orders.push_back({offer.engine, job, *request});
+    in_sight = true;
+  }
+  return in_sight;
+}
+
+}  // namespace sheaf::sched

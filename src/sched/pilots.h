@@ -1,0 +1,27 @@
+// pilots.h: how many pilots a shape's tasks call for.
+#pragma once
+
+#include <optional>
+
+#include "sched/board.h"
+
+namespace sheaf::sched {
+
+struct PilotOrder {
+  NodeId engine{};
+  Profile job;
+  Request request;  // The pilot's own.
+};
+
+// Whether tasks of this kind may run under a pilot at all.
+[[nodiscard]] bool suits_pilots(const Profile& job);
+// Whether this is one of the pilots that may run them.
+[[nodiscard]] bool serves(const Pilot& pilot, const Profile& job);
+
+// Adds to `orders` the pilots that the engine should have besides those that it has. Says whether
+// the tasks are to wait for pilots, rather than go to the engine one by one.
+[[nodiscard]] bool call_pilots(const Books& books, const Offer& offer, const Profile& job,
+                               const Prospects& prospects, std::int64_t tasks, Instant now,
+                               std::vector<PilotOrder>& orders);
+
+}  // namespace sheaf::sched

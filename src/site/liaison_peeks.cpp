@@ -1,0 +1,47 @@
+// What a liaison shows of an attempt that is still running.
+#include "site/liaison.h"
+
+namespace sheaf::site {
+
+std::optional<Usage> Liaison::usage_of(AttemptId attempt) const {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end() || !found->second.state.has_started()) return std::nullopt;
+  return found->second.state.report().usage;
+}
+
+void Liaison::ask_log(AttemptId attempt, const link::AskLog& ask,
+                      std::function<void(link::LogPiece)> then) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end()) return then({});
+  const spool::Folder folder(folder_of(found->second));
+  const files::LogQuestion question{folder.job_log(ask.error_stream), ask.offset, Instant{}};
+  the_.deputies.run(
+      found->second.accounts.runner, "logs",
+      [question](Deputy& deputy) { return deputy.read_log(question); },
+      [then = std::move(then)](const Result<LogSlice>& slice) {
+        slice ? then({0, slice->bytes, slice->size_bytes}) : then({.error = slice.error()});
+      });
+}
+
+void Liaison::ask_results(AttemptId attempt, std::function<void(link::ResultsSoFar)> then) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end() || !found->second.state.report().began) return then({});
+  Entry& entry = found->second;
+  if (entry.peekers.empty()) entry.state.ask_for_snapshot();
+  entry.peekers.push_back(std::move(then));
+  advance(attempt);
+}
+
+void Liaison::answer_peekers(AttemptId id, Entry& entry) {
+  const spool::Report& report = entry.state.report();
+  if (entry.peekers.empty() || report.snapshot != entry.state.steering().snapshot) return;
+  const auto answer = [peekers = std::exchange(entry.peekers, {})](const Result<Digest>& results) {
+    for (const auto& then : peekers) {
+      results ? then({.results = *results}) : then({.error = results.error()});
+    }
+  };
+  if (report.peek.reason) return answer(fail(ErrorCode::conflict, report.peek.message));
+  collect(id, entry, report.peek.results, false, answer);
+}
+
+}  // namespace sheaf::site

@@ -1,0 +1,66 @@
+// What no command of Sheaf's shows yet. tests/e2e starts an engine, and runs these beside it.
+#include <gmock/gmock.h>
+
+#include "base/process.h"
+#include "engines/engine.h"
+
+namespace sheaf::engines {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Real : public testing::Test {
+ protected:
+  void SetUp() override {
+    const std::string name = environment_variable("SHEAF_TEST_ENGINE");
+    if (name.empty()) GTEST_SKIP() << "tests/e2e runs this, with an engine";
+    kind = name == "slurm"      ? EngineKind::slurm
+           : name == "htcondor" ? EngineKind::htcondor
+                                : EngineKind::gridengine;
+    engine = make_engine(kind, commands);
+  }
+
+  RealCommands commands{own_environment(), 1min};
+  EngineKind kind{};
+  std::unique_ptr<Engine> engine;
+};
+
+TEST_F(Real, AnEstimateSubmitsNothing) {
+  const Ticket ticket{.tag = "sheaf-estimate", .command = "true", .each = {.cpus = 1}};
+  const Instant before = commands.now();
+  const std::optional<Instant> start = engine->estimate(ticket).value();
+  EXPECT_EQ(start.has_value(), kind == EngineKind::slurm);
+  EXPECT_GE(start.value_or(before), before - 1s);
+  EXPECT_LE(start.value_or(before), commands.now() + 1min);
+  EXPECT_THAT(engine->poll().value(),
+              testing::Not(testing::Contains(testing::Field(&Job::name, ticket.tag))));
+}
+
+TEST_F(Real, AReservationIsWholeOrRefused) {
+  const Inventory inventory = engine->inventory().value();
+  Reservation wanted{.name = "sheaf-first",
+                     .user = "root",
+                     .nodes = static_cast<int>(inventory.nodes.size()),
+                     .cpus_per_node = inventory.nodes.at(0).has.cpus,
+                     .start = commands.now() + 24h,
+                     .length = 1h};
+  const Result<std::string> first = engine->reserve(wanted);
+  if (kind == EngineKind::htcondor) {
+    ASSERT_FALSE(first);
+    EXPECT_EQ(first.error().code, ErrorCode::invalid);
+    return;
+  }
+  ASSERT_TRUE(first) << first.error().message;
+  wanted.name = "sheaf-second";
+  EXPECT_FALSE(engine->reserve(wanted)) << "the first has every node";
+  ASSERT_TRUE(engine->release(*first));
+  const Result<std::string> second = engine->reserve(wanted);
+  ASSERT_TRUE(second) << second.error().message;
+  EXPECT_TRUE(engine->release(*second));
+
+  ++wanted.nodes;
+  EXPECT_FALSE(engine->reserve(wanted));
+}
+
+}  // namespace
+}  // namespace sheaf::engines
