@@ -43,7 +43,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", type=names_from(MEASURES), default=list(MEASURES), help=",".join(MEASURES))
     add("--systems", type=names_from(SYSTEMS), default=list(SYSTEMS), help=",".join(SYSTEMS))
     add("--tasks", type=positive, default=Settings.tasks, help="the size of the array")
-    add("--repeats", type=positive, default=Settings.repeats, help="turns for array and staging")
+    add(
+        "--repeats",
+        type=positive,
+        default=Settings.repeats,
+        help="turns for array, pilots, staging",
+    )
     add("--samples", type=positive, default=Settings.samples, help="jobs for start and submit")
     add("--traces", default=Settings.traces, help="a folder of *.swf and *.swf.gz to replay")
     return parser.parse_args()

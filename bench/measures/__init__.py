@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench.figure import Figure
-from bench.measures import array, idle, staging, start, submit, traces
+from bench.measures import array, idle, pilots, staging, start, submit, traces
 from bench.settings import Settings
 from bench.systems.system import System
 
@@ -12,6 +12,7 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "start": start.measure,
     "submit": submit.measure,
     "idle": idle.measure,
+    "pilots": pilots.measure,
     "staging": staging.measure,
     "traces": traces.measure,
 }

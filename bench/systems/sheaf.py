@@ -18,6 +18,7 @@ class Sheaf(System):
 
     def __init__(self, folder: Path, programs: Path) -> None:
         super().__init__(folder)
+        self.programs = programs
         self._client = programs / "sheaf"
         self._home = folder / "site"
         self.environment["SHEAF_HOME"] = str(self._home)
