@@ -60,21 +60,23 @@ void drain_pilots(Turn& turn, const NodeRecord& engine) {
 }
 
 void remove(Turn& turn, const sched::Host& host, const ControlNode& input) {
-  const NodeRecord record = host;
+  const NodeId id = host.id;
+  const std::string name = host.spec.name;
+  const bool is_engine = host.is(NodeKind::engine);
   for (const AttemptId attempt : host.attempts()) {
-    if (AttemptRecord& wide = turn.state.attempts.at(attempt); wide.lead != record.id) {
-      withdraw_node(turn, wide, record.id, input.actor);
+    if (AttemptRecord& wide = turn.state.attempts.at(attempt); wide.lead != id) {
+      withdraw_node(turn, wide, id, input.actor);
       continue;
     }
-    turn.send({record.id, link::Steer{.attempt = attempt, .orders = {.stop = true}}});
+    turn.send({id, link::Steer{.attempt = attempt, .orders = {.stop = true}}});
     end_attempt(
         turn, attempt,
         {.reason = turn.state.attempts.at(attempt).is_queued() ? Reason::withdrawn : Reason::lost,
-         .message = fmt::format("node {} was removed {}", host.spec.name, signed_by(input)),
+         .message = fmt::format("node {} was removed {}", name, signed_by(input)),
          .end_time = turn.now});
   }
-  if (record.is(NodeKind::engine)) remove_engine_nodes(turn, record.spec.name);
-  turn.remove_node(record.id);
+  if (is_engine) remove_engine_nodes(turn, name);
+  turn.remove_node(id);
 }
 
 }  // namespace

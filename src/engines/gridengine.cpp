@@ -273,7 +273,7 @@ class GridEngine final : public Engine {
   }
 
   Result<std::string> environment_for(int nodes, int each) {
-    const Result<std::string> names = ask_patiently({"qconf", "-spl"});
+    Result<std::string> names = ask_patiently({"qconf", "-spl"});
     if (!names && names.error().code != ErrorCode::invalid) return names;
     const std::string list = names.value_or("");
     for (const std::string_view name : split(trim(list), '\n')) {

@@ -185,10 +185,11 @@ class Slurm final : public Engine {
   }
 
   Result<Inventory> inventory() override {
-    const std::string said = SHEAF_TRY(commands_.ask(
-        {"sinfo", "--all", "--noheader", "--Node",
-         "--Format=NodeList:|,Partition:|,Time:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,"
-         "Disk:|,Gres:|,GresUsed:|,Features:|,Reason:"}));
+    const std::string columns =
+        "--Format=NodeList:|,Partition:|,Time:|,StateLong:|,CPUsState:|,Memory:|,AllocMem:|,"
+        "Disk:|,Gres:|,GresUsed:|,Features:|,Reason:";
+    const std::string said =
+        SHEAF_TRY(commands_.ask({"sinfo", "--all", "--noheader", "--Node", columns}));
     Inventory inventory;
     std::map<std::string_view, std::size_t> places;
     for (const std::string_view line : split(trim(said), '\n')) {

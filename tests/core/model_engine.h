@@ -53,8 +53,9 @@ class ModelEngine {
     if (job->outcome) {
       // It only says so again.
     } else if (job->start) {
-      end(job->orders.stop && dice > 0 ? Reason::cancelled : fault);
-      if (!job->outcome->reason) succeeded.insert(id);
+      const std::optional<Reason> reason = job->orders.stop && dice > 0 ? Reason::cancelled : fault;
+      end(reason);
+      if (!reason) succeeded.insert(id);
     } else if ((job->orders.stop || job->is_recalled) && dice > 0) {
       end(Reason::withdrawn);
     } else if (dice < 4) {
