@@ -27,6 +27,20 @@ std::string trouble_of(const sched::Host& engine) {
   return engine.drained ? "it is drained " + *engine.drained : engine.health.fault;
 }
 
+std::optional<std::string> missing_partition(const sched::Engine& engine, const Policy& policy) {
+  // The nameless one is there even if the engine lists none.
+  if (engine.partitions.size() < 2) return std::nullopt;
+  std::string named = engine.terms.partition;
+  for (const Queue& queue : policy.queues) named += "," + engine.target_for(&queue).partition;
+  for (const std::string_view name : split(named, ',')) {
+    if (find_named(engine.partitions, name) == nullptr) {
+      return fmt::format("it lists no partition {}, which the configuration names",
+                         in_quotes(name));
+    }
+  }
+  return std::nullopt;
+}
+
 void describe_engine(NodeView& view, const SiteState& state, const sched::Host& host, Instant now) {
   const auto known = state.engines.find(host.id);
   if (!host.usable()) view.message = trouble_of(host);
@@ -46,7 +60,9 @@ void describe_engine(NodeView& view, const SiteState& state, const sched::Host& 
                        .others_waiting = engine.others_waiting,
                        .others_running = engine.others_running,
                        .poll_time = engine.poll_time};
-  if (view.state == NodeState::idle && engine.others_running > 0) view.state = NodeState::busy;
+  const bool is_in_use = engine.others_running > 0 || view.engine_state->pilots > 0;
+  if (view.state == NodeState::idle && is_in_use) view.state = NodeState::busy;
+  if (!view.message) view.message = missing_partition(engine, state.policy());
   if (!view.message && now < engine.pilots_barred_until) {
     view.message = "it gets no pilots for now, because one failed: " + engine.pilot_trouble;
   }
@@ -100,6 +116,8 @@ void add_engine_facts(NodeView& view, const SiteState& state, const sched::Host&
     view.message = "there is no news of its engine";
   } else if (!host.connected) {
     view.message = "its engine does not list it";
+  } else if (!host.drained && !host.health.fault.empty()) {
+    if (lower(host.health.fault).find("drain") == std::string::npos) view.state = NodeState::down;
   } else if (host.usable() && view.allocated.cpus > 0) {
     view.state = NodeState::busy;
   }
@@ -143,8 +161,18 @@ void explain_offers(Explanation& why, const SiteState& state, const sched::Shape
     return it.willing && host != nullptr && !host->pilot && host->usable();
   });
   std::vector<std::string> lines;
-  for (const sched::Offer& offer : shape.offers) {
-    if (state.engines.contains(offer.engine)) lines.push_back(in_words(state, offer, now));
+  for (sched::Offer offer : shape.offers) {
+    if (!state.engines.contains(offer.engine)) continue;
+    const auto is_its_pilot = [&](const sched::Candidate& it) {
+      const sched::Host* host = state.find(it.node);
+      return host != nullptr && host->pilot && host->usable() &&
+             host->enrolment.engine == state.engines.at(offer.engine).terms.name;
+    };
+    // What the engine offers then is only the room that those will leave behind.
+    if (std::ranges::any_of(shape.prospects.candidates, is_its_pilot)) {
+      offer.hitch = sched::Offer::Hitch::pilots;
+    }
+    lines.push_back(in_words(state, offer, now));
   }
   if (!has_agents && !lines.empty()) {
     why.reason = Reason::engine;

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
 #include "formats/dialects.h"
+#include "formats/expressions.h"
 #include "formats/job_directory.h"
 #include "formats/job_environment.h"
 #include "formats/leftovers.h"
@@ -13,6 +15,7 @@
 #include "formats/script.h"
 #include "formats/staging.h"
 #include "formats/sweep.h"
+#include "formats/values.h"
 
 namespace sheaf {
 namespace {
@@ -75,6 +78,13 @@ Result<void> apply_command_line(const ParsedWords& words, Wishes& wishes) {
   return {};
 }
 
+// Such a job needs an allocation of its own, which a pilot cannot give it.
+void note_srun(Wishes& wishes) {
+  const std::string text = wishes.script + " " + join(wishes.program.arguments, " ");
+  if (std::ranges::count(words_in(text, " \t\n;&|()`'\"/="), "srun") == 0) return;
+  set_attribute(wishes.terms.request.attributes, {"UsesSrun", "true"});
+}
+
 // Points an objection to one field at whatever set that field.
 Error blamed(Error error, const Wishes& wishes) {
   if (const auto origin = wishes.origins.find(error.field); origin != wishes.origins.end()) {
@@ -111,6 +121,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
     SHEAF_TRY(settle_results(wishes));
     wishes.program.luggage = wishes.luggage;
   }
+  note_srun(wishes);
   std::vector<LocalInput> inputs = without_leftovers(wishes);
 
   Submission submission{.dry_run = wishes.dry_run, .environment = job_environment(wishes)};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/enum.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "model/words.h"
@@ -88,7 +89,11 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
   std::map<std::string, int> by_pool;
   int most = 0;
   for (const auto& entry : hosts) {
-    if (could_hold_it(entry)) most = std::max(most, ++by_pool[lower(entry.second.enrolment.pool)]);
+    if (!could_hold_it(entry)) continue;
+    const Host& host = entry.second;
+    // HTCondor gives a job only one.
+    const bool stands_alone = host.spec.containment == name_of(EngineKind::htcondor);
+    most = std::max(most, stands_alone ? 1 : ++by_pool[lower(host.enrolment.pool)]);
     if (most >= request.nodes) return std::nullopt;
   }
   if (hosts.empty() || unsurveyed_engine(hosts) != nullptr) return std::nullopt;
@@ -96,7 +101,7 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
     return Error{
         .message = fmt::format("asks for {} nodes, but no pool has more than {} that would do",
                                request.nodes, most),
-        .hint = "a job stays within one pool; `sheaf nodes` shows what there is",
+        .hint = "a job stays within one pool, and in HTCondor on one node; see `sheaf nodes`",
         .field = "nodes"};
   }
   for (const Need need : kNeeds) {

@@ -47,6 +47,8 @@ bool suits_pilots(const Profile& job) {
   const Request& request = job.request;
   const bool is_choosy = !request.requirements.empty() || !request.on_nodes.empty() ||
                          !request.not_on_nodes.empty() || request.tmp_mib || request.gpus > 0;
+  // A pilot's tasks have job ids of their own, by which srun would find no allocation.
+  if (find_named(request.attributes, "UsesSrun") != nullptr) return false;
   return job.requeue && request.time && request.ranks == 1 && !request.exclusive &&
          !request.all_memory && !is_choosy;
 }

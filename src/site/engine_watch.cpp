@@ -81,8 +81,11 @@ void EngineWatch::polled(const Result<Poll>& result, engines::Moment began) {
   if (result && failures_ > 0) log::info("engine {} answers again", settings_.name);
   failures_ = result ? 0 : failures_ + 1;
   const engines::Moment now = Clock::now();
-  // After a time-out, a rest in proportion would leave a mended engine unused for minutes.
-  const Clock::duration rest = result && has_premises_ ? kRestForWork * (now - began) : Seconds{};
+  // After a poll that hung through an outage, a rest in proportion would leave a mended engine
+  // unused for minutes. So it takes two slow polls in a row to count.
+  const Clock::duration took = result && has_premises_ ? now - began : Clock::duration{};
+  const Clock::duration before = std::exchange(last_took_, took);
+  const Clock::duration rest = kRestForWork * std::min(took, before);
   due_ = now + std::max<Clock::duration>(
                    settings_.poll * (1 << std::min(failures_, kMostDoublings)), rest);
   has_premises_ = has_premises_ || result.has_value();

@@ -55,6 +55,7 @@ class EngineWatch {
   bool has_premises_ = false;
   bool is_busy_ = false;
   int failures_ = 0;
+  engines::Moment::duration last_took_{};
   engines::Moment due_{};  // Of the next poll, if the site is busy.
   net::Timer timer_;
   net::Errand errand_;

@@ -244,6 +244,14 @@ TEST_F(Engines, APilotRunsWhatFitsItsTimeAndLeavesWhenIdle) {
   EXPECT_THAT(sent, Contains(HasSubstr(" stop")));
 }
 
+TEST_F(Engines, AJobForSeveralNodesIsRefusedIfOnlyHtcondorHasSoMany) {
+  front();
+  EngineReport report = *engine_report(site.now);
+  for (EngineNode& node : report.nodes) node.spec.containment = "htcondor";
+  apply(EnginePolled{big, std::make_shared<EngineReport>(report)});
+  EXPECT_THAT(submit({.request = {.nodes = 2, .ranks = 2}}), HasSubstr("could never run"));
+}
+
 TEST_F(Engines, APilotTakesNobodyElsesTasks) {
   front({.most = 1});
   fill_agent();

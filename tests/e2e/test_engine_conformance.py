@@ -255,6 +255,17 @@ def test_short_tasks_go_through_pilots_which_then_leave(fresh, cluster):
     assert len(site.lines("submits")) == 2
 
 
+def test_tasks_that_call_srun_get_allocations_of_their_own_in_spite_of_pilots(fresh, slurm):
+    site = front(fresh, slurm, "pilots = 2", listen=True)
+    job = site.shell("srun true", "-a", "1-16", "-t", "1", "-o", "/dev/null")
+    assert pick(site.finish(job), "state", "attempts") == ("completed", 16)
+
+
+def test_a_partition_that_the_engine_lacks_is_pointed_out(fresh, slurm):
+    site = front(fresh, slurm, 'partition = "mian"')
+    assert "lists no partition 'mian'" in site.out("nodes")
+
+
 def test_the_adapter_estimates_and_reserves_where_the_engine_can(cluster):
     program = BIN.parent / "tests/engines_test"
     env = os.environ | cluster.env | {"SHEAF_TEST_ENGINE": cluster.kind}
