@@ -63,7 +63,6 @@ lint-quick:
 
 # Files may have been added since the compilation database was written.
 tidy: configure
-	@scripts/install-packages.sh lint
 	@ninja -C "$(BUILD)" --quiet build.ninja >/dev/null
 	$(PYTHON) scripts/tidy.py --build "$(BUILD)" $(FILES)
 

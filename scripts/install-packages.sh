@@ -13,8 +13,8 @@ declare -A groups=(
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
         libpcre2-dev libzstd-dev zlib1g-dev python3-pytest libfaketime procps sqlite3 tzdata"
     [test]="curl iproute2 openssl povray"
-    [lint]="git clang-format-19 clang-tidy-19 mypy shellcheck"
-    [test-long]="clang-19 clang-tidy-19"
+    [lint]="git clang-format-19 mypy shellcheck"
+    [test-long]="clang-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
     [gridengine]="gridengine-master gridengine-exec gridengine-client iproute2"
     [sudo]="sudo"

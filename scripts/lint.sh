@@ -6,23 +6,6 @@ set -euo pipefail
 [[ $# == 1 && $1 =~ ^(check|format)$ ]] || { echo "usage: $0 check|format" >&2; exit 2; }
 cd "$(dirname "$0")/.."
 
-# Each minor release of ruff changes its rules and its format.
-ruff_version=0.16
-ruff_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/ruff-$ruff_version
-ruff=$ruff_prefix/bin/ruff
-
-# Debian 12 has no ruff.
-install_ruff() {
-    [[ ! -x $ruff ]] || return 0
-    if ! command -v micromamba >/dev/null; then
-        echo "ruff comes from conda-forge, and micromamba is not on PATH to fetch it." >&2
-        echo "Install micromamba, or put ruff $ruff_version at $ruff" >&2
-        exit 1
-    fi
-    micromamba create --yes --quiet --prefix "$ruff_prefix" \
-        --override-channels --channel conda-forge "ruff=$ruff_version"
-}
-
 # on PATHSPEC... -- COMMAND... runs the command with the matching files as its last arguments.
 on() {
     local pathspecs=() file
@@ -50,5 +33,5 @@ check() {
 }
 
 scripts/install-packages.sh lint
-install_ruff
+ruff=$(scripts/conda-tool.sh ruff)
 "$1"

@@ -21,13 +21,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sheaf" / "tidy"
-TIDY = "clang-tidy-19"
 # The flags were chosen for g++, and warnings are the compiler's business.
 OPTIONS = ["--quiet", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
 
 INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 FINDING_START = re.compile(r"^(?=\S.*: (?:warning|error): )", re.MULTILINE)
-TALLY = re.compile(r"^\d+ (?:warning|error)s? .*generated\.\n", re.MULTILINE)
+TALLY = re.compile(
+    r"^(?:\d+ (?:warning|error)s? .*generated|\[.* Processing file .*)\.\n", re.MULTILINE
+)
 
 
 @functools.cache
@@ -68,7 +69,11 @@ class Checker:
     def __init__(self, build: Path, checks: str | None) -> None:
         self._build = build
         self._options = OPTIONS + ([f"--checks={checks}"] if checks else [])
-        about = subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True)
+        finder = [str(ROOT / "scripts/conda-tool.sh"), "clang-tidy"]
+        self._program = subprocess.check_output(finder, text=True).strip()
+        about = subprocess.run(
+            [self._program, "--version"], capture_output=True, text=True, check=True
+        )
         self._version = [line for line in about.stdout.splitlines() if "version" in line]
 
     def findings(self, unit: Unit) -> list[str]:
@@ -76,7 +81,7 @@ class Checker:
         if stamp.exists():
             return []
         done = subprocess.run(
-            [TIDY, "-p", self._build, *self._options, unit.source],
+            [self._program, "-p", self._build, *self._options, unit.source],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -87,7 +92,7 @@ class Checker:
         if output:
             return [finding for finding in FINDING_START.split(output) if finding]
         if done.returncode != 0:
-            return [f"{unit.source}: {TIDY} ended with status {done.returncode}\n"]
+            return [f"{unit.source}: clang-tidy ended with status {done.returncode}\n"]
         # A file edited during the run may not be the one that was checked.
         if stamp == self._stamp(unit):
             CACHE.mkdir(parents=True, exist_ok=True)

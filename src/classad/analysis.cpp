@@ -30,8 +30,9 @@ constexpr auto kRelations = std::to_array<Relative>({
 });
 
 const Expr& without_parentheses(const Expr& expr) {
-  const auto* parentheses = form_of<Parentheses>(expr);
-  return parentheses != nullptr ? without_parentheses(parentheses->inner) : expr;
+  const Expr* inner = &expr;
+  while (const auto* parentheses = form_of<Parentheses>(*inner)) inner = &parentheses->inner;
+  return *inner;
 }
 
 void add_clauses(const Expr& written, std::vector<Expr>& found) {

@@ -18,7 +18,9 @@ std::shared_ptr<const Ad> unowned(const Ad& ad) { return {std::shared_ptr<void>(
 Value ad_of(const Scope* scope) { return scope != nullptr ? Value::ad(scope->ad, scope) : Value(); }
 
 const Scope& root_of(const Scope& scope) {
-  return scope.parent != nullptr ? root_of(*scope.parent) : scope;
+  const Scope* root = &scope;
+  while (root->parent != nullptr) root = root->parent;
+  return *root;
 }
 
 // A list that a function made belongs to no ad.

@@ -31,7 +31,7 @@ Result<void> make_own(const std::string& path, mode_t mode) {
 Result<std::string> install_programs(const std::string& folder) {
   const std::string daemon = SHEAF_TRY(read_file("/proc/self/exe"));
   const std::string keeper = SHEAF_TRY(read_file(sibling_program("sheaf-keeper")));
-  const std::string own = folder + "/" + sha256_hex(daemon + keeper).substr(0, 12);
+  std::string own = folder + "/" + sha256_hex(daemon + keeper).substr(0, 12);
   SHEAF_TRY(make_own(own, 0755));
   for (const auto& [name, bytes] : {std::pair("/sheafd", &daemon), {"/sheaf-keeper", &keeper}}) {
     const std::string path = own + name;

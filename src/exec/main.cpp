@@ -29,6 +29,6 @@ int main(int argc, char** argv) try {
                                 : std::nullopt);
   return 0;
 } catch (const std::exception& error) {
-  sheaf::log::error("{}", error.what());
+  sheaf::log::line("error", error.what());
   return 1;
 }

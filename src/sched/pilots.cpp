@@ -26,7 +26,8 @@ std::optional<Request> pilot_for(const Books& books, const Engine& engine, const
     const Host& node = books.hosts.at(candidate.node);
     if (node.enrolment.engine != engine.terms.name || !is_in(node, engine, name)) continue;
     std::int64_t slots = node.spec.cpus / task.cpus();
-    if (task.memory_mib > 0) slots = std::min(slots, node.spec.memory_mib / *task.memory_mib);
+    if (const auto each = task.memory_mib.value_or(0); each > 0)
+      slots = std::min(slots, node.spec.memory_mib / each);
     least = std::min(least, slots);
     most = std::max(most, slots);
   }

@@ -27,6 +27,7 @@ struct Finished {
 // Paths reach the shell as variables, so that they need no quoting.
 Finished run(const char* command, const std::map<std::string, std::string>& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  // NOLINTNEXTLINE(bugprone-command-processor): the commands are this file's own.
   FILE* pipe = popen(command, "r");
   if (pipe == nullptr) return {};
   std::string output;

@@ -66,7 +66,7 @@ class World {
     }
     if (!report_ || report_->outcome) return;
     ++report_->beat;
-    if (one_in(30)) report_->outcome = Outcome{.exit_code = 0};
+    if (one_in(30) && report_) report_->outcome = Outcome{.exit_code = 0};
     if (mishap(10)) is_lost_from_sight_ = true;
   }
 

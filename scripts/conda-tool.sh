@@ -1,0 +1,24 @@
+#!/bin/bash
+# Prints the path of a program from conda-forge, having installed it outside the checkout if need be.
+set -euo pipefail
+
+case ${1:-} in
+    # Debian 12 has no ruff, and each minor release changes its rules and its format.
+    ruff) version=0.16 packages=(ruff) ;;
+    # Debian's spends three quarters of its time in the system's headers, which this one skips.
+    clang-tidy) version=22.1 packages=(clang-tools clang) ;;
+    *) echo "usage: $0 ruff|clang-tidy" >&2; exit 2 ;;
+esac
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/${packages[0]}-$version
+program=$prefix/bin/$1
+
+if [[ ! -x $program ]]; then
+    if ! command -v micromamba >/dev/null; then
+        echo "$1 comes from conda-forge, and micromamba is not on PATH to fetch it." >&2
+        echo "Install micromamba, or put $1 $version at $program" >&2
+        exit 1
+    fi
+    micromamba create --yes --quiet --prefix "$prefix" \
+        --override-channels --channel conda-forge "${packages[@]/%/=$version}" >&2
+fi
+echo "$program"
