@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/benchmarks.h"
 #include "agent/foreman.h"
 #include "agent/gauges.h"
 #include "agent/gpus.h"
@@ -11,7 +12,6 @@
 #include "agent/inquiries.h"
 #include "agent/keepers.h"
 #include "agent/site_link.h"
-#include "agent/speed.h"
 #include "agent/survey.h"
 #include "base/accounts.h"
 #include "base/json.h"
@@ -214,7 +214,7 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
                   .incarnation = boot_id() + "/" + spool_id};
   machine.confinement = find_confinement(settings, site.is_remote(), home, scratch);
   if (pilot == nullptr) {
-    machine.spec.speed = speed_of(machine.spec, home.folder(Daemon::agent) + "/speed");
+    add_scores(machine.spec, home.folder(Daemon::agent) + "/scores");
     machine.cores = cores_to_pin(machine.spec, containment);
   } else {
     // The site has chosen its account for the one user whose jobs it gets.

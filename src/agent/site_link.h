@@ -1,15 +1,12 @@
-// site_link.h: keeps the agent linked to its site, dialling again whenever the link breaks, and
-// keeps a joined node's certificate renewed. Neither ever blocks the loop.
+// site_link.h: keeps the agent linked to its site.
 #pragma once
 
 #include <functional>
 #include <optional>
-#include <random>
 
 #include "formats/home.h"
 #include "model/link.h"
-#include "net/endpoint.h"
-#include "net/errand.h"
+#include "net/dialler.h"
 #include "net/link.h"
 
 namespace sheaf::agent {
@@ -33,23 +30,13 @@ class SiteLink {
   void send(const link::ToSite& message);
 
  private:
-  void dial();
-  void dialled(Result<net::Channel> channel);
-  void dial_later();
+  void linked(net::Channel channel);
   void hear(std::string_view line);
-  void renew(bool is_due);  // And sets the timer for the next time.
 
   net::Loop& loop_;
-  net::Endpoint site_;
   Handlers handlers_;
   std::optional<net::Link> link_;
-  net::Timer redial_;
-  net::Timer renewal_;
-  Duration pause_;
-  std::minstd_rand jitter_;
-  std::string trouble_;  // The last that was logged.
-  net::Errand dialler_;
-  net::Errand renewer_;
+  net::Dialler dialler_;
 };
 
 }  // namespace sheaf::agent

@@ -60,6 +60,7 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
   spec.attributes = attributes_of(settings);
   spec.requirements = settings.requirements;
   spec.rank = settings.rank;
+  spec.benchmarks = settings.benchmarks;
   for (const Software& software : settings.software) spec.software.push_back(software.name);
   spec.share_gpus = settings.share_gpus;
   if (!settings.gpus) spec.gpus = discover_gpus();

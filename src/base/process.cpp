@@ -29,7 +29,8 @@ std::vector<char*> for_exec(const std::vector<std::string>& words) {
   return list;
 }
 
-// Unlike a pipe, it never fills up.
+}  // namespace
+
 Result<Fd> file_in_memory(std::string_view bytes) {
   Fd file(memfd_create("sheaf", MFD_CLOEXEC));
   if (!file) return os_error("cannot make a file in memory");
@@ -37,8 +38,6 @@ Result<Fd> file_in_memory(std::string_view bytes) {
   lseek(file.get(), 0, SEEK_SET);
   return file;
 }
-
-}  // namespace
 
 Result<pid_t> spawn(const Spawn& what) {
   const int count = static_cast<int>(what.descriptors.size());

@@ -48,4 +48,7 @@ struct Finished {
 // Raises this process's limit on open files to at least this, as far as it may.
 void allow_open_files(std::int64_t count);
 
+// Unlike a pipe, it never fills up.
+[[nodiscard]] Result<Fd> file_in_memory(std::string_view bytes);
+
 }  // namespace sheaf

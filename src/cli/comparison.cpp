@@ -21,6 +21,7 @@ std::string per_cent(double part) { return fmt::format("{:.1f}%", 100 * part); }
 std::string title_of(const Report& report) {
   std::string title(name_of(report.policy));
   if (report.policy == Discipline::balanced && !report.fair_share) title += ", no fair share";
+  if (report.broker) title = fmt::format("{}, {}", name_of(*report.broker), title);
   return report.config ? fmt::format("{} ({})", *report.config, title) : title;
 }
 
@@ -53,6 +54,8 @@ void print_totals(const Reports& reports) {
   add("  under 3 h", [](auto& it) { return per_cent(it.wait_shares.under_3_h); });
   add("  under 8 h", [](auto& it) { return per_cent(it.wait_shares.under_8_h); });
   add("  longer", [](auto& it) { return per_cent(it.wait_shares.longer); });
+  if (reports.front().broker)
+    add("Ran at another site", [](auto& it) { return std::to_string(it.ran_abroad); });
   if (std::ranges::any_of(reports, &Report::preemptions)) {
     add("Preemptions", [](auto& it) { return std::to_string(it.preemptions); });
   }
@@ -124,6 +127,7 @@ Result<Breakdown> breakdown_named(const std::vector<std::string>& lists) {
 
 void print_comparison(const Reports& reports, const Breakdown& breakdown) {
   print_totals(reports);
+  if (reports.front().broker) print_waits(reports, &Report::by_site, "site", true);
   if (breakdown.sizes) print_waits(reports, &Report::by_size, "size", true);
   if (breakdown.groups) print_waits(reports, &Report::by_group, "group", breakdown.in_full);
   if (breakdown.users) print_waits(reports, &Report::by_user, "user", breakdown.in_full);

@@ -12,7 +12,7 @@
 namespace sheaf::cli {
 namespace {
 
-constexpr Option kForce{"force", 0, "", "do not wait for a node that is down"};
+constexpr Option kForce{"force", 0, "", "do not wait for a node or a site that is down"};
 
 Result<ControlOptions> options_for(Action action, const ParsedWords& words) {
   ControlOptions options{.force = words.has("force")};
@@ -110,6 +110,14 @@ Command command(Action action, std::string_view summary, std::string_view about,
           .run = std::bind_front(control, action)};
 }
 
+Result<Exit> move(ParsedWords words) {
+  if (words.operands.size() < 2)
+    return fail(ErrorCode::usage, "give the ids of jobs, and then a site");
+  words.options.push_back({"site", words.operands.back()});
+  words.operands.pop_back();
+  return control(Action::update, words);
+}
+
 }  // namespace
 
 std::vector<Command> control_commands() {
@@ -137,12 +145,21 @@ std::vector<Command> control_commands() {
               "  sheaf requeue 12 --failed --mem 8G --time 4h",
               {{"failed", 0, "", "only the tasks that failed"},
                {"all", 0, "", "also the tasks that completed"},
-               {"force", 0, "", "despite a node that is down, --no-requeue, or its dependencies"}}),
+               {"force", 0, "",
+                "despite a node or site that is down, --no-requeue, or its dependencies"}}),
       command(Action::update, "change a job's request, throttle or time limit",
               "Changes apply to the tasks that have not started. A running job's time limit can "
               "be\nshortened by its owner, and extended by an administrator.\n\n"
               "  sheaf update 12 --mem 4G --throttle 20\n"
-              "  sheaf update 12 --time +2h")};
+              "  sheaf update 12 --time +2h"),
+      {.name = "move",
+       .summary = "send waiting jobs to a site",
+       .forms = {"[OPTIONS] ID... SITE"},
+       .about = "Takes a job's waiting tasks back from wherever they are, and lets only that site "
+                "run them.\n"
+                "`sheaf update ID --site ''` frees it again, and `sheaf requeue ID --site SITE` "
+                "restarts a\nrunning job there.",
+       .run = move}};
 }
 
 }  // namespace sheaf::cli

@@ -15,15 +15,6 @@ using Clock = std::chrono::steady_clock;
 constexpr Duration kPatience = 30s;  // Beyond the time that a job gets to stop.
 constexpr Duration kPause = 20ms;
 
-std::vector<std::string> keeper_sockets(const Home& home) {
-  std::vector<std::string> sockets;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(home.keepers(), ignored)) {
-    if (entry.path().extension() == ".sock") sockets.push_back(entry.path());
-  }
-  return sockets;
-}
-
 Result<std::vector<TaskRef>> cancel_at_site(Daemons& daemons, net::Membership& node) {
   SHEAF_TRY(daemons.bring_up(true));
   const net::Request request{.method = "POST", .path = "/v1/link/wind-down"};
@@ -68,6 +59,15 @@ Result<std::vector<TaskRef>> stop_keepers(const Home& home, Duration patience, b
 }
 
 }  // namespace
+
+std::vector<std::string> keeper_sockets(const Home& home) {
+  std::vector<std::string> sockets;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(home.keepers(), ignored)) {
+    if (entry.path().extension() == ".sock") sockets.push_back(entry.path());
+  }
+  return sockets;
+}
 
 Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home, net::Membership node) {
   if (keeper_sockets(home).empty()) return {};

@@ -8,6 +8,8 @@
 
 namespace sheaf::cli {
 
+[[nodiscard]] std::vector<std::string> keeper_sockets(const Home& home);
+
 // Asks the site to cancel them. The machine is its owner's, so if the site cannot be asked they are
 // stopped all the same, and their keepers hold the outcomes for the next `sheaf up`.
 [[nodiscard]] Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home,

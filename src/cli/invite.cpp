@@ -12,7 +12,7 @@ namespace {
 Result<Invitation> invitation_in(const ParsedWords& words) {
   const auto kind = words.operands.empty() ? std::nullopt : named<MemberKind>(words.operands[0]);
   if (!kind || words.operands.size() > 2) {
-    return fail(ErrorCode::usage, "say whom to invite: node or user, and perhaps a name");
+    return fail(ErrorCode::usage, "say whom to invite: node, peer or user, and perhaps a name");
   }
   Invitation terms{.kind = *kind,
                    .name = words.operands.size() == 2 ? words.operands[1] : "",
@@ -102,12 +102,13 @@ Result<Exit> tokens(const ParsedWords& words) {
 
 Command invite_command() {
   return {.name = "invite",
-          .summary = "print a token with which a machine or a user can join",
-          .forms = {"node [OPTIONS] [NAME]", "user [OPTIONS] [NAME]"},
+          .summary = "print a token with which a machine, a site or a user can join",
+          .forms = {"node [OPTIONS] [NAME]", "peer [OPTIONS] [NAME]", "user [OPTIONS] [NAME]"},
           .about =
               "Prints one line, for `sheaf join` on the other machine. Whoever has it can join, so "
               "pass\nit on like a password. The site must listen: see `sheaf up --listen`.\n\n"
               "  sheaf invite node --pool lab --uses 30 --expires 7d\n"
+              "  sheaf invite peer physics\n"
               "  sheaf invite user maria\n"
               "  sheaf invite user --account ana",
           .options = {{"expires", 0, "TIME", "how long it works; by default 1d"},

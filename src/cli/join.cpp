@@ -3,20 +3,25 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/accounts.h"
+#include "base/enum.h"
 #include "base/process.h"
 #include "cli/client.h"
 #include "cli/daemons.h"
 #include "cli/output.h"
 #include "cli/up_options.h"
 #include "formats/token.h"
+#include "model/grid_views.h"
 #include "net/tunnel.h"
 
 namespace sheaf::cli {
 namespace {
 
 constexpr std::int64_t kLongestPaste = 64 * kKiB;
+constexpr Seconds kLinkPatience{15};
+constexpr Duration kPause{20};
 constexpr const char* kUseAnotherHome = "set SHEAF_HOME to another folder; the token is still good";
 
 // A token that was wrapped, and pasted without quotes, comes as several words.
@@ -86,12 +91,40 @@ Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, Par
   return identity;
 }
 
-Result<Identity> log_in(const Token& token, const net::Endpoint& site, const ParsedWords& words) {
-  for (const Option& option : with_node_options({})) {
-    if (!words.has(option.name)) continue;
-    return fail(ErrorCode::usage,
-                fmt::format("--{} is for a node, and this token is a user's", option.name));
+Result<PeerView> join_as_peer(const Token& token, const ParsedWords& words) {
+  Client client;
+  const Peering peering{token.text(), words.last("name").value_or(""),
+                        words.last("peer-name").value_or(""), words.last("ssh").value_or("")};
+  auto peer = SHEAF_TRY(client.post<PeerView>("/v1/sites", peering, {.patience = std::nullopt}));
+  const auto is_ready = [&] {
+    return peer.state != PeerState::down && peer.link && peer.link->to_bytes_per_s > 0;
+  };
+  for (const auto deadline = std::chrono::steady_clock::now() + kLinkPatience;
+       !is_ready() && std::chrono::steady_clock::now() < deadline;) {
+    std::this_thread::sleep_for(kPause);
+    peer = SHEAF_TRY(client.get<PeerView>("/v1/sites/" + peer.name));
   }
+  if (peer.state == PeerState::down)
+    warn("the link is not up yet, and this site keeps dialling: " +
+         peer.message.value_or("it has not answered"));
+  chat(fmt::format(
+      "Site {} is a peer, and each now takes the other's portable jobs. See `sheaf sites`.",
+      peer.name));
+  return peer;
+}
+
+Result<void> check_options(const Token& token, const ParsedWords& words) {
+  const auto misplaced = [&](std::string_view option, MemberKind kind) -> Result<void> {
+    if (token.kind == kind || !words.has(option)) return {};
+    return fail(ErrorCode::usage, fmt::format("--{} is for a {}, and this token is a {}'s", option,
+                                              name_of(kind), name_of(token.kind)));
+  };
+  for (const Option& option : with_node_options({}))
+    SHEAF_TRY(misplaced(option.name, MemberKind::node));
+  return misplaced("peer-name", MemberKind::peer);
+}
+
+Result<Identity> log_in(const Token& token, const net::Endpoint& site, const ParsedWords& words) {
   const Home home = Home::own();
   const Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   if (daemons.is_running(Daemon::site)) {
@@ -113,8 +146,12 @@ Result<Identity> log_in(const Token& token, const net::Endpoint& site, const Par
 
 Result<Exit> join_site(const ParsedWords& words) {
   const Token token = SHEAF_TRY(token_in(words));
-  if (token.kind == MemberKind::peer)
-    return invalid("peer sites are not supported by this version");
+  SHEAF_TRY(check_options(token, words));
+  if (token.kind == MemberKind::peer) {
+    const PeerView peer = SHEAF_TRY(join_as_peer(token, words));
+    if (words.has("json")) print_json(peer);
+    return Exit::success;
+  }
   const net::Endpoint site{.addresses = token.addresses,
                            .ssh = words.last("ssh").value_or(""),
                            .authority = token.authority};
@@ -131,15 +168,19 @@ Result<Exit> join_site(const ParsedWords& words) {
 Command join_command() {
   return {
       .name = "join",
-      .summary = "join a site with a token, as a node or as a user",
+      .summary = "join a site with a token, as a node, a peer or a user",
       .forms = {"[OPTIONS] TOKEN"},
       .about =
           "With a node's token, starts an agent that offers this machine to the site, and "
-          "returns\nwhen it has joined. With a user's, logs you in, so that commands here go to "
-          "that site.\nEither way this machine only dials out, and its key never leaves it. "
-          "The token '-' is\nread from standard input, where `ps` does not show it.",
+          "returns\nwhen it has joined. With a peer's, links the site that is up here to that one, "
+          "both ways.\n"
+          "With a user's, logs you in, so that commands here go to that site. In every case this\n"
+          "machine only dials out, and its key never leaves it. The token '-' is read from "
+          "standard\n"
+          "input, where `ps` does not show it.",
       .options = with_node_options(
-          {{"name", 0, "NAME", "the node's or guest's name; by default the host's or yours"},
+          {{"name", 0, "NAME", "what the site is to call this node, site or guest"},
+           {"peer-name", 0, "NAME", "what this site is to call the peer; by default its own name"},
            {"ssh", 0, "[USER@]HOST", "reach the site through ssh to this host, from now on"}}),
       .run = join_site};
 }

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t kLongestName = 32;
 constexpr std::size_t kStateColumn = 3;
 constexpr std::ptrdiff_t kQueueColumn = 4;
+constexpr std::ptrdiff_t kSiteColumn = 5;
 
 std::string standing(const JobView& job) {
   const bool ran = job.tasks && (job.attempts > 0 || job.tasks->ended() > 0);
@@ -31,21 +32,24 @@ std::string remark(const JobView& job) {
   return fmt::format("expected {}; {}", local_time(*start), standing(job));
 }
 
-void print_jobs(const std::vector<JobView>& jobs) {
+void print_jobs(const std::vector<JobView>& jobs, const std::string& own_site) {
   const bool has_queues =
       std::ranges::any_of(jobs, [](const JobView& job) { return job.queue != kDefaultQueue; });
+  const bool has_sites =
+      std::ranges::any_of(jobs, [&](const JobView& job) { return job.site != own_site; });
   const auto without_idle_column = [&](std::vector<std::string> cells) {
+    if (!has_sites) cells.erase(cells.begin() + kSiteColumn);
     if (!has_queues) cells.erase(cells.begin() + kQueueColumn);
     return cells;
   };
   Table table(without_idle_column(
-      {"ID", "NAME", "USER", "STATE", "QUEUE", "CPUS", "TIME", "LIMIT", "DETAIL"}));
+      {"ID", "NAME", "USER", "STATE", "QUEUE", "SITE", "CPUS", "TIME", "LIMIT", "DETAIL"}));
   const Instant now = wall_clock();
   for (const JobView& job : jobs) {
     const bool timed = job.start_time && (job.tasks || !is_waiting(job.state));
     table.add(without_idle_column(
         {job.id.text(), shortened(job.name, kLongestName), job.user,
-         std::string(name_of(job.state)), job.queue, std::to_string(job.request.cpus()),
+         std::string(name_of(job.state)), job.queue, job.site, std::to_string(job.request.cpus()),
          timed ? stopwatch(job.end_time.value_or(now) - *job.start_time) : "-",
          job.request.time ? stopwatch(*job.request.time) : "-", remark(job)}));
   }
@@ -71,7 +75,7 @@ Result<Exit> jobs(const ParsedWords& words) {
   if (words.has("json")) {
     print_json(found);
   } else {
-    print_jobs(found);
+    print_jobs(found, found.empty() ? "" : SHEAF_TRY(client.get<SiteView>("/v1/site")).name);
     if (found.empty() && query.empty()) chat("`sheaf jobs --all` also lists jobs that have ended.");
   }
   return Exit::success;

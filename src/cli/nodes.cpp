@@ -127,6 +127,8 @@ void print_node(const NodeDetail& node) {
   if (!node.owner.empty()) facts.add({"Owner", node.owner});
   if (!tasks.empty()) facts.add({"Tasks", shortened(join(tasks, " "), kLongestTaskList)});
   facts.add({"CPUs", fmt::format("{}/{}, speed {}", node.allocated.cpus, node.cpus, node.speed)});
+  for (const auto& [name, score] : node.benchmarks)
+    facts.add({"Score", fmt::format("{}={:.4g}", name, score)});
   facts.add({"Memory", sizes(node.allocated.memory_mib, node.memory_mib)});
   if (!node.gpus.empty()) facts.add({"GPUs", gpus_of(node)});
   facts.add({"Scratch", sizes(node.allocated.tmp_mib, node.tmp_mib)});

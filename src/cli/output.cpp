@@ -99,6 +99,13 @@ std::string stopwatch(Duration duration) {
   return fmt::format("{}:{:02}:{:02}", hours, clock.minutes().count(), clock.seconds().count());
 }
 
+std::string roughly(Duration duration) {
+  if (duration == Duration{}) return "0";
+  if (duration < Seconds{1}) return fmt::format("{} ms", duration.count());
+  if (duration >= Seconds{60}) return stopwatch(std::chrono::round<Seconds>(duration));
+  return fmt::format("{:.1f} s", std::chrono::duration<double>(duration).count());
+}
+
 std::string in_words(const TaskCounts& counts) {
   std::vector<std::string> parts;
   for (const auto& [count, state] : {std::pair{counts.completed, State::completed},

@@ -45,6 +45,9 @@ class Table {
 // "1:02:03" or "2-01:02:03"
 [[nodiscard]] std::string stopwatch(Duration duration);
 
+// For an estimate: "40 ms", "3.2 s" or "1:02:03".
+[[nodiscard]] std::string roughly(Duration duration);
+
 // "31 completed, 1 failed, 8 running, 60 pending"
 [[nodiscard]] std::string in_words(const TaskCounts& counts);
 

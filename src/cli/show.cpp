@@ -92,6 +92,17 @@ void add_wishes(Table& table, const Request& request) {
   if (!request.software.empty()) table.add({"Software", join(request.software, ", ")});
   if (!request.requirements.empty()) table.add({"Requirements", request.requirements});
   if (!request.rank.empty()) table.add({"Rank", request.rank});
+  for (const auto& [title, names] : {std::pair("Only at", &SiteWishes::only),
+                                     {"Not at", &SiteWishes::never},
+                                     {"Prefers", &SiteWishes::preferred},
+                                     {"Sealed to", &SiteWishes::sealed_to}}) {
+    if (!(request.sites.*names).empty()) table.add({title, join(request.sites.*names, ", ")});
+  }
+  if (const auto& it = request.benchmark) {
+    table.add(
+        {"Benchmark", fmt::format("{}{}={:g}", it->time ? sheaf::in_words(*it->time) + " at " : "",
+                                  it->name, it->score)});
+  }
   for (const auto& [name, value] : request.attributes)
     table.add({"Attribute", fmt::format("{} = {}", name, value)});
 }
@@ -121,6 +132,11 @@ void print_facts(const JobDetail& job) {
   if (job.expected_start_time && job.reason != Reason::begin_time) {
     table.add({"Expected", local_time(*job.expected_start_time)});
   }
+  if (const AttemptView* latest = job.attempt_list.empty() ? nullptr : &job.attempt_list.back();
+      latest != nullptr && latest->offer && !is_waiting(job.state)) {
+    table.add(
+        {"Site", latest->site + (latest->site_job ? ", as its job " + *latest->site_job : "")});
+  }
   if (job.engine) {
     const auto id = job.attempt_list.empty() || is_waiting(job.state)
                         ? std::nullopt
@@ -149,6 +165,21 @@ void print_attempts(const JobDetail& job) {
                usage ? sheaf::in_words(usage->cpu_time) : "-",
                usage ? bytes_in_words(usage->peak_memory_kib * kKiB) : "-",
                attempt.message.value_or(std::string(name_of(state)))});
+  }
+  table.print("  ");
+}
+
+void print_offers(const JobDetail& job) {
+  fmt::print("\nDelivery\n");
+  Table table({"#", "SITE", "", "TOTAL", "STAGE-IN", "WAIT", "RUN", "STAGE-OUT"});
+  for (const AttemptView& attempt : job.attempt_list) {
+    for (const auto& [title, it] :
+         {std::pair("offered", attempt.offer), {"took", attempt.actual}}) {
+      if (!it) continue;
+      table.add({std::to_string(attempt.number), attempt.site, title, roughly(it->total()),
+                 roughly(it->stage_in), roughly(it->wait), roughly(it->run),
+                 roughly(it->stage_out)});
+    }
   }
   table.print("  ");
 }
@@ -233,6 +264,9 @@ void print_detail(const JobDetail& job) {
   print_facts(job);
   if (!job.failures.empty()) print_failures(job);
   if (!job.attempt_list.empty()) print_attempts(job);
+  if (std::ranges::any_of(job.attempt_list,
+                          [](const AttemptView& it) { return it.offer.has_value(); }))
+    print_offers(job);
   if (job.events.empty()) return;
   fmt::print("\nEvents\n");
   Table table;

@@ -6,6 +6,7 @@
 #include "base/posix.h"
 #include "cli/client.h"
 #include "cli/comparison.h"
+#include "cli/grid_workload.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "formats/config.h"
@@ -44,16 +45,16 @@ Result<std::optional<int>> count_given(const ParsedWords& words, std::string_vie
   return fail(ErrorCode::usage, fmt::format("--{}: {}", name, count.error().message));
 }
 
-Result<std::vector<Discipline>> disciplines_given(const ParsedWords& words) {
-  std::vector<Discipline> all;
-  for (const std::string& list : all_given(words, "policy")) {
+template <class Choice>
+Result<std::vector<Choice>> choices_given(const ParsedWords& words, std::string_view option,
+                                          const char* hint) {
+  std::vector<Choice> all;
+  for (const std::string& list : all_given(words, option)) {
     for (const std::string_view name : split(list, ',')) {
-      const auto discipline = named<Discipline>(lower(trim(name)));
-      if (!discipline) {
-        return fail(ErrorCode::usage, in_quotes(name) + " is not a policy",
-                    "use fcfs, easy, conservative or balanced; --config takes a policy's file");
-      }
-      all.push_back(*discipline);
+      const auto choice = named<Choice>(lower(trim(name)));
+      if (!choice)
+        return fail(ErrorCode::usage, fmt::format("{} is not a {}", in_quotes(name), option), hint);
+      all.push_back(*choice);
     }
   }
   return all;
@@ -122,22 +123,19 @@ Result<std::vector<Trial>> trials_of(const ParsedWords& words) {
   return trials;
 }
 
-sim::Report run_trial(const Trace& trace, const sim::Machine& machine, const Trial& trial) {
-  const std::size_t total = trace.jobs.size();
+// `replay` takes an observer.
+template <class Replay>
+auto with_bar(std::string_view title, std::size_t total, Replay replay) {
+  if (isatty(STDERR_FILENO) == 0) return replay({});
   std::size_t next_drawn = 0;
-  const auto draw = [&](const core::SiteState& /*state*/, Instant /*now*/, std::size_t done) {
+  auto result = replay([&](const core::SiteState& /*state*/, Instant /*now*/, std::size_t done) {
     if (done < next_drawn) return;
     next_drawn = done + total / kProgressSteps + 1;
-    draw_bar(name_of(trial.policy.discipline), static_cast<std::int64_t>(done),
-             std::ssize(trace.jobs), fmt::format("{} of {} jobs", done, total));
-  };
-  const bool shown = isatty(STDERR_FILENO) != 0;
-  const sim::Replay replay =
-      sim::replay(trace, machine, trial.policy, shown ? draw : sim::Observer());
-  if (shown) fmt::print(stderr, "\r\033[K");
-  sim::Report report = sim::report_on(replay, trace, machine, trial.policy);
-  report.config = trial.config;
-  return report;
+    draw_bar(title, static_cast<std::int64_t>(done), static_cast<std::int64_t>(total),
+             fmt::format("{} of {} jobs", done, total));
+  });
+  fmt::print(stderr, "\r\033[K");
+  return result;
 }
 
 Error nothing_replayed(const std::vector<Skipped>& skipped) {
@@ -146,31 +144,84 @@ Error nothing_replayed(const std::vector<Skipped>& skipped) {
   return {.message = std::move(message)};
 }
 
-Result<Exit> simulate(const ParsedWords& words) {
-  if (words.operands.size() != (words.has("history") ? 0 : 1)) {
-    return fail(ErrorCode::usage, "name one trace, or give --history");
+// Each configuration with each discipline.
+std::vector<Trial> varied(std::vector<Trial> trials, const Policy& present,
+                          const std::vector<Discipline>& disciplines, const ParsedWords& words) {
+  if (trials.empty() || words.has("compare")) trials.insert(trials.begin(), {present});
+  std::vector<Trial> all;
+  for (Trial& trial : trials) {
+    if (words.has("no-fair-share")) trial.policy.fair_share = false;
+    for (const Discipline discipline :
+         disciplines.empty() ? std::vector{trial.policy.discipline} : disciplines) {
+      all.emplace_back(trial).policy.discipline = discipline;
+    }
   }
-  const std::vector<Discipline> disciplines = SHEAF_TRY(disciplines_given(words));
-  const Breakdown breakdown = SHEAF_TRY(breakdown_named(all_given(words, "by")));
-  std::vector<Trial> trials = SHEAF_TRY(trials_of(words));
+  return all;
+}
+
+using Reports = std::vector<sim::Report>;
+
+Result<Reports> replay_grid(const ParsedWords& words, const std::vector<Trial>& trials) {
+  for (const char* const option : {"cpus", "nodes"}) {
+    if (words.has(option))
+      return fail(ErrorCode::usage, fmt::format("--{} is for one trace, not for --site", option));
+  }
+  const auto brokers =
+      SHEAF_TRY(choices_given<Brokerage>(words, "broker", "use alone, earliest or delivery"));
+  const std::optional<int> days = SHEAF_TRY(count_given(words, "days"));
+  const auto sites = SHEAF_TRY(read_grid(all_given(words, "site"), days));
+  std::size_t total = 0;
+  for (const sim::GridSite& site : sites) total += site.trace.jobs.size();
+  Reports reports;
+  for (Trial trial : trials) {
+    for (const Brokerage broker : brokers.empty() ? std::vector{trial.policy.broker} : brokers) {
+      trial.policy.broker = broker;
+      const auto replays = with_bar(name_of(broker), total, [&](const sim::Observer& draw) {
+        return sim::replay_grid(sites, trial.policy, draw);
+      });
+      reports.emplace_back(sim::report_on(replays, sites, trial.policy)).config = trial.config;
+    }
+  }
+  return reports;
+}
+
+Result<Reports> replay_site(const ParsedWords& words,
+                            const std::function<std::vector<Trial>(const Policy&)>& trials_beside) {
+  if (words.has("broker"))
+    return fail(ErrorCode::usage, "--broker is for several sites, each given with --site");
   const Workload workload = SHEAF_TRY(workload_of(words));
   if (workload.trace.jobs.empty()) return fail(nothing_replayed(workload.trace.skipped));
   if (!workload.machine) {
     return invalid("the size of the machine is not known", "give it with --cpus or --nodes");
   }
-  if (trials.empty() || words.has("compare")) {
-    trials.insert(trials.begin(), {workload.policy});
+  const Trace& trace = workload.trace;
+  Reports reports;
+  for (const Trial& trial : trials_beside(workload.policy)) {
+    const sim::Replay replay = with_bar(
+        name_of(trial.policy.discipline), trace.jobs.size(), [&](const sim::Observer& draw) {
+          return sim::replay(workload.trace, *workload.machine, trial.policy, draw);
+        });
+    reports.emplace_back(sim::report_on(replay, trace, *workload.machine, trial.policy)).config =
+        trial.config;
   }
+  return reports;
+}
 
-  std::vector<sim::Report> reports;
-  for (Trial& trial : trials) {
-    if (words.has("no-fair-share")) trial.policy.fair_share = false;
-    for (const Discipline discipline :
-         disciplines.empty() ? std::vector{trial.policy.discipline} : disciplines) {
-      trial.policy.discipline = discipline;
-      reports.push_back(run_trial(workload.trace, *workload.machine, trial));
-    }
+Result<Exit> simulate(const ParsedWords& words) {
+  if (std::ssize(words.operands) + (words.has("history") ? 1 : 0) + (words.has("site") ? 1 : 0) !=
+      1) {
+    return fail(ErrorCode::usage,
+                "name one trace, or give --history, or --site for each of several sites");
   }
+  const auto disciplines = SHEAF_TRY(choices_given<Discipline>(
+      words, "policy", "use fcfs, easy, conservative or balanced; --config takes a policy's file"));
+  const Breakdown breakdown = SHEAF_TRY(breakdown_named(all_given(words, "by")));
+  const std::vector<Trial> trials = SHEAF_TRY(trials_of(words));
+  const auto trials_beside = [&](const Policy& present) {
+    return varied(trials, present, disciplines, words);
+  };
+  const Reports reports = SHEAF_TRY(words.has("site") ? replay_grid(words, trials_beside({}))
+                                                      : replay_site(words, trials_beside));
   if (std::ranges::none_of(reports, &sim::Report::jobs))
     return fail(nothing_replayed(reports.front().skipped));
   if (!words.has("json")) {
@@ -187,16 +238,20 @@ Command simulate_command() {
   return {
       .name = "simulate",
       .summary = "replay a trace, or this site's past, under other policies",
-      .forms = {"[OPTIONS] TRACE", "--history [OPTIONS]"},
+      .forms = {"[OPTIONS] TRACE", "--history [OPTIONS]", "--site NAME=TRACE[:SPEED]... [OPTIONS]"},
       .about =
           "Runs the site's own scheduler on a virtual clock, and reports waits and utilisation.\n"
           "A trace is in Standard Workload Format or from `sacct -P`, plain or gzipped. Each\n"
           "--policy is tried with each --config, side by side; --json then prints an array.\n\n"
           "  sheaf simulate jobs.swf.gz --policy easy,balanced\n"
-          "  sheaf simulate --history --days 30 --compare --config new.toml",
+          "  sheaf simulate --history --days 30 --compare --config new.toml\n"
+          "  sheaf simulate --site a=a.swf --site b=b.swf:1.5 --broker alone,delivery",
       .options = {{"policy", 0, "NAME", "fcfs, easy, conservative or balanced (the default)"},
                   {"no-fair-share", 0, "", "order jobs without regard to past usage"},
                   {"config", 0, "FILE", "a policy: groups, pools, queues and limits"},
+                  {"site", 0, "NAME=TRACE:SPEED",
+                   "one site of a grid; its nodes' speed is 1 by default"},
+                  {"broker", 0, "NAME", "for a grid: alone, earliest or delivery (the default)"},
                   {"history", 0, "", "replay this site's jobs on its nodes (administrators)"},
                   {"compare", 0, "", "beside each --config, try the site's own policy, or none"},
                   {"days", 0, "N", "only a trace's first N days, or the site's last (default: 30)"},

@@ -1,20 +1,17 @@
 // `sheaf submit`.
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <filesystem>
-
-#include "base/accounts.h"
 #include "base/posix.h"
-#include "base/process.h"
+#include "base/sha256.h"
+#include "cli/drafting.h"
 #include "cli/output.h"
-#include "cli/remote_draft.h"
 #include "cli/show.h"
 #include "cli/transfers.h"
 #include "cli/wait.h"
 #include "core/admission.h"
 #include "formats/draft.h"
+#include "model/sealing.h"
 #include "model/words.h"
 
 namespace sheaf::cli {
@@ -23,36 +20,8 @@ namespace {
 constexpr Seconds kResendAllowance{10};
 constexpr int kMostUploads = 3;
 
-Result<Submitter> this_submitter(Client& client) {
-  std::error_code error;
-  const std::string directory = std::filesystem::current_path(error);
-  if (error) return os_error("cannot find the current directory", error.value());
-  Login login = login_of(geteuid());
-  Submitter submitter{.user = std::move(login.name),
-                      .home = std::move(login.home),
-                      .shell = std::move(login.shell),
-                      .host = host_name(),
-                      .directory = directory,
-                      .umask = umask(0),
-                      .now = wall_clock()};
-  umask(submitter.umask);
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    submitter.environment.emplace_back(*variable);
-  }
-  submitter.lsf_memory_unit = [&client] {
-    return client.get<SiteView>("/v1/site").value_or(SiteView{}).lsf_memory_unit_bytes;
-  };
-  return submitter;
-}
-
-// Names the line of the script that the site objects to, if it came from there.
-Error placed(const Draft& draft, Error error) {
-  const auto origin = draft.origins.find(error.field);
-  return origin == draft.origins.end() ? error : located(origin->second, std::move(error));
-}
-
-Result<Receipt> send(Client& client, const Draft& draft, const Submitter& submitter) {
-  const Submission& submission = draft.submission;
+Result<Receipt> send(Client& client, const Draft& draft, const Submission& submission,
+                     const Submitter& submitter) {
   auto receipt = client.post<Receipt>("/v1/jobs", submission, {.retry_for = kResendAllowance});
   if (receipt) return receipt;
   Error error = placed(draft, receipt.error());
@@ -68,25 +37,32 @@ Result<Receipt> send(Client& client, const Draft& draft, const Submitter& submit
   return fail(std::move(error));
 }
 
-Result<Receipt> send_portable(Client& client, Draft& draft, Luggage& luggage,
-                              const Submitter& submitter) {
-  Submission& submission = draft.submission;
+Result<Receipt> send_portable(Client& client, Draft& draft, const Submitter& submitter) {
+  Submission& whole = draft.submission;
   SHEAF_TRY(check_inputs(draft.inputs));
-  if (submission.dry_run) return send(client, draft, submitter);
-  // The site's objections should come before an upload that may take hours.
-  submission.dry_run = true;
-  SHEAF_TRY(client.post<Receipt>("/v1/jobs", submission)
-                .map_error(std::bind_front(placed, std::cref(draft))));
-  submission.dry_run = false;
+  const std::optional<Sealer> sealer = SHEAF_TRY(sealer_for(client, draft));
   if (client.is_remote()) {
     struct stat status{};
-    stat(submission.program.directory.c_str(), &status);
-    submission.program.directory_inode = status.st_ino;
+    stat(whole.program.directory.c_str(), &status);
+    whole.program.directory_inode = status.st_ino;
   }
+  const auto as_sent = [&](const Digest& tree) {
+    Submission job = whole;
+    if (sealer) job.program.envelope = tree;
+    if (job.program.luggage) job.program.luggage->inputs = tree;
+    return sealer ? closed(job) : job;
+  };
+  Submission trial = as_sent(sealer ? sha256_hex("") : "");
+  if (whole.dry_run) return send(client, draft, trial, submitter);
+  // The site's objections should come before an upload that may take hours.
+  trial.dry_run = true;
+  SHEAF_TRY(
+      client.post<Receipt>("/v1/jobs", trial).map_error(std::bind_front(placed, std::cref(draft))));
   // A site that is short of room may remove files that no job refers to yet.
   for (int tries = 1;; ++tries) {
-    luggage.inputs = SHEAF_TRY(send_inputs(client, draft.inputs));
-    auto receipt = send(client, draft, submitter);
+    files::Parcel parcel = SHEAF_TRY(read_inputs(draft.inputs));
+    if (sealer) parcel = SHEAF_TRY(sealer->seal(whole, parcel));
+    auto receipt = send(client, draft, as_sent(SHEAF_TRY(send_inputs(client, parcel))), submitter);
     if (receipt || receipt.error().field != kInputsField || tries == kMostUploads) return receipt;
   }
 }
@@ -94,12 +70,12 @@ Result<Receipt> send_portable(Client& client, Draft& draft, Luggage& luggage,
 Result<Exit> submit(const ParsedWords& words) {
   Client client;
   const Submitter submitter = SHEAF_TRY(this_submitter(client));
-  Draft draft = SHEAF_TRY(client.is_remote() ? draft_remote_job(words, submitter, *client.login())
-                                             : draft_job(words, submitter));
+  Draft draft = SHEAF_TRY(draft_for(client, words, submitter));
   draft.submission.key = random_token();
-  std::optional<Luggage>& luggage = draft.submission.program.luggage;
-  const auto [job, site_warnings] = SHEAF_TRY(
-      luggage ? send_portable(client, draft, *luggage, submitter) : send(client, draft, submitter));
+  const bool is_portable = draft.submission.program.luggage.has_value();
+  const auto [job, site_warnings] =
+      SHEAF_TRY(is_portable ? send_portable(client, draft, submitter)
+                            : send(client, draft, draft.submission, submitter));
   for (const std::string& warning : draft.warnings) warn(warning);
   for (const Error& warning : site_warnings) warn(placed(draft, warning).message);
 
@@ -115,7 +91,7 @@ Result<Exit> submit(const ParsedWords& words) {
   chat(fmt::format("Queued {}, {}asking for {}.",
                    job.tasks ? counted(job.tasks->total, "task") : in_quotes(job.name),
                    job.tasks ? "each " : "", sheaf::in_words(job.request)));
-  const bool must_fetch = luggage && client.is_remote();
+  const bool must_fetch = is_portable && client.is_remote();
   if (must_fetch && !draft.wait)
     chat(fmt::format("`sheaf fetch {}` brings its results here.", job.id.text()));
   if (!draft.wait) return Exit::success;

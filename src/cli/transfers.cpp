@@ -39,12 +39,12 @@ auto persist(Client& client, const net::Request& request, std::string title, Tal
   }
 }
 
+}  // namespace
+
 Result<files::Parcel> read_inputs(const std::vector<LocalInput>& inputs) {
   TransferBar bar("Reading ");
   return files::pack(inputs, bar.progress());
 }
-
-}  // namespace
 
 Result<void> check_inputs(const std::vector<LocalInput>& inputs) {
   files::Packer packer;
@@ -52,8 +52,7 @@ Result<void> check_inputs(const std::vector<LocalInput>& inputs) {
   return {};
 }
 
-Result<Digest> send_inputs(Client& client, const std::vector<LocalInput>& inputs) {
-  const files::Parcel parcel = SHEAF_TRY(read_inputs(inputs));
+Result<Digest> send_inputs(Client& client, const files::Parcel& parcel) {
   return persist(client, {.method = "POST", .path = "/v1/files"}, "Sending ",
                  [&](net::Channel& channel, const files::Progress& progress) {
                    return files::push(channel, parcel, progress);

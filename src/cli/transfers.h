@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/client.h"
+#include "files/parcel.h"
 #include "formats/draft.h"
 #include "model/file_views.h"
 
@@ -14,7 +15,8 @@ namespace sheaf::cli {
 
 // Refuses what could not travel, without reading any file.
 [[nodiscard]] Result<void> check_inputs(const std::vector<LocalInput>& inputs);
-[[nodiscard]] Result<Digest> send_inputs(Client& client, const std::vector<LocalInput>& inputs);
+[[nodiscard]] Result<files::Parcel> read_inputs(const std::vector<LocalInput>& inputs);
+[[nodiscard]] Result<Digest> send_inputs(Client& client, const files::Parcel& parcel);
 
 // Makes the directory if it is missing.
 [[nodiscard]] Result<Fetched> fetch_results(Client& client, const TaskRef& job,

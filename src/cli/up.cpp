@@ -13,6 +13,7 @@
 #include "cli/selection.h"
 #include "cli/up_options.h"
 #include "cli/wait.h"
+#include "model/grid_views.h"
 #include "model/words.h"
 
 namespace sheaf::cli {
@@ -122,6 +123,26 @@ Result<void> await_withdrawals(Client& client) {
   return {};
 }
 
+// Until a peer has heard how its jobs have ended here, it cannot run them anywhere else.
+Result<void> await_farewells(Client& client) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  const auto is_owed = [](const PeerView& it) {
+    return it.state != PeerState::down && it.jobs_here + it.jobs_there > 0;
+  };
+  for (;; std::this_thread::sleep_for(20ms)) {
+    const auto peers = SHEAF_TRY(client.get<std::vector<PeerView>>("/v1/sites"));
+    if (std::ranges::any_of(peers, is_owed) && std::chrono::steady_clock::now() < deadline)
+      continue;
+    for (const PeerView& peer : peers) {
+      if (peer.jobs_here == 0) continue;
+      warn(fmt::format("site {} learns of the end of {} only when this site is up again", peer.name,
+                       counted(peer.jobs_here, "task")));
+    }
+    return {};
+  }
+}
+
 // The daemons may be down while their jobs run, so it starts them if it must.
 Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result) {
   if (auto node = SHEAF_TRY(net::Membership::recall(home.node()))) {
@@ -133,11 +154,14 @@ Result<void> cancel_running(Daemons& daemons, const Home& home, Shutdown& result
   Client client(home);
   const auto ids = SHEAF_TRY(client.call({.method = "POST", .path = "/v1/site/wind-down"})
                                  .and_then(from_json<std::vector<TaskRef>>));
-  if (!ids.empty()) SHEAF_TRY(daemons.bring_up(true, {"--stopping"}));
+  const UpOptions options = SHEAF_TRY(recall_options(home));
+  // An agent would give a node to a site that is to have none.
+  const bool needs_agent = options.agent || !keeper_sockets(home).empty();
+  if (!ids.empty() && needs_agent) SHEAF_TRY(daemons.bring_up(true, {"--stopping"}));
   for (const TaskRef& id : ids) SHEAF_TRY(await_end(client, id, {}, Progress::hidden));
   result.cancelled = ids;
-  const bool has_engines = !SHEAF_TRY(recall_options(home)).settings.site.engines.empty();
-  return has_engines ? await_withdrawals(client) : Result<void>();
+  if (!options.settings.site.engines.empty()) SHEAF_TRY(await_withdrawals(client));
+  return await_farewells(client);
 }
 
 Result<Exit> down(const ParsedWords& words) {

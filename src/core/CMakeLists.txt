@@ -1,1 +1,1 @@
-sheaf_library(core sheaf_sched)
+sheaf_library(core sheaf_broker)

@@ -8,6 +8,7 @@
 #include "classad/expr.h"
 #include "core/dependencies.h"
 #include "core/routing.h"
+#include "core/wishes.h"
 #include "model/words.h"
 #include "sched/ads.h"
 #include "sched/advice.h"
@@ -108,7 +109,7 @@ Result<void> check_expressions(const Request& request) {
 
 }  // namespace
 
-Result<void> check_feasible(const SiteState& state, const sched::Profile& job) {
+Result<void> check_feasible(const SiteState& state, const sched::Profile& job, const Terms& terms) {
   if (job.is_guest() && !job.request.portable) {
     return fail(ErrorCode::forbidden,
                 "a guest has no account or files at this site, so cannot run a job in place",
@@ -116,15 +117,26 @@ Result<void> check_feasible(const SiteState& state, const sched::Profile& job) {
   }
   SHEAF_TRY(check_expressions(job.request));
   std::optional<Error> problem = sched::objection(job, state.hosts);
-  if (!problem) return {};
+  if (!problem || might_run_elsewhere(state, terms)) return {};
   problem->message.insert(0, "the job could never run: it ");
+  if (!state.grid.peers.empty() && terms.peer.empty()) {
+    problem->hint += job.request.portable ? "; no peer could run it either, as `sheaf plan` shows"
+                                          : "; a portable job could go to other sites too";
+  }
   return fail(*problem);
 }
 
-std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job) {
+std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job, const Terms& terms) {
   const sched::Hosts& hosts = turn.state.hosts;
   std::vector<Error> warnings;
-  if (hosts.empty()) return warnings;
+  if (const auto& benchmark = job.request.benchmark;
+      benchmark && !is_scored(turn.state, *benchmark)) {
+    warnings.push_back(
+        {.message = fmt::format("no node has a score for {}, so the time limit is not scaled",
+                                in_quotes(benchmark->name)),
+         .field = "benchmark"});
+  }
+  if (hosts.empty() || job.request.sites.must_leave) return warnings;
   if (!job.request.requirements.empty() || !job.request.rank.empty()) {
     const classad::Ad ad = sched::job_ad(job);
     for (const std::string_view name : {sched::kRequirements, sched::kRank}) {
@@ -139,8 +151,10 @@ std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job) {
   turn.state.matchmaker.review(job, prospects, hosts, turn.now);
   if (prospects.candidates.empty() && prospects.in_engines.empty()) {
     warnings.push_back(
-        {.message = fmt::format("{}, so the job waits for one to join; `sheaf why` says more",
-                                prospects.obstacle)});
+        {.message = prospects.obstacle +
+                    (might_run_elsewhere(turn.state, terms)
+                         ? ", so only another site can run the job; `sheaf plan` says which"
+                         : ", so the job waits for one to join; `sheaf why` says more")});
   }
   return warnings;
 }
@@ -168,6 +182,32 @@ StoredJob new_job(const User& user, Terms terms, Instant now) {
   return {.record = std::move(record), .terms = std::move(terms)};
 }
 
+Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
+  std::vector<Error> warnings;
+  SHEAF_TRY(check_expressions(asked.request));
+  Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, warnings));
+  // A gateway has no licences, and leaves them to the sites beyond it.
+  sched::Profile profile = sched::profile_of(turn.state.policy(), user, terms);
+  if (turn.state.hosts.empty()) profile.request.licences.clear();
+  SHEAF_TRY(check_feasible(turn.state, profile, terms));
+  SHEAF_TRY(check_policy(turn, profile, terms, 1, {}));
+  return terms;
+}
+
+Job& enqueue(Turn& turn, const User& user, Terms terms,
+             std::shared_ptr<const Submission> submission) {
+  StoredJob stored = new_job(user, std::move(terms), turn.now);
+  stored.record.id = turn.state.counters.job = JobId{raw(turn.state.counters.job) + 1};
+  Job& job = turn.adopt(stored);
+  turn.store(JobContent{.job = job.id(), .user = user, .submission = std::move(submission)});
+  turn.set_terms(job, std::move(stored.terms));
+  turn.log({job.id()}, "submitted",
+           fmt::format("by {}{}, asking for {}", user.name,
+                       job.is_visitor() ? " through site " + job.terms.peer : "",
+                       in_words(job.terms.request)));
+  return job;
+}
+
 Result<Reply> submit(Turn& turn, const Submit& input) {
   const Terms& asked = input.submission->terms;
   const User& user = input.actor.user;
@@ -175,26 +215,22 @@ Result<Reply> submit(Turn& turn, const Submit& input) {
   turn.recall(input.history);
   Reply reply;
   SHEAF_TRY(check_expressions(asked.request));
+  SHEAF_TRY(check_pinning(policy, input.actor, asked.request.sites.only));
   Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, reply.warnings));
   const sched::Profile profile = sched::profile_of(policy, user, terms);
   SHEAF_TRY(check_account(policy, profile, terms, reply.warnings));
-  SHEAF_TRY(check_feasible(turn.state, profile));
+  SHEAF_TRY(check_feasible(turn.state, profile, terms));
   SHEAF_TRY(check_policy(turn, profile, terms, terms.array ? terms.array->size() : 1, {}));
   SHEAF_TRY(check_dependencies(turn, asked));
-  std::ranges::move(doubts_about(turn, profile), std::back_inserter(reply.warnings));
+  std::ranges::move(doubts_about(turn, profile, terms), std::back_inserter(reply.warnings));
   if (input.submission->dry_run) {
     reply.terms = std::make_shared<Terms>(std::move(terms));
     return reply;
   }
 
-  StoredJob stored = new_job(user, std::move(terms), turn.now);
-  reply.job = stored.record.id = turn.state.counters.job = JobId{raw(turn.state.counters.job) + 1};
-  reply.tasks = stored.record.tasks.total;
-  Job& job = turn.adopt(stored);
-  turn.store(JobContent{.job = job.id(), .user = job.record.user, .submission = input.submission});
-  turn.set_terms(job, std::move(stored.terms));
-  turn.log({job.id()}, "submitted",
-           fmt::format("by {}, asking for {}", user.name, in_words(job.terms.request)));
+  Job& job = enqueue(turn, user, std::move(terms), input.submission);
+  reply.job = job.id();
+  reply.tasks = job.record.tasks.total;
   if (asked.hold) turn.send_back(job, job.all_tasks());
   set_blockers(turn.state, job, asked.dependencies);
   reconsider(turn, job, job.all_tasks());

@@ -5,15 +5,24 @@
 
 namespace sheaf::core {
 
-// Refuses an expression that cannot be read, and a request that is too large for every known node.
-[[nodiscard]] Result<void> check_feasible(const SiteState& state, const sched::Profile& job);
+// Refuses an expression that cannot be read, and a request that is too large for every known node,
+// here or at a peer.
+[[nodiscard]] Result<void> check_feasible(const SiteState& state, const sched::Profile& job,
+                                          const Terms& terms);
 
 // Warns of unknown attributes, and of a job that no node matches. It is taken, since one may join.
-[[nodiscard]] std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job);
+[[nodiscard]] std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job,
+                                              const Terms& terms);
 
 // The terms under which a job may go on waiting, with `more_tasks` that are to run again.
 [[nodiscard]] Result<Terms> readmit(const Turn& turn, const Job& job, Terms terms,
                                     std::int64_t more_tasks);
+
+// The terms under which a visitor would be taken.
+[[nodiscard]] Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked);
+// For terms that have passed.
+Job& enqueue(Turn& turn, const User& user, Terms terms,
+             std::shared_ptr<const Submission> submission);
 
 // A dry run gets the same answer, and changes nothing.
 [[nodiscard]] Result<Reply> submit(Turn& turn, const Submit& input);

@@ -26,6 +26,13 @@ std::string differences(const Terms& before, const Terms& after) {
     if (request.*part == before.request.*part) continue;
     parts.push_back(fmt::format("{} {}", what, (request.*part).empty() ? "none" : request.*part));
   }
+  for (const auto& [what, part] : {std::pair("sites", &SiteWishes::only),
+                                   {"excluded sites", &SiteWishes::never},
+                                   {"preferred sites", &SiteWishes::preferred}}) {
+    const std::vector<std::string>& names = request.sites.*part;
+    if (names == before.request.sites.*part) continue;
+    parts.push_back(fmt::format("{} {}", what, names.empty() ? "not named" : join(names, ", ")));
+  }
   if (after.throttle != before.throttle)
     parts.push_back(fmt::format("throttle {}", after.throttle));
   if (after.retries != before.retries) parts.push_back(fmt::format("retries {}", after.retries));
@@ -48,7 +55,7 @@ Result<Terms> amend(const Turn& turn, const Job& job, const Amendment& amendment
                 "`sheaf queues` lists them");
   }
   if (terms.request != job.terms.request) {
-    SHEAF_TRY(check_feasible(turn.state, sched::profile_of(policy, job.record.user, terms)));
+    SHEAF_TRY(check_feasible(turn.state, sched::profile_of(policy, job.record.user, terms), terms));
   }
   return terms;
 }
@@ -71,6 +78,7 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
   if (affected == 0) {
     Request untimed = terms.request;
     untimed.time = job.terms.request.time;
+    untimed.benchmark = job.terms.request.benchmark;
     if (untimed != job.terms.request || terms.begin != job.terms.begin || amendment.queue) {
       return fail(
           ErrorCode::conflict,
@@ -80,11 +88,13 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
     if (!actor.admin && is_longer(limit, job.terms.request.time)) {
       return fail(ErrorCode::forbidden, "only an administrator can extend a running job");
     }
-    if (!job.record.engine.empty() && is_longer(limit, job.terms.request.time)) {
-      return fail(
-          ErrorCode::conflict,
-          fmt::format("engine {} would still end the job at its present limit", job.record.engine),
-          "`sheaf requeue` starts it again with a new request");
+    const JobRecord& record = job.record;
+    if (!(record.engine.empty() && record.site.empty()) &&
+        is_longer(limit, job.terms.request.time)) {
+      return fail(ErrorCode::conflict,
+                  (record.site.empty() ? "engine " + record.engine : "site " + record.site) +
+                      " would still end the job at its present limit",
+                  "`sheaf requeue` starts it again with a new request");
     }
   }
 
@@ -97,7 +107,7 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
     const bool adds = amendment.extra_time && !amendment.time;
     if (!adds) orders.time_limit = limit;
     if (adds && orders.time_limit) *orders.time_limit += *amendment.extra_time;
-    const bool may_extend = actor.admin && attempt.engine.empty();
+    const bool may_extend = actor.admin && attempt.engine.empty() && !attempt.passage;
     if (!may_extend && is_longer(orders.time_limit, attempt.orders.time_limit)) return;
     steer(turn, attempt, orders);
     ++affected;

@@ -6,7 +6,9 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "broker/pace.h"
 #include "core/dependencies.h"
+#include "core/hindsight.h"
 #include "core/lodging.h"
 #include "core/routing.h"
 #include "model/hooks.h"
@@ -20,6 +22,8 @@ bool was_handed_back(const Outcome& outcome) {
 }
 
 void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant time) {
+  // That is for its home to decide.
+  if (job.is_visitor()) return end_task(turn, job, task, {State::failed, Reason::lost, why}, time);
   turn.log(job.ref(task), "requeued", std::move(why), time);
   turn.send_back(job, IndexSet(task));
   if (is_defunct(turn.state.policy(), job.terms.queue, turn.now))
@@ -30,17 +34,37 @@ void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant ti
 
 // Work that was taken away from its user is not charged, and says nothing of how long jobs take.
 void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
-                     const sched::Tenant& tenant, const Outcome& outcome) {
+                     const std::optional<sched::Tenant>& tenant, const Outcome& outcome) {
   if (was_handed_back(outcome) || outcome.reason == Reason::lost ||
       outcome.reason == Reason::preempted) {
     return;
   }
-  turn.store(turn.state.charge(tenant, attempt.suspended_since.value_or(outcome.end_time)));
+  if (tenant)
+    turn.store(turn.state.charge(*tenant, attempt.suspended_since.value_or(outcome.end_time)));
   if (attempt.is_staging()) return;
-  RunRecord record{job.record.user.name, tenant.kind};
-  record.run.took_s = std::chrono::duration<double>(outcome.usage.run_time).count();
+  // As if it had run here, at the pace for which the user's next such job will be planned.
+  const Request& here = job.terms.request;
+  const bool as_planned = tenant && !here.benchmark;
+  RunRecord record{
+      job.record.user.name,
+      as_planned ? tenant->kind : sched::kind_of(here, sched::hash_of_name(job.terms.name))};
+  record.run.took_s = std::chrono::duration<double>(outcome.usage.run_time).count() * here.pace() /
+                      attempt.request.pace();
+  record.run.results_bytes = outcome.results_bytes;
   turn.state.learn(record);
   turn.store(std::move(record));
+}
+
+// The plan was for the slowest node that it might have got.
+void pace_for_nodes(AttemptRecord& attempt, const sched::Tenant& tenant,
+                    const sched::Hosts& hosts) {
+  if (!attempt.request.benchmark || tenant.queued) return;
+  double slowest = 0;
+  for (const auto& [node, hold] : tenant.holds) {
+    slowest = std::max(
+        slowest, broker::pace_with(hosts.at(node).spec.benchmarks, *attempt.request.benchmark));
+  }
+  broker::set_pace(attempt.request, slowest);
 }
 
 }  // namespace
@@ -71,6 +95,7 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   const Instant time = outcome.end_time;
   const bool lost = outcome.reason == Reason::lost;
   const bool completed = !outcome.reason;
+  if (Visit* visit = turn.state.grid.visit(job.id())) visit->outcome = outcome;
 
   // Work that was finished before a cancellation reached it still counts.
   if (attempt.fate == Fate::requeue || (attempt.fate == Fate::cancel && !completed) ||
@@ -96,12 +121,8 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   }
 }
 
-void start_attempt(Turn& turn, sched::Placement placement) {
+TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt) {
   SiteState& state = turn.state;
-  Job& job = state.jobs.at(placement.job);
-  const sched::Tenant& tenant = state.tenants().at(placement.attempt);
-  const auto& [lead, hold] = tenant.holds.front();
-
   const TaskIndex index = job.first_eligible();
   const auto [entry, is_new] = job.task_records.try_emplace(index);
   TaskRecord& task = entry->second;
@@ -112,11 +133,20 @@ void start_attempt(Turn& turn, sched::Placement placement) {
   }
   turn.forsake(task);
   ++task.attempts;
-  task.latest = placement.attempt;
+  task.latest = attempt;
+  return task;
+}
+
+void start_attempt(Turn& turn, sched::Placement placement) {
+  SiteState& state = turn.state;
+  Job& job = state.jobs.at(placement.job);
+  const sched::Tenant& tenant = state.tenants().at(placement.attempt);
+  const auto& [lead, hold] = tenant.holds.front();
+  const TaskRecord& task = next_task(turn, job, placement.attempt);
 
   AttemptRecord attempt{.id = placement.attempt,
                         .job = job.id(),
-                        .task = index,
+                        .task = task.index,
                         .task_number = task.number,
                         .number = task.attempts,
                         .lead = lead,
@@ -128,9 +158,10 @@ void start_attempt(Turn& turn, sched::Placement placement) {
                         .gpu_ids = hold.gpu_ids,
                         .gpu_permille = hold.gpu_permille,
                         .ready_time = placement.ready_since,
-                        .start_time = turn.now,
-                        .orders = {.time_limit = job.terms.request.time},
-                        .longest_limit = job.terms.request.time};
+                        .start_time = turn.now};
+  pace_for_nodes(attempt, tenant, state.hosts);
+  attempt.longest_limit = attempt.orders.time_limit = attempt.request.time;
+  note_own_offer(turn, job, attempt);
   const Queue* queue = state.party(tenant.party).queue;
   if (attempt.longest_limit && queue != nullptr &&
       !(queue->prolog.empty() && queue->epilog.empty())) {
@@ -150,8 +181,9 @@ void start_attempt(Turn& turn, sched::Placement placement) {
 
   const AttemptRecord& kept =
       state.attempts.emplace(placement.attempt, std::move(attempt)).first->second;
+  if (kept.request.time != job.terms.request.time) renew_lease(state, kept);
   if (!kept.lodging) return note_start(turn, job, kept);
-  job.queued.insert(index);
+  job.queued.insert(task.index);
   turn.store(task);
   turn.touch(job);
 }
@@ -166,8 +198,17 @@ void note_start(Turn& turn, Job& job, const AttemptRecord& attempt) {
   if (record.attempts++ == 0) turn.first_starts(job);
   record.nodes = attempt.nodes;
   record.engine = attempt.engine;
+  record.site = attempt.site;
   turn.log(job.ref(attempt.task), "started",
-           fmt::format("attempt {} on {}", attempt.number, join(attempt.nodes, ", ")), time);
+           fmt::format("attempt {} on {}{}", attempt.number, join(attempt.nodes, ", "),
+                       attempt.site.empty() ? "" : " at site " + attempt.site),
+           time);
+  if (Visit* visit = turn.state.grid.visit(job.id())) {
+    visit->landing = {attempt.site, attempt.engine, attempt.nodes, attempt.request.time,
+                      attempt.request.pace()};
+    visit->start_time = time;
+    turn.store(VisitRecord{*visit});
+  }
   turn.move_tasks(job, IndexSet(attempt.task), {.state = state_of(attempt)});
 }
 
@@ -206,7 +247,8 @@ void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::stri
 void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
   Job& job = turn.state.jobs.at(attempt.job);
   turn.log(job.ref(attempt.task), "abandoned",
-           fmt::format("attempt {} is ended when {} returns", attempt.number, attempt.nodes.at(0)));
+           fmt::format("attempt {} is ended when {} returns", attempt.number,
+                       attempt.passage ? "site " + attempt.site : attempt.nodes.at(0)));
   meet_fate(turn, job, attempt, {.end_time = turn.now});
   write_off(turn, attempt);
 }
@@ -221,7 +263,7 @@ void write_off(Turn& turn, AttemptRecord& attempt) {
 
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   AttemptRecord attempt = std::move(turn.state.attempts.extract(id).mapped());
-  const sched::Tenant tenant = turn.state.release(id);
+  const auto tenant = attempt.passage ? std::nullopt : std::optional(turn.state.release(id));
   if (attempt.is_queued()) return end_lodging(turn, attempt, outcome);
   // The node's clock is the better witness, but it may have been set wrongly.
   outcome.end_time = std::max(attempt.start_time, std::min(outcome.end_time, turn.now));
@@ -243,10 +285,12 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
       job->record.start_time.reset();
       job->record.nodes.clear();
       job->record.engine.clear();
+      job->record.site.clear();
     }
     turn.store(AttemptWithdrawn{id});
   } else {
     attempt.outcome = outcome;
+    if (job != nullptr) look_back(turn, attempt);
     turn.store(attempt);
   }
   if (job == nullptr) return;
@@ -262,6 +306,7 @@ void restart_clock(Turn& turn, AttemptRecord& attempt) {
 }
 
 void renew_lease(SiteState& state, const AttemptRecord& attempt) {
+  if (attempt.passage) return list_lodger(state, attempt, {});
   const Job* job = state.find(attempt.job);
   sched::Profile profile = job != nullptr ? job->profile(state.policy()) : sched::Profile{};
   profile.request = attempt.request;

@@ -10,7 +10,9 @@
 #include "core/amendment.h"
 #include "core/attempts.h"
 #include "core/dependencies.h"
+#include "core/grid_views.h"
 #include "core/revival.h"
+#include "core/wishes.h"
 
 namespace sheaf::core {
 namespace {
@@ -38,7 +40,7 @@ class Controller {
     const Job& job = *turn_.find(job_.id());
     reply_.state = state_in(job);
     if (job.terms.request != before) {
-      for (const Error& doubt : doubts_about(turn_, job.profile(turn_.state.policy())))
+      for (const Error& doubt : doubts_about(turn_, job.profile(turn_.state.policy()), job.terms))
         note(doubt.message);
     }
     return reply_;
@@ -46,6 +48,15 @@ class Controller {
 
  private:
   Result<void> act() {
+    const bool changes_terms = input_.action == Action::requeue || input_.action == Action::update;
+    if (job_.is_visitor() && changes_terms && !input_.from_home) {
+      return fail(
+          ErrorCode::conflict,
+          fmt::format("{} has come from site {}, which decides that", name(), job_.terms.peer),
+          "`sheaf cancel` sends it back");
+    }
+    SHEAF_TRY(check_pinning(turn_.state.policy(), input_.actor,
+                            input_.options.amendment.sites.value_or(std::vector<std::string>())));
     switch (input_.action) {
       case Action::cancel:
         return cancel();
@@ -150,6 +161,7 @@ class Controller {
     if (rerun != Rerun::failed) {
       ended.insert(tasks({State::cancelled}));
       active = job_.active_among(scope_);
+      if (input_.options.force) active.insert(stranded());
       if (by_name || rerun == Rerun::all) ended.insert(tasks({State::completed}));
     }
     SHEAF_TRY(may_rerun(ended.size() + active.size()));
@@ -192,6 +204,16 @@ class Controller {
     return {};
   }
 
+  // Those that wait at a peer that cannot be reached.
+  [[nodiscard]] IndexSet stranded() const {
+    IndexSet found;
+    job_.queued.intersection(scope_).for_each([&](TaskIndex task) {
+      const AttemptRecord& attempt = current_attempt(turn_, job_, task);
+      if (attempt.passage && !turn_.state.reaches(attempt)) found.insert(task);
+    });
+    return found;
+  }
+
   [[nodiscard]] Result<void> may_rerun(std::int64_t count) const {
     if (job_.record.standing.reason == Reason::damaged_record) {
       return fail(ErrorCode::conflict, name() + " has a damaged record", "submit it again");
@@ -224,16 +246,27 @@ class Controller {
     active.for_each([&](TaskIndex task) {
       AttemptRecord& attempt = current_attempt(turn_, live(), task);
       stop_attempt(turn_, attempt, fate, input_.actor.user.name);
-      const sched::Host& host = turn_.state.hosts.at(attempt.lead);
-      // An engine's attempt is reached through the spool, which may be out of order at any time.
-      const bool may_be_cut_off =
-          attempt.lodging && (fate == Fate::cancel || !host.health.fault.empty());
-      if (input_.options.force && (!host.connected || may_be_cut_off)) {
+      if (may_abandon(attempt, fate)) {
         abandon_attempt(turn_, attempt);
       } else {
-        note_if_down(attempt, "the job stops when it returns; --force does not wait for that");
+        note_if_down(attempt,
+                     fmt::format("the job stops when it returns; {}--force does not wait for that",
+                                 attempt.passage ? "an administrator's " : ""));
       }
     });
+  }
+
+  [[nodiscard]] bool may_abandon(const AttemptRecord& attempt, Fate fate) const {
+    const SiteState& state = turn_.state;
+    if (attempt.passage) {
+      return input_.actor.admin && (input_.options.force || state.stopping) &&
+             !state.reaches(attempt);
+    }
+    // An engine's attempt is reached through the spool, which may be out of order at any time.
+    const bool may_be_cut_off =
+        attempt.lodging &&
+        (fate == Fate::cancel || !state.hosts.at(attempt.lead).health.fault.empty());
+    return input_.options.force && (!state.reaches(attempt) || may_be_cut_off);
   }
 
   // It counts only while the tasks stay held or suspended, so lifting need not undo it.
@@ -273,8 +306,11 @@ class Controller {
   }
 
   void note_if_down(const AttemptRecord& attempt, std::string_view consequence) {
-    if (turn_.state.hosts.at(attempt.lead).connected) return;
-    note(fmt::format("node {} is down, so {}", attempt.nodes.at(0), consequence));
+    if (turn_.state.reaches(attempt)) return;
+    note(fmt::format("{}, so {}",
+                     attempt.passage ? silence_of(turn_.state, attempt)
+                                     : "node " + attempt.nodes.at(0) + " is down",
+                     consequence));
   }
 
   Job& live() {

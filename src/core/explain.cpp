@@ -7,6 +7,7 @@
 #include "core/absence.h"
 #include "core/dependencies.h"
 #include "core/engine_views.h"
+#include "core/grid_views.h"
 #include "core/node_views.h"
 #include "core/verdicts.h"
 #include "sched/advice.h"
@@ -67,7 +68,7 @@ class Explainer {
     }
     const AttemptRecord* lodged = why_.reason ? nullptr : lodged_attempt(state_, job_, task_);
     if (lodged != nullptr) {
-      explain_lodging(why_, state_, *lodged, now);
+      (lodged->passage ? explain_passage : explain_lodging)(why_, state_, *lodged, now);
       return why_;
     }
     if (terms.throttle > 0 && job_.active_tasks() >= terms.throttle) {
@@ -75,7 +76,10 @@ class Explainer {
           fmt::format("the array may run only {} at once", counted(terms.throttle, "task")));
     }
     if (!why_.reason && state_.stopping) add(Reason::site_stopping, "the site is stopping");
-    if (!why_.reason) explain_verdict(why_, state_, job_, now);
+    if (!why_.reason) explain_pause(why_, state_, job_);
+    if (why_.reason) return why_;
+    explain_verdict(why_, state_, job_, now);
+    explain_peers(why_, state_, job_);
     return why_;
   }
 
@@ -118,7 +122,7 @@ Explanation explain_wait(const SiteState& state, const Job& job, std::optional<T
 }
 
 void add_conditions(Explanation& why, const SiteState& state, const Job& job, Instant now) {
-  if (state.hosts.empty()) return;
+  if (state.hosts.empty() || why.reason == Reason::peer) return;
   const sched::Profile profile = job.profile(state.policy());
   const sched::Sieve sieve(profile, state.hosts, now);
   const bool wants_node = why.reason == Reason::resources || why.reason == Reason::priority ||
@@ -133,7 +137,7 @@ void add_conditions(Explanation& why, const SiteState& state, const Job& job, In
 }
 
 std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord& attempt) {
-  const sched::Host& host = state.hosts.at(attempt.lead);
+  const sched::Host* host = attempt.passage ? nullptr : &state.hosts.at(attempt.lead);
   std::vector<std::string> remarks;
   if (attempt.fate == Fate::preempt) {
     remarks.push_back("being requeued " + attempt.stopped_by);
@@ -147,21 +151,35 @@ std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord
     remarks.push_back(fmt::format("suspended to make room for job {}, until its CPUs are free",
                                   raw(*attempt.yielded_to)));
   }
-  if (attempt.lodging && !host.health.fault.empty()) {
+  if (attempt.lodging && host != nullptr && !host->health.fault.empty()) {
     remarks.push_back(
-        fmt::format("engine {} does not answer: {}", attempt.engine, host.health.fault));
+        fmt::format("engine {} does not answer: {}", attempt.engine, host->health.fault));
   }
-  if (!host.connected) remarks.push_back(trouble_with(host) + ", so this is its last known state");
+  if (attempt.passage && !attempt.paused &&
+      state.grid.peers.at(attempt.lead).restrained.contains(attempt.id)) {
+    remarks.push_back(
+        fmt::format("site {} has suspended it, and only that site can resume it", attempt.site));
+  }
+  if (!state.reaches(attempt)) {
+    remarks.push_back((host != nullptr ? trouble_with(*host) : silence_of(state, attempt)) +
+                      ", so this is its last known state");
+  }
   if (remarks.empty()) return {};
   return join(remarks, "; ");
 }
 
 std::optional<std::string> outlook_for(const SiteState& state, const AttemptRecord& attempt,
                                        Instant now) {
-  if (state.hosts.at(attempt.lead).connected) return {};
+  if (state.reaches(attempt)) return {};
   const Job& job = state.jobs.at(attempt.job);
   const std::string ref = job.ref(attempt.task).text();
   const bool cancelled = attempt.fate == Fate::cancel;
+  if (attempt.passage) {
+    return fmt::format(
+        "it carries on there, and its result comes when the site is back; an "
+        "administrator's `sheaf {} --force {}` does not wait",
+        cancelled ? "cancel" : "requeue", ref);
+  }
   if (const auto deadline = deadline_of(state, attempt)) {
     return fmt::format("it {} if the node is not back within {}", cancelled ? "ends" : "runs again",
                        in_words(std::chrono::ceil<Seconds>(std::max(*deadline, now) - now)));

@@ -20,7 +20,7 @@ class Job {
   std::map<TaskIndex, TaskRecord> task_records;
   // The pending tasks whose counterparts have completed. Kept only while follows_tasks().
   IndexSet cleared;
-  // The pending or held tasks that have an attempt in an engine's queue.
+  // The pending or held tasks that have an attempt in an engine's queue, or at a peer.
   IndexSet queued;
   // Its tasks that count against limits on submitted jobs, and whose those are.
   struct Tally {
@@ -33,6 +33,7 @@ class Job {
 
   [[nodiscard]] JobId id() const { return record.id; }
   [[nodiscard]] bool is_array() const { return terms.array.has_value(); }
+  [[nodiscard]] bool is_visitor() const { return !terms.peer.empty(); }
   [[nodiscard]] bool ended() const { return has_ended(record.standing.state); }
   [[nodiscard]] sched::Profile profile(const Policy& policy) const {
     return sched::profile_of(policy, record.user, terms);

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/attempts.h"
+#include "core/brokering.h"
+#include "core/passages.h"
 #include "sched/ads.h"
 #include "sched/matching.h"
 #include "sched/offers.h"
@@ -36,6 +38,11 @@ std::optional<sched::Lodger> unlist(SiteState& state, const AttemptRecord& attem
     if (task != job->task_records.end() && task->second.latest == attempt.id) {
       job->queued.erase(attempt.task);
     }
+  }
+  if (attempt.passage) {
+    state.grid.queued.erase(attempt.id);
+    state.grid.offered.erase(attempt.id);
+    return std::nullopt;
   }
   auto entry = state.engines[attempt.lead].lodgers.extract(attempt.id);
   return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
@@ -69,6 +76,11 @@ void list_lodger(SiteState& state, const AttemptRecord& attempt, const sched::Pr
     return;
   }
   state.jobs.at(attempt.job).queued.insert(attempt.task);
+  if (attempt.passage) {
+    state.grid.queued.insert(attempt.id);
+    if (!attempt.passage->committed) state.grid.offered.insert(attempt.id);
+    return;
+  }
   sched::Lodger& lodger = state.engines[attempt.lead].lodgers[attempt.id];
   lodger.job = attempt.job;
   lodger.profile = job;
@@ -104,7 +116,12 @@ void engine_started(Turn& turn, const EngineStarted& input) {
   }
   lodging.queued = lodging.recalled = false;
   attempt.nodes = input.nodes;
+  if (attempt.actual) attempt.actual->wait += start - attempt.start_time;
   attempt.start_time = start;
+  leave_queue(turn, attempt);
+}
+
+void leave_queue(Turn& turn, AttemptRecord& attempt) {
   restart_clock(turn, attempt);
   if (!attempt.is_current()) return;
   Job& job = turn.state.jobs.at(attempt.job);
@@ -120,7 +137,7 @@ void recall(Turn& turn, AttemptRecord& attempt, const std::string& why) {
     return;
   }
   attempt.stopped_by = why;
-  turn.state.engines.at(attempt.lead).lodgers.at(attempt.id).recalled = true;
+  if (!attempt.passage) turn.state.engines.at(attempt.lead).lodgers.at(attempt.id).recalled = true;
   turn.store(attempt);
   turn.send({attempt.lead, Recall{attempt.id}});
 }
@@ -157,6 +174,11 @@ void end_lodging(Turn& turn, const AttemptRecord& attempt, const Outcome& outcom
     turn.touch(*job);
   };
   if (attempt.fate == Fate::cancel) return meet_fate(turn, *job, attempt, outcome);
+  broker_afresh(turn.state, *job);
+  if (attempt.passage) {
+    if (const auto message = came_back(turn, *job, attempt, outcome)) stays(*message);
+    return;
+  }
 
   const Lodging lodging = attempt.lodging.value_or(Lodging{});
   if (outcome.reason == Reason::withdrawn || lodging.recalled || attempt.orders.stop) {

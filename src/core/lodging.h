@@ -1,4 +1,4 @@
-// lodging.h: an attempt's time in an engine's queue.
+// lodging.h: an attempt's time in an engine's queue, or in a peer's (see passages.h).
 //
 // Its task stays pending until the engine starts it. The attempt may be recalled until then, and if
 // that succeeds it is handed back and leaves no record. If not, it has started, and carries on.
@@ -10,6 +10,8 @@ namespace sheaf::core {
 
 void engine_queued(Turn& turn, const EngineQueued& input);
 void engine_started(Turn& turn, const EngineStarted& input);
+// For an attempt that has just been marked as started.
+void leave_queue(Turn& turn, AttemptRecord& attempt);
 
 void recall(Turn& turn, AttemptRecord& attempt, const std::string& why);
 // Those of the job's attempts that the scheduler would no longer hand over as they are.

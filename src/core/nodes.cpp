@@ -6,6 +6,7 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/passages.h"
 #include "core/pilots.h"
 
 namespace sheaf::core {
@@ -115,6 +116,8 @@ void beginning_reported(Turn& turn, const AttemptBegan& input) {
 }
 
 void attempt_reported(Turn& turn, const AttemptEnded& input) {
+  if (turn.state.grid.peers.contains(input.node))
+    return passage_ended(turn, input.node, input.ended);
   const AttemptId id = input.ended.attempt;
   if (AttemptRecord* attempt = held_by(turn.state, input.node, id)) {
     Outcome outcome = input.ended.outcome;

@@ -4,6 +4,7 @@
 
 #include "core/attempts.h"
 #include "core/routing.h"
+#include "core/visits.h"
 
 namespace sheaf::core {
 namespace {
@@ -29,11 +30,15 @@ void set_policy(Turn& turn, std::shared_ptr<const Policy> policy) {
   SiteState& state = turn.state;
   state.set_policy(std::move(policy), state.shares().records());
   state.queues_reviewed.reset();
+  state.grid.stirred = true;
+  // They may have been refused for what the old policy said.
+  for (auto& [id, peer] : state.grid.peers) peer.told_welcome.reset();
   for (auto& [id, job] : state.jobs) {
     job.tally = {};
     turn.offer(job);
   }
   for (const auto& [id, attempt] : state.attempts) renew_lease(state, attempt);
+  send_visitors_back(turn);
 }
 
 std::optional<Instant> review_queues(Turn& turn) {

@@ -7,6 +7,8 @@
 
 #include "base/size.h"
 #include "base/text.h"
+#include "broker/pace.h"
+#include "core/wishes.h"
 #include "model/limits.h"
 #include "sched/crews.h"
 #include "sched/hours.h"
@@ -74,6 +76,12 @@ class Router {
     terms.queue = queue.name;
     apply_defaults(queue, terms);
     if (terms.spread != Spread::never && terms.request.nodes == 1) spread(terms);
+    if (terms.request.benchmark) {
+      sched::Prospects prospects;
+      state_.matchmaker.review(profile_of(terms), prospects, state_.hosts, now_);
+      broker::set_pace(terms.request,
+                       broker::pace_among(prospects, state_.hosts, *terms.request.benchmark));
+    }
     const bool is_choosy = queue.users || queue.groups || !queue.admit.empty();
     const sched::Profile job = is_choosy ? profile_of(terms) : sched::Profile{};
     if (!may_submit(queue, job)) {
@@ -143,9 +151,11 @@ Queues named_queues(const Policy& policy, const Terms& terms) {
 
 // A job with no time limit would be cut short by the first queue's, unless that is meant for it.
 Queues automatic_queues(const Policy& policy, const Terms& terms) {
+  const auto& allowed = policy.for_peer(terms.peer).queues;
+  const bool is_confined = !terms.peer.empty() && allowed;
   Queues queues;
   for (const Queue& queue : policy.queues) {
-    if (queue.automatic) queues.push_back(&queue);
+    if (is_confined ? lists(*allowed, queue.name) : queue.automatic) queues.push_back(&queue);
   }
   if (terms.request.time) return queues;
   std::ranges::stable_sort(queues, std::greater{}, [](const Queue* queue) {
@@ -188,9 +198,10 @@ bool may_submit(const Queue& queue, const sched::Profile& job) {
          });
 }
 
-Result<Terms> routed(SiteState& state, const User& user, const Terms& asked, Instant now,
+Result<Terms> routed(SiteState& state, const User& user, Terms asked, Instant now,
                      std::vector<Error>& warnings) {
   const Policy& policy = state.policy();
+  if (asked.peer.empty()) asked.request.sites = SHEAF_TRY(settled(state, asked.request, warnings));
   Queues queues = named_queues(policy, asked);
   const bool chooses = queues.empty();
   if (chooses) queues = automatic_queues(policy, asked);

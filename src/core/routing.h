@@ -11,8 +11,8 @@ namespace sheaf::core {
 
 // The terms with their queue and its defaults, and spread over nodes if they must be. A queue that
 // the site does not have is only warned of, because scripts come from other clusters.
-[[nodiscard]] Result<Terms> routed(SiteState& state, const User& user, const Terms& asked,
-                                   Instant now, std::vector<Error>& warnings);
+[[nodiscard]] Result<Terms> routed(SiteState& state, const User& user, Terms asked, Instant now,
+                                   std::vector<Error>& warnings);
 
 // Whether the queue has gone from the policy, or its period is over.
 [[nodiscard]] bool is_defunct(const Policy& policy, const std::string& queue, Instant now);

@@ -4,11 +4,13 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/brokering.h"
 #include "core/engines.h"
 #include "core/lodging.h"
 #include "core/nodes.h"
 #include "core/pilots.h"
 #include "core/policy_change.h"
+#include "core/summaries.h"
 
 namespace sheaf::core {
 namespace {
@@ -63,9 +65,7 @@ void carry_out(Turn& turn, sched::Decisions decisions) {
   for (const sched::PilotOrder& order : decisions.pilots) order_pilot(turn, order);
 }
 
-}  // namespace
-
-void schedule(Turn& turn) {
+void schedule_here(Turn& turn) {
   SiteState& state = turn.state;
   while (!state.alarms.empty() && state.alarms.begin()->first <= turn.now) {
     turn.offer(state.jobs.at(state.alarms.begin()->second));
@@ -95,6 +95,28 @@ void schedule(Turn& turn) {
   for (const auto& [profile, shape] : state.backlog.shapes()) awaited.add(shape.prospects.variance);
   watch_readings(turn, awaited.readings);
   if (awaited.time) state.review_by(turn.now + sched::kTimeStep);
+  turn.settle();
+  state.is_settled = true;
+}
+
+}  // namespace
+
+void schedule(Turn& turn) {
+  SiteState& state = turn.state;
+  state.grid.alarm.reset();
+  if (state.grid.peers.empty() && state.grid.trails.empty()) return schedule_here(turn);
+  if (next_pass(state) <= turn.now) state.is_settled = false;
+  do {
+    if (!state.is_settled) schedule_here(turn);
+    send_summaries(turn);
+    broker_jobs(turn);
+    turn.settle();
+  } while (!state.is_settled);
+}
+
+Instant next_pass(const SiteState& state) {
+  return std::min(state.alarms.empty() ? Instant::max() : state.alarms.begin()->first,
+                  state.next_review.value_or(Instant::max()));
 }
 
 }  // namespace sheaf::core

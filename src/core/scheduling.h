@@ -8,4 +8,7 @@ namespace sheaf::core {
 // Also sets SiteState::next_review.
 void schedule(Turn& turn);
 
+// When time alone calls for one. Instant::max() for never.
+[[nodiscard]] Instant next_pass(const SiteState& state);
+
 }  // namespace sheaf::core

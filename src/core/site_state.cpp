@@ -34,6 +34,10 @@ std::set<JobId> SiteState::active_jobs() const {
   return active;
 }
 
+bool SiteState::reaches(const AttemptRecord& attempt) const {
+  return attempt.passage ? grid.peers.at(attempt.lead).connected : hosts.at(attempt.lead).connected;
+}
+
 bool SiteState::accepts_result(NodeId node, AttemptId attempt) const {
   const auto found = attempts.find(attempt);
   return found != attempts.end() && found->second.lead == node &&

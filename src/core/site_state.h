@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/grid_state.h"
 #include "core/job.h"
 #include "model/records.h"
 #include "sched/board.h"
@@ -20,6 +21,7 @@ struct SiteState : sched::Board {
   std::map<JobId, Job> jobs;
   std::map<AttemptId, AttemptRecord> attempts;  // Those with no outcome yet.
   bool stopping = false;                        // Starts nothing more.
+  Grid grid;
 
   // The rest is derived, so that no input has to search the jobs.
   std::set<std::pair<JobId, JobId>> dependants;       // (parent, child): told of its start and end.
@@ -29,6 +31,7 @@ struct SiteState : sched::Board {
   std::optional<Instant> next_review;      // When time alone may change what the scheduler decides.
   std::optional<Instant> queues_reviewed;  // Empty if not since the policy was set.
   Instant lodgers_reviewed{};
+  bool is_settled = false;  // Nothing has happened since the last pass but talk with peers.
 
   void review_by(std::optional<Instant> time) {
     if (time) next_review = std::min(*time, next_review.value_or(*time));
@@ -43,6 +46,9 @@ struct SiteState : sched::Board {
   // The attempt of a task that is staging, running or suspended. None for a whole array.
   [[nodiscard]] const AttemptRecord* attempt_of(const TaskRef& ref) const;
   [[nodiscard]] std::set<JobId> active_jobs() const;
+
+  // Whether the node, engine or peer that has it is in touch.
+  [[nodiscard]] bool reaches(const AttemptRecord& attempt) const;
 
   // Whether the outcome of this attempt, from this node, would count if it came now.
   [[nodiscard]] bool accepts_result(NodeId node, AttemptId attempt) const;

@@ -11,9 +11,12 @@
 #include "core/lodging.h"
 #include "core/node_control.h"
 #include "core/nodes.h"
+#include "core/peers.h"
 #include "core/policy_change.h"
+#include "core/rounds.h"
 #include "core/scheduling.h"
 #include "core/turn.h"
+#include "core/visits.h"
 
 namespace sheaf::core {
 namespace {
@@ -21,6 +24,7 @@ namespace {
 Result<Reply> wind_down(Turn& turn, const Actor& actor) {
   if (!actor.admin) return fail(ErrorCode::forbidden, "only an administrator can stop the site");
   turn.state.stopping = true;
+  send_visitors_back(turn);
   Reply reply;
   for (const JobId job : turn.state.active_jobs()) {
     reply.tasks += control(turn, {.actor = actor, .target = {job}}).value_or(Reply{}).tasks;
@@ -36,6 +40,9 @@ Result<Reply> wind_down(Turn& turn, const Actor& actor) {
 Effects step(SiteState& state, const Input& input, Instant now) {
   Turn turn(state, now);
   Result<Reply> reply;
+  if (!std::holds_alternative<PeerSaid>(input) && !std::holds_alternative<Schedule>(input)) {
+    state.is_settled = false;
+  }
   std::visit(Overloaded{
                  [&](const Submit& it) { reply = submit(turn, it); },
                  [&](const Control& it) { reply = control(turn, it); },
@@ -52,6 +59,14 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const EnginePolled& it) { engine_polled(turn, it); },
                  [&](const EngineQueued& it) { engine_queued(turn, it); },
                  [&](const EngineStarted& it) { engine_started(turn, it); },
+                 [&](const SetGrid& it) { set_grid(turn, it); },
+                 [&](const PeerLinked& it) { peer_linked(turn, it.peer); },
+                 [&](const PeerLeft& it) { peer_left(turn, it.peer); },
+                 [&](const PeerSaid& it) { hear(turn, it); },
+                 [&](const LinkMeasured& it) { link_measured(turn, it); },
+                 [&](const InputsFetched& it) { inputs_fetched(turn, it); },
+                 [&](const RemovePeer& it) { reply = remove_peer(turn, it); },
+                 [&](const Plan& it) { reply = plan(turn, it); },
                  [&](const SetPolicy& it) { set_policy(turn, it.policy); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
@@ -71,6 +86,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
     static_cast<NodeRecord&>(host) = node;
     state.node_changed(host);
   }
+  restore_peers(state, snapshot);
   for (const StoredJob& stored : snapshot.jobs) {
     Job& job = turn.adopt(stored);
     set_blockers(state, job, stored.record.blockers);
@@ -85,6 +101,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
     renew_lease(state, attempt);
     if (attempt.is_queued() && attempt.is_current()) turn.offer(state.jobs.at(attempt.job));
   }
+  restore_visits(turn);
   // A node's silence counts only while the site is there to hear it.
   for (auto& [id, host] : state.hosts) {
     host.down_since = now;
@@ -113,8 +130,8 @@ void forget_stored(SiteState& state, std::span<const Change> stored) {
 }
 
 std::optional<Instant> next_alarm(const SiteState& state) {
-  if (state.alarms.empty()) return state.next_review;
-  return std::min(state.alarms.begin()->first, state.next_review.value_or(Instant::max()));
+  const Instant next = std::min(next_pass(state), state.grid.alarm.value_or(Instant::max()));
+  return next == Instant::max() ? std::nullopt : std::optional(next);
 }
 
 }  // namespace sheaf::core

@@ -15,6 +15,7 @@
 #include "base/result.h"
 #include "core/site_state.h"
 #include "model/control.h"
+#include "model/grid_views.h"
 #include "model/link.h"
 #include "model/node_control.h"
 #include "model/records.h"
@@ -35,7 +36,8 @@ struct Control {
   Action action = Action::cancel;
   TaskRef target;
   ControlOptions options;
-  History history;  // The target; for a requeue, also the jobs that it depends on.
+  History history;         // The target; for a requeue, also the jobs that it depends on.
+  bool from_home = false;  // It is a visitor's, and its sender's.
 };
 
 struct ControlNode {
@@ -96,6 +98,46 @@ struct EngineStarted {
   std::vector<std::string> nodes;
   Instant time{};
 };
+
+// Follows every restore, and adds any peers that are new.
+struct SetGrid {
+  std::string id;
+  std::string name;
+  std::string certificate;
+  std::vector<std::pair<NodeId, std::string>> peers;
+};
+struct PeerLinked {
+  NodeId peer{};
+};
+struct PeerLeft {
+  NodeId peer{};
+};
+struct PeerSaid {
+  NodeId peer{};
+  peer::Message message;
+  std::optional<Actor> account;   // The one that the policy gives the user of an Ask or an Offer.
+  std::int64_t cached_bytes = 0;  // Of an Ask's cargo.
+};
+struct LinkMeasured {
+  NodeId peer{};
+  LinkSpeed link;
+};
+// Answers FetchInputs. With a submission, if the job was sealed and has been opened.
+struct InputsFetched {
+  JobId job{};
+  Result<std::shared_ptr<const Submission>> opened;
+};
+struct RemovePeer {
+  NodeId peer{};
+  bool force = false;  // Although it may still be running jobs of ours, which then run again.
+};
+// Answered by Planned, unless it is refused.
+struct Plan {
+  std::uint64_t number = 0;
+  Actor actor;
+  PlanRequest request;
+};
+
 // Running jobs carry on, and waiting ones keep their age.
 struct SetPolicy {
   std::shared_ptr<const Policy> policy;
@@ -109,20 +151,28 @@ struct WindDown {
   Actor actor;
 };
 
-using Input = std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged,
-                           ReadingsChanged, AttemptBegan, AttemptEnded, SetEngines, EnginePolled,
-                           EngineQueued, EngineStarted, SetPolicy, Schedule, WindDown>;
+using Input =
+    std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged,
+                 AttemptBegan, AttemptEnded, SetEngines, EnginePolled, EngineQueued, EngineStarted,
+                 SetGrid, PeerLinked, PeerLeft, PeerSaid, LinkMeasured, InputsFetched, RemovePeer,
+                 Plan, SetPolicy, Schedule, WindDown>;
 
-struct Recall {
-  AttemptId attempt{};
+using peer::Recall;
+
+struct FetchInputs {
+  JobId job{};
+};
+struct Planned {
+  std::uint64_t number = 0;
+  std::vector<OfferView> offers;
 };
 
 // An AttemptRecord orders its launch; the caller adds the program from the store. Only an engine
-// gets a Recall, or the NodeRecord that orders a pilot.
+// gets a Recall, or the NodeRecord that orders a pilot. The last three concern peers.
 struct Message {
   NodeId node{};
   std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings, Recall,
-               NodeRecord>
+               NodeRecord, peer::Message, FetchInputs, Planned>
       body;
 };
 

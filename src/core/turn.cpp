@@ -4,8 +4,11 @@
 
 #include "base/enum.h"
 #include "core/attempts.h"
+#include "core/brokering.h"
 #include "core/dependencies.h"
 #include "core/lodging.h"
+#include "core/quotes.h"
+#include "core/visits.h"
 
 namespace sheaf::core {
 namespace {
@@ -61,6 +64,7 @@ void Turn::set_terms(Job& job, Terms terms) {
   const bool binds = renamed || terms.request != job.terms.request ||
                      terms.queue != job.terms.queue || terms.begin != job.terms.begin;
   job.terms = std::move(terms);
+  broker_afresh(state, job);
   if (binds) recall_all(*this, job, job.queued, "its request has changed");
   store(TermsRecord{.job = job.id(), .terms = job.terms});
   touch(job);
@@ -94,7 +98,10 @@ void Turn::move_tasks(Job& job, const IndexSet& which, const Standing& to) {
     job.record.setback = to;
   }
   if (to.state == State::held) recall_all(*this, job, which, "it is held");
-  if (to.state == State::pending) clear_tasks(*this, job, which);
+  if (to.state == State::pending) {
+    clear_tasks(*this, job, which);
+    broker_afresh(state, job);
+  }
   task_news_.push_back({job.id(), which});
   touch(job);
 }
@@ -113,6 +120,23 @@ void Turn::forsake(const TaskRecord& task) {
     write_off(*this, attempt);
     send({attempt.lead, link::Steer{attempt.id, attempt.orders}});
   }
+}
+
+void Turn::send(Message message) {
+  const NodeId to = message.node;
+  if (state.grid.peers.contains(to)) {
+    // A peer is told of a passage just what a node or an engine would be.
+    if (const auto* it = std::get_if<link::Steer>(&message.body)) return tell(to, *it);
+    if (const auto* it = std::get_if<link::Stored>(&message.body)) return tell(to, *it);
+    if (const auto* it = std::get_if<Recall>(&message.body)) return tell(to, *it);
+  }
+  effects_.messages.push_back(std::move(message));
+}
+
+void Turn::tell(NodeId peer, peer::Message message) {
+  const auto found = state.grid.peers.find(peer);
+  if (found == state.grid.peers.end() || !found->second.connected) return;
+  effects_.messages.push_back({peer, std::move(message)});
 }
 
 void Turn::set_node(NodeRecord node) {
@@ -158,6 +182,8 @@ void Turn::settle() {
 void Turn::conclude(Job& job) {
   JobRecord& record = job.record;
   const bool first_start = first_starts_.erase(job.id()) > 0;
+  Visit* visit = job.is_visitor() ? state.grid.visit(job.id()) : nullptr;
+  if (visit != nullptr) give_back_if_recalled(*this, job, *visit);
   job.summarise();
   changed_.insert(job.id());
 
@@ -168,6 +194,8 @@ void Turn::conclude(Job& job) {
     record.held = record.suspended = Restraint::none;
     set_blockers(state, job, {});
     log({job.id()}, name_of(record.standing.state), record.standing.message, record.end_time);
+    state.grid.trails.erase(job.id());
+    if (visit != nullptr) end_visit(*this, job, *visit);
   } else if (!job.ended()) {
     record.end_time.reset();
   }
@@ -182,30 +210,41 @@ void Turn::count_submitted(Job& job, std::int64_t tasks) {
   job.tally.tasks = tasks;
 }
 
+bool Turn::must_wait(const Job& job) const {
+  if (job.terms.begin > now || is_blocked(job) || job.record.suspended != Restraint::none)
+    return true;
+  const Visit* visit = job.is_visitor() ? state.grid.visit(job.id()) : nullptr;
+  return job.is_visitor() && (visit == nullptr || !visit->arrival_time || visit->recalled);
+}
+
+std::int64_t Turn::ready_tasks(const Job& job) const {
+  if (must_wait(job)) return 0;
+  const std::int64_t ready = job.eligible_count();
+  const int throttle = job.terms.throttle;
+  return throttle > 0 ? std::clamp<std::int64_t>(throttle - job.active_tasks(), 0, ready) : ready;
+}
+
 void Turn::offer(Job& job) {
   const Terms& terms = job.terms;
+  state.is_settled = false;
   if (job.ended()) {
     state.namesakes.erase(namesake_key(job));
   } else {
     state.namesakes.insert(namesake_key(job));
   }
 
-  bool early = false;
   if (terms.begin) {
-    early = !job.ended() && *terms.begin > now;
+    const bool early = !job.ended() && *terms.begin > now;
     if (early) state.alarms.emplace(*terms.begin, job.id());
     if (!early) state.alarms.erase({*terms.begin, job.id()});
   }
 
-  std::int64_t ready = job.eligible_count();
-  if (terms.throttle > 0) ready = std::min(ready, terms.throttle - job.active_tasks());
-  if (early || is_blocked(job) || job.record.suspended != Restraint::none) {
-    ready = 0;
-    if (!job.queued.empty()) recall_all(*this, job, job.queued, "it may not start yet");
-  }
+  if (!job.queued.empty() && must_wait(job))
+    recall_all(*this, job, job.queued, "it may not start yet");
+  std::int64_t ready = ready_tasks(job);
+  if (ready > 0 && awaits_offers(state, job)) ready = 0;
 
-  const sched::Ready entry{std::max<std::int64_t>(ready, 0), job.ready_since(),
-                           sched::hash_of_name(terms.name)};
+  const sched::Ready entry{ready, waiting_since(state, job), sched::hash_of_name(terms.name)};
   const bool joins = ready > 0 && state.backlog.shape_of(job.id()) == nullptr;
   if (joins || !job.tally.party) {
     sched::Profile profile = job.profile(state.policy());
@@ -219,9 +258,10 @@ void Turn::offer(Job& job) {
 Effects Turn::finish(Result<Reply> reply) {
   settle();
   for (const JobId id : changed_) {
-    JobRecord& record = state.jobs.at(id).record;
-    ++record.revision;
-    store(record);
+    Job& job = state.jobs.at(id);
+    ++job.record.revision;
+    store(job.record);
+    if (Visit* visit = job.is_visitor() ? state.grid.visit(id) : nullptr) report(*this, *visit);
   }
   if (state.counters != counters_before_) store(state.counters);
   effects_.reply = std::move(reply);

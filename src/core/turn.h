@@ -50,13 +50,17 @@ class Turn {
     if (effects_.changes.empty()) effects_.changes.reserve(kUsualChanges);
     effects_.changes.emplace_back(std::forward<Record>(record));
   }
-  void send(Message message) { effects_.messages.push_back(std::move(message)); }
+  void send(Message message);
+  // Does nothing unless the peer is connected: its next Hello brings out whatever is still owed.
+  void tell(NodeId peer, peer::Message message);
 
   // Follows the consequences through, however long the chain of dependants.
   void settle();
   [[nodiscard]] Effects finish(Result<Reply> reply);
 
-  // Gives the scheduler the number of the job's tasks that could start now.
+  // The number of the job's tasks that could start now, here or elsewhere.
+  [[nodiscard]] std::int64_t ready_tasks(const Job& job) const;
+  // Gives that to the scheduler, unless the broker is to look first.
   void offer(Job& job);
 
  private:
@@ -67,6 +71,7 @@ class Turn {
     IndexSet tasks;
   };
 
+  [[nodiscard]] bool must_wait(const Job& job) const;
   void conclude(Job& job);
   void count_submitted(Job& job, std::int64_t tasks);
 

@@ -43,6 +43,7 @@ EngineNode node_of(const Node& node, const EngineSettings& settings,
                 .gpus = node.gpus,
                 .containment = std::string(name_of(settings.kind)),
                 .access = {.accounts = true, .root_account = true, .network = settings.network},
+                .benchmarks = settings.benchmarks,
                 .attributes = std::move(attributes)};
   for (const Software& software : settings.software) spec.software.push_back(software.name);
   return {std::move(spec), node.partitions, node.used, {}, node.fault};

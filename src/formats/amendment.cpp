@@ -24,6 +24,9 @@ constexpr auto kOptions = std::to_array<Option>({
     {"tmp", 0, "SIZE", "scratch space; 0 for no limit"},
     {"requirements", 0, "EXPR", "run only where this holds; '' for anywhere"},
     {"rank", 0, "EXPR", "prefer the node where this is highest; '' for the fastest"},
+    {"site", 0, "NAMES", "run only at these sites; '' for any"},
+    {"exclude-site", 0, "NAMES", "keep away from these sites; '' for none"},
+    {"prefer-site", 0, "NAMES", "prefer these sites; '' for none"},
     {"throttle", 0, "N", "run at most N of the tasks at once; 0 for any number"},
     {"retries", 0, "N", "run a failed task again, up to N times"},
     {"begin", 'b', "WHEN", "start no sooner than: now, now+90s, 16:00"},
@@ -43,6 +46,9 @@ void note(std::string_view name, const Wishes& wishes, Amendment& amendment) {
   if (name == "tmp") amendment.tmp_mib = to_mib(wishes.tmp.amount);
   if (name == "requirements") amendment.requirements = terms.request.requirements;
   if (name == "rank") amendment.rank = terms.request.rank;
+  if (name == "site") amendment.sites = terms.request.sites.only;
+  if (name == "exclude-site") amendment.excluded_sites = terms.request.sites.never;
+  if (name == "prefer-site") amendment.preferred_sites = terms.request.sites.preferred;
   if (name == "throttle") amendment.throttle = terms.throttle;
   if (name == "retries") amendment.retries = terms.retries;
   if (name == "begin") amendment.begin = terms.begin;

@@ -99,6 +99,21 @@ Result<void> read_attributes(const toml::node& value, const Place& place,
   return {};
 }
 
+Result<void> read_benchmarks(const toml::node& value, const Place& place,
+                             std::vector<Score>& scores) {
+  const toml::table* table = value.as_table();
+  if (table == nullptr)
+    return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
+  for (const auto& [word, inner] : *table) {
+    Score score{lower(word.str()), inner.value<double>().value_or(0)};
+    if (!is_score(score.score)) return place.of(word).refuse("expected a number above 0");
+    if (find_named(scores, score.name) != nullptr)
+      return place.of(word).refuse("it is set twice; letter case does not count");
+    scores.push_back(std::move(score));
+  }
+  return {};
+}
+
 Result<void> read_software(const toml::node& table, const Place& place,
                            std::vector<Software>& all) {
   Software software;
@@ -121,6 +136,8 @@ Result<void> add_engine(const toml::node& table, const Place& place, SiteSetting
       table, place, engine,
       {{"engine.attributes",
         [&](auto& value, auto& at) { return read_attributes(value, at, engine.attributes); }},
+       {"engine.benchmarks",
+        [&](auto& value, auto& at) { return read_benchmarks(value, at, engine.benchmarks); }},
        tables("engine.software",
               [&](auto& value, auto& at) { return read_software(value, at, engine.software); })}));
   if (find_named(site.engines, engine.name) != nullptr) {
@@ -170,6 +187,10 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
           {"node.attributes",
            [&node](auto& value, auto& place) {
              return read_attributes(value, place, node.attributes);
+           }},
+          {"node.benchmarks",
+           [&node](auto& value, auto& place) {
+             return read_benchmarks(value, place, node.benchmarks);
            }},
           tables("node.software", [&node](auto& value, auto& place) {
             return read_software(value, place, node.software);

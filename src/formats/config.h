@@ -29,12 +29,13 @@ struct EngineSettings : EngineTerms {
   bool unconfined = false;
   std::vector<NamedValue> attributes;
   std::vector<Software> software;
+  std::vector<Score> benchmarks;
 
   bool operator==(const EngineSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(EngineSettings, (EngineTerms),
                       (spool, user, poll, timeout, silence, kill_grace, network, unconfined,
-                       attributes, software))
+                       attributes, software, benchmarks))
 
 // Empty values are found out from the machine.
 struct SiteSettings {
@@ -71,6 +72,7 @@ struct NodeSettings {
   std::string requirements;
   std::string rank;
   std::vector<Software> software;
+  std::vector<Score> benchmarks;   // Published by its owner. They win over those that it measures.
   std::optional<bool> accounts;    // By default only on the site's own node.
   std::optional<Network> network;  // By default `staging` on the site's own node, else `none`.
   bool unconfined = false;
@@ -82,8 +84,9 @@ struct NodeSettings {
 };
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
                       (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
-                       cgroups, kill_grace, attributes, requirements, rank, software, accounts,
-                       network, unconfined, isolation, first_guest_uid, last_guest_uid, cache_mib))
+                       cgroups, kill_grace, attributes, requirements, rank, software, benchmarks,
+                       accounts, network, unconfined, isolation, first_guest_uid, last_guest_uid,
+                       cache_mib))
 
 struct Settings {
   SiteSettings site;

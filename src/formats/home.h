@@ -36,6 +36,7 @@ struct Home {
   // Where a net::Membership is kept: as another site's node, and as a user of one.
   [[nodiscard]] std::string node() const { return root / "node"; }
   [[nodiscard]] std::string login() const { return root / "login"; }
+  [[nodiscard]] std::string peers() const { return root / "site/peers"; }  // One for each it dials.
   [[nodiscard]] std::string files() const { return root / "site/files"; }
   [[nodiscard]] std::string cache() const { return root / "agent/cache"; }
   [[nodiscard]] std::string keepers() const { return root / "agent/keepers"; }

@@ -3,21 +3,14 @@
 
 #include "base/size.h"
 #include "formats/opening_hours.h"
+#include "formats/policy_keys.h"
 #include "formats/values.h"
 #include "model/limits.h"
-#include "model/policy_name.h"
 
 namespace sheaf {
 namespace {
 
 using namespace keys;
-using Names = std::vector<std::string>;
-
-constexpr int kMostInt = 1'000'000'000;
-
-auto from_to(int least, int most) {
-  return [=](const toml::node& value) { return count_in(value, least, most); };
-}
 
 Result<Seconds> limit_in(const toml::node& value) {
   // "1-12:00:00", as Slurm and `sheaf queues` write it. With one colon it could mean two things.
@@ -31,25 +24,6 @@ Result<Seconds> limit_in(const toml::node& value) {
 
 Result<Seconds> grace_in(const toml::node& value) {
   return seconds_in(value) == Seconds{} ? Seconds{} : limit_in(value);
-}
-
-Result<std::string> plain(std::string name) {
-  SHEAF_TRY(check_policy_name(name, "a name"));
-  return name;
-}
-
-Result<std::string> name_in(const toml::node& value) { return text_in(value).and_then(plain); }
-
-// A list, or one text that stands for a list of one.
-Result<Names> list_in(const toml::node& value) {
-  if (value.is_string()) return Names{SHEAF_TRY(text_in(value))};
-  return texts_in(value);
-}
-
-Result<Names> names_in(const toml::node& value) {
-  Names names = SHEAF_TRY(list_in(value));
-  for (const std::string& name : names) SHEAF_TRY(plain(name));
-  return names;
 }
 
 Result<Names> pools_in(const toml::node& value) {
@@ -78,31 +52,8 @@ Result<std::string> shell_text_in(const toml::node& value) {
   return text;
 }
 
-Key caps(std::string_view name, Caps& target) {
-  return {name, [&target](const toml::node& value, const Place& place) {
-            const auto count = from_to(0, kMostInt);
-            const Names full{place.key + ".running", place.key + ".submitted", place.key + ".cpus",
-                             place.key + ".gpus", place.key + ".memory"};
-            return read_table(
-                value, place,
-                {key(full[0], target.running, count), key(full[1], target.submitted, count),
-                 key(full[2], target.cpus, count), key(full[3], target.gpus, count),
-                 key(full[4], target.memory_mib, mib_in)});
-          }};
-}
-
 Key reclaim(std::string_view name, Reclaim& target) {
   return key(name, target, one_of<Reclaim>(R"("next_slot", "suspend" or "requeue")"));
-}
-
-template <class Item>
-Result<void> add_named(std::vector<Item>& items, Item item, const Place& place) {
-  if (item.name.empty()) return place.refuse("it needs a name");
-  if (find_named(items, item.name) != nullptr) {
-    return place.refuse(in_quotes(item.name) + " is declared twice");
-  }
-  items.push_back(std::move(item));
-  return {};
 }
 
 Result<void> check_defaults(const Queue& queue, const Place& place) {
@@ -202,10 +153,6 @@ Result<void> PolicyReader::read_queue(const toml::node& table, const Place& plac
   Period period{place};
   std::optional<bool> automatic;
   const auto count = from_to(1, kMaxCount);
-  const auto read_hours = [&](const toml::node& value) {
-    queue.hours.text = list_in(value).value_or(Names{});
-    return list_in(value).and_then(parse_windows);
-  };
   SHEAF_TRY(read_table(
       table, place,
       {key("queue.name", queue.name, name_in),
@@ -224,7 +171,7 @@ Result<void> PolicyReader::read_queue(const toml::node& table, const Place& plac
        key("queue.default_time", queue.default_time, limit_in),
        key("queue.default_cpus", queue.default_cpus, count),
        key("queue.default_memory_per_cpu", queue.default_memory_per_cpu_mib, mib_in),
-       key("queue.hours", queue.hours.windows, read_hours),
+       windows("queue.hours", queue.hours),
        placed("queue.time_zone", period.zone),
        key("queue.must_finish", queue.hours.must_finish, flag_in),
        key("queue.from", period.from, [](auto& value) { return moment_in(value, false); }),
@@ -278,24 +225,32 @@ Result<void> PolicyReader::read_licences(const toml::node& value, const Place& p
 
 std::vector<Key> PolicyReader::keys() {
   const auto bound = [this](auto read) { return std::bind_front(read, this); };
-  return {{"scheduler"},
-          key("scheduler.policy", policy_.discipline,
-              one_of<Discipline>(R"("balanced", "easy", "conservative" or "fcfs")")),
-          key("scheduler.fair_share", policy_.fair_share, flag_in),
-          key("scheduler.half_life", policy_.half_life, limit_in),
-          key("scheduler.patience", policy_.patience, limit_in),
-          key("scheduler.reservation_timeout", policy_.reservation_timeout, limit_in),
-          key("scheduler.max_suspension", policy_.max_suspension, limit_in),
-          key("scheduler.speed_tolerance", policy_.speed_tolerance, from_to(0, 100)),
-          placed("scheduler.time_zone", zone_),
-          caps("user_limits", policy_.user_limits),
-          {"licences", bound(&PolicyReader::read_licences)},
-          {"licenses", bound(&PolicyReader::read_licences)},
-          tables("group", bound(&PolicyReader::read_group)),
-          tables("user", bound(&PolicyReader::read_user)),
-          tables("pool", bound(&PolicyReader::read_pool)),
-          tables("queue", bound(&PolicyReader::read_queue)),
-          tables("rule", bound(&PolicyReader::read_rule))};
+  return {
+      {"scheduler"},
+      key("scheduler.policy", policy_.discipline,
+          one_of<Discipline>(R"("balanced", "easy", "conservative" or "fcfs")")),
+      key("scheduler.fair_share", policy_.fair_share, flag_in),
+      key("scheduler.half_life", policy_.half_life, limit_in),
+      key("scheduler.patience", policy_.patience, limit_in),
+      key("scheduler.reservation_timeout", policy_.reservation_timeout, limit_in),
+      key("scheduler.max_suspension", policy_.max_suspension, limit_in),
+      key("scheduler.speed_tolerance", policy_.speed_tolerance, from_to(0, 100)),
+      placed("scheduler.time_zone", zone_),
+      caps("user_limits", policy_.user_limits),
+      {"licences", bound(&PolicyReader::read_licences)},
+      {"licenses", bound(&PolicyReader::read_licences)},
+      tables("group", bound(&PolicyReader::read_group)),
+      tables("user", bound(&PolicyReader::read_user)),
+      tables("pool", bound(&PolicyReader::read_pool)),
+      tables("queue", bound(&PolicyReader::read_queue)),
+      tables("rule", bound(&PolicyReader::read_rule)),
+      {"grid"},
+      key("grid.broker", policy_.broker, one_of<Brokerage>(R"("delivery", "earliest" or "alone")")),
+      key("grid.pull_below", policy_.pull_below, from_to(0, 100)),
+      key("grid.pinning", policy_.pinning, flag_in),
+      tables("peer", bound(&PolicyReader::read_peer)),
+      tables("organisation", bound(&PolicyReader::read_organisation)),
+      tables("organization", bound(&PolicyReader::read_organisation))};
 }
 
 Result<void> PolicyReader::check_groups() const {
@@ -351,6 +306,7 @@ Result<Policy> PolicyReader::finish() {
     SHEAF_TRY(settle_hours(queues_[at].hours, periods_[at]));
   }
   if (!queues_.empty()) policy_.queues = std::move(queues_);
+  SHEAF_TRY(settle_peers());
   return std::move(policy_);
 }
 

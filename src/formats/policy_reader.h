@@ -47,12 +47,17 @@ class PolicyReader {
   [[nodiscard]] Result<void> read_queue(const toml::node& table, const Place& place);
   [[nodiscard]] Result<void> read_rule(const toml::node& table, const Place& place);
   [[nodiscard]] Result<void> read_licences(const toml::node& value, const Place& place);
+  // These three are in peer_reader.cpp.
+  [[nodiscard]] Result<void> read_peer(const toml::node& table, const Place& place);
+  [[nodiscard]] Result<void> read_organisation(const toml::node& table, const Place& place);
+  [[nodiscard]] Result<void> settle_peers();
   [[nodiscard]] Result<void> check_groups() const;
   [[nodiscard]] Result<void> settle_hours(Hours& hours, const Period& period) const;
 
   Policy policy_;
   std::vector<Queue> queues_;
   std::vector<Period> periods_;  // One for each queue.
+  std::vector<Period> peer_periods_;
   std::vector<Place> group_places_;
   std::vector<Placed> named_groups_;
   Placed zone_;

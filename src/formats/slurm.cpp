@@ -12,6 +12,8 @@
 #include "formats/expressions.h"
 #include "formats/slurm_values.h"
 #include "formats/staging.h"
+#include "model/limits.h"
+#include "model/policy.h"
 
 namespace sheaf {
 namespace {
@@ -109,6 +111,36 @@ Result<void> set_pools(Wishes& wishes, std::string_view value) {
   return add_names<&Request::pools>(wishes, value);
 }
 
+// As with pools. Empty text names none.
+template <auto List>
+Result<void> set_sites(Wishes& wishes, std::string_view value) {
+  std::vector<std::string>& names = wishes.terms.request.sites.*List;
+  if (wishes.source == Source::command_line && wishes.typed_lists.insert(&names).second)
+    names.clear();
+  for (const std::string_view name : words_in(value, ", ")) {
+    if (!lists(names, name)) names.emplace_back(name);
+  }
+  return {};
+}
+
+Result<void> seal_to(Wishes& wishes, std::string_view value) {
+  if (words_in(value, ", ").empty())
+    return invalid("it needs the name of a site or an organisation");
+  wishes.terms.request.portable = true;
+  return set_sites<&SiteWishes::sealed_to>(wishes, value);
+}
+
+Result<std::optional<Benchmark>> parse_benchmark(std::string_view value) {
+  const auto [name, number] = cut(value, '=');
+  std::string_view rest = trim(number);
+  const double score = take_decimal(rest).value_or(0);
+  if (trim(name).empty() || !rest.empty() || !is_score(score)) {
+    return invalid(in_quotes(value) + " is not a benchmark with its score",
+                   "write NAME=SCORE, such as stream=12.5");
+  }
+  return Benchmark{lower(trim(name)), score};
+}
+
 Result<void> set_constraint(Wishes& wishes, std::string_view value) {
   const auto condition = feature_condition(value);
   wishes.conditions["constraint"] = condition.value_or("");
@@ -180,6 +212,14 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"build", 0, "TEXT", "run this shell text first, once for each kind of node"},
    set_build, "build"},
   {{"conda", 0, "ARCHIVE", "run in this packed conda environment"}, set_conda, "conda"},
+  {{"site", 0, "NAMES", "run only at these sites"}, set_sites<&SiteWishes::only>, "site"},
+  {{"exclude-site", 0, "NAMES", "keep away from these sites"}, set_sites<&SiteWishes::never>, "site"},
+  {{"prefer-site", 0, "NAMES", "run at these sites unless another is twice as quick"},
+   set_sites<&SiteWishes::preferred>, "site"},
+  {{"seal-to", 0, "NAMES", "sign the job, and encrypt it so that only these sites can run it"},
+   seal_to, "seal"},
+  {{"benchmark", 0, "NAME=SCORE", "--time holds on a machine with this score, and scales elsewhere"},
+   set_parsed<&Request::benchmark, parse_benchmark>, "benchmark"},
   {{"queue", 'p', "NAME", "the queue or partition (default: the first that takes the job)"},
    set_text<&Terms::queue>, "queue"},
   {{"account", 'A', "NAME", "the group to charge, if you are in several"}, set_text<&Terms::account>, "account"},

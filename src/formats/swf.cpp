@@ -97,6 +97,7 @@ class Swf : public TraceFormat {
 
   void finish() override {
     if (!trace_.cpus) trace_.cpus = nodes_;
+    trace_.epoch = epoch_;
   }
 
  private:

@@ -44,6 +44,7 @@ class Trace {
   std::vector<Job> jobs;
   std::vector<Skipped> skipped;
   std::optional<int> cpus;              // Of the machine, if the trace tells.
+  std::optional<Instant> epoch;         // From which it counts its times, if it does.
   std::string_view numbering = "line";  // What a job's number is.
 
   void add(PastJob job);

@@ -138,6 +138,7 @@ Result<void> settle_request(Wishes& wishes) {
   for (const auto& [option, condition] : wishes.conditions) {
     request.requirements = combined(request.requirements, "&&", condition);
   }
+  if (request.benchmark) request.benchmark->time = request.time;
   request.rank = combined(request.rank, "+", wishes.preference);
   return {};
 }

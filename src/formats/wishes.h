@@ -60,6 +60,7 @@ struct Wishes {
   std::vector<std::string> warnings;
   std::map<std::string, std::string, std::less<>> origins;
   std::set<std::string, std::less<>> typed_fields;  // Those that the command line set.
+  std::set<const void*> typed_lists;                // Likewise, for lists that share a field.
 
   Terms terms;
   Program program;

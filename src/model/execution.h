@@ -90,9 +90,11 @@ struct Outcome {
   Usage usage;
   Digest results;          // The Tree that a portable attempt has left with the site, logs and all.
   bool delivered = false;  // The site has written them to the job's directory.
+  std::int64_t results_bytes = 0;
   bool operator==(const Outcome&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Outcome, (),
-                      (reason, message, exit_code, end_time, usage, results, delivered))
+                      (reason, message, exit_code, end_time, usage, results, delivered,
+                       results_bytes))
 
 }  // namespace sheaf

@@ -27,4 +27,7 @@ inline constexpr int kMaxCount = 1'000'000;  // Of nodes, CPUs or GPUs in one re
 inline constexpr std::int64_t kMaxMib = std::int64_t{1} << 40;
 inline constexpr Seconds kMaxTime = std::chrono::years{100};
 
+// False for NaN too.
+[[nodiscard]] constexpr bool is_score(double score) { return score >= 1e-15 && score <= 1e15; }
+
 }  // namespace sheaf

@@ -22,4 +22,12 @@ struct NamedCount {
 };
 BOOST_DESCRIBE_STRUCT(NamedCount, (), (name, count))
 
+// A benchmark's result. Twice the score is twice as fast.
+struct Score {
+  std::string name;  // In lower case.
+  double score = 0;
+  auto operator<=>(const Score&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Score, (), (name, score))
+
 }  // namespace sheaf

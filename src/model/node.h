@@ -55,6 +55,7 @@ struct NodeSpec {
   Access access;
   std::vector<std::string> software;
   int speed = 0;  // Of one core, as measured. Twice the score is twice as fast.
+  std::vector<Score> benchmarks;
   // ClassAd expressions: what the agent found out or its owner declared, and the owner's wishes.
   std::vector<NamedValue> attributes;
   std::string requirements;
@@ -67,8 +68,8 @@ struct NodeSpec {
 };
 BOOST_DESCRIBE_STRUCT(NodeSpec, (),
                       (name, cpus, memory_mib, tmp_mib, cache_mib, gpus, share_gpus, containment,
-                       samples_memory, version, access, software, speed, attributes, requirements,
-                       rank))
+                       samples_memory, version, access, software, speed, benchmarks, attributes,
+                       requirements, rank))
 
 // An engine has a record of its own among the nodes, with no CPUs, which holds its attempts.
 enum class NodeKind : std::uint8_t { agent, engine, engine_node, pilot };

@@ -14,6 +14,13 @@ bool lists(const std::vector<std::string>& names, std::string_view name) {
   return std::ranges::any_of(names, [&](const std::string& it) { return same_name(it, name); });
 }
 
+const PeerPolicy& Policy::for_peer(std::string_view name) const {
+  static const PeerPolicy kUsual;
+  const PeerPolicy* found = find_named(peers, name);
+  if (found == nullptr) found = find_named(peers, kAnyPeer);
+  return found != nullptr ? *found : kUsual;
+}
+
 bool has_member(const Group& group, std::string_view user,
                 const std::vector<std::string>& unix_groups) {
   return std::ranges::any_of(group.members, [&](std::string_view member) {

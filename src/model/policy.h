@@ -162,6 +162,43 @@ struct Rule {
 };
 BOOST_DESCRIBE_STRUCT(Rule, (), (admit, message, priority))
 
+// What a peer's jobs may have: nothing, what the site's own leave idle, or as much as those.
+enum class Sharing : std::uint8_t { none, idle, equal };
+BOOST_DESCRIBE_ENUM(Sharing, none, idle, equal)
+
+// The PeerPolicy of this name is for every peer that has none of its own.
+inline constexpr std::string_view kAnyPeer = "*";
+
+struct PeerPolicy {
+  std::string name;
+  Sharing share = Sharing::idle;
+  std::optional<std::vector<std::string>> users;   // By their names there. Else all.
+  std::optional<std::vector<std::string>> queues;  // Else those that would take any user.
+  Caps limits;
+  Caps user_limits;
+  Hours hours;
+  std::vector<NamedValue> accounts;  // Its users who have one here. The others are guests.
+  bool relayed = true;               // It may pass on its own peers' jobs.
+  bool send = true;                  // Our jobs may go there.
+  std::string fingerprint;           // Of its key, for sealed jobs.
+  bool operator==(const PeerPolicy&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(PeerPolicy, (),
+                      (name, share, users, queues, limits, user_limits, hours, accounts, relayed,
+                       send, fingerprint))
+
+// A virtual organisation: a name that stands for several sites.
+struct Organisation {
+  std::string name;
+  std::vector<std::string> sites;
+  bool operator==(const Organisation&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Organisation, (), (name, sites))
+
+// What a job's site is chosen for. With `earliest`, it is the first start, and chosen only once.
+enum class Brokerage : std::uint8_t { alone, earliest, delivery };
+BOOST_DESCRIBE_ENUM(Brokerage, alone, earliest, delivery)
+
 enum class Discipline : std::uint8_t { fcfs, easy, conservative, balanced };
 BOOST_DESCRIBE_ENUM(Discipline, fcfs, easy, conservative, balanced)
 
@@ -180,7 +217,13 @@ struct Policy {
   std::vector<Rule> rules;
   std::vector<NamedCount> licences;
   Caps user_limits;
+  Brokerage broker = Brokerage::delivery;
+  int pull_below = 100;  // In per cent of its CPUs: a site that uses less asks its peers for work.
+  bool pinning = true;   // Users may say which site runs a job.
+  std::vector<PeerPolicy> peers;
+  std::vector<Organisation> organisations;
 
+  [[nodiscard]] const PeerPolicy& for_peer(std::string_view name) const;
   [[nodiscard]] bool shares_fairly() const {
     return fair_share && discipline == Discipline::balanced;
   }
@@ -189,7 +232,7 @@ struct Policy {
 BOOST_DESCRIBE_STRUCT(Policy, (),
                       (discipline, fair_share, half_life, patience, reservation_timeout,
                        max_suspension, speed_tolerance, groups, users, pools, queues, rules,
-                       licences, user_limits))
+                       licences, user_limits, broker, pull_below, pinning, peers, organisations))
 
 // Names in a policy ignore letter case.
 [[nodiscard]] bool same_name(std::string_view one, std::string_view other);

@@ -11,6 +11,7 @@
 
 #include "model/engine.h"
 #include "model/execution.h"
+#include "model/grid.h"
 #include "model/node.h"
 #include "model/state.h"
 #include "model/submission.h"
@@ -81,6 +82,7 @@ struct JobRecord {
   std::int64_t attempts = 0;
   std::vector<std::string> nodes;  // Of the latest attempt.
   std::string engine;              // Likewise.
+  std::string site;                // Likewise, if it was not this one.
   Instant submit_time{};
   std::optional<Instant> freed_time;  // When a hold or a dependency last let it go.
   std::optional<Instant> start_time;
@@ -93,8 +95,8 @@ struct JobRecord {
   std::optional<Standing> setback;  // The end of the task that speaks for an array that went wrong.
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
-                      (id, user, revision, standing, tasks, attempts, nodes, engine, submit_time,
-                       freed_time, start_time, end_time, blockers, held, suspended,
+                      (id, user, revision, standing, tasks, attempts, nodes, engine, site,
+                       submit_time, freed_time, start_time, end_time, blockers, held, suspended,
                        restrained_by_admin, cancelled, setback))
 
 struct TermsRecord {
@@ -149,8 +151,13 @@ struct AttemptRecord {
   int number = 1;  // Counted for each task.
   NodeId lead{};   // The node that runs the script.
   std::vector<std::string> nodes;
-  std::string engine;              // That it runs in, if only through a pilot.
-  std::optional<Lodging> lodging;  // If it is a job of that engine's, whose record is then `lead`.
+  std::string engine;  // That it runs in, if only through a pilot.
+  std::optional<Lodging>
+      lodging;  // If it is a job of an engine's or a peer's, which is then `lead`.
+  std::optional<Passage> passage;  // If of a peer's.
+  std::string site;                // That runs it, if that is not this one.
+  std::optional<Delivery> offer;   // What was expected of it, at a site that has peers,
+  std::optional<Delivery> actual;  // and what came of that.
   Request request;
   std::string queue;
   std::string group;
@@ -178,10 +185,11 @@ struct AttemptRecord {
   [[nodiscard]] bool is_staging() const { return request.portable && !run_time_from; }
 };
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
-                      (id, job, task, task_number, number, lead, nodes, engine, lodging, request,
-                       queue, group, granted, gpu_ids, gpu_permille, further, ready_time,
-                       start_time, run_time_from, orders, longest_limit, paused, yielded_to,
-                       suspended_since, suspended_for, fate, stopped_by, outcome))
+                      (id, job, task, task_number, number, lead, nodes, engine, lodging, passage,
+                       site, offer, actual, request, queue, group, granted, gpu_ids, gpu_permille,
+                       further, ready_time, start_time, run_time_from, orders, longest_limit,
+                       paused, yielded_to, suspended_since, suspended_for, fate, stopped_by,
+                       outcome))
 
 struct Event {
   JobId job{};
@@ -214,7 +222,7 @@ struct Counters {
   bool operator==(const Counters&) const = default;
 };
 
-// The parts of a new job that never change, and that the core does not keep.
+// The parts of a job that the core does not keep. They change only when a sealed job is opened.
 struct JobContent {
   JobId job{};
   User user;
@@ -241,6 +249,7 @@ struct Run {
   int cpus = 0;
   std::uint32_t name = 0;  // A hash.
   double took_s = 0;
+  std::int64_t results_bytes = 0;
 };
 
 struct RunRecord {
@@ -251,9 +260,9 @@ struct RunRecord {
 // The store keeps this many of each user's.
 inline constexpr std::size_t kRunsRemembered = 32;
 
-using Change =
-    std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord, AttemptRecord,
-                 AttemptWithdrawn, Event, NodeRecord, Counters, UsageRecord, RunRecord>;
+using Change = std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord,
+                            AttemptRecord, AttemptWithdrawn, Event, NodeRecord, Counters,
+                            UsageRecord, RunRecord, PeerRecord, VisitRecord>;
 
 struct StoredJob {
   JobRecord record;
@@ -270,6 +279,8 @@ struct Snapshot {
   std::vector<AttemptRecord> attempts;
   std::vector<UsageRecord> usage;
   std::vector<RunRecord> runs;  // Oldest first.
+  std::vector<PeerRecord> peers;
+  std::vector<VisitRecord> visits;
 };
 
 }  // namespace sheaf

@@ -15,6 +15,27 @@ namespace sheaf {
 // Parts of a GPU are counted in thousandths.
 inline constexpr int kWholeGpu = 1000;
 
+// A job's limit holds on a machine with this score, and scales elsewhere.
+struct Benchmark {
+  std::string name;
+  double score = 1;
+  std::optional<Seconds> time;  // The limit as it was asked for.
+  double pace = 1;              // How many times as long the job takes here. The site fills it in.
+  auto operator<=>(const Benchmark&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Benchmark, (), (name, score, time, pace))
+
+// Which sites may run a job, by the names that they have where it waits.
+struct SiteWishes {
+  std::vector<std::string> only;  // If any are named.
+  std::vector<std::string> never;
+  std::vector<std::string> preferred;
+  std::vector<std::string> sealed_to;  // If any are named, no others can read it.
+  bool must_leave = false;             // These rule out the site itself, which fills it in.
+  auto operator<=>(const SiteWishes&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(SiteWishes, (), (only, never, preferred, sealed_to, must_leave))
+
 struct Request {
   int nodes = 1;
   int ranks = 1;  // Over all nodes. The script itself runs once.
@@ -42,7 +63,10 @@ struct Request {
   bool portable = false;        // Carries its files. Otherwise it runs in place.
   bool uses_web = false;        // Has inputs or outputs that are URLs.
   std::int64_t inputs_mib = 0;  // Of the task that has the most. The site fills it in.
+  std::optional<Benchmark> benchmark;
+  SiteWishes sites;
 
+  [[nodiscard]] double pace() const { return benchmark ? benchmark->pace : 1; }
   [[nodiscard]] int cpus_per_node() const { return (ranks + nodes - 1) / nodes * cpus_per_rank; }
   [[nodiscard]] int cpus() const { return ranks * cpus_per_rank; }
   // Where the ranks do not divide evenly, the first nodes have one more.
@@ -56,7 +80,7 @@ BOOST_DESCRIBE_STRUCT(Request, (),
                       (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
                        gpu_memory_mib, tmp_mib, time, exclusive, all_memory, on_nodes, not_on_nodes,
                        pools, software, licences, requirements, rank, attributes, portable,
-                       uses_web, inputs_mib))
+                       uses_web, inputs_mib, benchmark, sites))
 
 struct Resources {
   int cpus = 0;

@@ -48,6 +48,7 @@ enum class Reason : std::uint8_t {
   queue_closed,
   preempting,
   engine,     // It waits in or for an engine. Also why it ended, if the engine refused or ended it.
+  peer,       // It waits at or for another site.
   preempted,  // Why it is suspended, or why an attempt ended.
   // Why it ended.
   exit_code,
@@ -64,19 +65,20 @@ enum class Reason : std::uint8_t {
   cancelled,
   requeued,
   damaged_record,
+  bad_seal,  // It was changed after it was sealed, or wrongly signed.
   // Why a node handed it back without starting it.
   node_fault,
   gpu_busy,
-  // Or an engine.
+  // Or an engine, or a peer.
   withdrawn,
   forgotten,
   refused,
 };
 BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
                     no_node, node_down, site_stopping, limit, licences, queue_closed, preempting,
-                    engine, preempted, exit_code, signal, time_limit, out_of_memory, out_of_scratch,
-                    launch_failed, stage_in, build_failed, prolog_failed, stage_out, lost,
-                    cancelled, requeued, damaged_record, node_fault, gpu_busy, withdrawn, forgotten,
-                    refused)
+                    engine, peer, preempted, exit_code, signal, time_limit, out_of_memory,
+                    out_of_scratch, launch_failed, stage_in, build_failed, prolog_failed, stage_out,
+                    lost, cancelled, requeued, damaged_record, bad_seal, node_fault, gpu_busy,
+                    withdrawn, forgotten, refused)
 
 }  // namespace sheaf

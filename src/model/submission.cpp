@@ -81,7 +81,21 @@ Result<void> check_licences(const std::vector<NamedCount>& licences) {
   return {};
 }
 
+Result<void> check_sites(const Request& request) {
+  const SiteWishes& sites = request.sites;
+  for (const auto* names : {&sites.only, &sites.never, &sites.preferred, &sites.sealed_to}) {
+    SHEAF_TRY(check_words("site", "the list of sites", *names, kMaxWordBytes));
+  }
+  if (!request.benchmark) return {};
+  const auto& [name, score, time, pace] = *request.benchmark;
+  SHEAF_TRY(check_name("benchmark", name));
+  if (!is_score(score) || !is_score(pace)) return refuse("benchmark", "a score must be above 0");
+  return in_range("time", "the time limit in seconds", time.value_or(Seconds{1}).count(), 1,
+                  kMaxTime.count());
+}
+
 Result<void> check(const Request& request) {
+  SHEAF_TRY(check_sites(request));
   SHEAF_TRY(in_range("nodes", "the number of nodes", request.nodes, 1, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of ranks", request.ranks, request.nodes, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of CPUs", request.cpus_per_rank, 1, kMaxCount));
@@ -133,8 +147,10 @@ Result<void> check_sweep(const Submission& submission) {
   const auto& rows = submission.rows;
   if (rows.empty() && submission.program.columns.empty()) return {};
   SHEAF_TRY(in_range("each", "the number of rows", std::ssize(rows), 1, kMaxSweepRows));
-  const auto& array = submission.terms.array;
-  const TaskIndex first = first_row_task(submission.program);
+  // A visitor is one task, and brings only its own row.
+  const bool is_visitor = submission.program.origin.has_value();
+  const std::optional<IndexSet> array = is_visitor ? IndexSet(0) : submission.terms.array;
+  const TaskIndex first = is_visitor ? 0 : first_row_task(submission.program);
   const std::size_t last = first + rows.size() - 1;
   if (!array || array->front() < first || array->back() > last) {
     return refuse("array", fmt::format("this sweep's tasks are numbered {} to {}", first, last));
@@ -182,6 +198,9 @@ Result<void> check(const Submission& submission) {
 
 Result<Terms> amended(Terms terms, const Amendment& amendment) {
   Request& request = terms.request;
+  if (!request.sites.sealed_to.empty() && amendment.name.value_or(terms.name) != terms.name) {
+    return fail(ErrorCode::conflict, "a sealed job's name is signed, and cannot be changed");
+  }
   terms.name = amendment.name.value_or(terms.name);
   // It may be part of a path among the results, which nothing checks again.
   if (amendment.name && request.portable && !is_plain_part(terms.name)) {
@@ -190,6 +209,13 @@ Result<Terms> amended(Terms terms, const Amendment& amendment) {
   }
   request.requirements = amendment.requirements.value_or(request.requirements);
   request.rank = amendment.rank.value_or(request.rank);
+  request.sites.only = amendment.sites.value_or(request.sites.only);
+  request.sites.never = amendment.excluded_sites.value_or(request.sites.never);
+  request.sites.preferred = amendment.preferred_sites.value_or(request.sites.preferred);
+  // To be sent to a site is the later word on it.
+  for (const std::string& site : amendment.sites.value_or(std::vector<std::string>())) {
+    std::erase_if(request.sites.never, [&](const auto& it) { return lower(it) == lower(site); });
+  }
   terms.throttle = amendment.throttle.value_or(terms.throttle);
   terms.retries = amendment.retries.value_or(terms.retries);
   request.ranks = amendment.ranks.value_or(request.ranks);
@@ -218,6 +244,10 @@ Result<Terms> amended(Terms terms, const Amendment& amendment) {
     SHEAF_TRY(in_range("time", "the extra time in seconds", amendment.extra_time->count(), 1,
                        (kMaxTime - *request.time).count()));
     *request.time += *amendment.extra_time;
+  }
+  if (auto& benchmark = request.benchmark) {
+    if (amendment.time) benchmark->time = unless_zero(*amendment.time);
+    if (amendment.extra_time && benchmark->time) *benchmark->time += *amendment.extra_time;
   }
   return terms;
 }

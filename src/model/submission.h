@@ -59,10 +59,11 @@ struct Terms {
   bool requeue = true;  // May run again if its node loses it.
   bool hold = false;
   std::vector<std::string> groups;  // The submitter's. The site sets them.
+  std::string peer;                 // That has sent it, if it is a visitor. Likewise.
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
-                       dependencies, any_dependency, begin, retries, requeue, hold, groups))
+                       dependencies, any_dependency, begin, retries, requeue, hold, groups, peer))
 
 // Whose directives the script has, which decides the variables that the job sees.
 enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };
@@ -74,6 +75,19 @@ enum class OpenMode : std::uint8_t {
   append,
 };
 BOOST_DESCRIBE_ENUM(OpenMode, fresh, truncate, append)
+
+// What a visitor is at its home site. It gets the variables and file names that it would have
+// there.
+struct Origin {
+  std::string site_id;
+  JobId job{};
+  std::optional<IndexSet> array;
+  TaskIndex task = 0;
+  JobId task_number{};
+  int attempt = 1;
+  std::string user;
+};
+BOOST_DESCRIBE_STRUCT(Origin, (), (site_id, job, array, task, task_number, attempt, user))
 
 struct Program {
   Dialect dialect = Dialect::none;
@@ -96,11 +110,17 @@ struct Program {
   std::vector<std::string> columns;  // The names of a sweep's values.
   std::string comment;
   std::optional<Luggage> luggage;  // Set when the request is portable.
+  std::optional<Origin> origin;
+  Digest envelope;  // The Tree of a sealed job. Until that is opened, it stands for the inputs too.
+
+  [[nodiscard]] bool is_closed() const {
+    return luggage && !envelope.empty() && luggage->inputs == envelope;
+  }
 };
 BOOST_DESCRIBE_STRUCT(Program, (),
                       (dialect, interpreter, script_name, arguments, directory, directory_inode,
                        submit_directory, submit_host, input, output, error, open_mode, umask,
-                       signal, columns, comment, luggage))
+                       signal, columns, comment, luggage, origin, envelope))
 
 using Environment = std::vector<std::string>;  // NAME=value
 using SweepRow = std::vector<std::string>;     // One value for each column.
@@ -136,12 +156,15 @@ struct Amendment {
   std::optional<Instant> begin;
   std::optional<std::string> requirements;
   std::optional<std::string> rank;
+  std::optional<std::vector<std::string>> sites;  // Each of these replaces a list of SiteWishes.
+  std::optional<std::vector<std::string>> excluded_sites;
+  std::optional<std::vector<std::string>> preferred_sites;
   bool operator==(const Amendment&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Amendment, (),
                       (name, queue, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
                        gpu_memory_mib, licences, tmp_mib, time, extra_time, throttle, retries,
-                       begin, requirements, rank))
+                       begin, requirements, rank, sites, excluded_sites, preferred_sites))
 
 // Refuses what is malformed or passes limits.h. Error::field names the part at fault.
 [[nodiscard]] Result<void> check(const Terms& terms);

@@ -9,7 +9,7 @@ JobView view_of(const StoredJob& job, const std::string& site) {
                .user = record.user.name,
                .queue = job.terms.queue,
                .attempts = record.attempts,
-               .site = site,
+               .site = record.site.empty() ? site : record.site,
                .nodes = record.nodes,
                .request = job.terms.request,
                .submit_time = record.submit_time,

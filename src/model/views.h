@@ -47,6 +47,8 @@ BOOST_DESCRIBE_ENUM(ResultsPlace, directory, site)
 
 struct AttemptView {
   int number = 1;
+  std::string site;
+  std::optional<std::string> site_job;  // The id that the peer has given it, if one has it.
   std::vector<std::string> nodes;
   std::optional<std::string> engine;
   std::optional<std::string> engine_job;  // The engine's own id for it.
@@ -59,10 +61,13 @@ struct AttemptView {
   std::optional<int> exit_code;
   std::optional<Usage> usage;
   std::optional<ResultsPlace> results;
+  std::optional<Delivery> offer;
+  std::optional<Delivery> actual;
 };
 BOOST_DESCRIBE_STRUCT(AttemptView, (),
-                      (number, nodes, engine, engine_job, request, gpu_ids, start_time, end_time,
-                       reason, message, exit_code, usage, results))
+                      (number, site, site_job, nodes, engine, engine_job, request, gpu_ids,
+                       start_time, end_time, reason, message, exit_code, usage, results, offer,
+                       actual))
 
 struct EventView {
   Instant time{};

@@ -72,7 +72,7 @@ Result<std::string> make_authority(const std::string& name, Instant now) {
   const auto certificate =
       SHEAF_TRY(draft(*key, "Sheaf site " + name, now, now + kAuthorityLife,
                       {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                       {NID_key_usage, "critical,keyCertSign,digitalSignature"},
+                       {NID_key_usage, "critical,keyCertSign,digitalSignature,keyAgreement"},
                        {NID_subject_alt_name, "DNS:sheaf"}}));
   return pem + SHEAF_TRY(sign(*certificate, *certificate, *key));
 }
@@ -109,6 +109,11 @@ Result<std::string> fingerprint_of_key(std::string_view public_key) {
   if (EVP_PKEY_get_security_bits(key.get()) < kLeastSecurityBits)
     return invalid("the key is too weak");
   return fingerprint_of(*SHEAF_TRY(draft(*key, "any", {}, {}, {})));
+}
+
+std::string fingerprint_of_certificate(std::string_view certificate) {
+  const auto read = certificate_in(certificate);
+  return read ? fingerprint_of(**read) : "";
 }
 
 Result<Authority> Authority::open(const std::string& path, const std::string& name, Instant now) {

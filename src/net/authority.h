@@ -17,6 +17,9 @@ namespace sheaf::net {
 // As a Credential will name it. Refuses a weak key.
 [[nodiscard]] Result<std::string> fingerprint_of_key(std::string_view public_key);
 
+// Empty for text that holds none.
+[[nodiscard]] std::string fingerprint_of_certificate(std::string_view certificate);
+
 class Authority {
  public:
   // Makes the file if it is missing.
@@ -25,6 +28,9 @@ class Authority {
 
   // What a token carries, so that its holder can tell this site from any other.
   [[nodiscard]] std::string fingerprint() const { return fingerprint_of(*certificate_); }
+  [[nodiscard]] std::string certificate() const {
+    return pem_.substr(pem_.find("-----BEGIN CERTIFICATE"));
+  }
   // Its key and certificate.
   [[nodiscard]] const std::string& pem() const { return pem_; }
 

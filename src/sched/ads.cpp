@@ -70,6 +70,7 @@ Ad job_ad(const Profile& job) {
   ad.set("AcctGroups", list_of(job.lineage));
   ad.set("Queue", Value::string(job.queue));
   ad.set("IsGuest", Value::boolean(job.is_guest()));
+  ad.set("FromSite", Value::string(job.peer));
   ad.set("JobUniverse", Value::integer(kVanillaUniverse));
   ad.set("Portable", Value::boolean(request.portable));
   ad.set("RequestCpus", Value::integer(request.cpus_per_node()));

@@ -57,6 +57,9 @@ class Adviser {
  private:
   [[nodiscard]] std::string on(Need need) const {
     switch (need) {
+      case Need::site:
+        return request_.sites.sealed_to.empty() ? "allow this site: --site '' --exclude-site ''"
+                                                : "seal it to this site too";
       case Need::domain:
       case Need::account:
         return on_place();

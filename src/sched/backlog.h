@@ -43,6 +43,7 @@ struct Ready {
 // What orders a shape's oldest job, apart from fair share.
 struct Precedence {
   bool preempts = false;
+  bool takes_leftovers = false;  // A visitor, which goes after all of the site's own.
   Instant overdue_since = Instant::max();
   double priority = 0;  // Its queue's, and what the site's rules add.
   bool aged = false;

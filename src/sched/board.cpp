@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sched/hours.h"
+
 namespace sheaf::sched {
 namespace {
 
@@ -16,6 +18,12 @@ double weight_of(const Hold& hold, const NodeSpec& node) {
 }
 
 }  // namespace
+
+std::optional<Instant> Party::first_start(std::optional<Seconds> limit, Instant now) const {
+  if (queue == nullptr) return std::nullopt;
+  return peer == nullptr ? sched::first_start(queue->hours, limit, now)
+                         : sched::first_start(queue->hours, peer->hours, limit, now);
+}
 
 void Books::start_afresh(std::shared_ptr<const Policy> policy,
                          const std::vector<UsageRecord>& usage) {
@@ -50,13 +58,14 @@ std::size_t Books::person_named(const std::string& user) {
 }
 
 PartyId Books::party_of(const Profile& job) {
-  const auto key = std::tie(job.user, job.group(), job.queue);
+  const auto key = std::tie(job.user, job.group(), job.queue, job.peer);
   if (const auto known = party_ids_.find(key); known != party_ids_.end()) return known->second;
   parties_.push_back({.person = person_named(job.user),
                       .account = shares_.account_of(job.group(), job.user),
                       .queue = find_named(policy_->queues, job.queue),
                       .lineage = job.lineage,
-                      .quotas = quotas_.binding(job)});
+                      .quotas = quotas_.binding(job),
+                      .peer = job.peer.empty() ? nullptr : &policy_->for_peer(job.peer)});
   return party_ids_[key] = parties_.size() - 1;
 }
 

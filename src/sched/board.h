@@ -18,14 +18,20 @@
 
 namespace sheaf::sched {
 
-// A user in one group and one queue.
+// A user in one group and one queue, and from one site.
 struct Party {
   std::size_t person = 0;
   AccountId account = 0;
   const Queue* queue = nullptr;  // Null if the policy has dropped it.
   std::vector<std::string> lineage;
   std::vector<QuotaId> quotas;
+  const PeerPolicy* peer = nullptr;  // For a visitor.
 
+  [[nodiscard]] bool takes_leftovers() const {
+    return peer != nullptr && peer->share != Sharing::equal;
+  }
+  // By the hours of its queue, and of its site if it is a visitor.
+  [[nodiscard]] std::optional<Instant> first_start(std::optional<Seconds> limit, Instant now) const;
   [[nodiscard]] bool preempts() const { return queue != nullptr && queue->preempts(); }
   [[nodiscard]] Clout clout_on(const Host& host) const {
     return preempts() ? Clout::deadline : clout_in(host.pool, lineage);
@@ -56,6 +62,8 @@ struct Tenant : Lease {
   Run kind;
   Charge charge;
   Draws draws;
+  mutable Prediction prediction;  // See expected_end().
+  mutable std::uint64_t predicted_at = 0;
 };
 
 // What is being kept for a job on one node.
@@ -93,6 +101,10 @@ class Books {
   [[nodiscard]] Person& person_of(PartyId id) { return people_[parties_[id].person]; }
   [[nodiscard]] const Person& person_of(PartyId id) const { return people_[parties_[id].person]; }
 
+  [[nodiscard]] const Habits& habits_of(const std::string& user) {
+    return people_[person_named(user)].habits;
+  }
+
   // Adds an attempt, or replaces it.
   void admit(AttemptId attempt, const Profile& job, PartyId party, Lease lease);
   // Neither charges for it nor learns from it.
@@ -117,7 +129,8 @@ class Books {
   Shares shares_{*policy_};
   Quotas quotas_{*policy_};
   std::vector<Party> parties_;
-  std::map<std::tuple<std::string, std::string, std::string>, PartyId, std::less<>> party_ids_;
+  std::map<std::tuple<std::string, std::string, std::string, std::string>, PartyId, std::less<>>
+      party_ids_;
   std::vector<Person> people_;
   std::map<std::string, std::size_t> person_ids_;
   std::map<AttemptId, Tenant> tenants_;

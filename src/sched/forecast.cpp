@@ -74,12 +74,22 @@ std::optional<Instant> expected_end(const Books& books, const Tenant& tenant, In
   if (tenant.leaving && !tenant.queued) return now;
   if (tenant.suspended || tenant.queued) return std::nullopt;
   const Instant limit = tenant.holds.front().second.until;
-  const Prediction prediction = books.person_of(tenant.party).habits.predict(tenant.kind);
+  const Habits& habits = books.person_of(tenant.party).habits;
+  if (std::exchange(tenant.predicted_at, habits.lessons()) != habits.lessons()) {
+    tenant.prediction = habits.predict(tenant.kind);
+  }
+  const Prediction& prediction = tenant.prediction;
   Instant end = prediction.informed ? tenant.since + prediction.time : limit;
   // One that has outrun its prediction tends to go on in proportion.
   if (end <= now) end = now + std::max<Duration>((now - tenant.since) / 2, 1s);
   end = std::min(end, std::max(limit, now));
   return end < kNoEnd ? std::optional(end) : std::nullopt;
+}
+
+Instant likely_end(const Books& books, const Tenant& tenant, Instant now) {
+  if (const auto end = expected_end(books, tenant, now)) return *end;
+  const Duration guess = books.person_of(tenant.party).habits.predict(tenant.kind).time;
+  return now + std::max(guess, now - tenant.since);
 }
 
 Board copy_for_forecast(const Board& board) {

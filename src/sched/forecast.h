@@ -18,6 +18,9 @@ using Forecast = std::map<JobId, Instant>;
 [[nodiscard]] std::optional<Instant> expected_end(const Books& books, const Tenant& tenant,
                                                   Instant now);
 
+// The same, or else a guess.
+[[nodiscard]] Instant likely_end(const Books& books, const Tenant& tenant, Instant now);
+
 // As much of the board as a forecast can reach. It shares nothing that changes, so another thread
 // may have it.
 [[nodiscard]] Board copy_for_forecast(const Board& board);

@@ -83,6 +83,11 @@ Prediction Habits::predict(const Run& kind) const {
   return prediction;
 }
 
+std::int64_t Habits::results_bytes(std::uint32_t name) const {
+  const auto latest = std::ranges::find(runs_, name, &Run::name);
+  return latest == runs_.end() ? 0 : latest->results_bytes;
+}
+
 std::optional<Instant> Habits::running_since(const Run& kind) const {
   const auto oldest = running_.lower_bound({kind.limit_s, kind.cpus, Instant::min(), {}});
   if (oldest == running_.end()) return std::nullopt;

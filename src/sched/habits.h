@@ -34,6 +34,8 @@ class Habits {
 
   // From ended jobs alone. It stays the same for as long as lessons() does.
   [[nodiscard]] Prediction predict(const Run& kind) const;
+  // Of the latest job with this name.
+  [[nodiscard]] std::int64_t results_bytes(std::uint32_t name) const;
   [[nodiscard]] std::uint64_t lessons() const { return lessons_; }
 
   // The start of the oldest running job with this limit and size.

@@ -72,4 +72,17 @@ std::optional<Instant> first_start(const Hours& hours, std::optional<Seconds> li
   return std::nullopt;
 }
 
+std::optional<Instant> first_start(const Hours& one, const Hours& other,
+                                   std::optional<Seconds> limit, Instant now) {
+  // Windows repeat every week, so those that have not met by then never will.
+  constexpr int kMostTurns = 64;
+  for (int turn = 0; turn < kMostTurns; ++turn) {
+    const auto first = first_start(one, limit, now);
+    const auto both = first ? first_start(other, limit, *first) : std::nullopt;
+    if (!both || both == first) return both;
+    now = *both;
+  }
+  return std::nullopt;
+}
+
 }  // namespace sheaf::sched

@@ -44,6 +44,8 @@ bool has_account(const Access& access, std::uint32_t uid) {
 bool has_need(const Profile& job, Need need) {
   const Request& request = job.request;
   switch (need) {
+    case Need::site:
+      return request.sites.must_leave;
     case Need::domain:
     case Need::account:
       return !request.portable;
@@ -80,6 +82,8 @@ bool meets(const Host& node, Need need, const Profile& job) {
   const NodeSpec& spec = node.spec;
   if (!has_need(job, need)) return true;
   switch (need) {
+    case Need::site:
+      return false;
     case Need::domain:
       return !job.is_guest() && node.enrolment.domain == kSiteDomain;
     case Need::account:

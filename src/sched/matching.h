@@ -11,6 +11,7 @@
 namespace sheaf::sched {
 
 enum class Need : std::uint8_t {
+  site,       // The job may run at this site at all.
   domain,     // An in-place job's files are there.
   account,    // The node runs jobs under its user's account.
   isolation,  // A portable job can do no harm there, or the owner does not mind.
@@ -28,10 +29,10 @@ enum class Need : std::uint8_t {
   tmp,
 };
 
-inline constexpr std::array kNeeds{Need::domain, Need::account, Need::isolation, Need::network,
-                                   Need::pool,   Need::queue,   Need::lending,   Need::software,
-                                   Need::cache,  Need::name,    Need::cpus,      Need::memory,
-                                   Need::gpus,   Need::tmp};
+inline constexpr std::array kNeeds{Need::site,     Need::domain, Need::account, Need::isolation,
+                                   Need::network,  Need::pool,   Need::queue,   Need::lending,
+                                   Need::software, Need::cache,  Need::name,    Need::cpus,
+                                   Need::memory,   Need::gpus,   Need::tmp};
 
 [[nodiscard]] constexpr bool is_essential(Need need) { return need >= Need::name; }
 

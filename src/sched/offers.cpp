@@ -158,7 +158,7 @@ void Offers::seat_attempts(Desk& desk, NodeId id, const std::string& partition) 
   for (const auto& [key, hold] : books_.hosts.at(id).holds()) {
     const Tenant& tenant = books_.tenants().at(key.second);
     if (!tenant.queued && is_here(tenant))
-      desk.ladder.take(hold.resources.cpus, likely_end(tenant));
+      desk.ladder.take(hold.resources.cpus, likely_end(books_, tenant, now_));
   }
   for (const auto& [attempt, lodger] : engine.lodgers) {
     const Tenant& tenant = books_.tenants().at(attempt);
@@ -177,11 +177,6 @@ void Offers::seat_attempts(Desk& desk, NodeId id, const std::string& partition) 
   }
 }
 
-Instant Offers::likely_end(const Tenant& tenant) const {
-  const Duration guess = books_.person_of(tenant.party).habits.predict(tenant.kind).time;
-  return expected_end(books_, tenant, now_).value_or(now_ + std::max(guess, now_ - tenant.since));
-}
-
 // The job has not started, so whatever is free now is not to be had before something ends.
 Instant Offers::first_room(const Host& host, const Profile& job) {
   const Request& request = job.request;
@@ -189,7 +184,7 @@ Instant Offers::first_room(const Host& host, const Profile& job) {
   Ends& ends = entry->second;
   if (is_new) {
     for (const auto& [key, hold] : host.holds()) {
-      ends.emplace_back(likely_end(books_.tenants().at(key.second)), &hold);
+      ends.emplace_back(likely_end(books_, books_.tenants().at(key.second), now_), &hold);
     }
     std::ranges::stable_sort(ends, {}, &Ends::value_type::first);
   }

@@ -51,7 +51,6 @@ class Offers {
   [[nodiscard]] Offer offer_of(NodeId engine, const Profile& job, const Prospects& prospects);
   [[nodiscard]] Desk& desk_for(NodeId engine, const Queue* queue);
   void seat_attempts(Desk& desk, NodeId engine, const std::string& partition);
-  [[nodiscard]] Instant likely_end(const Tenant& tenant) const;
   [[nodiscard]] Instant first_room(const Host& host, const Profile& job);
   [[nodiscard]] std::vector<const Host*> agents_among(const Prospects& prospects) const;
 

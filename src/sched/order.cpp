@@ -66,6 +66,7 @@ Order::Entry Order::entry_for(Line& line) const {
   const bool collected = precedence.collected && purpose_ == Purpose::turn;
   const bool fresh = purpose_ == Purpose::turn && now_ < line.job->second.since + kSettling;
   return {.key = {.ordinary = !precedence.preempts,
+                  .takes_leftovers = precedence.takes_leftovers,
                   .overdue_since = precedence.overdue_since,
                   .priority = -precedence.priority,
                   .newcomer = kNoNewcomer,

@@ -2,7 +2,8 @@
 //
 // A deadline queue's jobs come first, then overdue ones, then the highest priority, then newcomers.
 // Among equals, fair share descends the tree of groups, each time to whichever has had least for
-// its share, and so comes to a user. That user's most urgent job is next.
+// its share, and so comes to a user. That user's most urgent job is next. Visitors who
+// may have only what is idle come after everybody else.
 #pragma once
 
 #include <cstdint>
@@ -36,6 +37,7 @@ class Order {
   // The lowest goes first.
   struct Key {
     bool ordinary = true;
+    bool takes_leftovers = false;
     Instant overdue_since;
     double priority = 0;
     std::int64_t newcomer = 0;  // How many tasks a newcomer has waiting.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "sched/handover.h"
-#include "sched/hours.h"
 #include "sched/order.h"
 #include "sched/patience.h"
 #include "sched/preemption.h"
@@ -172,7 +171,9 @@ class Pass {
     std::vector<Line*> rest = order.take_all();
     std::erase_if(rest, [&](Line* line) {
       const Queue* queue = line->party->queue;
-      const bool is_plain = queue != nullptr && queue->hours.always() && line->booked.empty() &&
+      const PeerPolicy* peer = line->party->peer;
+      const bool is_plain = queue != nullptr && queue->hours.always() &&
+                            (peer == nullptr || peer->hours.always()) && line->booked.empty() &&
                             line->party->quotas.empty() && line->request().licences.empty();
       if (!is_plain) return false;
       const Survey survey = Siting(*line, least_, lots_, board_, allowance_, now_).survey();
@@ -223,9 +224,7 @@ class Pass {
   // By its queue's hours, a limit or a licence.
   bool is_held_back(Line& line, Survey& survey) {
     const Request& request = line.request();
-    const Queue* queue = line.party->queue;
-    const auto opens =
-        queue != nullptr ? first_start(queue->hours, request.time, now_) : std::nullopt;
+    const auto opens = line.party->first_start(request.time, now_);
     if (opens != now_) {
       survey.verdict = {.reason = Reason::queue_closed, .start = opens};
       if (opens) decisions_.wake_by(*opens);

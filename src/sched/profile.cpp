@@ -11,7 +11,8 @@ Profile profile_of(const Policy& policy, const User& user, const Terms& terms) {
                   .groups = terms.groups,
                   .requeue = terms.requeue,
                   .lineage = lineage_of(policy, user.name, terms.groups, terms.account),
-                  .queue = terms.queue};
+                  .queue = terms.queue,
+                  .peer = terms.peer};
   const Queue* queue = find_named(policy.queues, terms.queue);
   if (queue == nullptr) return profile;
   profile.queue_pools = queue->pools;

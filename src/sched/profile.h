@@ -20,6 +20,7 @@ struct Profile {
   std::vector<std::string> lineage{std::string(kOtherUsers)};  // Its group, and those above that.
   std::string queue{kDefaultQueue};
   std::vector<std::string> queue_pools;
+  std::string peer;  // That has sent it, if it is a visitor.
 
   [[nodiscard]] bool is_guest() const { return uid >= User::kFirstGuest; }
   [[nodiscard]] const std::string& group() const { return lineage.front(); }

@@ -98,6 +98,11 @@ std::vector<QuotaId> Quotas::binding(const Profile& job) {
   if (queue != nullptr) {
     add(ids, fmt::format("group {} in queue {}", job.group(), queue->name), queue->group_limits);
   }
+  if (!job.peer.empty()) {
+    const PeerPolicy& peer = policy_->for_peer(job.peer);
+    add(ids, user + " from site " + job.peer, peer.user_limits);
+    add(ids, "site " + job.peer, peer.limits);
+  }
   for (const Group* group : groups) add(ids, "group " + group->name, group->limits);
   if (queue != nullptr) add(ids, "queue " + queue->name, queue->limits);
   return ids;

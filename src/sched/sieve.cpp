@@ -17,6 +17,8 @@ namespace {
 std::string in_words(Need need, const Profile& job) {
   const Request& request = job.request;
   switch (need) {
+    case Need::site:
+      return "is at a site that the job may use";
     case Need::domain:
       return "is in the submitter's file-system domain, as an in-place job needs";
     case Need::account:

@@ -27,6 +27,11 @@ Duration predicted(const Line& line, const Habits& habits, Instant now) {
                             line.request().time.value_or(kMaxTime));
 }
 
+double urgency_of(double breadth, Duration waited, Duration predicted) {
+  return breadth * static_cast<double>((waited + kHeadStart).count()) /
+         static_cast<double>((predicted + kOverhead).count());
+}
+
 Instant latest_start(const Line& line, Instant promise) {
   return promise + std::min((promise - line.job->second.since) / 4, kMostDelay);
 }
@@ -39,6 +44,7 @@ Precedence precedence_of(const Line& line, const Books& books, Instant now) {
   }
   const Queue* queue = line.party->queue;
   Precedence precedence{.preempts = line.party->preempts(),
+                        .takes_leftovers = line.party->takes_leftovers(),
                         .priority = (queue != nullptr ? queue->priority : 0) + *shape.rules};
 
   const Person& person = books.person_of(line.party_id);
@@ -52,8 +58,7 @@ Precedence precedence_of(const Line& line, const Books& books, Instant now) {
   if (shape.breadth == 0) shape.breadth = std::cbrt(line.request().cpus());
   precedence.predicted = predicted(line, person.habits, now);
   precedence.aged = waited >= kAge + precedence.predicted;
-  precedence.urgency = shape.breadth * static_cast<double>((waited + kHeadStart).count()) /
-                       static_cast<double>((precedence.predicted + kOverhead).count());
+  precedence.urgency = urgency_of(shape.breadth, waited, precedence.predicted);
   return precedence;
 }
 

@@ -20,4 +20,7 @@ inline constexpr Duration kLeeway = std::chrono::minutes{15};
 [[nodiscard]] Duration predicted(const Line& line, const Habits& habits, Instant now);
 [[nodiscard]] Precedence precedence_of(const Line& line, const Books& books, Instant now);
 
+// `breadth` is the cube root of the job's CPUs.
+[[nodiscard]] double urgency_of(double breadth, Duration waited, Duration predicted);
+
 }  // namespace sheaf::sched

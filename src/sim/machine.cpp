@@ -12,6 +12,7 @@ namespace sheaf::sim {
 namespace {
 
 constexpr std::size_t kMostNodes = 100'000;
+constexpr const char* kBenchmark = "trace";
 
 NodeRecord node_with(std::size_t number, std::string_view pool, const Resources& has) {
   NodeRecord node{.id = static_cast<NodeId>(number),
@@ -98,7 +99,20 @@ Policy Machine::fitted(Policy policy) const {
   return policy;
 }
 
+void Machine::set_speed(double speed) {
+  speed_ = speed;
+  for (NodeRecord& node : nodes_) node.spec.benchmarks = {{kBenchmark, speed}};
+}
+
 Terms Machine::fitted(Terms terms) const {
+  terms = simplified(std::move(terms));
+  if (!speed_) return terms;
+  terms.request.portable = true;
+  terms.request.benchmark = {kBenchmark, *speed_, terms.request.time};
+  return terms;
+}
+
+Terms Machine::simplified(Terms terms) const {
   if (detail_ == Detail::real) return terms;
   const Request asked = terms.request;
   Request& request = terms.request = {.ranks = asked.ranks,

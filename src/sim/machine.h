@@ -23,6 +23,9 @@ class Machine {
   [[nodiscard]] const std::vector<NodeRecord>& nodes() const { return nodes_; }
   [[nodiscard]] std::int64_t cpus() const;
 
+  // Makes its jobs portable, with limits that hold at this speed and scale at any other.
+  void set_speed(double speed);
+
   // Without what this machine cannot tell.
   [[nodiscard]] Policy fitted(Policy policy) const;
   [[nodiscard]] Terms fitted(Terms terms) const;
@@ -30,8 +33,11 @@ class Machine {
  private:
   enum class Detail : std::uint8_t { cpus, sizes, real };
 
+  [[nodiscard]] Terms simplified(Terms terms) const;
+
   std::vector<NodeRecord> nodes_;
   Detail detail_ = Detail::cpus;
+  std::optional<double> speed_;
   bool has_memory_ = false;
   bool has_gpus_ = false;
 };

@@ -1,7 +1,6 @@
 // replay.h: drives the site's own core through a trace, on a virtual clock.
 //
-// It plays the users and the nodes, and decides nothing. The core learns how long a job runs when
-// the job ends, as it does at a real site. At one instant come all ends, then all arrivals in the
+// At one instant come all ends, then all arrivals in the
 // trace's order, then one scheduling pass.
 #pragma once
 
@@ -23,6 +22,8 @@ struct Played {
   Duration run_time{};  // Less than the trace's if its queue's default limit ended it.
   Instant end_time{};
   int preemptions = 0;
+  bool timed_out = false;
+  bool abroad = false;  // It ran at another site.
 };
 
 struct Replay {

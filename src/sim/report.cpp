@@ -66,37 +66,48 @@ std::int64_t size_class(int cpus) {
   return most;
 }
 
-}  // namespace
+struct Part {
+  const Replay* replay = nullptr;
+  const Trace* trace = nullptr;
+  std::string site;  // Empty if it is the only one.
+};
 
-Report report_on(const Replay& replay, const Trace& trace, const Machine& machine,
-                 const Policy& policy) {
-  Report report{.policy = policy.discipline,
-                .fair_share = policy.shares_fairly(),
-                .cpus = machine.cpus(),
-                .skipped = replay.skipped};
-  if (replay.played.empty()) return report;
+Report report_on(const std::vector<Part>& parts, std::int64_t cpus, const Policy& policy) {
+  Report report{.policy = policy.discipline, .fair_share = policy.shares_fairly(), .cpus = cpus};
   Samples all;
   std::map<std::string, Samples> by_user;
   std::map<std::string, Samples> by_group;
   std::map<std::int64_t, Samples> by_size;
   Instant first = Instant::max();
-  for (const Played& played : replay.played) {
-    const Trace::Job& job = trace.jobs[played.job];
-    const Sample sample{seconds_in(played.end_time - job.submit_time - played.run_time),
-                        seconds_in(played.run_time), played.cpus};
-    for (Samples* samples :
-         {&all, &by_user[trace.kinds[job.kind].user.name], &by_group[replay.groups[played.group]],
-          &by_size[size_class(played.cpus)]}) {
-      samples->push_back(sample);
+  Instant last = Instant::min();
+  for (const auto& [replay, trace, site] : parts) {
+    const std::string suffix = site.empty() ? "" : "@" + site;
+    Samples own;
+    for (const Played& played : replay->played) {
+      const Trace::Job& job = trace->jobs[played.job];
+      const Sample sample{seconds_in(played.end_time - job.submit_time - played.run_time),
+                          seconds_in(played.run_time), played.cpus};
+      for (Samples* samples :
+           {&all, &own, &by_user[trace->kinds[job.kind].user.name + suffix],
+            &by_group[replay->groups[played.group]], &by_size[size_class(played.cpus)]}) {
+        samples->push_back(sample);
+      }
+      first = std::min(first, job.submit_time);
+      last = std::max(last, played.end_time);
+      report.preemptions += played.preemptions;
+      report.timed_out += played.timed_out ? 1 : 0;
+      report.ran_abroad += played.abroad ? 1 : 0;
     }
-    first = std::min(first, job.submit_time);
-    report.preemptions += played.preemptions;
-    if (played.run_time < job.run_time) ++report.timed_out;
+    for (Skipped skipped : replay->skipped) {
+      if (!site.empty()) skipped.cause += " at " + site;
+      report.skipped.push_back(std::move(skipped));
+    }
+    if (!site.empty()) report.by_site.push_back({waits_of(std::move(own)), site});
   }
+  if (all.empty()) return report;
   report.wait_shares = shares_of(all);
   static_cast<Waits&>(report) = waits_of(std::move(all));
-  const double offered =
-      static_cast<double>(report.cpus) * seconds_in(replay.played.back().end_time - first);
+  const double offered = static_cast<double>(report.cpus) * seconds_in(last - first);
   if (offered > 0) report.utilisation = report.cpu_hours * kHour / offered;
   report.by_user = heaviest_first(by_user);
   report.by_group = heaviest_first(by_group);
@@ -110,6 +121,26 @@ Report report_on(const Replay& replay, const Trace& trace, const Machine& machin
     lighter.insert(lighter.end(), samples.begin(), samples.end());
   }
   report.lighter_half = waits_of(std::move(lighter));
+  return report;
+}
+
+}  // namespace
+
+Report report_on(const Replay& replay, const Trace& trace, const Machine& machine,
+                 const Policy& policy) {
+  return report_on({{&replay, &trace}}, machine.cpus(), policy);
+}
+
+Report report_on(std::span<const Replay> replays, std::span<const GridSite> sites,
+                 const Policy& policy) {
+  std::vector<Part> parts;
+  std::int64_t cpus = 0;
+  for (std::size_t at = 0; at < sites.size(); ++at) {
+    parts.push_back({&replays[at], &sites[at].trace, sites[at].name});
+    cpus += sites[at].machine.cpus();
+  }
+  Report report = report_on(parts, cpus, policy);
+  report.broker = policy.broker;
   return report;
 }
 

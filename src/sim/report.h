@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/replay.h"
+#include "sim/grid.h"
 
 namespace sheaf::sim {
 
@@ -55,12 +55,19 @@ struct Report : Waits {
   std::vector<NamedWaits> by_group;
   std::vector<NamedWaits> by_size;  // In CPUs: "1", "2-4", "5-16" and so on.
   std::vector<Skipped> skipped;
+  // For several sites.
+  std::optional<Brokerage> broker;
+  std::int64_t ran_abroad = 0;
+  std::vector<NamedWaits> by_site;  // Of each one's own users.
 };
 BOOST_DESCRIBE_STRUCT(Report, (Waits),
                       (policy, fair_share, config, cpus, utilisation, preemptions, timed_out,
-                       wait_shares, lighter_half, by_user, by_group, by_size, skipped))
+                       wait_shares, lighter_half, by_user, by_group, by_size, skipped, broker,
+                       ran_abroad, by_site))
 
 [[nodiscard]] Report report_on(const Replay& replay, const Trace& trace, const Machine& machine,
+                               const Policy& policy);
+[[nodiscard]] Report report_on(std::span<const Replay> replays, std::span<const GridSite> sites,
                                const Policy& policy);
 
 }  // namespace sheaf::sim

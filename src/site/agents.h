@@ -1,8 +1,8 @@
-// agents.h: the site's end of its links to agents. What concerns an engine is passed on.
+// agents.h: the site's end of its links to agents. What concerns an engine or a peer is
+// passed on.
 #pragma once
 
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,6 +10,7 @@
 #include "net/link.h"
 #include "site/briefing.h"
 #include "site/driver.h"
+#include "site/peer_links.h"
 
 namespace sheaf::site {
 
@@ -18,8 +19,9 @@ class Engines;
 class Agents {
  public:
   // `on_ended` sees to it that the core hears of the end of an attempt.
-  Agents(net::Loop& loop, Driver& driver, Engines& engines, store::Archive& archive,
-         std::string site_name, std::function<void(core::AttemptEnded)> on_ended);
+  Agents(net::Loop& loop, Driver& driver, Engines& engines, PeerLinks& peers,
+         store::Archive& archive, std::string site_name,
+         std::function<void(core::AttemptEnded)> on_ended);
 
   // Replaces the node's link, if it has one.
   void admit(NodeId node, Enrolment enrolment, net::Channel channel);
@@ -44,47 +46,36 @@ class Agents {
   void refresh_readings(net::Task then);
 
  private:
-  template <class Answer>
-  using Awaited = std::map<std::uint64_t, std::function<void(Answer)>>;
+  struct Line {
+    explicit Line(net::Loop& loop);
 
-  struct Peer {
     NodeId node{};
     Enrolment enrolment;
     std::string name;
     std::unique_ptr<net::Link> link;
     bool joined = false;
     std::optional<JobId> payload_of;  // The job whose payload the agent got last.
-    Awaited<link::LogPiece> logs;
-    Awaited<link::ResultsSoFar> results;
+    Questions questions;
 
     void send(const link::ToAgent& message) const;
-    void give_up_questions();
   };
 
-  struct Question {
-    AttemptId attempt{};
-    std::function<void(std::optional<Usage>)> then;
-    std::unique_ptr<net::Timer> deadline;
-  };
-
-  [[nodiscard]] Peer* peer_of(const AttemptRecord& attempt);
-  void hear(Peer& peer, std::string_view line);
-  void launch(Peer& peer, const AttemptRecord& attempt);
-  [[nodiscard]] Result<link::Launch> compose(const Peer& peer, const AttemptRecord& attempt);
-  void answer(AttemptId attempt, std::optional<Usage> usage);
+  [[nodiscard]] Result<Questions*> questions_about(const AttemptRecord& attempt);
+  void hear(Line& line, std::string_view text);
+  void launch(Line& line, const AttemptRecord& attempt);
+  [[nodiscard]] Result<link::Launch> compose(const Line& line, const AttemptRecord& attempt);
   void refresh_own_readings(net::Task then);
   void readings_refreshed();
 
   net::Loop& loop_;
   Driver& driver_;
   Engines& engines_;
+  PeerLinks& peers_;
   store::Archive& archive_;
   std::string site_name_;
   std::function<void(core::AttemptEnded)> on_ended_;
-  std::map<NodeId, std::shared_ptr<Peer>> peers_;
-  std::uint64_t questions_asked_ = 0;
+  std::map<NodeId, std::shared_ptr<Line>> lines_;
   Briefing briefing_;  // Of the last job launched, since an array's tasks run in a row.
-  std::list<Question> questions_;
   std::vector<net::Task> awaiting_readings_;
   net::Timer readings_deadline_{loop_};
 };

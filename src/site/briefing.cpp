@@ -6,16 +6,23 @@ namespace sheaf::site {
 
 Briefing brief(store::Reader& reader, JobId job) { return {reader.job(job), reader.program(job)}; }
 
+Origin origin_of(const std::string& site_id, const StoredJob& job, const AttemptRecord& attempt) {
+  return {site_id,        attempt.job,         job.terms.array, attempt.task, attempt.task_number,
+          attempt.number, job.record.user.name};
+}
+
 Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt, SweepRow row,
                          const std::string& site, bool node_has_gpus) {
   Terms terms = briefing.job.terms;
   terms.queue = attempt.queue;
+  const Origin origin = briefing.program.origin.value_or(origin_of("", briefing.job, attempt));
+  terms.array = origin.array;
   return make_invocation(terms, briefing.program,
-                         {.job = attempt.job,
-                          .task = attempt.task,
-                          .task_number = attempt.task_number,
-                          .attempt = attempt.number,
-                          .user = briefing.job.record.user.name,
+                         {.job = origin.job,
+                          .task = origin.task,
+                          .task_number = origin.task_number,
+                          .attempt = origin.attempt,
+                          .user = origin.user,
                           .site = site,
                           .node = attempt.nodes.at(0),
                           .nodes = attempt.nodes,
@@ -31,8 +38,13 @@ Assignment assignment_of(store::Reader& reader, const Briefing& briefing,
                          const AttemptRecord& attempt, const std::string& site) {
   const Program& program = briefing.program;
   SweepRow row = program.columns.empty() ? SweepRow() : reader.sweep_row(attempt.job, attempt.task);
-  return {attempt.id, briefing.job.record.user, program.directory, program.directory_inode,
-          invocation_of(briefing, attempt, std::move(row), site, false)};
+  Assignment assignment{attempt.id, briefing.job.record.user, program.directory,
+                        program.directory_inode,
+                        invocation_of(briefing, attempt, std::move(row), site, false)};
+  // A peer gets a sealed job as it was sealed, although this site may have opened it.
+  std::optional<Luggage>& luggage = assignment.invocation.luggage;
+  if (attempt.passage && luggage && !program.envelope.empty()) luggage->inputs = program.envelope;
+  return assignment;
 }
 
 link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,

@@ -18,6 +18,9 @@ struct Briefing {
 
 [[nodiscard]] Briefing brief(store::Reader& reader, JobId job);
 
+[[nodiscard]] Origin origin_of(const std::string& site_id, const StoredJob& job,
+                               const AttemptRecord& attempt);
+
 // `row` is empty unless the job is a sweep.
 [[nodiscard]] Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt,
                                        SweepRow row, const std::string& site, bool node_has_gpus);

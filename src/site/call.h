@@ -19,7 +19,7 @@ BOOST_DESCRIBE_ENUM(Role, user, administrator, node, peer, stranger)
 struct Call {
   std::shared_ptr<net::Exchange> exchange;
   Actor actor;                 // If a user is calling.
-  std::optional<NodeId> node;  // If a node is.
+  std::optional<NodeId> node;  // If a node or a peer is.
   std::string word;            // The {name} in the path, if it has one.
   TaskRef ref;                 // The {id} in the path, if it has one.
 

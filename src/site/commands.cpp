@@ -68,17 +68,37 @@ void Commands::with_inputs(const Call& call, const User& owner, const Digest& in
 
 Result<void> Commands::submit(const Call& call) {
   const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
+  submission->terms.peer.clear();
+  submission->program.origin.reset();
   SHEAF_TRY(check(*submission));
+  const std::vector<std::string>& readers = submission->terms.request.sites.sealed_to;
+  if (readers.empty() ? !submission->program.envelope.empty() : !submission->program.is_closed()) {
+    return invalid("a job comes in an envelope if it is sealed to some sites, and only then");
+  }
   submission->terms.groups = call.actor.groups;
   submission->terms.request.inputs_mib = 0;
   const std::optional<Luggage>& luggage = submission->program.luggage;
   if (!luggage || submission->dry_run) return enqueue(call, submission);
   with_inputs(call, call.actor.user, luggage->inputs, "send them first",
-              [this, call, submission](const Storage::Secured& inputs) {
-                submission->terms.request.inputs_mib = to_mib(inputs.largest_part_bytes);
-                return enqueue(call, submission);
+              [this, call, submission](const Storage::Secured& inputs) -> Result<void> {
+                Request& request = submission->terms.request;
+                request.inputs_mib = to_mib(inputs.largest_part_bytes);
+                if (!lists(request.sites.sealed_to, site_)) return enqueue(call, submission);
+                open_and_enqueue(call, *submission, inputs);
+                return {};
               });
   return {};
+}
+
+void Commands::open_and_enqueue(const Call& call, const Submission& outside,
+                                const Storage::Secured& envelope) {
+  seals_.open(call.actor.user, outside, nullptr,
+              [this, call, envelope](const Seals::Opened& opened) {
+                const Result<void> queued =
+                    opened.and_then(std::bind_front(&Commands::enqueue, this, call));
+                if (!queued) call.refuse(queued.error());
+                driver_.when_stored([envelope](const Result<void>& /*stored*/) {});
+              });
 }
 
 Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submission>& submission) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "site/queries.h"
+#include "site/seals.h"
 #include "site/storage.h"
 
 namespace sheaf::site {
@@ -12,11 +13,12 @@ namespace sheaf::site {
 class Commands {
  public:
   Commands(Driver& driver, store::Archive& archive, Queries& queries, Storage& storage,
-           std::string site)
+           Seals& seals, std::string site)
       : driver_(driver),
         archive_(archive),
         queries_(queries),
         storage_(storage),
+        seals_(seals),
         site_(std::move(site)) {}
 
   [[nodiscard]] Result<void> submit(const Call& call);
@@ -33,6 +35,8 @@ class Commands {
                    std::function<Result<void>(const Storage::Secured&)> change);
   [[nodiscard]] Result<void> enqueue(const Call& call,
                                      const std::shared_ptr<Submission>& submission);
+  void open_and_enqueue(const Call& call, const Submission& outside,
+                        const Storage::Secured& envelope);
   [[nodiscard]] Result<void> carry_out(const Call& call, Action action);
   [[nodiscard]] Result<void> recall(JobId job, core::History& history);
   [[nodiscard]] Result<void> recall_parents(const Terms& terms, core::History& history);
@@ -42,6 +46,7 @@ class Commands {
   store::Archive& archive_;
   Queries& queries_;
   Storage& storage_;
+  Seals& seals_;
   std::string site_;
   std::set<std::string> unstored_keys_;
 };

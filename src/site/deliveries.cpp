@@ -19,7 +19,10 @@ void Deliveries::take(core::AttemptEnded report) {
   if (!state.accepts_result(report.node, id) || !state.attempts.at(id).request.portable) {
     outcome.results.clear();
   }
-  if (outcome.results.empty()) {
+  outcome.results_bytes = staging_.arrival_of(id).value_or(Staging::Arrival{}).bytes;
+  // A visitor's directory is at its home.
+  const core::Job* job = outcome.results.empty() ? nullptr : state.find(state.attempts.at(id).job);
+  if (job == nullptr || job->is_visitor()) {
     driver_.apply(report);
     return;
   }

@@ -11,17 +11,18 @@
 
 #include "site/deputies.h"
 #include "site/driver.h"
-#include "store/reader.h"
+#include "site/staging.h"
 
 namespace sheaf::site {
 
 class Deliveries {
  public:
-  Deliveries(Driver& driver, store::Archive& archive, Depot& depot, Deputies& deputies,
-             std::string site)
+  Deliveries(Driver& driver, store::Archive& archive, Depot& depot, Staging& staging,
+             Deputies& deputies, std::string site)
       : driver_(driver),
         archive_(archive),
         depot_(depot),
+        staging_(staging),
         deputies_(deputies),
         site_(std::move(site)) {}
 
@@ -36,6 +37,7 @@ class Deliveries {
   Driver& driver_;
   store::Archive& archive_;
   Depot& depot_;
+  Staging& staging_;
   Deputies& deputies_;
   std::string site_;
   // A task's attempts are delivered in turn, so that a slow one never overwrites its successor's.

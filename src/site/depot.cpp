@@ -87,6 +87,10 @@ Depot::Shelf& Depot::shelf_of(const User& user) {
   return *shelf;
 }
 
+files::Blobs Depot::blobs_of(const User& user) const {
+  return {files::joined(home_.files(), key_of(user)), true};
+}
+
 std::vector<User> Depot::users() const {
   std::vector<User> all;
   for (const std::string& key : names_at(home_.files())) {

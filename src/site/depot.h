@@ -57,6 +57,8 @@ class Depot {
     std::int64_t reserved_ = 0;
   };
 
+  // Only to look at: without a Visit, any of them may go.
+  [[nodiscard]] files::Blobs blobs_of(const User& user) const;
   [[nodiscard]] StorageView usage(const User& user);
   [[nodiscard]] Result<void> collect(const User& user, Sweep sweep);
   // Those who have, or have had, files here.

@@ -133,6 +133,7 @@ engines::Prepare EngineOrders::prepare(const NodeRecord& node, const std::string
                                          .kill_grace = settings_.kill_grace,
                                          .attributes = settings_.attributes,
                                          .software = settings_.software,
+                                         .benchmarks = settings_.benchmarks,
                                          .network = settings_.network,
                                          .unconfined = settings_.unconfined,
                                          .cache_mib = kWholeDiskMib},

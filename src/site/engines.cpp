@@ -90,7 +90,8 @@ void Engines::answer_refreshers(bool patience_is_over) {
 }
 
 Liaison* Engines::liaison_of(const AttemptRecord& attempt) const {
-  const auto found = attempt.lodging ? liaisons_.find(attempt.engine) : liaisons_.end();
+  const auto found =
+      attempt.lodging && !attempt.passage ? liaisons_.find(attempt.engine) : liaisons_.end();
   return found == liaisons_.end() ? nullptr : found->second.get();
 }
 

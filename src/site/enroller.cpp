@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "core/engines.h"
+#include "site/naming.h"
 
 namespace sheaf::site {
 namespace {
@@ -19,14 +19,6 @@ using store::UserRecord;
 
 // How long after its expiry a certificate can still be renewed, for a machine that was off.
 constexpr std::chrono::days kLongestAbsence{366};
-
-// "lab", else "lab-2", else "lab-3"
-template <class IsFree>
-std::string first_free(const std::string& stem, IsFree is_free) {
-  std::string name = stem;
-  for (int number = 2; !is_free(name); ++number) name = fmt::format("{}-{}", stem, number);
-  return name;
-}
 
 auto key_in_use() { return fail(ErrorCode::conflict, "that key is already in use"); }
 
@@ -55,7 +47,7 @@ Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
                                      const Application& application, std::string key) {
   SHEAF_TRY(check_usable(invitation));
   store::Registry::Changes changes;
-  MemberRecord member{.id = next_id(),
+  MemberRecord member{.id = next_member_id(gate_.registry(), state_),
                       .kind = invitation.kind,
                       .invitation = invitation.id,
                       .key = std::move(key),
@@ -65,6 +57,9 @@ Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
     member.enrolment.pool = invitation.pool.empty() ? kDefaultPool : invitation.pool;
     member.enrolment.domain = invitation.domain;
     member.enrolment.owner = invitation.owner;
+  } else if (member.kind == MemberKind::peer) {
+    member.enrolment.name = SHEAF_TRY(peer_name(
+        gate_.registry(), state_, {invitation.name, application.name, application.usual_name}));
   } else {
     UserRecord user = SHEAF_TRY(user_for(invitation, application));
     if (user.disabled) {
@@ -140,20 +135,10 @@ Result<UserRecord> Enroller::user_for(const Invitation& invitation,
   return UserRecord{std::max(last + 1, User::kFirstGuest), std::move(name)};
 }
 
-// Past the store's nodes too, in case the registry has been restored from an older backup.
-std::uint32_t Enroller::next_id() const {
-  const auto& members = gate_.registry().members();
-  std::uint32_t last = members.empty() ? raw(kLocalNode) : members.rbegin()->first;
-  const auto end = state_.hosts.lower_bound(core::kFirstOwnNode);
-  if (end != state_.hosts.begin()) last = std::max(last, raw(std::prev(end)->first));
-  return last + 1;
-}
-
 Result<void> Enroller::renew(const Call& call) {
   const std::optional<net::Credential>& shown = call.exchange->credential;
   if (!shown) return fail(ErrorCode::forbidden, "you have no certificate to renew");
   MemberRecord member = SHEAF_TRY(gate_.member_behind(*shown));
-  if (member.kind == MemberKind::peer) return fail(ErrorCode::forbidden, "a peer cannot renew");
   if (shown->expiry + kLongestAbsence < wall_clock()) {
     return fail(ErrorCode::forbidden, "this certificate expired more than a year ago",
                 "ask the site's administrator for a new token, and join again");

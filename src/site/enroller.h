@@ -33,7 +33,6 @@ class Enroller {
                                               const Application& application) const;
   [[nodiscard]] Result<store::UserRecord> user_for(const Invitation& invitation,
                                                    const Application& application) const;
-  [[nodiscard]] std::uint32_t next_id() const;
   [[nodiscard]] Result<Grant> grant(const store::MemberRecord& member,
                                     const Application& application);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/enum.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -85,15 +86,16 @@ Result<store::MemberRecord> Gate::member_behind(const net::Credential& credentia
   }
   if (!member->revoked) return *member;
   return fail({ErrorCode::forbidden,
-               member->kind == MemberKind::node
-                   ? fmt::format("node {} has been removed from the site", member->enrolment.name)
-                   : "this login has been revoked",
+               member->kind == MemberKind::user
+                   ? "this login has been revoked"
+                   : fmt::format("{} {} has been removed from the site", name_of(member->kind),
+                                 member->enrolment.name),
                kJoinAgain, std::string(kRevokedField)});
 }
 
 Result<Caller> Gate::caller_for(const store::MemberRecord& member) {
   if (member.kind == MemberKind::node) return Caller{.role = Role::node, .node = NodeId{member.id}};
-  if (member.kind == MemberKind::peer) return Caller{.role = Role::peer};
+  if (member.kind == MemberKind::peer) return Caller{.role = Role::peer, .node = NodeId{member.id}};
 
   const store::UserRecord* known = registry_.user(member.uid);
   if (known == nullptr) return fail(ErrorCode::forbidden, "this login has no user", kJoinAgain);
@@ -112,6 +114,18 @@ Result<Caller> Gate::caller_for(const store::MemberRecord& member) {
   return as_user({std::move(user), member.admin || is_admin(account), account.groups});
 }
 
+Result<Actor> Gate::actor_with_account(const std::string& name) {
+  const auto uid = Directory::uid_of(name);
+  if (!uid || *uid >= User::kFirstGuest || !directory_.account(*uid).open ||
+      (!serves_everybody() && *uid != owner_)) {
+    return fail(ErrorCode::forbidden,
+                fmt::format("it cannot use the account {}, which its policy gives the user", name));
+  }
+  SHEAF_TRY(check_enabled(*uid));
+  const Account& account = directory_.account(*uid);
+  return Actor{{site_id_, account.name, *uid, account.gid}, false, account.groups};
+}
+
 Result<void> Gate::check_enabled(std::uint32_t uid) const {
   const store::UserRecord* user = registry_.user(uid);
   if (user == nullptr || !user->disabled) return {};
@@ -128,8 +142,9 @@ bool Gate::is_admin(const Account& account) const {
 
 Identity Gate::identity_of(const Caller& caller) {
   if (caller.node) {
-    return {
-        .kind = MemberKind::node, .name = enrolment_of(*caller.node).name, .site = settings_.name};
+    return {.kind = caller.role == Role::peer ? MemberKind::peer : MemberKind::node,
+            .name = enrolment_of(*caller.node).name,
+            .site = settings_.name};
   }
   const Actor& actor = caller.actor;
   Identity identity{.name = actor.user.name,
@@ -190,7 +205,7 @@ Result<void> Gate::revoke(NodeId node) {
   store::MemberRecord member = found->second;
   member.revoked = true;
   SHEAF_TRY(shut_out({.members = {member}}));
-  log::info("revoked the certificate of node {}", member.enrolment.name);
+  log::info("revoked the certificate of {} {}", name_of(member.kind), member.enrolment.name);
   return {};
 }
 

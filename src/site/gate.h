@@ -39,6 +39,9 @@ class Gate {
   [[nodiscard]] Result<store::MemberRecord> member_behind(const net::Credential& credential) const;
   [[nodiscard]] Result<Caller> caller_for(const store::MemberRecord& member);
 
+  // For a peer's user whom the policy gives this account. Never an administrator.
+  [[nodiscard]] Result<Actor> actor_with_account(const std::string& name);
+
   [[nodiscard]] Identity identity_of(const Caller& caller);
   [[nodiscard]] Enrolment enrolment_of(NodeId node);
   // Among those that have used a token, whether or not their agents have ever dialled.

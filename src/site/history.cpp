@@ -13,6 +13,8 @@ PastJobs past_jobs(store::Reader& reader, Instant since, AttemptId after) {
   if (std::ssize(attempts) == kPageSize) page.next = raw(attempts.back().id);
   std::map<JobId, StoredJob> jobs;
   for (const AttemptRecord& attempt : attempts) {
+    // It has used none of this site's nodes.
+    if (attempt.passage) continue;
     const Outcome outcome = attempt.outcome.value_or(Outcome{});
     if (outcome.reason == Reason::lost || outcome.reason == Reason::preempted) {
       ++page.interrupted;
@@ -36,6 +38,9 @@ PastJobs past_jobs(store::Reader& reader, Instant since, AttemptId after) {
                    .request = attempt.request,
                    .requeue = terms.requeue,
                    .groups = terms.groups}});
+    Request& request = page.jobs.back().terms.request;
+    request.sites = {};
+    request.benchmark.reset();
   }
   return page;
 }

@@ -29,6 +29,16 @@ Result<void> check_for_node(const Invitation& terms) {
   return check_plain_name(terms.owner, "a user's name");
 }
 
+Result<void> check_for_peer(const Invitation& terms) {
+  if (!(terms.pool + terms.domain + terms.owner + terms.account).empty() || terms.admin) {
+    return fail(ErrorCode::usage, "a peer's token takes only a name, --expires and --uses",
+                "a [[peer]] table in the configuration says what its users may do");
+  }
+  if (terms.name.empty()) return {};
+  if (terms.uses != 1) return fail(ErrorCode::usage, "a token that names a peer works once");
+  return check_plain_name(terms.name, "a site's name");
+}
+
 Result<void> check_for_user(const Invitation& terms, const Actor& inviter, Gate& gate) {
   const Account& owner = gate.owner();
   if (!terms.pool.empty() || !terms.domain.empty() || !terms.owner.empty()) {
@@ -60,16 +70,15 @@ Result<void> check_for_user(const Invitation& terms, const Actor& inviter, Gate&
 
 Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Call& call) {
   const auto terms = SHEAF_TRY(call.body<Invitation>());
-  if (terms.kind == MemberKind::peer)
-    return invalid("peer sites are not supported by this version");
   if (terms.uses < 1 || terms.uses > kMostUses) {
     return invalid(fmt::format("a token can have from 1 to {} uses", kMostUses));
   }
   if (terms.life < Seconds{1} || terms.life > kLongestInvitation) {
     return invalid("a token can last from 1 s to " + in_words(kLongestInvitation));
   }
-  SHEAF_TRY(terms.kind == MemberKind::node ? check_for_node(terms)
-                                           : check_for_user(terms, call.actor, gate));
+  SHEAF_TRY(terms.kind == MemberKind::node   ? check_for_node(terms)
+            : terms.kind == MemberKind::peer ? check_for_peer(terms)
+                                             : check_for_user(terms, call.actor, gate));
   if (!doorway) {
     return fail(ErrorCode::conflict, "no other machine can reach this site yet",
                 "run `sheaf up --listen 0.0.0.0:7400` first");

@@ -59,7 +59,7 @@ void Liaison::hear(const core::Message& message, bool is_fresh) {
                      the_.driver.apply(core::EnginePolled{node_, *report_});
                    }
                  },
-                 [](const link::Welcome&) {}},
+                 [](const auto& /*for_no_engine*/) {}},
       message.body);
   watch_.set_busy(is_watched_ || !entries_.empty());
 }

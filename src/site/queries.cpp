@@ -24,7 +24,7 @@ Result<TaskFilter> task_filter(const Call& call) {
                     limit.value_or(kPageSize), std::move(skip)};
 }
 
-std::string plainly(const JobView& view) {
+std::string plainly(const JobView& view, const std::string& own_site) {
   if (view.message) return *view.message;
   if (view.state == State::completed) {
     return view.tasks ? "every task exited with code 0" : "it exited with code 0";
@@ -36,7 +36,8 @@ std::string plainly(const JobView& view) {
   const std::string doing = staging ? "staging " : "running ";
   if (!view.tasks)
     return doing + "on " + join(view.nodes, ", ") +
-           (view.engine ? ", in engine " + *view.engine : "");
+           (view.engine ? ", in engine " + *view.engine : "") +
+           (view.site != own_site ? ", at site " + view.site : "");
   return doing + counted(staging ? view.tasks->staging : view.tasks->running, "task");
 }
 
@@ -230,7 +231,7 @@ Explanation Queries::explain(const JobView& view) const {
     Explanation why{.id = view.id,
                     .state = view.state,
                     .reason = remarked.reason,
-                    .message = plainly(remarked)};
+                    .message = plainly(remarked, site_)};
     const AttemptRecord* attempt = is_active(view.state) ? state.attempt_of(view.id) : nullptr;
     if (auto outlook =
             attempt != nullptr ? core::outlook_for(state, *attempt, now) : std::nullopt) {
@@ -260,7 +261,8 @@ void Queries::add_reason(JobView& view) const {
   } else if (const core::Job* job = state.find(view.id.job); job && is_waiting(view.state)) {
     Explanation why = core::explain_wait(state, *job, view.id.task, wall_clock());
     const AttemptRecord* lodged = core::lodged_attempt(state, *job, view.id.task);
-    if (lodged != nullptr) view.engine = lodged->engine;
+    if (lodged != nullptr && !lodged->passage) view.engine = lodged->engine;
+    view.site = lodged != nullptr && lodged->passage ? lodged->site : site_;
     view.reason = why.reason;
     view.expected_start_time = why.expected_start_time;
     view.message = std::move(why.message);

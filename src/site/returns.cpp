@@ -67,7 +67,7 @@ std::vector<const AttemptRecord*> Returns::running(const TaskRef& ref) const {
   std::vector<const AttemptRecord*> found;
   for (const auto& [id, attempt] : the_.driver.state().attempts) {
     const bool is_meant = attempt.job == ref.job && ref.task.value_or(attempt.task) == attempt.task;
-    if (is_meant && attempt.is_current()) found.push_back(&attempt);
+    if (is_meant && attempt.is_current() && !attempt.is_queued()) found.push_back(&attempt);
   }
   return found;
 }
@@ -106,38 +106,53 @@ Result<void> Returns::log(const Call& call) {
   if (stream != "output" && stream != "error") return invalid("stream must be output or error");
   const Briefing briefing = SHEAF_TRY(briefing_for(call));
   if (briefing.job.terms.array && !call.ref.task) return invalid("name one task of the array");
+  return read_log(call.actor.user, briefing, call.ref.task.value_or(0),
+                  {.error_stream = stream == "error", .offset = offset},
+                  std::bind_front(answer_log, call));
+}
 
+Result<void> Returns::read_visitors_log(JobId job, const link::AskLog& ask, const TakeSlice& then) {
+  const Briefing briefing = SHEAF_TRY(the_.archive.read(
+      [&](store::Reader& reader) -> Result<Briefing> { return brief(reader, job); }));
+  return read_log(briefing.job.record.user, briefing, 0, ask, then);
+}
+
+Result<void> Returns::read_log(const User& reader, const Briefing& briefing, TaskIndex task,
+                               const link::AskLog& ask, const TakeSlice& then) {
   std::vector<AttemptRecord> attempts;
   Invocation run;
-  SHEAF_TRY(the_.archive.read([&](store::Reader& reader) -> Result<void> {
-    attempts = reader.attempts(call.ref.job, call.ref.task.value_or(0));
-    if (!attempts.empty()) run = assignment_of(reader, briefing, attempts.back(), site_).invocation;
+  SHEAF_TRY(the_.archive.read([&](store::Reader& store) -> Result<void> {
+    attempts = store.attempts(briefing.job.record.id, task);
+    if (!attempts.empty()) run = assignment_of(store, briefing, attempts.back(), site_).invocation;
     return {};
   }));
-  const std::string& path = stream == "error" ? run.error : run.output;
+  const std::string& path = ask.error_stream ? run.error : run.output;
   if (path.empty()) {
-    answer_log(call, LogSlice{});
+    then(LogSlice{});
     return {};
   }
   const AttemptRecord& attempt = attempts.back();
   if (!run.luggage) {
     const auto since = attempt.outcome ? std::nullopt : std::optional(attempts.front().start_time);
-    return read_in_place(call, {path, offset, since});
+    return read_in_place(reader, {path, ask.offset, since}, then);
   }
   const User& owner = briefing.job.record.user;
   const auto arrival = the_.staging.arrival_of(attempt.id);
   if (attempt.outcome || !attempt.is_current()) {
-    read_stored(call, owner, attempt.outcome.value_or(Outcome{}).results, path, offset);
+    read_stored(owner, attempt.outcome.value_or(Outcome{}).results, path, ask.offset, then);
   } else if (arrival && arrival->final) {
-    read_stored(call, owner, arrival->tree, path, offset);
+    read_stored(owner, arrival->tree, path, ask.offset, then);
   } else {
-    read_on_node(call, attempt, {.error_stream = stream == "error", .offset = offset});
+    the_.agents.ask_log(attempt, ask, [then](link::LogPiece piece) {
+      piece.error ? then(fail(*piece.error))
+                  : then(LogSlice{std::move(piece.bytes), piece.size_bytes});
+    });
   }
   return {};
 }
 
-void Returns::read_stored(const Call& call, const User& owner, const Digest& tree,
-                          const std::string& path, std::int64_t offset) {
+void Returns::read_stored(const User& owner, const Digest& tree, const std::string& path,
+                          std::int64_t offset, const TakeSlice& then) {
   const auto read = [&depot = the_.storage.depot(), owner, tree, path,
                      offset]() -> Result<LogSlice> {
     if (tree.empty()) return LogSlice{};
@@ -148,25 +163,17 @@ void Returns::read_stored(const Call& call, const User& owner, const Digest& tre
     const Fd file = SHEAF_TRY(visit.blobs().open(entry->sha256).map_error(as_collected));
     return files::slice_of(file.get(), path, offset);
   };
-  the_.storage.crew().run("logs " + key_of(call.actor.user), read,
-                          std::bind_front(answer_log, call));
-}
-
-void Returns::read_on_node(const Call& call, const AttemptRecord& attempt, link::AskLog ask) {
-  the_.agents.ask_log(attempt, ask, [call](link::LogPiece piece) {
-    if (piece.error) return call.refuse(*piece.error);
-    answer_log(call, LogSlice{std::move(piece.bytes), piece.size_bytes});
-  });
+  the_.storage.crew().run("logs " + key_of(owner), read, then);
 }
 
 // With the caller's rights, as it would be on the site's own machine.
-Result<void> Returns::read_in_place(const Call& call, const files::LogQuestion& question) {
-  if (call.actor.user.is_guest()) {
+Result<void> Returns::read_in_place(const User& reader, const files::LogQuestion& question,
+                                    const TakeSlice& then) {
+  if (reader.is_guest()) {
     return fail(ErrorCode::forbidden, "a guest cannot read files in the site's directories");
   }
   the_.deputies.run(
-      call.actor.user, "logs", [question](Deputy& deputy) { return deputy.read_log(question); },
-      std::bind_front(answer_log, call));
+      reader, "logs", [question](Deputy& deputy) { return deputy.read_log(question); }, then);
   return {};
 }
 

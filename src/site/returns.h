@@ -26,6 +26,11 @@ class Returns {
 
   [[nodiscard]] std::vector<Route> routes();
 
+  // For the visitor's sender. Calls back unless it gives an error.
+  using TakeSlice = std::function<void(Result<LogSlice>)>;
+  [[nodiscard]] Result<void> read_visitors_log(JobId job, const link::AskLog& ask,
+                                               const TakeSlice& then);
+
  private:
   [[nodiscard]] Result<void> snapshot(const Call& call);
   [[nodiscard]] Result<void> results(const Call& call);
@@ -36,10 +41,12 @@ class Returns {
   [[nodiscard]] Result<Briefing> portable_job(const Call& call);
   [[nodiscard]] std::vector<const AttemptRecord*> running(const TaskRef& ref) const;
 
-  void read_stored(const Call& call, const User& owner, const Digest& tree, const std::string& path,
-                   std::int64_t offset);
-  void read_on_node(const Call& call, const AttemptRecord& attempt, link::AskLog ask);
-  [[nodiscard]] Result<void> read_in_place(const Call& call, const files::LogQuestion& question);
+  [[nodiscard]] Result<void> read_log(const User& reader, const Briefing& briefing, TaskIndex task,
+                                      const link::AskLog& ask, const TakeSlice& then);
+  void read_stored(const User& owner, const Digest& tree, const std::string& path,
+                   std::int64_t offset, const TakeSlice& then);
+  [[nodiscard]] Result<void> read_in_place(const User& reader, const files::LogQuestion& question,
+                                           const TakeSlice& then);
 
   Parts the_;
   std::string database_;

@@ -16,7 +16,10 @@
 #include "site/departure.h"
 #include "site/engines.h"
 #include "site/enroller.h"
+#include "site/envoy.h"
 #include "site/nodes.h"
+#include "site/peerage.h"
+#include "site/plans.h"
 #include "site/policies.h"
 #include "site/returns.h"
 #include "site/router.h"
@@ -45,28 +48,33 @@ class Site {
         doorway_(std::move(parts.doorway)),
         archive_(std::move(parts.loop_archive)),
         driver_(loop, std::move(parts.store), settings_.node_timeout, std::move(policy),
-                {.prepare = [this](core::Message it) { return agents_.prepare(std::move(it)); },
+                {.prepare = std::bind_front(&Site::prepare, this),
                  .changed = [this](JobId job) { waiters_.job_changed(job); },
-                 .reset =
-                     [this] {
-                       agents_.drop_all();
-                       engines_.start_again();
-                     }}),
+                 .reset = [this] { reset(); }}),
         gate_(std::move(parts.registry), settings_, driver_.site_id(), parts.agent_key),
         storage_(loop, home, settings_),
         deputies_(loop, settings_.sudo),
         staging_(loop, driver_, archive_, storage_, settings_.name),
-        deliveries_(driver_, archive_, storage_.depot(), deputies_, settings_.name),
+        deliveries_(driver_, archive_, storage_.depot(), staging_, deputies_, settings_.name),
         engines_({loop, driver_, archive_, deputies_, storage_, staging_,
                   std::bind_front(&Site::engine_job_ended, this)},
                  settings_.engines, tenantry(home), std::move(parts.agent_key)),
-        agents_(loop, driver_, engines_, archive_, settings_.name,
+        peer_links_(loop, driver_, home,
+                    {.on_link = [this] { std::ignore = peerage_.tell_core(); },
+                     .on_message = std::bind_front(&Envoy::hear, &envoy_)}),
+        agents_(loop, driver_, engines_, peer_links_, archive_, settings_.name,
                 std::bind_front(&Deliveries::take, &deliveries_)),
         returns_({driver_, archive_, agents_, storage_, staging_, deputies_}, home.database(),
                  settings_.name),
+        seals_(loop, driver_, storage_.depot(), home, settings_.name),
+        ferry_({loop, driver_, archive_, storage_, staging_, peer_links_, seals_}),
+        envoy_({driver_, archive_, gate_, storage_, peer_links_, ferry_, agents_, deliveries_,
+                returns_}),
+        peerage_(loop, driver_, gate_, peer_links_, seals_, settings_),
+        plans_(driver_),
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
-        commands_(driver_, archive_, queries_, storage_, settings_.name),
+        commands_(driver_, archive_, queries_, storage_, seals_, settings_.name),
         nodes_(driver_, agents_, gate_),
         policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
@@ -75,7 +83,9 @@ class Site {
   }
 
   [[nodiscard]] Result<void> load(bool stopping) {
-    return driver_.load(stopping).and_then([this] { return engines_.start(); });
+    return driver_.load(stopping).and_then([this] { return peerage_.start(); }).and_then([this] {
+      return engines_.start();
+    });
   }
   [[nodiscard]] bool serves_everybody() const { return gate_.serves_everybody(); }
 
@@ -89,6 +99,20 @@ class Site {
   }
 
  private:
+  [[nodiscard]] net::Task prepare(core::Message message) {
+    if (net::Task task = envoy_.prepare(message)) return task;
+    if (net::Task task = plans_.prepare(message)) return task;
+    return agents_.prepare(std::move(message));
+  }
+
+  void reset() {
+    agents_.drop_all();
+    peer_links_.drop_all();
+    plans_.give_up();
+    peerage_.start_again();
+    engines_.start_again();
+  }
+
   [[nodiscard]] Tenantry tenantry(const Home& home) const {
     Tenantry facts{settings_.name, {.uid = geteuid()}, settings_.sudo, home.root};
     if (settings_.engines.empty()) return facts;
@@ -137,10 +161,11 @@ class Site {
     for (const auto& more :
          {nodes_.routes(), policies_.routes(), storage_.routes(), staging_.routes(),
           returns_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(),
-          user_routes(gate_)}) {
+          peerage_.routes(), user_routes(gate_)}) {
       all.insert(all.end(), more.begin(), more.end());
     }
-    all.push_back(departure_route(driver_));
+    all.insert(all.end(),
+               {departure_route(driver_), ferry_.route(), plans_.route(), seals_.route()});
     return all;
   }
 
@@ -185,8 +210,14 @@ class Site {
   Staging staging_;
   Deliveries deliveries_;
   Engines engines_;
+  PeerLinks peer_links_;
   Agents agents_;
   Returns returns_;
+  Seals seals_;
+  Ferry ferry_;
+  Envoy envoy_;
+  Peerage peerage_;
+  Plans plans_;
   Queries queries_;
   Waiters waiters_;
   Commands commands_;

@@ -79,7 +79,9 @@ Storage::Work Staging::taking(const Assignment& assignment, bool final,
                               std::shared_ptr<Digest> taken) {
   return [this, &loop = loop_, assignment, final, taken = std::move(taken)](
              net::Channel& channel, Depot::Visit& visit) -> Result<void> {
+    std::int64_t size = 0;
     const auto admit = [&](const Tree& tree, std::int64_t bytes) {
+      for (const Entry& entry : tree.entries) size += entry.size_bytes;
       return files::check_results(assignment.invocation, tree).and_then([&] {
         return visit.reserve(bytes);
       });
@@ -87,7 +89,8 @@ Storage::Work Staging::taking(const Assignment& assignment, bool final,
     // Before the node hears that all is stored, and so before anything that it says next.
     const auto record = [&](const Digest& tree) -> Result<void> {
       if (final) SHEAF_TRY(visit.pin(assignment.attempt, tree));
-      loop.post([this, id = assignment.attempt, tree, final] { note(id, {tree, final}); });
+      loop.post(
+          [this, id = assignment.attempt, tree, final, size] { note(id, {tree, final, size}); });
       return {};
     };
     *taken = SHEAF_TRY(files::receive(channel, visit.blobs(), {.admit = admit, .record = record}));

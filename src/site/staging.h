@@ -35,6 +35,7 @@ class Staging {
   struct Arrival {
     Digest tree;
     bool final = false;  // If not, it is a snapshot of an attempt that carries on.
+    std::int64_t bytes = 0;
   };
   // The latest results of an attempt whose end the site has not heard of yet.
   [[nodiscard]] std::optional<Arrival> arrival_of(AttemptId attempt) const;

@@ -35,11 +35,12 @@ class Storage {
   // They are forgotten soon after the last call.
   [[nodiscard]] files::Catalogues& catalogues();
   [[nodiscard]] net::Crew& crew() { return crew_; }
+  // Must follow whatever may have stored files.
+  void collect_later();
 
  private:
   [[nodiscard]] Result<void> upload(const Call& call);
   [[nodiscard]] Result<void> report(const Call& call, bool clear);
-  void collect_later();
 
   Depot depot_;
   Duration interval_;

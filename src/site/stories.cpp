@@ -16,26 +16,32 @@ constexpr std::size_t kInputsShown = 10;
 // Few, because the rest of a read is wasted where it runs into tasks that are to be skipped.
 constexpr std::int64_t kTasksPerRead = 32;
 
-AttemptView view_of(const AttemptRecord& attempt) {
+AttemptView view_of(const AttemptRecord& attempt, const std::string& own_site) {
   AttemptView view{.number = attempt.number,
+                   .site = attempt.site.empty() ? own_site : attempt.site,
                    .nodes = attempt.nodes,
                    .request = attempt.request,
                    .gpu_ids = attempt.gpu_ids,
-                   .start_time = attempt.start_time};
+                   .start_time = attempt.start_time,
+                   .offer = attempt.offer};
   if (!attempt.engine.empty()) view.engine = attempt.engine;
-  if (attempt.lodging && !attempt.lodging->id.empty()) view.engine_job = attempt.lodging->id;
+  if (attempt.lodging && !attempt.lodging->id.empty()) {
+    (attempt.passage ? view.site_job : view.engine_job) = attempt.lodging->id;
+  }
   if (const auto& outcome = attempt.outcome) {
     view.end_time = outcome->end_time;
     view.reason = outcome->reason;
     if (!outcome->message.empty()) view.message = outcome->message;
     view.exit_code = outcome->exit_code;
     view.usage = outcome->usage;
+    view.actual = attempt.actual;
     if (!outcome->results.empty()) {
       view.results = outcome->delivered ? ResultsPlace::directory : ResultsPlace::site;
     }
   } else if (!attempt.is_current()) {
     view.reason = Reason::lost;
-    view.message = "given up while its node was down";
+    view.message = attempt.passage ? "given up while its site could not be reached"
+                                   : "given up while its node was down";
   }
   return view;
 }
@@ -81,6 +87,7 @@ JobView Storyteller::view(const StoredJob& job, std::optional<TaskIndex> task) {
     view.tasks.reset();
     view.nodes.clear();
     view.engine.reset();
+    view.site = site_;
     view.start_time = view.end_time = std::nullopt;
     set_standing(view, standing_of(job, *task));
     const auto attempts = reader_.attempts(job.record.id, *task);
@@ -89,6 +96,7 @@ JobView Storyteller::view(const StoredJob& job, std::optional<TaskIndex> task) {
       const AttemptRecord& latest = attempts.back();
       view.nodes = latest.nodes;
       if (!latest.engine.empty()) view.engine = latest.engine;
+      if (!latest.site.empty()) view.site = latest.site;
       view.request = latest.request;
       view.start_time = latest.start_time;
       if (latest.outcome) view.end_time = latest.outcome->end_time;
@@ -130,7 +138,7 @@ Result<JobDetail> Storyteller::detail(const TaskRef& given) {
   detail.input = input_of(ref.job, program, task);
   for (const AttemptRecord& attempt : reader_.attempts(ref.job, task)) {
     detail.group = attempt.group;
-    detail.usage = detail.attempt_list.emplace_back(view_of(attempt)).usage;
+    detail.usage = detail.attempt_list.emplace_back(view_of(attempt, site_)).usage;
   }
   return detail;
 }

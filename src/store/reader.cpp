@@ -223,23 +223,28 @@ bool Reader::any_row_differs(JobId job, std::size_t column, const std::string& v
 
 std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
   std::vector<TreeUse> uses;
-  for (Rows jobs =
-           db_.query("SELECT id, inputs, ended FROM job_content INDEXED BY portable_jobs JOIN jobs "
-                     "ON id = job "
-                     "WHERE inputs IS NOT NULL AND user_site = ? AND uid = ? "
-                     "AND (NOT ended OR (json_valid(record) AND record ->> 'end_time' >= ?))",
-                     user.site, user.uid, to_rfc3339(since));
+  for (Rows jobs = db_.query(
+           "SELECT id, inputs, ended AND id NOT IN (SELECT job FROM visits) AS over, envelope, "
+           "home_site NOT IN (SELECT id FROM site) "
+           "FROM job_content INDEXED BY portable_jobs JOIN jobs ON id = job "
+           "WHERE inputs IS NOT NULL AND user_site = ? AND uid = ? "
+           "AND (NOT over OR (json_valid(record) AND record ->> 'end_time' >= ?))",
+           user.site, user.uid, to_rfc3339(since));
        jobs.next();) {
     const auto job = jobs.get<JobId>();
     const TreeUse inputs{
         .tree = jobs.get<std::string>(), .job_ended = jobs.get<bool>(), .has_copy = true};
     uses.push_back(inputs);
+    if (auto envelope = jobs.get<std::optional<std::string>>())
+      uses.push_back({*std::move(envelope), inputs.job_ended, true});
+    // Its visit is over only once its results are home.
+    const bool is_visitor = jobs.get<bool>();
     for (Rows rows = db_.query("SELECT record FROM attempts WHERE job = ? AND ended", job);
          rows.next();) {
       const auto outcome =
           from_json<AttemptRecord>(rows.get<std::string>()).value_or(AttemptRecord{}).outcome;
       if (!outcome || outcome->results.empty()) continue;
-      uses.push_back({outcome->results, inputs.job_ended, outcome->delivered});
+      uses.push_back({outcome->results, inputs.job_ended, outcome->delivered || is_visitor});
     }
   }
   return uses;

@@ -20,9 +20,9 @@ struct InvitationRecord : InvitationView {
 };
 BOOST_DESCRIBE_STRUCT(InvitationRecord, (InvitationView), (secret_hash, withdrawn))
 
-// A node, or one machine's login as a user. It lasts through renewals.
+// A node, a peer, or one machine's login as a user. It lasts through renewals.
 struct MemberRecord {
-  std::uint32_t id = 0;  // For a node, its NodeId.
+  std::uint32_t id = 0;  // For a node or a peer, its NodeId.
   MemberKind kind = MemberKind::node;
   std::uint32_t invitation = 0;
   // Fingerprints: of its latest key, and of the one that asked for that, whose holder may never
@@ -33,9 +33,11 @@ struct MemberRecord {
   std::uint32_t uid = 0;
   bool admin = false;
   bool revoked = false;
+  std::string authority;  // The fingerprint of a peer that has invited this site, which dials it.
 };
 BOOST_DESCRIBE_STRUCT(MemberRecord, (),
-                      (id, kind, invitation, key, earlier_key, enrolment, uid, admin, revoked))
+                      (id, kind, invitation, key, earlier_key, enrolment, uid, admin, revoked,
+                       authority))
 
 struct UserRecord {
   std::uint32_t id = 0;  // The uid, or a guest's number.

@@ -22,7 +22,7 @@ CREATE TABLE job_terms (job INTEGER PRIMARY KEY, name TEXT NOT NULL, terms TEXT 
 CREATE TABLE job_content (
   job INTEGER PRIMARY KEY, home_site TEXT NOT NULL, home_id INTEGER NOT NULL, parent INTEGER,
   key TEXT UNIQUE, program TEXT NOT NULL, script BLOB NOT NULL, environment BLOB NOT NULL,
-  inputs TEXT);
+  inputs TEXT, envelope TEXT);
 CREATE INDEX portable_jobs ON job_content (job) WHERE inputs IS NOT NULL;
 CREATE TABLE blobs (sha256 BLOB PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE TABLE sweep_rows (
@@ -56,10 +56,13 @@ CREATE TABLE usage (
 ) WITHOUT ROWID;
 CREATE TABLE runs (
   user TEXT NOT NULL, serial INTEGER NOT NULL, limit_s INTEGER NOT NULL, cpus INTEGER NOT NULL,
-  name INTEGER NOT NULL, took_ms INTEGER NOT NULL, PRIMARY KEY (user, serial)
+  name INTEGER NOT NULL, took_ms INTEGER NOT NULL, results_bytes INTEGER NOT NULL,
+  PRIMARY KEY (user, serial)
 ) WITHOUT ROWID;
 
 CREATE TABLE nodes (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE peers (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE visits (job INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE set_aside (job INTEGER PRIMARY KEY, problem TEXT NOT NULL, record TEXT, terms TEXT);
 )sql"};
 

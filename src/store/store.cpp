@@ -42,13 +42,18 @@ struct Writer {
     const std::string script = save_blob(submission.script);
     const std::string environment = save_blob(join(submission.environment, {"\0", 1}));
     const std::optional<Luggage>& luggage = submission.program.luggage;
-    db.run("INSERT INTO job_content VALUES (?1, ?2, ?1, NULL, ?3, ?4, ?5, ?6, ?7)", content.job,
-           site, scoped_key(content.user, submission.key), to_json(submission.program),
-           Blob{script}, Blob{environment},
-           luggage ? std::optional(luggage->inputs) : std::nullopt);
-    TaskIndex task = first_row_task(submission.program);
+    const Program& program = submission.program;
+    const Origin home = program.origin.value_or(Origin{site, content.job});
+    db.run(
+        "INSERT INTO job_content VALUES (?1, ?2, ?3, NULL, ?4, ?5, ?6, ?7, ?8, ?9) "
+        "ON CONFLICT (job) DO UPDATE SET program = ?5, script = ?6, environment = ?7, inputs = ?8",
+        content.job, home.site_id, home.job, scoped_key(content.user, submission.key),
+        to_json(submission.program), Blob{script}, Blob{environment},
+        luggage ? std::optional(luggage->inputs) : std::nullopt,
+        program.envelope.empty() ? std::nullopt : std::optional(program.envelope));
+    TaskIndex task = program.origin ? 0 : first_row_task(program);
     for (const SweepRow& row : submission.rows) {
-      db.run("INSERT INTO sweep_rows VALUES (?, ?, ?)", content.job, task++, to_json(row));
+      db.run("REPLACE INTO sweep_rows VALUES (?, ?, ?)", content.job, task++, to_json(row));
     }
   }
 
@@ -90,6 +95,15 @@ struct Writer {
     db.run("REPLACE INTO nodes VALUES (?, ?)", node.id, to_json(node));
   }
 
+  void operator()(const PeerRecord& peer) const {
+    db.run("REPLACE INTO peers VALUES (?, ?)", peer.id, to_json(peer));
+  }
+
+  void operator()(const VisitRecord& visit) const {
+    visit.over ? db.run("DELETE FROM visits WHERE job = ?", visit.job)
+               : db.run("REPLACE INTO visits VALUES (?, ?)", visit.job, to_json(visit));
+  }
+
   void operator()(const Counters& last) const {
     db.run("UPDATE site SET last_job = ?, last_attempt = ?", last.job, last.attempt);
   }
@@ -105,8 +119,8 @@ struct Writer {
                              it.user)
             .value_or(0) +
         1;
-    db.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", it.user, serial, it.run.limit_s,
-           it.run.cpus, it.run.name, to_ms(it.run.took_s));
+    db.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", it.user, serial, it.run.limit_s,
+           it.run.cpus, it.run.name, to_ms(it.run.took_s), it.run.results_bytes);
     db.run("DELETE FROM runs WHERE user = ? AND serial <= ? - ?", it.user, serial, kRunsRemembered);
   }
 
@@ -160,12 +174,12 @@ void set_aside(const Writer& write, JobId id, const std::string& problem, Instan
 
 template <class Id, class Record>
 std::map<Id, Record> readable(Database& db, const char* sql, std::string_view what,
-                              std::vector<std::string>& notices) {
+                              std::vector<std::string>& notices, Id Record::* key = &Record::id) {
   std::map<Id, Record> records;
   for (Rows rows = db.query(sql); rows.next();) {
     const Id id = rows.get<Id>();
     auto record = from_json<Record>(rows.get<std::string>());
-    if (record && record->id == id) {
+    if (record && (*record).*key == id) {
       records.emplace(id, *std::move(record));
     } else {
       notices.push_back(fmt::format("the record of {} {} is damaged, and ignored", what, raw(id)));
@@ -188,12 +202,12 @@ void load_habits(Database& db, Snapshot& snapshot) {
     snapshot.usage.push_back({rows.get<std::string>(), rows.get<std::string>(), rows.get<Instant>(),
                               seconds_in(rows), seconds_in(rows)});
   }
-  for (Rows rows =
-           db.query("SELECT user, limit_s, cpus, name, took_ms FROM runs ORDER BY user, serial");
+  for (Rows rows = db.query("SELECT user, limit_s, cpus, name, took_ms, results_bytes FROM runs "
+                            "ORDER BY user, serial");
        rows.next();) {
-    snapshot.runs.push_back(
-        {rows.get<std::string>(),
-         {rows.get<std::int64_t>(), rows.get<int>(), rows.get<std::uint32_t>(), seconds_in(rows)}});
+    snapshot.runs.push_back({rows.get<std::string>(),
+                             {rows.get<std::int64_t>(), rows.get<int>(), rows.get<std::uint32_t>(),
+                              seconds_in(rows), rows.get<std::int64_t>()}});
   }
 }
 
@@ -239,6 +253,14 @@ Result<Loaded> Store::load(Instant now) {
     for (auto& [id, node] :
          readable<NodeId, NodeRecord>(db, "SELECT id, record FROM nodes", "node", loaded.notices)) {
       if (!node.removed) snapshot.nodes.push_back(std::move(node));
+    }
+    for (auto& [id, peer] :
+         readable<NodeId, PeerRecord>(db, "SELECT id, record FROM peers", "peer", loaded.notices)) {
+      if (!peer.removed) snapshot.peers.push_back(std::move(peer));
+    }
+    for (auto& [id, visit] : readable(db, "SELECT job, record FROM visits", "the visit of job",
+                                      loaded.notices, &VisitRecord::job)) {
+      snapshot.visits.push_back(std::move(visit));
     }
     const auto open = readable<AttemptId, AttemptRecord>(
         db, "SELECT id, record FROM attempts WHERE NOT ended", "attempt", loaded.notices);

@@ -3,10 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <map>
 
 #include "agent/attributes.h"
+#include "agent/benchmarks.h"
 #include "agent/gauges.h"
-#include "agent/speed.h"
 #include "base/posix.h"
 
 namespace sheaf::agent {
@@ -43,16 +44,28 @@ TEST(Attributes, DescribeTheProcessor) {
               ElementsAre(R"(Arch = "aarch64")"));
 }
 
-TEST(Speed, IsRememberedForOneProcessorUnlessTheOwnerDeclaresIt) {
-  const std::string file = testing::TempDir() + "speed-" + random_token();
-  const NodeSpec node{.attributes = {{"Arch", "x"}, {"CpuModel", "old"}}};
-  ASSERT_TRUE(replace_file(file, "x old\n1234567\n"));
-  EXPECT_EQ(speed_of(node, file), 1234567);
-  EXPECT_EQ(speed_of({.attributes = {{"SPEED", "7"}}}, file), 7);
+TEST(Scores, AreRememberedForOneProcessorUnlessTheOwnerDeclaresThem) {
+  const std::string file = testing::TempDir() + "scores-" + random_token();
+  const auto scored = [&](NodeSpec node) {
+    add_scores(node, file);
+    std::map<std::string, double> scores{{"speed", node.speed}};
+    for (const auto& [name, score] : node.benchmarks) scores[name] = score;
+    return scores;
+  };
+  NodeSpec node{.attributes = {{"Arch", "x"}, {"CpuModel", "old"}}};
+  ASSERT_TRUE(replace_file(file, "x old\n1234567\n1\n2\n3.5\n"));
+  using Scores = std::map<std::string, double>;
+  EXPECT_EQ(scored(node),
+            (Scores{{"speed", 1234567}, {"integer", 1}, {"float", 2}, {"stream", 3.5}}));
+  node.attributes.push_back({"SPEED", "7"});
+  node.benchmarks = {{"stream", 9}};
+  EXPECT_EQ(scored(node), (Scores{{"speed", 7}, {"integer", 1}, {"float", 2}, {"stream", 9}}));
 
-  const int measured = speed_of({.attributes = {{"Arch", "x"}, {"CpuModel", "new"}}}, file);
-  EXPECT_TRUE(measured > 0 && measured != 1234567);
-  EXPECT_EQ(read_file(file).value_or(""), "x new\n" + std::to_string(measured) + "\n");
+  const NodeSpec other{.attributes = {{"Arch", "x"}, {"CpuModel", "new"}}};
+  const Scores measured = scored(other);
+  EXPECT_TRUE(measured.at("speed") != 1234567 && measured.at("stream") > 0);
+  EXPECT_TRUE(read_file(file).value_or("").starts_with("x new\n"));
+  for (const auto& [name, score] : scored(other)) EXPECT_NEAR(score, measured.at(name), 1e-6);
   std::filesystem::remove(file);
 }
 

@@ -1,9 +1,7 @@
 // Random users, nodes, an engine and crashes against the core and its store. A seed repeats a run
 // exactly: SHEAF_FIRST_SEED and SHEAF_SEEDS choose which run, and how many.
-#include <cstdlib>
 #include <random>
 
-#include "base/text.h"
 #include "core/model_engine.h"
 #include "core/model_node.h"
 
@@ -366,11 +364,6 @@ class World {
   std::set<AttemptId> results_;
   std::map<AttemptId, bool> promised_;  // What accepts_result() said just before the report.
 };
-
-unsigned setting(const char* name, unsigned otherwise) {
-  const char* value = std::getenv(name);
-  return parse_integer<unsigned>(value == nullptr ? "" : value).value_or(otherwise);
-}
 
 TEST(Faults, NothingIsLostRepeatedOrLeftWaiting) {
   const unsigned first = setting("SHEAF_FIRST_SEED", 1);

@@ -31,8 +31,9 @@ void expect_sound(const SiteState& state, const Job& job, Instant now) {
 
   const Standing& standing = job.record.standing;
   if (standing.state == State::failed || standing.state == State::cancelled) {
-    const bool stopped =
-        standing.reason == Reason::cancelled || standing.reason == Reason::dependency;
+    const bool stopped = standing.reason == Reason::cancelled ||
+                         standing.reason == Reason::dependency ||
+                         (job.is_visitor() && standing.reason == Reason::withdrawn);
     EXPECT_TRUE(standing.reason && !standing.message.empty()) << to_json(job.record);
     EXPECT_EQ(stopped, standing.state == State::cancelled) << to_json(job.record);
   }
@@ -56,6 +57,26 @@ void expect_sound(const SiteState& state, const Job& job, Instant now) {
   EXPECT_TRUE(attempted == under_way);
 }
 
+void expect_sound_passages(const SiteState& state) {
+  std::size_t passages = 0;
+  std::set<AttemptId> queued;
+  std::set<AttemptId> offered;
+  for (const auto& [id, attempt] : state.attempts) {
+    if (!attempt.passage) continue;
+    ++passages;
+    EXPECT_TRUE(attempt.passage->committed || attempt.is_queued());
+    if (attempt.is_queued() && attempt.is_current()) queued.insert(id);
+    if (queued.contains(id) && !attempt.passage->committed) offered.insert(id);
+  }
+  EXPECT_EQ(state.tenants().size() + passages, state.attempts.size());
+  EXPECT_EQ(state.grid.queued, queued);
+  EXPECT_EQ(state.grid.offered, offered);
+  for (const auto& [id, visit] : state.grid.visits) {
+    const Job* job = state.find(id);
+    EXPECT_EQ(visit.outcome.has_value(), job == nullptr || job->ended()) << "visitor " << raw(id);
+  }
+}
+
 std::string portrait(const SiteState& state, const Job& job) {
   JobRecord record = job.record;
   record.revision = 0;
@@ -67,7 +88,8 @@ std::string portrait(const SiteState& state, const Job& job) {
   for (Dependency& blocker : record.blockers) {
     if (blocker.kind == DependencyKind::singleton) blocker.on = {};
   }
-  const sched::Shape* shape = state.backlog.shape_of(job.id());
+  // The broker may keep it back for a round, which a restart forgets.
+  const sched::Shape* shape = state.grid.peers.empty() ? state.backlog.shape_of(job.id()) : nullptr;
   std::string text = fmt::format(
       "{}\n{}\njob {}: {} ready of [{}]", to_json(record), to_json(job.terms), raw(job.id()),
       shape == nullptr ? 0 : shape->ready.at(job.id()).tasks, job.eligible_count());
@@ -120,7 +142,7 @@ void expect_sound(const SiteState& state, Instant now) {
     EXPECT_TRUE(host.spec.capacity().covers(granted));
     for (const auto& [gpu, permille] : cards) EXPECT_LE(permille, kWholeGpu);
   }
-  EXPECT_EQ(state.tenants().size(), state.attempts.size());
+  expect_sound_passages(state);
   for (const auto& [node, engine] : state.engines) {
     const auto waits_here = [node = node](const auto& it) {
       return it.second.lead == node && it.second.is_queued() && it.second.is_current();
@@ -134,11 +156,13 @@ std::string portrait(const SiteState& state) {
   for (const auto& [id, job] : state.jobs) {
     if (!job.ended()) text += portrait(state, job);
   }
-  for (const auto& [id, attempt] : state.attempts) {
+  for (auto [id, attempt] : state.attempts) {
+    if (attempt.passage) attempt.passage->expected_start = {};  // The next review renews it.
     text += attempt.fate == Fate::abandoned ? std::to_string(raw(id)) : to_json(attempt);
     text += '\n';
   }
   for (const auto& [node, host] : state.hosts) text += to_json<NodeRecord>(host) + '\n';
+  for (const auto& [job, visit] : state.grid.visits) text += to_json<VisitRecord>(visit) + '\n';
   for (const auto& [time, job] : state.alarms) text += to_rfc3339(time) + '\n';
   return text;
 }

@@ -47,8 +47,7 @@ class ModelNode {
   void read_one() {
     if (inbox.empty()) return;
     std::visit(
-        Overloaded{[](const link::Welcome&) {}, [](const Recall&) { ADD_FAILURE(); },
-                   [](const NodeRecord&) { ADD_FAILURE(); },
+        Overloaded{[](const link::Welcome&) {}, [](const auto& /*for_no_node*/) { ADD_FAILURE(); },
                    [&](const link::WatchReadings&) { outbox.emplace_back(ReadingsChanged{id_}); },
                    [&](const AttemptRecord& attempt) { launch(attempt); },
                    [&](const link::Stored& stored) { held_.erase(stored.attempt); },

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "base/enum.h"
 #include "base/overloaded.h"
+#include "base/text.h"
 #include "core/engine_views.h"
 #include "core/explain.h"
 #include "core/invariants.h"
@@ -18,6 +21,9 @@ std::string in_short(const Message& message) {
           [](const link::WatchReadings& it) { return std::string(it.on ? "watch" : "unwatch"); },
           [](const AttemptRecord& it) { return fmt::format("launch {}", raw(it.id)); },
           [](const NodeRecord& it) { return "pilot " + it.spec.name; },
+          [](const peer::Message&) { return std::string("tell"); },
+          [](const FetchInputs& it) { return fmt::format("fetch {}", raw(it.job)); },
+          [](const Planned&) { return std::string("planned"); },
           [](const Recall& it) { return fmt::format("recall {}", raw(it.attempt)); },
           [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
           [](const link::Steer& it) {
@@ -52,6 +58,11 @@ NodeId engine_named(const SiteState& state, const std::string& name) {
     if (engine.terms.name == name) return id;
   }
   throw std::runtime_error("there is no engine " + name);
+}
+
+unsigned setting(const char* name, unsigned otherwise) {
+  const char* value = std::getenv(name);
+  return parse_integer<unsigned>(value == nullptr ? "" : value).value_or(otherwise);
 }
 
 TaskRef task_ref(const std::string& text) { return TaskRef::parse(text).value(); }

@@ -111,6 +111,8 @@ class Scenario : public testing::Test {
   Standing standing(const std::string& ref);
 };
 
+// A number from the environment.
+[[nodiscard]] unsigned setting(const char* name, unsigned otherwise);
 [[nodiscard]] TaskRef task_ref(const std::string& text);
 [[nodiscard]] Terms waiting(DependencyKind kind, const std::vector<std::string>& parents);
 

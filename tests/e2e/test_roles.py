@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import sqlite3
 import ssl
 
 import pytest
@@ -10,6 +9,8 @@ from harness import PATIENCE
 
 ADMINISTRATORS = {
     "POST /v1/site/wind-down",
+    "POST /v1/sites",
+    "POST /v1/sites/{name}/remove",
     "POST /v1/tokens",
     "GET /v1/tokens",
     "POST /v1/tokens/{name}/withdraw",
@@ -26,24 +27,20 @@ def routes_for(routes, role):
 
 def test_every_route_admits_its_roles_and_no_others(grid):
     site = grid.site
-    node, peer = grid.node("n2"), grid.user("far")
+    node, peer = grid.node("n2"), grid.machine()
+    peer.run("up", "--no-agent")
+    peer.run("join", grid.token("peer"))
     callers = {
         "stranger": None,
         "user": grid.user("maria").home / "login.pem",
         "node": node.home / "node.pem",
-        "peer": peer.home / "login.pem",
+        "peer": next(peer.home.glob("site/peers/*.pem")),
         "administrator": grid.user("boss", "--admin").home / "login.pem",
     }
-    # No token makes a peer yet.
-    site.run("down")
-    with contextlib.closing(sqlite3.connect(site.home / "site/registry.db")) as registry, registry:
-        change = "UPDATE members SET record = json_set(record, '$.kind', 'peer')"
-        assert registry.execute(f"{change} WHERE record LIKE '%\"far\"%'").rowcount == 1
-    site.run("up")
 
     routes = site.api("GET", "/v1/routes")[1]
     assert routes_for(routes, "stranger") == STRANGERS
-    assert routes_for(routes, "peer") == set()
+    assert routes_for(routes, "peer") == {"GET /v1/peer/link", "GET /v1/peer/channel"}
     assert routes_for(routes, "administrator") >= ADMINISTRATORS
     assert not routes_for(routes, "user") & (ADMINISTRATORS | {"GET /v1/link"})
     assert not any("/v1/jobs" in it for it in routes_for(routes, "node"))

@@ -1,0 +1,1 @@
+sheaf_library(broker sheaf_sched)

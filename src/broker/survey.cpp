@@ -1,0 +1,70 @@
+#include "broker/survey.h"
+
+#include <algorithm>
+
+namespace sheaf::broker {
+namespace {
+
+// An engine's nodes stand for it and for its pilots.
+bool counts(const sched::Host& host) {
+  return host.is(NodeKind::agent) || host.is(NodeKind::engine_node);
+}
+
+Resources most_of(const Resources& one, const Resources& other) {
+  return {std::max(one.cpus, other.cpus), std::max(one.memory_mib, other.memory_mib),
+          std::max(one.gpus, other.gpus), std::max(one.tmp_mib, other.tmp_mib)};
+}
+
+}  // namespace
+
+Load load_of(const sched::Board& board) {
+  Load load;
+  for (const auto& [id, host] : board.hosts) {
+    if (!counts(host) || !host.usable()) continue;
+    const Resources all = host.spec.capacity();
+    load.capacity = load.capacity + all;
+    load.free = load.free + most_of(all - host.allocated() - host.others - host.borrowed, {});
+  }
+  for (const auto& [profile, shape] : board.backlog.shapes()) load.waiting += shape.tasks;
+  for (const auto& [id, engine] : board.engines) {
+    load.waiting += engine.others_waiting + std::ssize(engine.lodgers);
+  }
+  return load;
+}
+
+Capability capability_of(const sched::Hosts& hosts) {
+  Capability capability{.is_gateway = hosts.empty()};
+  for (const auto& [id, host] : hosts) {
+    if (!counts(host)) continue;
+    ++capability.nodes;
+    capability.largest = most_of(capability.largest, host.spec.capacity());
+    for (const Score& score : host.spec.benchmarks) {
+      const auto best = std::ranges::find(capability.best_scores, score.name, &Score::name);
+      if (best == capability.best_scores.end()) {
+        capability.best_scores.push_back(score);
+      } else {
+        best->score = std::max(best->score, score.score);
+      }
+    }
+  }
+  return capability;
+}
+
+bool might_hold(const Capability& capability, const Terms& terms) {
+  if (capability.nodes == 0) return true;
+  const Request& request = terms.request;
+  const bool spreads = terms.spread != Spread::never;
+  const std::int64_t memory =
+      terms.spread == Spread::memory_per_rank ? 0 : request.memory_mib.value_or(0);
+  return (spreads || request.nodes <= capability.nodes) &&
+         request.cpus() <= capability.nodes * capability.largest.cpus &&
+         capability.largest.covers({spreads ? request.cpus_per_rank : request.cpus_per_node(),
+                                    memory, request.gpus, request.tmp_mib.value_or(0)});
+}
+
+bool might_fit(const Resources& free, const Request& request) {
+  return free.covers({request.cpus(), request.nodes * request.memory_mib.value_or(0),
+                      request.gpu_permille < kWholeGpu ? 0 : request.nodes * request.gpus});
+}
+
+}  // namespace sheaf::broker

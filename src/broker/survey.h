@@ -1,0 +1,17 @@
+// survey.h: what a site tells its peers of itself, and what they can conclude from that.
+#pragma once
+
+#include "model/grid.h"
+#include "sched/board.h"
+
+namespace sheaf::broker {
+
+[[nodiscard]] Load load_of(const sched::Board& board);
+// Without the sites beyond it.
+[[nodiscard]] Capability capability_of(const sched::Hosts& hosts);
+
+// False only if it is certain that no node there is large enough.
+[[nodiscard]] bool might_hold(const Capability& capability, const Terms& terms);
+[[nodiscard]] bool might_fit(const Resources& free, const Request& request);
+
+}  // namespace sheaf::broker

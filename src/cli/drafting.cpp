@@ -1,0 +1,74 @@
+#include "cli/drafting.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/accounts.h"
+#include "base/process.h"
+#include "base/sha256.h"
+#include "cli/remote_draft.h"
+#include "files/bundle.h"
+#include "net/authority.h"
+#include "net/cms.h"
+
+namespace sheaf::cli {
+
+Result<Submitter> this_submitter(Client& client) {
+  std::error_code error;
+  const std::string directory = std::filesystem::current_path(error);
+  if (error) return os_error("cannot find the current directory", error.value());
+  Login login = login_of(geteuid());
+  Submitter submitter{.user = std::move(login.name),
+                      .home = std::move(login.home),
+                      .shell = std::move(login.shell),
+                      .host = host_name(),
+                      .directory = directory,
+                      .umask = umask(0),
+                      .now = wall_clock()};
+  umask(submitter.umask);
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    submitter.environment.emplace_back(*variable);
+  }
+  submitter.lsf_memory_unit = [&client] {
+    return client.get<SiteView>("/v1/site").value_or(SiteView{}).lsf_memory_unit_bytes;
+  };
+  return submitter;
+}
+
+Error placed(const Draft& draft, Error error) {
+  const auto origin = draft.origins.find(error.field);
+  return origin == draft.origins.end() ? error : located(origin->second, std::move(error));
+}
+
+Result<Draft> draft_for(Client& client, const ParsedWords& words, const Submitter& submitter) {
+  return client.is_remote() ? draft_remote_job(words, submitter, *client.login())
+                            : draft_job(words, submitter);
+}
+
+Result<std::optional<Sealer>> sealer_for(Client& client, Draft& draft) {
+  std::vector<std::string>& names = draft.submission.terms.request.sites.sealed_to;
+  if (names.empty()) return std::nullopt;
+  Sealer sealer{.key = SHEAF_TRY(net::make_key())};
+  const SealRequest request{SHEAF_TRY(net::public_part(sealer.key)), std::exchange(names, {})};
+  sealer.kit = SHEAF_TRY(client.post<SealKit>("/v1/seal", request));
+  for (const Acquaintance& site : sealer.kit.recipients) names.push_back(site.name);
+  return sealer;
+}
+
+Result<files::Parcel> Sealer::seal(const Submission& job, const files::Parcel& inputs) const {
+  std::vector<std::string> readers;
+  readers.reserve(kit.recipients.size());
+  for (const Acquaintance& site : kit.recipients) readers.push_back(site.certificate);
+  const std::string bundle = SHEAF_TRY(files::bundle(job, inputs));
+  const auto sealed = std::make_shared<const std::string>(
+      SHEAF_TRY(net::seal(bundle, {key, kit.certificate, kit.authority}, readers)));
+  const Entry entry{.path = std::string(files::kSealedName),
+                    .size_bytes = std::ssize(*sealed),
+                    .sha256 = sha256_hex(*sealed)};
+  return files::Parcel{{.entries = {entry}},
+                       [sealed](const Entry& /*entry*/) { return file_in_memory(*sealed); }};
+}
+
+}  // namespace sheaf::cli

@@ -1,0 +1,176 @@
+#include "sim/player.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/overloaded.h"
+#include "broker/pace.h"
+#include "core/explain.h"
+#include "model/limits.h"
+
+namespace sheaf::sim {
+namespace {
+
+// With nothing running and nothing more to come, what has not started by then never will.
+constexpr Duration kLongestLull = std::chrono::days{60};
+
+const char* cause_of(const Error& refusal) {
+  if (refusal.code == ErrorCode::conflict) return "over a limit on submitted jobs";
+  if (refusal.message.starts_with("the job could never run"))
+    return "too large for the nodes or a limit";
+  return refusal.message.starts_with("the site refuses") ? "refused by a rule"
+                                                         : "refused by the queues";
+}
+
+}  // namespace
+
+Player::Player(const Trace& trace, const Machine& machine, const Policy& policy, const Instant& now)
+    : trace_(trace), now_(now), order_(trace.jobs.size()), replay_{.skipped = trace.skipped} {
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, {},
+                           [&](std::size_t job) { return trace.jobs[job].submit_time; });
+  for (const auto& [user, terms] : trace.kinds) {
+    arrivals_.emplace_back(core::Submit{
+        {user}, std::make_shared<Submission>(Submission{.terms = machine.fitted(terms)})});
+  }
+  apply(core::SetPolicy{std::make_shared<Policy>(machine.fitted(policy))});
+  for (const NodeRecord& node : machine.nodes()) {
+    apply(core::NodeJoined{node.id, {.spec = node.spec}, node.enrolment});
+  }
+  apply(core::Schedule{});
+}
+
+Instant Player::next_event() const {
+  return std::min(next_ < order_.size() ? submit_time(next_) : Instant::max(),
+                  ends_.empty() ? Instant::max() : ends_.begin()->first);
+}
+
+bool Player::play_ends() {
+  const auto is_due = [this] { return !ends_.empty() && ends_.begin()->first <= now_; };
+  const bool any = is_due();
+  while (is_due()) end(ends_.begin()->second);
+  return any;
+}
+
+bool Player::play_arrivals() {
+  const std::size_t first = next_;
+  for (; next_ < order_.size() && submit_time(next_) <= now_; ++next_) submit(order_[next_]);
+  return next_ > first;
+}
+
+Replay Player::finish() && {
+  for (const auto& [id, job] : state_.jobs) {
+    if (job.is_visitor()) continue;
+    skip(waiting_.at(id).job, "left waiting for ever",
+         core::explain_wait(state_, job, {}, now_).message);
+  }
+  return std::move(replay_);
+}
+
+Result<core::Reply> Player::apply(const core::Input& input) {
+  core::Effects effects = core::step(state_, input, now_);
+  core::forget_stored(state_, effects.changes);
+  std::vector<core::AttemptBegan> beginnings;
+  std::vector<core::ReadingsChanged> readings;
+  for (core::Message& message : effects.messages) {
+    const NodeId node = message.node;
+    if (!state_.hosts.contains(node)) {
+      mail_.push_back(std::move(message));
+      continue;
+    }
+    std::visit(Overloaded{[&](const AttemptRecord& it) {
+                            launch(it);
+                            if (it.is_staging()) beginnings.push_back({node, it.id});
+                          },
+                          [&](const link::Steer& it) { steer(it); },
+                          [&](const link::WatchReadings&) {
+                            readings.push_back(
+                                {node, {.free_disk_mib = state_.hosts.at(node).spec.tmp_mib}});
+                          },
+                          [](const auto& /*other*/) {}},
+               message.body);
+  }
+  for (const core::AttemptBegan& began : beginnings) apply(began);
+  for (const core::ReadingsChanged& reading : readings) apply(reading);
+  if (!readings.empty()) apply(core::Schedule{});
+  return std::move(effects.reply);
+}
+
+void Player::submit(std::size_t job) {
+  const auto reply = apply(arrivals_[trace_.jobs[job].kind]);
+  if (!reply) return skip(job, cause_of(reply.error()), reply.error().message);
+  waiting_.emplace(reply->job, Played{.job = job});
+}
+
+void Player::skip(std::size_t job, const char* cause, const std::string& message) {
+  note_skipped(replay_.skipped, cause, trace_.place(trace_.jobs[job].number) + ": " + message);
+}
+
+void Player::launch(const AttemptRecord& attempt) {
+  const auto visitor = visitors_.extract(attempt.job);
+  const auto [home, job] = visitor ? visitor.mapped() : Owner{this, attempt.job};
+  Played& played = home->waiting_.at(job);
+  Duration needs = home->trace_.jobs[played.job].run_time;
+  if (attempt.request.pace() != 1)
+    needs = std::chrono::ceil<Seconds>(broker::scaled(needs, attempt.request.pace()));
+  played.run_time =
+      std::min<Duration>(needs, attempt.orders.time_limit.value_or(Seconds{kMaxTime}));
+  played.timed_out = played.run_time < needs;
+  played.abroad = home != this;
+  played.cpus = attempt.granted.cpus;
+  for (const Allotment& part : attempt.further) played.cpus += part.granted.cpus;
+  std::vector<std::string>& groups = home->replay_.groups;
+  played.group =
+      static_cast<std::size_t>(std::ranges::find(groups, attempt.group) - groups.begin());
+  if (played.group == groups.size()) groups.push_back(attempt.group);
+
+  Running running{{home, job}, attempt.lead, played.run_time, now_ + played.run_time};
+  if (played.timed_out) running.reason = Reason::time_limit;
+  ends_.emplace(running.end, attempt.id);
+  running_.emplace(attempt.id, running);
+}
+
+void Player::steer(const link::Steer& order) {
+  Running& running = running_.at(order.attempt);
+  const auto [home, job] = running.owner;
+  ends_.erase({running.end, order.attempt});
+  if (order.orders.stop || order.orders.suspend) ++home->waiting_.at(job).preemptions;
+  running.end += now_ - std::exchange(running.suspended, std::nullopt).value_or(now_);
+  if (order.orders.stop) {
+    running.end = now_;
+    running.reason = Reason::cancelled;
+  }
+  if (order.orders.suspend) {
+    running.suspended = now_;
+  } else {
+    ends_.emplace(running.end, order.attempt);
+  }
+}
+
+void Player::end(AttemptId attempt) {
+  const Running running = running_.extract(attempt).mapped();
+  ends_.erase({running.end, attempt});
+  apply(core::AttemptEnded{
+      running.node,
+      {attempt, {.reason = running.reason, .end_time = now_, .usage = {running.run_time}}}});
+  if (running.reason == Reason::cancelled) return;
+  const auto [home, job] = running.owner;
+  home->replay_.played.push_back(home->waiting_.extract(job).mapped());
+  home->replay_.played.back().end_time = now_;
+}
+
+bool Timekeeper::move_on(std::span<const Player> players, Instant& now) {
+  Instant next = Instant::max();
+  for (const Player& player : players) next = std::min(next, player.next_event());
+  if (next != Instant::max()) {
+    busy_until_ = next;
+  } else if (std::ranges::none_of(players, &Player::has_jobs) || now > busy_until_ + kLongestLull) {
+    return false;
+  }
+  for (const Player& player : players)
+    next = std::min(next, core::next_alarm(player.state()).value_or(next));
+  if (next != Instant::max()) now = next;
+  return next != Instant::max();
+}
+
+}  // namespace sheaf::sim
