@@ -28,9 +28,11 @@ class Machine(Site):
     def program(self):
         return proc(self.holder.pid, "comm")
 
+    def entrance(self):
+        return ("nsenter", "--target", str(self.holder.pid), "--net", "--mount", "--uts")
+
     def spawn(self, *command, **options):
-        enter = ["nsenter", "--target", self.holder.pid, "--net", "--mount", "--uts"]
-        return super().spawn(*enter, "env", "--chdir", self.work, *command, **options)
+        return super().spawn(*self.entrance(), "env", "--chdir", self.work, *command, **options)
 
     def must(self, *command):
         process = self.spawn(*command, env={"PATH": os.environ["PATH"] + ":/usr/sbin:/sbin"})

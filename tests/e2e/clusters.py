@@ -35,6 +35,7 @@ class Cluster:
 
     settings = ()
     prefix = ()  # Puts a command where it can reach the cluster's nodes by TCP.
+    entrance = ()  # Puts the whole cluster, and every command, on another machine.
 
     def __init__(self, folder):
         self.folder = folder
@@ -48,11 +49,12 @@ class Cluster:
         # Without the tests' own SHEAF_HOME, if they have one.
         env = {name: it for name, it in os.environ.items() if not name.startswith("SHEAF")}
         env |= {name: str(value) for name, value in settings.items()}
-        subprocess.run([PEERS / f"{self.kind}.sh", action, self.folder], env=env, check=True)
+        script = PEERS / f"{self.kind}.sh"
+        subprocess.run([*self.entrance, script, action, self.folder], env=env, check=True)
 
     def run(self, *words, stdin="", check=True):
         done = subprocess.run(
-            words,
+            [*self.entrance, *words],
             env=self.env,
             input=stdin,
             cwd="/",

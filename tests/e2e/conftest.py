@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("clusters", "grid", "harness")
+pytest.register_assert_rewrite("clusters", "grid", "harness", "peering")
 
 from clusters import CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
 from harness import BIN, Site, until  # noqa: E402
+from peering import Sites  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
 
 
@@ -94,6 +95,16 @@ def fresh_grid(fresh):
 def grid(fresh_grid):
     """`grid.site` is as `site`, and listens on loopback."""
     return fresh_grid.up()
+
+
+@pytest.fixture
+def sites(fresh):
+    """Starts further sites, to be each other's peers."""
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to run peers' jobs under uids of their own")
+    everything = Sites(fresh)
+    with everything.cleanup:
+        yield everything
 
 
 @pytest.fixture(params=["cgroups", "subreaper"])

@@ -187,3 +187,33 @@ def test_a_real_trace_gives_the_published_figures(fresh):
         fresh.json("simulate", KTH)["lighter_half"]["mean_wait_s"]
         < plain["lighter_half"]["mean_wait_s"]
     )
+
+
+def grid_report(site, broker, *words):
+    busy = site.write("busy.swf", swf([(0, 3600, 4, 3600, 1), (60, 3000, 4, 3000, 2)]))
+    quiet = site.write("a:quiet.swf", swf([(7200, 60, 1, 60, 1)]))
+    sites = ("--site", f"busy={busy}", "--site", f"quiet={quiet}:0.5")
+    return site.json("simulate", *sites, "--broker", broker, *words)
+
+
+def test_sites_share_jobs_whose_times_scale_by_speed(fresh):
+    figures = ("mean_wait_s", "mean_turnaround_s", "ran_abroad")
+    # The second job may wait 3,540 s, or start at once and take twice as long. The third takes
+    # half as long away from its home.
+    assert pick(grid_report(fresh, "alone"), *figures) == (1180, 3400, 0)
+    assert pick(grid_report(fresh, "earliest"), *figures) == (0, 3220, 1)
+    assert pick(grid_report(fresh, "delivery"), *figures) == (0, 3210, 2)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("--site", "a"), "names no trace"),
+        (("--site", "a=t:1,5"), "a speed is a number"),
+        (("--site", "a=t", "--site", "A=t"), "two sites are called"),
+        (("--site", "a=t", "--broker", "best"), "is not a broker"),
+        (("--broker", "alone", "t"), "is for several sites"),
+    ],
+)
+def test_a_grid_that_makes_no_sense_is_refused(fresh, words, cause):
+    assert cause in fresh.refusal("simulate", *words, status=2)
