@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench.figure import Figure
-from bench.measures import array, idle, pilots, staging, start, submit, traces
+from bench.measures import array, grid, idle, pilots, staging, start, submit, traces
 from bench.settings import Settings
 from bench.systems.system import System
 
@@ -15,4 +15,5 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "pilots": pilots.measure,
     "staging": staging.measure,
     "traces": traces.measure,
+    "grid": grid.measure,
 }

@@ -32,9 +32,9 @@ RATIOS: list[tuple[str, str, Combine, str | None]] = [
 ]
 
 
-def replay(sheaf: Sheaf, trace: Path, *options: str) -> Report:
+def replay(sheaf: Sheaf, *words: str | Path) -> Report:
     began = time.perf_counter()
-    report: Report = json.loads(sheaf.command("simulate", "--json", str(trace), *options))
+    report: Report = json.loads(sheaf.command("simulate", "--json", *map(str, words)))
     took = time.perf_counter() - began
     return report | {"took_s": took, "lighter_wait_s": report["lighter_half"]["mean_wait_s"]}
 
