@@ -188,7 +188,8 @@ def test_each_kind_of_bad_token_has_its_own_message(grid):
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        ("peer", 1, "peer sites are not supported by this version"),
+        ("peer --pool a", 2, "a peer's token takes only a name, --expires and --uses"),
+        ("peer physics --uses 2", 2, "a token that names a peer works once"),
         ("printer", 2, "say whom to invite"),
         ("node --uses 0", 2, "--uses takes a number from 1"),
         ("node --expires 5", 2, "--expires: "),
