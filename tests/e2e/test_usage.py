@@ -5,14 +5,14 @@ import re
 import pytest
 
 ON_JOBS = ["show", "logs", "why", "wait", "cancel", "hold", "release", "suspend", "resume"]
-ON_JOBS += ["requeue", "update"]
-COMMANDS = ["up", "down", "submit", "jobs", *ON_JOBS, "fetch", "files", "nodes", "queues"]
-COMMANDS += ["shares", "policy", "simulate", "eval"]
+ON_JOBS += ["requeue", "update", "move"]
+COMMANDS = ["up", "down", "submit", "plan", "jobs", *ON_JOBS, "fetch", "files", "nodes", "sites"]
+COMMANDS += ["queues", "shares", "policy", "simulate", "eval"]
 COMMANDS += ["invite", "join", "tokens", "users"]
 
 
 def on_job(command, job):
-    return [command, job, *(["--time", "5"] if command == "update" else [])]
+    return [command, job, *{"update": ["--time", "5"], "move": ["north"]}.get(command, [])]
 
 
 def test_the_overview_lists_every_command(fresh):
