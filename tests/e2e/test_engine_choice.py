@@ -88,7 +88,7 @@ def test_a_job_gets_the_nodes_that_it_names_and_srun_finds_them(fresh, slurm):
 
 
 def test_a_node_that_joins_is_not_confused_with_the_engines(fresh_grid, slurm):
-    site = front(fresh_grid.site, slurm, "pilots = 1", listen=True)
+    site = front(fresh_grid.site, slurm, "pilots = 1", 'pilot_idle = "1s"', listen=True)
     fresh_grid.node("n1")
     fresh_grid.node("c-01.lab")
     site.run("nodes", "drain", "big:n1", "c-01.lab")
