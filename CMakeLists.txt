@@ -25,8 +25,8 @@ foreach(folder base classad model formats sched broker core store net files exec
   add_subdirectory(src/${folder})
 endforeach()
 
-# These mostly wait for the kernel, and their code is most of an idle site's memory.
-foreach(name toml formats store net files porter agent engines site cli)
+# Code is most of an idle site's memory, so only the hot paths are built for speed.
+foreach(name toml model core formats store net files porter agent engines site cli)
   target_compile_options(sheaf_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 

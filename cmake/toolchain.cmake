@@ -35,5 +35,6 @@ if(CCACHE)
 endif()
 find_program(MOLD mold)
 if(MOLD)
-  add_link_options(-fuse-ld=mold -Wl,--icf=safe)
+  # With g++, `safe` folds nothing. Sheaf never compares the addresses of functions.
+  add_link_options(-fuse-ld=mold -Wl,--icf=all)
 endif()
