@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/size.h"
-#include "broker/pace.h"
+#include "sched/pace.h"
 
 namespace sheaf::broker {
 namespace {
@@ -30,8 +30,9 @@ constexpr Lesson kOfWait{1.0 / 32, 8, 10s};
 constexpr Lesson kOfRun{1.0 / 256, 2, 10s};
 
 Duration transfer_time(std::int64_t bytes, std::int64_t bytes_per_s) {
-  return scaled(1s, static_cast<double>(bytes) /
-                        static_cast<double>(bytes_per_s > 0 ? bytes_per_s : kUnmeasuredBytesPerS));
+  return sched::scaled(
+      1s, static_cast<double>(bytes) /
+              static_cast<double>(bytes_per_s > 0 ? bytes_per_s : kUnmeasuredBytesPerS));
 }
 
 double ratio_of(Duration actual, Duration offered, Duration grain) {
@@ -63,7 +64,7 @@ void add_journey(Delivery& delivery, const LinkSpeed& link, std::int64_t missing
 // What takes no time at all, such as the wait for an idle node, needs no correction.
 Duration corrected(Duration estimate, double correction) {
   if (estimate <= Duration{}) return {};
-  return std::max(scaled(estimate + kGrain, correction) - kGrain, Duration{1});
+  return std::max(sched::scaled(estimate + kGrain, correction) - kGrain, Duration{1});
 }
 
 Duration uncorrected(Duration expected, double correction) {

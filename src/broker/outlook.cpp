@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "broker/pace.h"
 #include "broker/supply.h"
 #include "sched/forecast.h"
 #include "sched/offers.h"
+#include "sched/pace.h"
 #include "sched/urgency.h"
 
 namespace sheaf::broker {
@@ -53,7 +53,8 @@ void merge(Starts& starts, const Starts& more, std::int64_t tasks) {
   const auto rate = [](const Starts& it) {
     return it.first.empty() ? 0 : 1.0 / static_cast<double>(it.interval.count());
   };
-  starts.interval = std::max(scaled(Duration{1}, 1 / (rate(starts) + rate(more))), Duration{1});
+  starts.interval =
+      std::max(sched::scaled(Duration{1}, 1 / (rate(starts) + rate(more))), Duration{1});
   starts.first.insert(starts.first.end(), more.first.begin(), more.first.end());
   std::ranges::sort(starts.first);
   starts.first.resize(std::min(std::ssize(starts.first), tasks));
@@ -179,8 +180,9 @@ class Planner {
     for (const auto& [profile, shape] : board_.backlog.shapes()) {
       if (!shape.party || shape.verdict.reason == Reason::queue_closed) continue;
       const sched::Party& party = board_.party(*shape.party);
-      const Duration length = is_balanced() ? length_of(shape.prediction, profile.request)
-                                            : length_of({std::chrono::hours{1}}, profile.request);
+      const Duration length = is_balanced()
+                                  ? sched::length_of(shape.prediction, profile.request)
+                                  : sched::length_of({std::chrono::hours{1}}, profile.request);
       Rival rival{&profile, &shape, length, shape.tasks,
                   rank_of(party.takes_leftovers(), shape.breadth, shape.ready.begin()->second.since,
                           length)};
@@ -245,7 +247,7 @@ class Planner {
     const std::int64_t ahead = me_.job || me_.profile->peer.empty() ? 0 : std::ssize(promises_);
     Starts starts;
     for (std::int64_t task = -ahead; task < tasks_; ++task) {
-      const std::vector<sched::Offer> all = offers.ask(*me_.profile, *me_.prospects);
+      const std::vector<sched::Offer> all = offers.ask(*me_.profile, *me_.prospects, me_.length);
       const auto best = std::ranges::min_element(all, {}, &sched::Offer::start);
       if (best == all.end() || best->start >= sched::kNoEnd) break;
       offers.book(*best, *me_.profile, me_.length);
@@ -308,16 +310,13 @@ class Planner {
 
 Instant Starts::of(std::int64_t task) const {
   const std::int64_t past = task + 1 - std::ssize(first);
-  return past <= 0 ? first[task] : first.back() + scaled(interval, static_cast<double>(past));
+  return past <= 0 ? first[task]
+                   : first.back() + sched::scaled(interval, static_cast<double>(past));
 }
 
 Starts starts_for(const sched::Board& board, std::span<const Promise> promises,
                   const Applicant& applicant, std::int64_t tasks, Instant now) {
   return Planner(board, promises, applicant, tasks, now).run();
-}
-
-Duration length_of(const sched::Prediction& prediction, const Request& request) {
-  return prediction.informed || !request.time ? prediction.time : *request.time;
 }
 
 }  // namespace sheaf::broker

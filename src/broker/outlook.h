@@ -42,7 +42,4 @@ inline constexpr std::int64_t kMostStarts = 256;
 [[nodiscard]] Starts starts_for(const sched::Board& board, std::span<const Promise> promises,
                                 const Applicant& applicant, std::int64_t tasks, Instant now);
 
-// How long such a job is expected to run. With nothing to go by, it uses all of its limit.
-[[nodiscard]] Duration length_of(const sched::Prediction& prediction, const Request& request);
-
 }  // namespace sheaf::broker

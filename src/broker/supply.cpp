@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "broker/pace.h"
+#include "sched/pace.h"
 
 namespace sheaf::broker {
 namespace {
@@ -38,7 +38,9 @@ std::vector<Instant> Supply::fit(const Batch& batch, std::int64_t noted) {
     left -= together;
     from = gap.from;
   }
-  if (left > 0) backlog_ = scaled(backlog_ + scaled(interval(batch), static_cast<double>(left)), 1);
+  if (left > 0)
+    backlog_ =
+        sched::scaled(backlog_ + sched::scaled(interval(batch), static_cast<double>(left)), 1);
   return starts;
 }
 

@@ -6,12 +6,12 @@
 
 #include "base/enum.h"
 #include "base/text.h"
-#include "broker/pace.h"
 #include "core/dependencies.h"
 #include "core/hindsight.h"
 #include "core/lodging.h"
 #include "core/routing.h"
 #include "model/hooks.h"
+#include "sched/pace.h"
 #include "sched/timeline.h"
 
 namespace sheaf::core {
@@ -56,15 +56,15 @@ void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
 }
 
 // The plan was for the slowest node that it might have got.
-void pace_for_nodes(AttemptRecord& attempt, const sched::Tenant& tenant,
+void pace_for_nodes(AttemptRecord& attempt, const sched::Tenant& tenant, NodeId sample,
                     const sched::Hosts& hosts) {
-  if (!attempt.request.benchmark || tenant.queued) return;
+  if (!attempt.request.benchmark) return;
   double slowest = 0;
   for (const auto& [node, hold] : tenant.holds) {
-    slowest = std::max(
-        slowest, broker::pace_with(hosts.at(node).spec.benchmarks, *attempt.request.benchmark));
+    const NodeSpec& spec = hosts.at(tenant.queued ? sample : node).spec;
+    slowest = std::max(slowest, sched::pace_with(spec.benchmarks, *attempt.request.benchmark));
   }
-  broker::set_pace(attempt.request, slowest);
+  sched::set_pace(attempt.request, slowest);
 }
 
 }  // namespace
@@ -159,7 +159,7 @@ void start_attempt(Turn& turn, sched::Placement placement) {
                         .gpu_permille = hold.gpu_permille,
                         .ready_time = placement.ready_since,
                         .start_time = turn.now};
-  pace_for_nodes(attempt, tenant, state.hosts);
+  pace_for_nodes(attempt, tenant, placement.sample, state.hosts);
   attempt.longest_limit = attempt.orders.time_limit = attempt.request.time;
   note_own_offer(turn, job, attempt);
   const Queue* queue = state.party(tenant.party).queue;
@@ -330,6 +330,8 @@ void renew_lease(SiteState& state, const AttemptRecord& attempt) {
     lease.holds.emplace_back(node, sched::Hold{granted, gpu_ids, kWholeGpu, nullptr, until});
   }
   state.admit(attempt.id, profile, state.party_of(profile), std::move(lease));
+  // Offers are weighed, and an engine's quotes filed, at the pace for which the job was planned.
+  if (job != nullptr) sched::set_pace(profile.request, job->terms.request.pace());
   list_lodger(state, attempt, profile);
 }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "broker/pace.h"
 #include "broker/survey.h"
 #include "core/passages.h"
 #include "core/reception.h"
 #include "core/rounds.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -39,7 +39,7 @@ bool might_beat_start_here(const SiteState& state, const Job& job) {
     if (!state.engines.empty() || !request.sites.preferred.empty()) return true;
     return request.benchmark && state.policy().broker == Brokerage::delivery &&
            (peer.capability.is_gateway ||
-            broker::pace_with(peer.capability.best_scores, *request.benchmark) < request.pace());
+            sched::pace_with(peer.capability.best_scores, *request.benchmark) < request.pace());
   });
 }
 

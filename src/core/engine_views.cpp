@@ -154,11 +154,12 @@ void explain_lodging(Explanation& why, const SiteState& state, const AttemptReco
 }
 
 void explain_offers(Explanation& why, const SiteState& state, const sched::Shape& shape,
-                    Instant now) {
+                    const Request& request, Instant now) {
   if (shape.offers.empty()) return;
   const bool has_agents = std::ranges::any_of(shape.prospects.candidates, [&](const auto& it) {
     const sched::Host* host = state.find(it.node);
-    return it.willing && host != nullptr && !host->pilot && host->usable();
+    return it.willing && host != nullptr && !host->pilot && host->usable() &&
+           (!shape.bar || shape.bar->is_met_by(*host, request));
   });
   std::vector<std::string> lines;
   for (sched::Offer offer : shape.offers) {

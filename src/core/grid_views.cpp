@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "broker/pace.h"
 #include "broker/survey.h"
 #include "core/rounds.h"
 #include "core/summaries.h"
 #include "core/visits.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -82,7 +82,7 @@ std::vector<OfferView> views_of(const std::vector<broker::Bid>& bids, const Requ
     view.stage_out = offer.delivery->stage_out;
     view.missing_bytes = offer.missing_bytes;
     Request there = request;
-    broker::set_pace(there, offer.pace);
+    sched::set_pace(there, offer.pace);
     view.time_limit = there.time;
   }
   return views;

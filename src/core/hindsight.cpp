@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "broker/delivery.h"
-#include "broker/pace.h"
 #include "core/quotes.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 
@@ -17,7 +17,7 @@ void note_own_offer(Turn& turn, const Job& job, AttemptRecord& attempt) {
   attempt.offer = std::exchange(trail.own, std::nullopt);
   if (attempt.offer) return;
   const Duration run =
-      broker::scaled(expected_run(turn.state, job.record.user, job.terms), attempt.request.pace());
+      sched::scaled(expected_run(turn.state, job.record.user, job.terms), attempt.request.pace());
   attempt.offer = broker::corrected({.run = run}, grid.own.corrections);
 }
 

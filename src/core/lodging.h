@@ -16,7 +16,7 @@ void leave_queue(Turn& turn, AttemptRecord& attempt);
 void recall(Turn& turn, AttemptRecord& attempt, const std::string& why);
 // Those of the job's attempts that the scheduler would no longer hand over as they are.
 void recall_all(Turn& turn, const Job& job, const IndexSet& tasks, const std::string& why);
-// Recalls those that would start sooner elsewhere.
+// Recalls those that would finish sooner elsewhere.
 void review_lodgers(Turn& turn);
 
 // Brings the scheduler's list of waiting attempts, and the job's, into line with this one.

@@ -7,7 +7,6 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "broker/delivery.h"
-#include "broker/pace.h"
 #include "core/attempts.h"
 #include "core/lodging.h"
 #include "core/nodes.h"
@@ -17,6 +16,7 @@
 #include "core/wishes.h"
 #include "model/limits.h"
 #include "sched/objection.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -50,9 +50,8 @@ void note_progress(SiteState& state, const AttemptRecord& attempt) {
 
 void land(Turn& turn, AttemptRecord& attempt, const Landing& landing, const peer::Report& report) {
   const Instant start =
-      std::max(attempt.start_time, turn.now - broker::scaled(report.since_start, 1));
-  const Duration stage_in =
-      std::min(broker::scaled(report.stage_in, 1), start - attempt.start_time);
+      std::max(attempt.start_time, turn.now - sched::scaled(report.since_start, 1));
+  const Duration stage_in = std::min(sched::scaled(report.stage_in, 1), start - attempt.start_time);
   attempt.actual = {.stage_in = stage_in, .wait = start - attempt.start_time - stage_in};
   attempt.start_time = start;
   attempt.site = landing.site.empty() ? turn.state.grid.peers.at(attempt.lead).name : landing.site;
@@ -61,7 +60,7 @@ void land(Turn& turn, AttemptRecord& attempt, const Landing& landing, const peer
   if (!landing.nodes.empty() && std::ranges::all_of(landing.nodes, is_host_name) &&
       !landing.nodes.front().starts_with('.'))
     attempt.nodes = landing.nodes;
-  if (is_score(landing.pace)) broker::set_pace(attempt.request, landing.pace);
+  if (is_score(landing.pace)) sched::set_pace(attempt.request, landing.pace);
   attempt.request.time = landing.time_limit;
   if (landing.time_limit)
     attempt.request.time = std::clamp(*landing.time_limit, Seconds{1}, kMaxTime);
@@ -185,7 +184,7 @@ void report_heard(Turn& turn, NodeId peer, const peer::Report& report) {
   }
   if (!report.outcome) return;
   link::Ended ended{report.ticket, *report.outcome};
-  ended.outcome.end_time = turn.now - broker::scaled(report.since_end, 1);
+  ended.outcome.end_time = turn.now - sched::scaled(report.since_end, 1);
   passage_ended(turn, peer, ended);
 }
 
@@ -196,7 +195,7 @@ void passage_ended(Turn& turn, NodeId peer, const link::Ended& ended) {
   if (attempt->is_queued() && !ended.outcome.results.empty()) return;
   turn.state.grid.peers.at(peer).restrained.erase(ended.attempt);
   Outcome outcome = ended.outcome;
-  outcome.usage.run_time = broker::scaled(outcome.usage.run_time, 1);
+  outcome.usage.run_time = sched::scaled(outcome.usage.run_time, 1);
   if (!attempt->is_queued()) {
     if (outcome.exit_code && !attempt->run_time_from) {
       attempt->run_time_from =

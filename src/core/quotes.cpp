@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "broker/pace.h"
 #include "sched/offers.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
 
 Duration run_under(const Request& request, Duration run) {
-  const Duration here = broker::scaled(run, request.pace());
+  const Duration here = sched::scaled(run, request.pace());
   return request.time ? std::min<Duration>(here, *request.time) : here;
 }
 
@@ -44,8 +44,8 @@ std::string obstacle_to(const sched::Profile& job, const sched::Prospects& prosp
 
 Duration expected_run(SiteState& state, const User& user, const Terms& terms) {
   const Run kind = sched::kind_of(terms.request, sched::hash_of_name(terms.name));
-  const Duration here = broker::length_of(state.habits_of(user.name).predict(kind), terms.request);
-  return broker::scaled(here, 1 / terms.request.pace());
+  const Duration here = sched::length_of(state.habits_of(user.name).predict(kind), terms.request);
+  return sched::scaled(here, 1 / terms.request.pace());
 }
 
 Instant waiting_since(const SiteState& state, const Job& job) {

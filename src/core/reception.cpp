@@ -6,13 +6,13 @@
 
 #include "base/text.h"
 #include "broker/hospitality.h"
-#include "broker/pace.h"
 #include "core/admission.h"
 #include "core/attempts.h"
 #include "core/quotes.h"
 #include "core/rounds.h"
 #include "model/limits.h"
 #include "model/patterns.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -61,7 +61,7 @@ Result<Promise> assess(Turn& turn, const PeerSaid& said, const peer::Card& card)
 }
 
 Subject subject_of(const Turn& turn, const Promise& promise, const peer::Card& card) {
-  return {&promise.user, &promise.terms, card.run, turn.now - broker::scaled(card.waited, 1)};
+  return {&promise.user, &promise.terms, card.run, turn.now - sched::scaled(card.waited, 1)};
 }
 
 SiteOffer quote_for_visitor(Turn& turn, const Visit& visit) {
@@ -164,7 +164,7 @@ void commit_heard(Turn& turn, NodeId peer, const peer::Commit& commit) {
                           .peer = peer,
                           .ticket = commit.ticket,
                           .route = card.route,
-                          .run = broker::scaled(card.run, 1),
+                          .run = sched::scaled(card.run, 1),
                           .results_bytes = card.results_bytes,
                           .since = subject_of(turn, promise, card).since};
   grid.visits.emplace(job.id(), Visit{visit});

@@ -4,12 +4,12 @@
 
 #include "broker/delivery.h"
 #include "broker/hospitality.h"
-#include "broker/pace.h"
 #include "core/admission.h"
 #include "core/attempts.h"
 #include "core/awards.h"
 #include "core/grid_views.h"
 #include "core/quotes.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -90,7 +90,7 @@ void make_sane(SiteOffer& offer) {
   if (offer.delivery) {
     Delivery& it = *offer.delivery;
     for (Duration* part : {&it.stage_in, &it.wait, &it.run, &it.stage_out})
-      *part = broker::scaled(*part, 1);
+      *part = sched::scaled(*part, 1);
   }
   if (!offer.delivery && !offer.objection) offer.objection = "it makes no offer";
   if (!(offer.pace > 0)) offer.pace = 1;

@@ -7,11 +7,11 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "broker/pace.h"
 #include "core/wishes.h"
 #include "model/limits.h"
 #include "sched/crews.h"
 #include "sched/hours.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -79,8 +79,8 @@ class Router {
     if (terms.request.benchmark) {
       sched::Prospects prospects;
       state_.matchmaker.review(profile_of(terms), prospects, state_.hosts, now_);
-      broker::set_pace(terms.request,
-                       broker::pace_among(prospects, state_.hosts, *terms.request.benchmark));
+      sched::set_pace(terms.request,
+                      sched::pace_among(prospects, state_.hosts, *terms.request.benchmark));
     }
     const bool is_choosy = queue.users || queue.groups || !queue.admit.empty();
     const sched::Profile job = is_choosy ? profile_of(terms) : sched::Profile{};

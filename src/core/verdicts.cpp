@@ -177,7 +177,7 @@ void explain_verdict(Explanation& why, const SiteState& state, const Job& job, I
   const bool judged = shape != nullptr && shape->judged;
   why.reason = judged ? shape->verdict.reason : Reason::resources;
   why.message = judged ? Interpreter(why, state, job, *shape, now).message() : kAboutToStart;
-  if (judged) explain_offers(why, state, *shape, now);
+  if (judged) explain_offers(why, state, *shape, job.terms.request, now);
 }
 
 }  // namespace sheaf::core

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "broker/pace.h"
 #include "broker/survey.h"
 #include "sched/objection.h"
+#include "sched/pace.h"
 
 namespace sheaf::core {
 namespace {
@@ -101,7 +101,7 @@ bool might_run_elsewhere(const SiteState& state, const Terms& terms) {
 
 bool is_scored(const SiteState& state, const Benchmark& benchmark) {
   const auto has = [&](const std::vector<Score>& scores) {
-    return broker::score_in(scores, benchmark.name).has_value();
+    return sched::score_in(scores, benchmark.name).has_value();
   };
   return std::ranges::any_of(
              state.hosts, [&](const auto& entry) { return has(entry.second.spec.benchmarks); }) ||

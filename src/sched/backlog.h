@@ -15,6 +15,7 @@
 #include "sched/engine.h"
 #include "sched/habits.h"
 #include "sched/matchmaker.h"
+#include "sched/pace.h"
 #include "sched/quotas.h"
 
 namespace sheaf::sched {
@@ -73,6 +74,7 @@ struct Findings {
   // What the last pass left.
   Verdict verdict;
   std::vector<Offer> offers;
+  std::optional<Bar> bar;  // That an engine sets for the agents.
   Precedence precedence;
   bool judged = false;
 };

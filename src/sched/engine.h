@@ -8,6 +8,7 @@
 
 #include "model/engine.h"
 #include "sched/profile.h"
+#include "sched/room.h"
 
 namespace sheaf::sched {
 
@@ -51,7 +52,11 @@ struct Offer {
   NodeId engine{};
   Instant start{};  // kNoEnd if its partition looks unfit, so that only the engine can say.
   Hitch hitch = Hitch::none;
-  NodeId sample{};  // One of the nodes that would do.
+  NodeId sample{};   // One of the nodes that would do.
+  Duration saved{};  // See saved_on().
+
+  // The start from which a run of the planned length would end with this one.
+  [[nodiscard]] Instant par() const { return start < kNoEnd ? start - saved : start; }
 };
 
 }  // namespace sheaf::sched

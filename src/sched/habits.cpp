@@ -48,6 +48,10 @@ std::uint32_t hash_of_name(std::string_view name) {
   return hash;
 }
 
+Duration length_of(const Prediction& prediction, const Request& request) {
+  return prediction.informed || !request.time ? prediction.time : *request.time;
+}
+
 void Habits::learn(const Run& run) {
   runs_.push_front(run);
   if (runs_.size() > kRunsRemembered) runs_.pop_back();

@@ -26,6 +26,9 @@ struct Prediction {
   bool informed = false;  // By jobs with the same limit. Otherwise it is little more than a guess.
 };
 
+// How long such a job is expected to run. With nothing to go by, it uses all of its limit.
+[[nodiscard]] Duration length_of(const Prediction& prediction, const Request& request);
+
 class Habits {
  public:
   void learn(const Run& run);

@@ -6,6 +6,21 @@
 
 namespace sheaf::sched {
 
+std::optional<Offer> Handover::pacemaker(const Line& line) {
+  std::optional<Offer> best;
+  for (Offer offer : offers_.ask(*line.profile, line.shape->prospects, length_of(line))) {
+    if (is_awaited(offer)) {
+      offer.start = now_;
+    } else if (offer.hitch != Offer::Hitch::none || offer.start >= kNoEnd) {
+      continue;
+    }
+    // An offer says nothing of when a pilot would get to the task.
+    if (suits_pilots_of(board_.engines.at(offer.engine), *line.profile)) continue;
+    if (!best || offer.par() < best->par()) best = offer;
+  }
+  return best;
+}
+
 std::optional<Offer> Handover::choose(const Line& line) {
   for (const Placement& it : std::span(decisions_.placements).subspan(placements_counted_)) {
     ++placed_[board_.backlog.shape_of(it.job)];
@@ -16,16 +31,15 @@ std::optional<Offer> Handover::choose(const Line& line) {
   const Profile& job = *line.profile;
   const std::int64_t tasks = shape.tasks - placed_[&shape];
   const Duration length = length_of(line);
-  std::vector<Offer>& offers = shape.offers = offers_.ask(job, shape.prospects);
+  std::vector<Offer>& offers = shape.offers = offers_.ask(job, shape.prospects, length);
 
   // Choosing on old news could cost the job far more than this wait.
   bool awaits_news = false;
   for (const Offer& offer : offers) {
-    const Host& own = board_.hosts.at(offer.engine);
-    const Instant deadline = board_.engines.at(offer.engine).asked_time + kNewsPatience;
-    if (offer.hitch != Offer::Hitch::unheard) continue;
-    if (own.watch == Watch::asked && deadline <= now_) continue;
-    if (own.watch == Watch::asked) decisions_.wake_by(deadline);
+    if (!is_awaited(offer)) continue;
+    if (board_.hosts.at(offer.engine).watch == Watch::asked) {
+      decisions_.wake_by(board_.engines.at(offer.engine).asked_time + kNewsPatience);
+    }
     awaits_news = true;
   }
   if (awaits_news || offers.empty() || offers.front().hitch != Offer::Hitch::none) {
@@ -33,20 +47,21 @@ std::optional<Offer> Handover::choose(const Line& line) {
   }
 
   Offer& best = offers.front();
-  rival_ = offers_.at_home(job, shape.prospects, tasks, length);
+  rival_ = offers_.at_home(job, shape, tasks, length);
   // An engine that looks unfit gets only a job that has no other hope, to refuse in its own words.
   const auto is_hope = [](const Offer& it) {
     return it.start < kNoEnd || it.hitch != Offer::Hitch::none;
   };
   const bool is_hopeless =
       shape.prospects.candidates.empty() && std::ranges::none_of(offers, is_hope);
-  const bool is_best = best.start < rival_.value_or(kNoEnd) || is_hopeless;
+  const bool is_best = best.par() < rival_.value_or(kNoEnd) || is_hopeless;
   if (is_best && call_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots)) {
     best.hitch = Offer::Hitch::pilots;
   } else if (is_best) {
     if (offers.size() > 1 && offers[1].hitch == Offer::Hitch::none && offers[1].start < kNoEnd) {
-      rival_ = std::min(offers[1].start, rival_.value_or(kNoEnd));
+      rival_ = std::min(offers[1].par(), rival_.value_or(kNoEnd));
     }
+    if (rival_) *rival_ += best.saved;
     return best;
   }
   offers_.leave_at_home(job, shape.prospects, tasks, length);
@@ -54,7 +69,16 @@ std::optional<Offer> Handover::choose(const Line& line) {
 }
 
 Duration Handover::length_of(const Line& line) const {
-  return predicted(line, board_.person_of(line.party_id).habits, now_);
+  const Duration usual = predicted(line, board_.person_of(line.party_id).habits, now_);
+  if (!line.request().benchmark) return usual;
+  // As the broker does, so that a faster engine is worth as much as a faster site.
+  return std::max(usual, sched::length_of(line.shape->prediction, line.request()));
+}
+
+bool Handover::is_awaited(const Offer& offer) const {
+  return offer.hitch == Offer::Hitch::unheard &&
+         (board_.hosts.at(offer.engine).watch != Watch::asked ||
+          now_ < board_.engines.at(offer.engine).asked_time + kNewsPatience);
 }
 
 void Handover::lodge(const Line& line, const Offer& offer, AttemptId attempt) {

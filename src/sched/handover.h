@@ -1,4 +1,4 @@
-// handover.h: decides, task by task, what an engine gets of the work that no agent can start now.
+// handover.h: decides, task by task, what an engine gets of the work that agents have left.
 #pragma once
 
 #include "sched/line.h"
@@ -12,6 +12,12 @@ class Handover {
   Handover(Board& board, Decisions& decisions, Instant now)
       : board_(board), decisions_(decisions), now_(now), offers_(board, now) {}
 
+  // Of the offers that an agent with room now would have to beat, the best.
+  [[nodiscard]] std::optional<Offer> pacemaker(const Line& line);
+  [[nodiscard]] Bar bar_of(const Line& line, const Offer& offer) const {
+    return {length_of(line), now_ - offer.par()};
+  }
+
   // The offer that the line's next task should take. With none, the rest of the line stays, and its
   // shape is left with the offers that it has had.
   [[nodiscard]] std::optional<Offer> choose(const Line& line);
@@ -20,6 +26,7 @@ class Handover {
 
  private:
   [[nodiscard]] Duration length_of(const Line& line) const;
+  [[nodiscard]] bool is_awaited(const Offer& offer) const;
 
   Board& board_;
   Decisions& decisions_;

@@ -57,16 +57,18 @@ Offers::Offers(const Books& books, Instant now) : books_(books), now_(now) {
   }
 }
 
-std::vector<Offer> Offers::ask(const Profile& job, const Prospects& prospects) {
+std::vector<Offer> Offers::ask(const Profile& job, const Prospects& prospects, Duration length) {
   std::vector<Offer> offers;
   for (const auto& [id, engine] : books_.engines) {
-    const Offer offer = offer_of(id, job, prospects);
-    if (offer.sample != NodeId{}) offers.push_back(offer);
+    Offer offer = offer_of(id, job, prospects);
+    if (offer.sample == NodeId{}) continue;
+    offer.saved = saved_on(books_.hosts.at(offer.sample), job.request, length);
+    offers.push_back(offer);
   }
   const auto order = [&](const Offer& it) {
     const std::string& pool = books_.hosts.at(it.sample).enrolment.pool;
     const auto is_its = [&](const std::string& name) { return same_name(name, pool); };
-    return std::tuple(it.hitch, it.start, std::ranges::find_if(job.queue_pools, is_its));
+    return std::tuple(it.hitch, it.par(), std::ranges::find_if(job.queue_pools, is_its));
   };
   std::ranges::stable_sort(offers, {}, order);
   return offers;
@@ -130,7 +132,7 @@ Offer Offers::offer_of(NodeId id, const Profile& job, const Prospects& prospects
 void Offers::book(const Offer& offer, const Profile& job, Duration length) {
   if (offer.start >= kNoEnd) return;
   desk_for(offer.engine, find_named(books_.policy().queues, job.queue))
-      .ladder.take(job.request.cpus(), offer.start + length);
+      .ladder.take(job.request.cpus(), offer.par() + length);
 }
 
 Instant Offers::expected(NodeId engine, AttemptId lodger) {
@@ -206,9 +208,11 @@ std::vector<const Host*> Offers::agents_among(const Prospects& prospects) const 
   return agents;
 }
 
-std::optional<Instant> Offers::at_home(const Profile& job, const Prospects& prospects,
-                                       std::int64_t tasks, Duration length) {
+std::optional<Instant> Offers::at_home(const Profile& job, const Shape& shape, std::int64_t tasks,
+                                       Duration length) {
   const Request& request = job.request;
+  const Prospects& prospects = shape.prospects;
+  const Queue* queue = find_named(books_.policy().queues, job.queue);
   Instant first = kNoEnd;
   double cpus = 0;
   for (const Crew& crew : open_crews(books_, request, prospects, now_)) {
@@ -216,7 +220,13 @@ std::optional<Instant> Offers::at_home(const Profile& job, const Prospects& pros
     double own_cpus = 0;
     for (const Candidate* candidate : crew) {
       const Host& host = *hosts_[candidate->index];
-      if (firsts.emplace_back(first_room(host, job)) < kNoEnd) own_cpus += host.spec.cpus;
+      // Room that was passed over for an engine is still to be had.
+      const bool is_spare =
+          shape.bar && !shape.bar->is_met_by(host, request) && host.room(queue).fits(request);
+      Instant& par = firsts.emplace_back(is_spare ? now_ : first_room(host, job));
+      if (par >= kNoEnd) continue;
+      par -= saved_on(host, request, length);
+      own_cpus += host.spec.cpus;
     }
     const auto last_needed = firsts.begin() + (request.nodes - 1);
     std::ranges::nth_element(firsts, last_needed);

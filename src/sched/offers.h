@@ -1,6 +1,7 @@
 // offers.h: when a job would start in each engine, and when on the site's own agents.
 //
-// A job is taken to run as long in one place as in another, so the first start is the first finish.
+// Places are compared by their par: the start, less the run time that a benchmark says they save.
+// So the first par is the first finish.
 #pragma once
 
 #include <map>
@@ -28,14 +29,15 @@ class Offers {
   Offers(const Books& books, Instant now);
 
   // From each engine that has nodes for it, the best first.
-  [[nodiscard]] std::vector<Offer> ask(const Profile& job, const Prospects& prospects);
+  [[nodiscard]] std::vector<Offer> ask(const Profile& job, const Prospects& prospects,
+                                       Duration length);
   void book(const Offer& offer, const Profile& job, Duration length);
   // Of an attempt that waits in the engine.
   [[nodiscard]] Instant expected(NodeId engine, AttemptId lodger);
 
-  // When the last of these tasks would start, behind those that have been left to the same agents.
+  // The par of the last of these tasks, behind those that have been left to the same agents.
   // Empty if no agent that is up could run them.
-  [[nodiscard]] std::optional<Instant> at_home(const Profile& job, const Prospects& prospects,
+  [[nodiscard]] std::optional<Instant> at_home(const Profile& job, const Shape& shape,
                                                std::int64_t tasks, Duration length);
   void leave_at_home(const Profile& job, const Prospects& prospects, std::int64_t tasks,
                      Duration length);

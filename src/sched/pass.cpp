@@ -32,6 +32,7 @@ class Pass {
     for (const auto& [id, host] : board_.hosts)
       lots_.emplace_back(host, board_, last_attempt_, now_);
     form_lines();
+    set_bars();
     if (keeps_diary_) reserve_from_diary();
     play_round(Clout::owner);
     play_round(Clout::guest);
@@ -66,6 +67,36 @@ class Pass {
         ++job;
       }
     }
+  }
+
+  // Only with a benchmark can an engine finish a job before an agent that has room for it now.
+  void set_bars() {
+    std::optional<Handover> handover;
+    for (const Line& line : lines_) {
+      Shape& shape = *line.shape;
+      if (line.job != shape.ready.begin()) continue;
+      shape.bar.reset();
+      if (!line.request().benchmark || shape.prospects.in_engines.empty()) continue;
+      if (!handover) handover.emplace(board_, decisions_, now_);
+      const std::optional<Offer> offer = handover->pacemaker(line);
+      if (!offer || shortage_for(line, hold_under(line, *offer))) continue;
+      shape.bar = handover->bar_of(line, *offer);
+      // The bar falls as the engine fills.
+      thwarted_ = true;
+    }
+  }
+
+  [[nodiscard]] Hold hold_under(const Line& line, const Offer& offer) const {
+    const Request& request = line.request();
+    return {demand(request, board_.hosts.at(offer.sample).spec).times(request.nodes)};
+  }
+
+  // An exclusive job takes more than it has asked for.
+  std::optional<Allowance::Shortage> shortage_for(const Line& line, const Hold& hold) {
+    Amount amount;
+    amount.add(hold);
+    const Draws draws = board_.quotas().draws(line.party->quotas, line.request(), amount);
+    return allowance_.shortage(draws, end_of(line.request(), now_));
   }
 
   void reserve_from_diary() {
@@ -126,19 +157,15 @@ class Pass {
       for (const auto& [draw, from] : kept) allowance_.keep(line, {draw}, from);
       return false;
     }
-    const Request& request = line.request();
-    const Hold hold{demand(request, board_.hosts.at(offer->sample).spec).times(request.nodes)};
-    // An exclusive job takes more than it has asked for.
-    Amount amount;
-    amount.add(hold);
-    const Draws draws = board_.quotas().draws(line.party->quotas, request, amount);
-    if (const auto shortage = allowance_.shortage(draws, end_of(request, now_))) {
+    const Hold hold = hold_under(line, *offer);
+    if (const auto shortage = shortage_for(line, hold)) {
       line.shape->offers.clear();
       judge(line, {.reason = Reason::limit, .draw = shortage->draw});
       return false;
     }
     const AttemptId attempt = admit(line, {.holds = {{offer->engine, hold}}, .queued = true});
     decisions_.placements.back().expected = offer->start;
+    decisions_.placements.back().sample = offer->sample;
     handover.lodge(line, *offer, attempt);
     advance(line);
     return true;

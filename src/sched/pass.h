@@ -3,7 +3,7 @@
 // Jobs are taken in turn (order.h). The first that must wait gets a reservation, and so does any
 // later one that could use other nodes. The rest may backfill: start if they will not delay one.
 // This happens twice: for owners on their own pools, then for everybody everywhere. Then
-// engines get what they would start sooner (handover.h).
+// engines get what they would finish sooner (handover.h).
 //
 // The disciplines differ in little. `fcfs` has no backfill; `conservative` gives every job a
 // reservation, and keeps it from pass to pass; `balanced` orders and backfills by prediction.
@@ -24,6 +24,7 @@ struct Placement {
   Instant ready_since{};
   std::vector<std::string> software;  // With its queue's.
   std::optional<Instant> expected;    // Its start, if it goes to an engine's queue.
+  NodeId sample{};                    // And then one of the nodes that would do.
 };
 
 // An attempt must make way.

@@ -54,6 +54,11 @@ bool suits_pilots(const Profile& job) {
          !request.all_memory && !is_choosy;
 }
 
+bool suits_pilots_of(const Engine& engine, const Profile& job) {
+  const PilotTerms& terms = engine.terms.pilots;
+  return terms.most > 0 && suits_pilots(job) && job.request.time <= terms.longest_task;
+}
+
 bool serves(const Pilot& pilot, const Profile& job) {
   return pilot.uid == job.uid && pilot.user == job.user && same_name(pilot.queue, job.queue) &&
          suits_pilots(job);
@@ -64,7 +69,7 @@ bool call_pilots(const Books& books, const Offer& offer, const Profile& job,
                  std::vector<PilotOrder>& orders) {
   const Engine& engine = books.engines.at(offer.engine);
   const PilotTerms& terms = engine.terms.pilots;
-  if (terms.most == 0 || !suits_pilots(job) || job.request.time > terms.longest_task) return false;
+  if (!suits_pilots_of(engine, job)) return false;
 
   std::int64_t own = 0;
   bool in_sight = false;

@@ -15,6 +15,7 @@ struct PilotOrder {
 
 // Whether tasks of this kind may run under a pilot at all.
 [[nodiscard]] bool suits_pilots(const Profile& job);
+[[nodiscard]] bool suits_pilots_of(const Engine& engine, const Profile& job);
 // Whether this is one of the pilots that may run them.
 [[nodiscard]] bool serves(const Pilot& pilot, const Profile& job);
 

@@ -57,20 +57,35 @@ class Review {
     if (here <= clearly_after(now_, now_)) return "";
     Prospects& prospects = prospects_[job];
     board_.matchmaker.review(job, prospects, board_.hosts, now_);
-    std::string why = take_room(job.request, queue, prospects)
-                          ? "an agent has room for it"
-                          : take_offer(id, job, prospects, here);
+    const Habits& habits = board_.person_of(board_.party_of(job)).habits;
+    const Prediction prediction = habits.predict(kind_of(job.request, 0));
+    const Duration length =
+        job.request.benchmark ? length_of(prediction, job.request) : prediction.time;
+    const auto is_here = [&](const Candidate& it) {
+      return board_.hosts.at(it.node).enrolment.engine == board_.engines.at(id).terms.name;
+    };
+    const auto sample = std::ranges::find_if(prospects.in_engines, is_here);
+    const Duration saved = sample == prospects.in_engines.end()
+                               ? Duration{}
+                               : saved_on(board_.hosts.at(sample->node), job.request, length);
+    const Offer present{.engine = id, .start = here, .saved = saved};
+    std::string why =
+        take_room(job.request, queue, prospects, {length, now_ + kMargin - present.par()})
+            ? "an agent has room for it"
+            : take_offer(present, job, prospects, length);
     // Or the next pass would send it straight back.
     if (!why.empty() && !is_down) board_.engines.at(id).quotes[job] = {here, now_};
     return why;
   }
 
-  bool take_room(const Request& request, const Queue* queue, const Prospects& prospects) {
+  bool take_room(const Request& request, const Queue* queue, const Prospects& prospects,
+                 const Bar& bar) {
     for (const Crew& crew : open_crews(board_, request, prospects, now_)) {
       std::vector<Room*> found;
       for (const Candidate* candidate : crew) {
         const Host& host = board_.hosts.at(candidate->node);
         if (kept_.contains(host.id) || !host.room(queue).fits(request)) continue;
+        if (!bar.is_met_by(host, request)) continue;
         Room& room = rooms_.try_emplace(host.id, host.room()).first->second;
         if (room.fits(request)) found.push_back(&room);
         if (std::ssize(found) < request.nodes) continue;
@@ -81,20 +96,20 @@ class Review {
     return false;
   }
 
-  std::string take_offer(NodeId from, const Profile& job, const Prospects& prospects,
-                         Instant here) {
-    for (const Offer& offer : offers_.ask(job, prospects)) {
+  std::string take_offer(const Offer& present, const Profile& job, const Prospects& prospects,
+                         Duration length) {
+    for (const Offer& offer : offers_.ask(job, prospects, length)) {
       const Engine& other = board_.engines.at(offer.engine);
       const bool has_place =
           std::ssize(other.lodgers) + moving_to_[offer.engine] < other.terms.max_queued;
-      if (offer.engine == from || offer.hitch != Offer::Hitch::none || !has_place ||
-          here <= clearly_after(offer.start, now_)) {
+      if (offer.engine == present.engine || offer.hitch != Offer::Hitch::none || !has_place ||
+          present.par() <= clearly_after(offer.start, now_) - offer.saved) {
         continue;
       }
-      const Habits& habits = board_.person_of(board_.party_of(job)).habits;
-      offers_.book(offer, job, habits.predict(kind_of(job.request, 0)).time);
+      offers_.book(offer, job, length);
       ++moving_to_[offer.engine];
-      return "engine " + other.terms.name + " can start it sooner";
+      return "engine " + other.terms.name +
+             (offer.start < present.start ? " can start it sooner" : " can finish it sooner");
     }
     return "";
   }

@@ -6,8 +6,9 @@ namespace sheaf::sched {
 
 bool Siting::is_open(const Candidate& candidate) const {
   const Host& host = lots_[candidate.index].host();
+  const std::optional<Bar>& bar = line_.shape->bar;
   return candidate.willing && line_.welcome(candidate).first >= least_ && host.usable() &&
-         host.lasts_for(line_.request(), now_);
+         host.lasts_for(line_.request(), now_) && (!bar || bar->is_met_by(host, line_.request()));
 }
 
 Survey Siting::survey() const {

@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "base/overloaded.h"
-#include "broker/pace.h"
 #include "core/explain.h"
 #include "model/limits.h"
+#include "sched/pace.h"
 
 namespace sheaf::sim {
 namespace {
@@ -112,7 +112,7 @@ void Player::launch(const AttemptRecord& attempt) {
   Played& played = home->waiting_.at(job);
   Duration needs = home->trace_.jobs[played.job].run_time;
   if (attempt.request.pace() != 1)
-    needs = std::chrono::ceil<Seconds>(broker::scaled(needs, attempt.request.pace()));
+    needs = std::chrono::ceil<Seconds>(sched::scaled(needs, attempt.request.pace()));
   played.run_time =
       std::min<Duration>(needs, attempt.orders.time_limit.value_or(Seconds{kMaxTime}));
   played.timed_out = played.run_time < needs;

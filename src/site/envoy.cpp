@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "broker/hospitality.h"
-#include "broker/pace.h"
 #include "files/cargo.h"
 #include "model/sealing.h"
+#include "sched/pace.h"
 
 namespace sheaf::site {
 namespace {
@@ -162,7 +162,7 @@ Result<core::PeerSaid> Envoy::about_user(const core::Peer& peer, const peer::Car
 void Envoy::hear_report(NodeId peer, peer::Report report) {
   std::optional<Outcome> outcome = std::exchange(report.outcome, std::nullopt);
   const link::Ended ended{report.ticket, outcome.value_or(Outcome{})};
-  const Duration since_end = broker::scaled(report.since_end, 1);
+  const Duration since_end = sched::scaled(report.since_end, 1);
   the_.driver.apply(core::PeerSaid{peer, std::move(report)});
   if (!outcome) return;
   core::AttemptEnded end{peer, ended};

@@ -59,6 +59,103 @@ TEST_F(Engines, AJobGoesWhereItStartsFirst) {
   EXPECT_EQ(attempt("2").lead, big);
 }
 
+// An agent that scores 10, and engines `slow` and `fast` that score 10 and 40.
+class Speeds : public Engines {
+ protected:
+  void front_both(int max_queued = 100) {
+    NodeSpec spec = node_spec(kNode);
+    spec.benchmarks = {{"hpl", 10}};
+    join(kNode, spec, kLocal);
+    apply(SetEngines{{EngineTerms{{"slow"}, EngineKind::slurm, max_queued},
+                      EngineTerms{{"fast"}, EngineKind::htcondor, max_queued}}});
+    slow = engine_named(site.state, "slow");
+    fast = engine_named(site.state, "fast");
+    poll_both({});
+  }
+  void poll_both(Duration fast_is_busy_for) {
+    for (const NodeId engine : {slow, fast}) {
+      auto report = std::make_shared<EngineReport>(
+          *engine_report(site.now + (engine == fast ? fast_is_busy_for : Duration{})));
+      for (EngineNode& node : report->nodes) {
+        node.spec.benchmarks = {{"hpl", engine == fast ? 40.0 : 10.0}};
+      }
+      apply(EnginePolled{engine, report});
+    }
+  }
+  static Terms eight_hours_at_10() {
+    Terms terms = needing(1, 8h);
+    terms.request.benchmark = {"hpl", 10, 8h};
+    return terms;
+  }
+
+  NodeId slow{};
+  NodeId fast{};
+};
+
+TEST_F(Speeds, AFastEngineBeatsAnIdleAgentAndTheLimitScales) {
+  front_both();
+  submit(eight_hours_at_10());
+  EXPECT_EQ(why("1"), "waiting for news of engine fast");
+  poll_both(5h);
+  EXPECT_EQ(attempt("1").lead, fast);
+  EXPECT_EQ(attempt("1").request.time, 2h);
+}
+
+TEST_F(Speeds, AnIdleAgentWinsWhenTheWaitIsLongerThanWhatIsSaved) {
+  front_both();
+  submit(eight_hours_at_10());
+  poll_both(7h);
+  EXPECT_EQ(attempt("1").lead, kNode);
+  EXPECT_EQ(attempt("1").request.time, 8h);
+}
+
+TEST_F(Speeds, AnIdleAgentWinsWhenTheFastEngineDoesNotAnswer) {
+  front_both();
+  submit(eight_hours_at_10());
+  wait(3s);
+  EXPECT_EQ(attempt("1").lead, kNode);
+}
+
+TEST_F(Speeds, AJobWithNoBenchmarkTakesAnIdleAgentAtOnce) {
+  front_both();
+  submit(needing(1, 8h));
+  EXPECT_EQ(attempt("1").lead, kNode);
+}
+
+TEST_F(Speeds, EnginesAreComparedByWhenTheyWouldFinish) {
+  front_both();
+  fill_agent(100h);
+  submit(eight_hours_at_10());
+  poll_both(5h);
+  EXPECT_EQ(attempt("2").lead, fast);
+  poll_both(7h);
+  submit(eight_hours_at_10());
+  EXPECT_EQ(attempt("3").lead, slow);
+}
+
+TEST_F(Speeds, AnAgentGetsTheTasksThatTheFastEngineCannotTake) {
+  front_both(2);
+  array(3, eight_hours_at_10());
+  poll_both({});
+  wait(1s);
+  EXPECT_EQ(attempt("1_2").lead, fast);
+  EXPECT_EQ(attempt("1_3").lead, kNode);
+}
+
+TEST_F(Speeds, AJobLeavesAFastEngineOnlyToFinishSooner) {
+  front_both();
+  submit(eight_hours_at_10());
+  poll_both(1h);
+  apply(EngineQueued{fast, attempt("1").id, {"77", "Priority", site.now + 5h}});
+  wait(1min);
+  EXPECT_FALSE(site.state.engines.at(fast).lodgers.at(attempt("1").id).recalled);
+  apply(EngineQueued{fast, attempt("1").id, {"77", "Priority", site.now + 7h}});
+  wait(1s);
+  EXPECT_THAT(sent, Contains("recall 1"));
+  end("1", Reason::withdrawn);
+  EXPECT_EQ(attempt("1").lead, kNode);
+}
+
 TEST_F(Engines, ATaskIsPendingUntilItsKeeperHasIt) {
   front();
   fill_agent();

@@ -51,6 +51,16 @@ def test_an_agent_that_is_free_wins_and_the_engine_takes_the_overflow(fresh, slu
     assert [site.show(f"{job}_{task}")["engine"] for task in (1, 2, 3)] == [None, "big", "big"]
 
 
+def test_a_benchmark_sends_a_job_past_an_idle_agent_to_a_faster_engine(fresh, slurm):
+    scores = ("[engine.benchmarks]\nhpl = 40", "[node.benchmarks]\nhpl = 10")
+    site = front(fresh, slurm, scores[0], agent=True, more=scores[1])
+    until(lambda: "n1" in [node["name"] for node in site.json("nodes")])
+    assert site.finish(site.shell("true", "-t", "8h"))["nodes"] == ["own"]
+    job = site.shell("squeue -hj $SLURM_JOB_ID -o %l", "-t", "4h", "--benchmark", "hpl=10")
+    assert pick(site.finish(job), "state", "engine") == ("completed", "big")
+    assert site.output(job) == "1:00:00\n"
+
+
 def test_a_job_stays_when_the_engines_estimate_is_later_than_ours(fresh, slurm):
     site = front(fresh, slurm, agent=True)
     shim(site, slurm, "sbatch", 'echo "$1" >> calls; words=(--begin=now+2days "$@"); real')

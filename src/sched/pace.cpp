@@ -1,11 +1,11 @@
-#include "broker/pace.h"
+#include "sched/pace.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "model/limits.h"
 
-namespace sheaf::broker {
+namespace sheaf::sched {
 namespace {
 
 constexpr double kFurthestPace = 1e6;
@@ -23,15 +23,20 @@ double pace_with(const std::vector<Score>& scores, const Benchmark& benchmark) {
   return std::clamp(pace, 1 / kFurthestPace, kFurthestPace);
 }
 
-double pace_among(const sched::Prospects& prospects, const sched::Hosts& hosts,
-                  const Benchmark& benchmark) {
+double pace_among(const Prospects& prospects, const Hosts& hosts, const Benchmark& benchmark) {
   double slowest = 0;
   for (const auto* candidates : {&prospects.candidates, &prospects.in_engines}) {
-    for (const sched::Candidate& candidate : *candidates) {
+    for (const Candidate& candidate : *candidates) {
       slowest = std::max(slowest, pace_with(hosts.at(candidate.node).spec.benchmarks, benchmark));
     }
   }
   return slowest > 0 ? slowest : 1;
+}
+
+Duration saved_on(const Host& node, const Request& request, Duration length) {
+  if (!request.benchmark) return {};
+  return length -
+         scaled(length, pace_with(node.spec.benchmarks, *request.benchmark) / request.pace());
 }
 
 void set_pace(Request& request, double pace) {
@@ -48,4 +53,4 @@ Duration scaled(Duration duration, double factor) {
   return exact > 0 ? Duration{std::llround(std::min(exact, longest))} : Duration{};
 }
 
-}  // namespace sheaf::broker
+}  // namespace sheaf::sched
