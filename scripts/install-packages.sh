@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|slurm|htcondor|gridengine|sshd|socat..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|mpi|slurm|htcondor|gridengine|sshd|socat..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -11,12 +11,13 @@ if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=${boost//-dev
 declare -A groups=(
     [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libexpected-dev
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
-        libpcre2-dev libzstd-dev zlib1g-dev python3-pytest libfaketime procps sqlite3 tzdata"
+        libhwloc-dev libpcre2-dev libzstd-dev zlib1g-dev python3-pytest libfaketime procps sqlite3 tzdata"
     [test]="curl iproute2 openssl povray"
     [lint]="git clang-format-19 mypy shellcheck"
     [test-long]="clang-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
     [gridengine]="gridengine-master gridengine-exec gridengine-client iproute2"
+    [mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev pvm pvm-dev"
     [sudo]="sudo"
     [socat]="socat openssl"
     [sshd]="openssh-server"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench.figure import Figure
-from bench.measures import array, grid, idle, pilots, staging, start, submit, traces
+from bench.measures import array, grid, idle, mpi, pilots, staging, start, submit, traces
 from bench.settings import Settings
 from bench.systems.system import System
 
@@ -13,6 +13,7 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "submit": submit.measure,
     "idle": idle.measure,
     "pilots": pilots.measure,
+    "mpi": mpi.measure,
     "staging": staging.measure,
     "traces": traces.measure,
     "grid": grid.measure,

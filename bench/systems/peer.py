@@ -29,7 +29,7 @@ class Peer(System):
     def __init__(self, folder: Path, history: Path, configuration: str) -> None:
         super().__init__(folder)
         self._script = SCRIPTS / f"{self.name.lower()}.sh"
-        self._settings = {"SLOTS": str(SLOTS), "EXTRA_CONF": configuration}
+        self.settings = {"SLOTS": str(SLOTS), "EXTRA_CONF": configuration}
         self._history = history
         self._read_to = 0
         self._outcomes: dict[str, list[bool]] = defaultdict(list)
@@ -72,7 +72,7 @@ class Peer(System):
 
     def _run_script(self, action: str) -> None:
         path = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
-        self.call([self._script, action, self.folder], self._settings | path)
+        self.call([self._script, action, self.folder], self.settings | path)
 
     def _read_history(self) -> bool:
         """Takes in the whole records written since the last call; false if there were none."""

@@ -54,7 +54,9 @@ class Sheaf(System):
         return self.call([self._client, *arguments])
 
     @contextmanager
-    def joined(self, *invitation: str) -> Iterator[Callable[..., str]]:
+    def joined(
+        self, *invitation: str, joining: tuple[str, ...] = ()
+    ) -> Iterator[Callable[..., str]]:
         """Another installation that has joined the site. Gives the way to run its commands."""
         home = {"SHEAF_HOME": str(self.folder / invitation[0])}
 
@@ -62,7 +64,7 @@ class Sheaf(System):
             return self.call([self._client, *arguments], home)
 
         try:
-            command("join", self.command("invite", *invitation))
+            command("join", self.command("invite", *invitation), *joining)
             yield command
         finally:
             command("down", "--cancel")

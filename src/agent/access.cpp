@@ -79,6 +79,8 @@ Access access_for(const NodeSettings& settings, bool joined, std::uint32_t uid,
 
 Result<void> check_access(const Access& access, const link::Launch& launch) {
   const std::optional<Luggage>& luggage = launch.invocation.luggage;
+  if (luggage && launch.invocation.seat.nodes > 1 && access.network != Network::all)
+    return refuse("this node's owner lets no portable job reach other nodes");
   return luggage ? check_portable(access, *luggage, launch.for_owner)
                  : check_in_place(access, launch.user);
 }

@@ -13,6 +13,7 @@
 #include "agent/keepers.h"
 #include "agent/site_link.h"
 #include "agent/survey.h"
+#include "agent/topology.h"
 #include "base/accounts.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -40,6 +41,7 @@ class Agent final : public Outbox {
         home_(std::move(home)),
         posting_(std::move(posting)),
         setup_(std::move(setup)),
+        health_check_(settings.health_check),
         guests_(home_, settings),
         keepers_(
             loop, home_.keepers(),
@@ -98,6 +100,14 @@ class Agent final : public Outbox {
   Result<void> revive(const KeeperName& name) override { return keepers_.start(name, setup_); }
   void dismiss(const KeeperName& name) override { keepers_.dismiss(name); }
 
+  void check_health(AttemptId attempt) override {
+    prober_.run(std::bind_front(health_fault, folders(), health_check_),
+                [this, attempt](const std::string& fault) {
+                  foreman_.health_checked(attempt, fault, wall_clock());
+                  watch_health();
+                });
+  }
+
   void check_gpus(AttemptId attempt) override {
     prober_.run(gpus_in_use, [this, attempt](const std::set<std::string>& in_use) {
       foreman_.gpus_checked(attempt, in_use, wall_clock());
@@ -118,6 +128,7 @@ class Agent final : public Outbox {
     const User& user = launch.user;
     keeper::Setup setup = setup_;
     setup.payload = payload;
+    if (setup.address.empty()) setup.address = site_.own_address();
     if (!launch.invocation.luggage) {
       if (geteuid() == 0) setup.account = {user.uid, user.gid, groups_of(user.uid, user.gid)};
       return setup;
@@ -133,6 +144,10 @@ class Agent final : public Outbox {
 
   [[nodiscard]] std::string folder_of(const KeeperName& name) const {
     return setup_.scratch + "/" + keeper::title_of(name);
+  }
+
+  [[nodiscard]] std::vector<std::string> folders() const {
+    return {setup_.scratch, home_.keepers(), posting_.cache};
   }
 
   void linked(bool is_linked) {
@@ -159,12 +174,8 @@ class Agent final : public Outbox {
   }
 
   void recheck() {
-    const auto look = [health = foreman_.health(),
-                       folders = std::array{setup_.scratch, home_.keepers(), posting_.cache}] {
-      std::string fault;
-      for (const std::string& folder : folders) {
-        if (!health.fault.empty() && fault.empty()) fault = write_fault(folder);
-      }
+    const auto look = [health = foreman_.health(), all = folders(), check = health_check_] {
+      const std::string fault = health.fault.empty() ? "" : health_fault(all, check);
       return std::pair(fault, health.busy_gpus.empty() ? std::set<std::string>() : gpus_in_use());
     };
     prober_.run(look, [this](const auto& found) {
@@ -179,6 +190,7 @@ class Agent final : public Outbox {
   Home home_;
   porter::Posting posting_;
   keeper::Setup setup_;
+  std::string health_check_;
   Guests guests_;
   Keepers keepers_;
   Foreman foreman_;
@@ -213,9 +225,16 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
   Machine machine{.spec = survey(settings, scratch, containment),
                   .incarnation = boot_id() + "/" + spool_id};
   machine.confinement = find_confinement(settings, site.is_remote(), home, scratch);
+  machine.has_health_check = !settings.health_check.empty();
+  keeper::Setup setup{.containment = containment,
+                      .scratch = scratch,
+                      .grace = settings.kill_grace,
+                      .address = settings.address};
   if (pilot == nullptr) {
     add_scores(machine.spec, home.folder(Daemon::agent) + "/scores");
     machine.cores = cores_to_pin(machine.spec, containment);
+    if (!machine.cores.empty())
+      setup.topology = save_topology(home.folder(Daemon::agent) + "/topology.xml");
   } else {
     // The site has chosen its account for the one user whose jobs it gets.
     Confinement& own = machine.confinement;
@@ -237,8 +256,7 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
                .cache_mib = settings.cache_mib,
                .software = settings.software,
                .may_use_web = access.network != Network::none},
-              {.containment = containment, .scratch = scratch, .grace = settings.kill_grace},
-              std::move(machine), pilot);
+              std::move(setup), std::move(machine), pilot);
   ready();
   loop.run();
   agent.dismiss_idle();

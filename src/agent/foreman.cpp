@@ -49,6 +49,8 @@ void Foreman::greet() {
   outbox_.tell_site(hello);
   for (const auto& [id, attempt] : attempts_) {
     if (attempt.began) outbox_.tell_site(link::Began{id});
+    if (attempt.contact && !attempt.outcome)
+      outbox_.tell_site(link::Mustered{id, {*attempt.contact}});
   }
   std::ranges::sort(ended, {}, [](const link::Ended& it) { return it.outcome.end_time; });
   for (const link::Ended& report : ended) outbox_.tell_site(report);
@@ -70,13 +72,26 @@ void Foreman::on(link::Launch& launch, Instant now) {
     end(attempt, {.reason = Reason::launch_failed,
                   .message = allowed ? "the launch order had no script" : allowed.error().message,
                   .end_time = now});
-  } else if (launch.gpu_ids.empty()) {
-    start(attempt, std::move(launch), *payload_, now);
-  } else {
-    outbox_.check_gpus(launch.attempt);
-    attempt.launch = std::move(launch);
-    attempt.payload = payload_;
+    return;
   }
+  // The next task of a job follows one that has just run here.
+  const bool wants_check = launch.invocation.seat.musters() ||
+                           (machine_.has_health_check && !idle_.contains(launch.job));
+  if (!wants_check && launch.gpu_ids.empty())
+    return start(attempt, std::move(launch), *payload_, now);
+  wants_check ? outbox_.check_health(launch.attempt) : outbox_.check_gpus(launch.attempt);
+  attempt.launch = std::move(launch);
+  attempt.payload = payload_;
+}
+
+void Foreman::health_checked(AttemptId id, const std::string& fault, Instant now) {
+  const auto found = attempts_.find(id);
+  if (found == attempts_.end() || !found->second.launch) return;
+  Attempt& attempt = found->second;
+  if (fault.empty())
+    return attempt.tenancy.gpu_ids.empty() ? gpus_checked(id, {}, now) : outbox_.check_gpus(id);
+  attempt.launch.reset();
+  end(attempt, {.reason = Reason::node_fault, .message = fault, .end_time = now});
 }
 
 void Foreman::gpus_checked(AttemptId id, const std::set<std::string>& in_use, Instant now) {
@@ -141,10 +156,22 @@ void Foreman::on(const link::Steer& steer, Instant /*now*/) {
   if (attempt.keeper) outbox_.tell_keeper(*attempt.keeper, keeper::Steer{steer.orders});
 }
 
-void Foreman::on(const link::AskUsage& ask, Instant /*now*/) {
-  const auto found = attempts_.find(ask.attempt);
+void Foreman::tell_keeper_of(AttemptId attempt, const keeper::Command& command) {
+  const auto found = attempts_.find(attempt);
   if (found == attempts_.end()) return;
-  if (const auto& name = found->second.keeper) outbox_.tell_keeper(*name, keeper::Ask{});
+  if (const auto& name = found->second.keeper) outbox_.tell_keeper(*name, command);
+}
+
+void Foreman::on(const link::AskUsage& ask, Instant /*now*/) {
+  tell_keeper_of(ask.attempt, keeper::Ask{});
+}
+
+void Foreman::on(link::Go& go, Instant /*now*/) {
+  tell_keeper_of(go.attempt, keeper::Go{std::move(go.roster)});
+}
+
+void Foreman::on(link::Relay& relay, Instant /*now*/) {
+  tell_keeper_of(relay.attempt, keeper::Relay{std::move(relay.frame)});
 }
 
 void Foreman::on(const link::AskLog& ask, Instant /*now*/) {
@@ -192,8 +219,14 @@ void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, 
     if (status.began && !std::exchange(attempt.began, true) && greeted_) {
       outbox_.tell_site(link::Began{id});
     }
+    if (status.contact && !std::exchange(attempt.contact, status.contact) && greeted_)
+      outbox_.tell_site(link::Mustered{id, {*status.contact}});
+    for (const Frame& frame : status.frames) {
+      if (greeted_) outbox_.tell_site(link::Relay{id, frame});
+    }
     if (status.outcome) end(attempt, *status.outcome);
-    if (greeted_ && !status.outcome) outbox_.tell_site(link::UsageReport{id, status.usage});
+    if (greeted_ && !status.outcome && status.frames.empty())
+      outbox_.tell_site(link::UsageReport{id, status.usage});
   }
   greet();
 }

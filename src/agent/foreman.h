@@ -32,6 +32,8 @@ class Outbox {
   // Runs a new keeper on the journal of one that died.
   virtual Result<void> revive(const KeeperName& keeper) = 0;
   virtual void dismiss(const KeeperName& keeper) = 0;
+  // Answered by Foreman::health_checked.
+  virtual void check_health(AttemptId attempt) = 0;
   // Answered by Foreman::gpus_checked.
   virtual void check_gpus(AttemptId attempt) = 0;
   // These two answer the site themselves.
@@ -44,6 +46,8 @@ struct Machine {
   std::string incarnation;
   std::vector<int> cores;  // To pin attempts to. Empty for no pinning.
   Confinement confinement;
+  bool has_health_check =
+      false;  // Of its owner's, for every job. Else only wide ones wait for one.
 };
 
 class Foreman {
@@ -57,6 +61,8 @@ class Foreman {
   void from_site(link::ToAgent message, Instant now);
   void from_keeper(const KeeperName& name, const keeper::Status& status, Instant now);
   void keeper_gone(const KeeperName& name, Instant now);
+  // `fault` is empty if the node is well.
+  void health_checked(AttemptId attempt, const std::string& fault, Instant now);
   void gpus_checked(AttemptId attempt, const std::set<std::string>& in_use, Instant now);
   // Trouble is looked at again from time to time, for as long as there is any.
   void rechecked(const std::string& fault, const std::set<std::string>& gpus_in_use);
@@ -84,10 +90,11 @@ class Foreman {
   struct Attempt {
     keeper::Tenancy tenancy;
     std::optional<KeeperName> keeper;
-    bool began = false;  // It is portable, and its program has started.
+    bool began = false;  // It had to stage or muster, and its program has started.
+    std::optional<Contact> contact;
     bool suspended = false;
     std::optional<Outcome> outcome;
-    // Kept only while its GPUs are being checked.
+    // Kept only while the node or its GPUs are being checked.
     std::optional<link::Launch> launch;
     std::shared_ptr<const Payload> payload;
   };
@@ -98,8 +105,11 @@ class Foreman {
   void on(const link::AskUsage& ask, Instant now);
   void on(const link::AskLog& ask, Instant now);
   void on(const link::AskResults& ask, Instant now);
+  void on(link::Go& go, Instant now);
+  void on(link::Relay& relay, Instant now);
   void on(const auto& /*other*/, Instant /*now*/) {}
 
+  void tell_keeper_of(AttemptId attempt, const keeper::Command& command);
   void inherit(const KeeperName& name, const keeper::Status& status, Instant now);
   void start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now);
   void end(Attempt& attempt, Outcome outcome);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "net/membership.h"
+#include "net/tcp.h"
 
 namespace sheaf::agent {
 
@@ -34,6 +35,7 @@ void SiteLink::linked(net::Channel channel) {
     link_.reset();
     dialler_.lost();
   };
+  own_address_ = net::outward_address_of(channel.descriptor());
   link_.emplace(loop_, std::move(channel),
                 net::Link::Handlers{std::bind_front(&SiteLink::hear, this), on_close});
   handlers_.on_linked();

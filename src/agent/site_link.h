@@ -26,6 +26,9 @@ class SiteLink {
   // Dials once the loop runs. SIGHUP makes it dial a site that it has lost at once.
   SiteLink(net::Loop& loop, net::Endpoint site, Handlers handlers);
 
+  // This machine's end of the last link, unless that tells other machines nothing.
+  [[nodiscard]] const std::string& own_address() const { return own_address_; }
+
   // Does nothing while there is no link.
   void send(const link::ToSite& message);
 
@@ -35,6 +38,7 @@ class SiteLink {
 
   net::Loop& loop_;
   Handlers handlers_;
+  std::string own_address_;
   std::optional<net::Link> link_;
   net::Dialler dialler_;
 };

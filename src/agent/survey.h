@@ -20,6 +20,10 @@ namespace sheaf::agent {
 // job instead, because pinned jobs that share a core cannot move to an idle one.
 [[nodiscard]] std::vector<int> cores_to_pin(const NodeSpec& spec, const Containment& containment);
 
+// Why the node is not fit for a job, by its folders and its owner's shell text. Empty if it is.
+[[nodiscard]] std::string health_fault(const std::vector<std::string>& folders,
+                                       const std::string& check);
+
 // Why a keeper could not write in this folder now. Empty if it could.
 [[nodiscard]] std::string write_fault(const std::string& folder);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <arpa/inet.h>
 #include <algorithm>
 #include <cctype>
 
@@ -70,6 +71,12 @@ bool is_host_name(std::string_view text) {
   };
   return !text.empty() && text.size() <= kLongestName && text.front() != '.' &&
          std::ranges::all_of(text, is_plain);
+}
+
+bool is_numeric_address(const std::string& text) {
+  in6_addr room{};
+  return text.find('\0') == std::string::npos && (inet_pton(AF_INET, text.c_str(), &room) == 1 ||
+                                                  inet_pton(AF_INET6, text.c_str(), &room) == 1);
 }
 
 }  // namespace sheaf

@@ -15,4 +15,7 @@ namespace sheaf {
 // Such a name needs no quoting in a path, a list or an expression. "slot1@c01" is one.
 [[nodiscard]] bool is_host_name(std::string_view text);
 
+// "10.0.0.7" or "fd00::7".
+[[nodiscard]] bool is_numeric_address(const std::string& text);
+
 }  // namespace sheaf

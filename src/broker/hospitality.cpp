@@ -55,7 +55,10 @@ Terms for_abroad(const Terms& terms) {
                .routed = true,
                .request = terms.request,
                .spread = terms.spread,
-               .requeue = terms.requeue};
+               .requeue = terms.requeue,
+               .company = terms.company,
+               .reservation = terms.reservation,
+               .slot = terms.slot};
   Request& request = abroad.request;
   // The other site's nodes decide how many the ranks need.
   if (terms.spread != Spread::never && request.nodes > 1) {

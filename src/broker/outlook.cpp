@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "broker/supply.h"
+#include "sched/fences.h"
 #include "sched/forecast.h"
 #include "sched/offers.h"
 #include "sched/pace.h"
@@ -73,7 +74,7 @@ class Planner {
         now_(now) {}
 
   Starts run() {
-    const std::optional<Instant> opens = party_.first_start(request_.time, now_);
+    const std::optional<Instant> opens = party_.first_start(request_, now_);
     if (!opens) return {};
     Starts starts;
     for (const sched::Crew& crew : sched::open_crews(board_, request_, *me_.prospects, now_)) {
@@ -101,7 +102,12 @@ class Planner {
     Supply::Returns taken;
     std::vector<Instant> rooms;
     rooms.reserve(nodes.size());
-    for (const Host* node : nodes) rooms.push_back(first_room(*node, resource, taken));
+    for (const Host* node : nodes) {
+      const Instant room = first_room(*node, resource, taken);
+      rooms.push_back(node->slots.empty() ? room
+                                          : sched::clear_of_slots(board_, *node, *me_.profile,
+                                                                  std::max(room, opens), now_));
+    }
     const auto last_needed = rooms.begin() + (request_.nodes - 1);
     std::ranges::nth_element(rooms, last_needed);
     if (*last_needed >= sched::kNoEnd) return {};
@@ -142,8 +148,14 @@ class Planner {
       const bool by_limit = !is_balanced() && hold.until < sched::kNoEnd;
       const Instant end = by_limit ? hold.until : sched::likely_end(board_, tenant, now_);
       ends_.emplace_back(std::max(end, now_ + Seconds{1}), &hold);
+      if (board_.is_in_slot(tenant)) continue;
       taken.emplace_back(ends_.back().first,
                          amount_of(resource, hold.resources, hold.gpu_permille));
+    }
+    for (const sched::Fence& fence : sched::fences_on(board_, node, now_, 1)) {
+      const sched::Hold& hold = fence.hold;
+      if (fence.covers(now_))
+        taken.emplace_back(hold.until, amount_of(resource, hold.resources, hold.gpu_permille));
     }
     sched::Room room = node.room(party_.queue);
     if (room.fits(request_)) return now_;
@@ -178,7 +190,7 @@ class Planner {
         rank_of(party_.takes_leftovers(), std::cbrt(request_.cpus()), me_.since, me_.length);
     double own_work = work_of(request_, me_.length);
     for (const auto& [profile, shape] : board_.backlog.shapes()) {
-      if (!shape.party || shape.verdict.reason == Reason::queue_closed) continue;
+      if (!shape.party || profile.slot || shape.verdict.reason == Reason::queue_closed) continue;
       const sched::Party& party = board_.party(*shape.party);
       const Duration length = is_balanced()
                                   ? sched::length_of(shape.prediction, profile.request)

@@ -1,6 +1,7 @@
 #include "broker/survey.h"
 
 #include <algorithm>
+#include "sched/fences.h"
 
 namespace sheaf::broker {
 namespace {
@@ -17,13 +18,15 @@ Resources most_of(const Resources& one, const Resources& other) {
 
 }  // namespace
 
-Load load_of(const sched::Board& board) {
+Load load_of(const sched::Board& board, Instant now) {
   Load load;
   for (const auto& [id, host] : board.hosts) {
     if (!counts(host) || !host.usable()) continue;
     const Resources all = host.spec.capacity();
     load.capacity = load.capacity + all;
-    load.free = load.free + most_of(all - host.allocated() - host.others - host.borrowed, {});
+    Resources free = all - host.allocated() - host.others - host.borrowed;
+    if (!host.slots.empty()) free = free - sched::kept_idle(board, host, now);
+    load.free = load.free + most_of(free, {});
   }
   for (const auto& [profile, shape] : board.backlog.shapes()) load.waiting += shape.tasks;
   for (const auto& [id, engine] : board.engines) {

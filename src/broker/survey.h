@@ -6,7 +6,7 @@
 
 namespace sheaf::broker {
 
-[[nodiscard]] Load load_of(const sched::Board& board);
+[[nodiscard]] Load load_of(const sched::Board& board, Instant now);
 // Without the sites beyond it.
 [[nodiscard]] Capability capability_of(const sched::Hosts& hosts);
 

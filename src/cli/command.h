@@ -33,6 +33,7 @@ struct Command {
 [[nodiscard]] Command tokens_command();
 [[nodiscard]] Command users_command();
 [[nodiscard]] Command submit_command();
+[[nodiscard]] Command run_command();
 [[nodiscard]] Command plan_command();
 [[nodiscard]] Command jobs_command();
 [[nodiscard]] Command show_command();
@@ -42,6 +43,7 @@ struct Command {
 [[nodiscard]] Command why_command();
 [[nodiscard]] Command wait_command();
 [[nodiscard]] std::vector<Command> control_commands();
+[[nodiscard]] Command reserve_command();
 [[nodiscard]] Command nodes_command();
 [[nodiscard]] Command sites_command();
 [[nodiscard]] Command queues_command();

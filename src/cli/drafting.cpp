@@ -3,13 +3,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fmt/core.h>
+#include <algorithm>
 #include <filesystem>
 
 #include "base/accounts.h"
 #include "base/process.h"
 #include "base/sha256.h"
+#include "base/text.h"
 #include "cli/remote_draft.h"
 #include "files/bundle.h"
+#include "model/reservation_views.h"
 #include "net/authority.h"
 #include "net/cms.h"
 
@@ -42,9 +46,25 @@ Error placed(const Draft& draft, Error error) {
   return origin == draft.origins.end() ? error : located(origin->second, std::move(error));
 }
 
+Result<ReservationView> reservation_of(Client& client, const Terms& terms) {
+  std::string name(split(terms.reservation, '.').front());
+  std::ranges::replace(name, '/', ' ');
+  return client.get<ReservationView>("/v1/reservations/" + name);
+}
+
 Result<Draft> draft_for(Client& client, const ParsedWords& words, const Submitter& submitter) {
-  return client.is_remote() ? draft_remote_job(words, submitter, *client.login())
-                            : draft_job(words, submitter);
+  Draft draft = SHEAF_TRY(client.is_remote() ? draft_remote_job(words, submitter, *client.login())
+                                             : draft_job(words, submitter));
+  // A script may have come from another cluster, as with its partition.
+  Terms& terms = draft.submission.terms;
+  const auto origin = draft.origins.find("reservation");
+  if (origin == draft.origins.end() || terms.reservation.empty()) return draft;
+  const auto known = reservation_of(client, terms);
+  if (known || known.error().code != ErrorCode::not_found) return draft;
+  draft.warnings.push_back(
+      fmt::format("{}: this site has no reservation {}, so the job takes its turn", origin->second,
+                  in_quotes(std::exchange(terms.reservation, {}))));
+  return draft;
 }
 
 Result<std::optional<Sealer>> sealer_for(Client& client, Draft& draft) {

@@ -7,10 +7,14 @@
 #include "files/parcel.h"
 #include "formats/draft.h"
 #include "model/grid_views.h"
+#include "model/reservation_views.h"
 
 namespace sheaf::cli {
 
 [[nodiscard]] Result<Submitter> this_submitter(Client& client);
+// The one that the terms name, or a part of.
+[[nodiscard]] Result<ReservationView> reservation_of(Client& client, const Terms& terms);
+
 [[nodiscard]] Result<Draft> draft_for(Client& client, const ParsedWords& words,
                                       const Submitter& submitter);
 

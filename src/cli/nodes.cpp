@@ -10,6 +10,7 @@
 #include "cli/client.h"
 #include "cli/output.h"
 #include "model/node_control.h"
+#include "model/words.h"
 
 namespace sheaf::cli {
 namespace {
@@ -45,10 +46,18 @@ std::string containment_of(const NodeView& node) {
   return node.containment + (node.samples_memory ? " (memory sampled)" : "");
 }
 
+std::string in_words(const NodeSlot& slot) {
+  return fmt::format(
+      "{} in reservation {} from {} to {}",
+      slot.kind == ReservationKind::maintenance ? "maintenance" : sheaf::in_words(slot.resources),
+      slot.id, local_time(slot.start_time), local_time(slot.end_time));
+}
+
 std::string remark_on(const NodeView& node) {
   if (node.message) return *node.message;
-  if (node.busy_gpus.empty()) return "";
-  return "programs outside Sheaf are using GPU " + join(node.busy_gpus, ", ");
+  if (!node.busy_gpus.empty())
+    return "programs outside Sheaf are using GPU " + join(node.busy_gpus, ", ");
+  return node.reservations.empty() ? "" : in_words(node.reservations.front());
 }
 
 std::string in_place_jobs(const NodeDetail& node) {
@@ -126,6 +135,7 @@ void print_node(const NodeDetail& node) {
   if (!node.partitions.empty()) facts.add({"Partitions", join(node.partitions, ", ")});
   if (!node.owner.empty()) facts.add({"Owner", node.owner});
   if (!tasks.empty()) facts.add({"Tasks", shortened(join(tasks, " "), kLongestTaskList)});
+  for (const NodeSlot& slot : node.reservations) facts.add({"Reserved", in_words(slot)});
   facts.add({"CPUs", fmt::format("{}/{}, speed {}", node.allocated.cpus, node.cpus, node.speed)});
   for (const auto& [name, score] : node.benchmarks)
     facts.add({"Score", fmt::format("{}={:.4g}", name, score)});

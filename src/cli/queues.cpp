@@ -26,6 +26,9 @@ std::string remarks_on(const QueueView& queue) {
   if (!queue.description.empty()) remarks.push_back(queue.description);
   if (!queue.automatic) remarks.emplace_back("only by name");
   if (!queue.hours.empty()) remarks.push_back(join(queue.hours, ", ") + " " + queue.time_zone);
+  if (!queue.interactive) remarks.emplace_back("no interactive jobs");
+  if (!queue.interactive_hours.empty())
+    remarks.push_back("interactive jobs " + join(queue.interactive_hours, ", "));
   if (queue.preempt != Reclaim::next_slot) remarks.emplace_back("preempts");
   const JobSize& most = queue.max;
   std::vector<std::string> sizes;

@@ -113,6 +113,7 @@ void print_facts(const JobDetail& job) {
   table.add({"User", job.user});
   if (!job.group.empty() && job.group != kOtherUsers) table.add({"Group", job.group});
   if (job.queue != kDefaultQueue) table.add({"Queue", job.queue});
+  if (job.reservation) table.add({"Reservation", *job.reservation});
   if (job.program) add_program(table, *job.program);
   if (!job.input.empty()) table.add({"Input", in_words(job.input)});
   table.add({job.tasks ? "Each asks" : "Asks for", sheaf::in_words(job.request)});

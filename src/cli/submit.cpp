@@ -7,6 +7,7 @@
 #include "cli/drafting.h"
 #include "cli/output.h"
 #include "cli/show.h"
+#include "cli/submit.h"
 #include "cli/transfers.h"
 #include "cli/wait.h"
 #include "core/admission.h"
@@ -67,23 +68,29 @@ Result<Receipt> send_portable(Client& client, Draft& draft, const Submitter& sub
   }
 }
 
-Result<Exit> submit(const ParsedWords& words) {
-  Client client;
-  const Submitter submitter = SHEAF_TRY(this_submitter(client));
-  Draft draft = SHEAF_TRY(draft_for(client, words, submitter));
-  draft.submission.key = random_token();
-  const bool is_portable = draft.submission.program.luggage.has_value();
-  const auto [job, site_warnings] =
-      SHEAF_TRY(is_portable ? send_portable(client, draft, submitter)
-                            : send(client, draft, draft.submission, submitter));
-  for (const std::string& warning : draft.warnings) warn(warning);
-  for (const Error& warning : site_warnings) warn(placed(draft, warning).message);
-
-  const bool json = words.has("json");
-  if (draft.submission.dry_run || (json && !draft.wait)) {
-    json ? print_json(job) : print_detail(job);
-    return Exit::success;
+// One for each part, if the job names the whole of a reservation that has several.
+Result<std::vector<Draft>> drafts_for_parts(Client& client, const Draft& whole) {
+  const std::string& name = whole.submission.terms.reservation;
+  if (name.empty() || name.find('.') != std::string::npos) return std::vector{whole};
+  const auto parts =
+      reservation_of(client, whole.submission.terms).value_or(ReservationView{}).parts;
+  if (parts.size() < 2) return std::vector{whole};
+  std::vector<Draft> drafts;
+  for (const SlotView& part : parts) {
+    Draft& draft = drafts.emplace_back(whole);
+    draft.submission.terms.reservation += fmt::format(".{}", part.part);
+    if (drafts.size() > 1) draft.warnings.clear();
+    // None is queued unless all would be.
+    Submission trial = draft.submission;
+    trial.dry_run = true;
+    if (!trial.terms.request.sites.sealed_to.empty()) continue;
+    SHEAF_TRY(client.post<Receipt>("/v1/jobs", trial)
+                  .map_error(std::bind_front(placed, std::cref(draft))));
   }
+  return drafts;
+}
+
+void announce(const JobDetail& job, bool json) {
   if (!json) {
     fmt::print("{}\n", job.id.text());
     std::ignore = std::fflush(stdout);
@@ -91,19 +98,58 @@ Result<Exit> submit(const ParsedWords& words) {
   chat(fmt::format("Queued {}, {}asking for {}.",
                    job.tasks ? counted(job.tasks->total, "task") : in_quotes(job.name),
                    job.tasks ? "each " : "", sheaf::in_words(job.request)));
-  const bool must_fetch = is_portable && client.is_remote();
-  if (must_fetch && !draft.wait)
-    chat(fmt::format("`sheaf fetch {}` brings its results here.", job.id.text()));
-  if (!draft.wait) return Exit::success;
+}
 
-  const JobView ended = SHEAF_TRY(await_end(client, job.id));
-  if (json) print_json(ended);
-  const Exit exit = verdict_on(ended);
-  if (must_fetch) SHEAF_TRY(fetch_results(client, job.id, draft.submission.program.directory));
+template <class View>
+void print_each(const std::vector<View>& jobs) {
+  jobs.size() == 1 ? print_json(jobs.front()) : print_json(jobs);
+}
+
+Result<Exit> submit(const ParsedWords& words) {
+  Client client;
+  const Submitter submitter = SHEAF_TRY(this_submitter(client));
+  const Draft whole = SHEAF_TRY(draft_for(client, words, submitter));
+  const bool json = words.has("json");
+  const bool is_trial = whole.submission.dry_run;
+  const bool must_fetch = whole.submission.program.luggage && client.is_remote();
+  std::vector<JobDetail> jobs;
+  std::vector<Draft> drafts = SHEAF_TRY(drafts_for_parts(client, whole));
+  for (Draft& draft : drafts) {
+    const JobDetail& job = jobs.emplace_back(SHEAF_TRY(queue_draft(client, draft, submitter)));
+    if (is_trial && !json) print_detail(job);
+    if (is_trial || (json && !whole.wait)) continue;
+    announce(job, json);
+    if (must_fetch && !whole.wait)
+      chat(fmt::format("`sheaf fetch {}` brings its results here.", job.id.text()));
+  }
+  if (is_trial || !whole.wait) {
+    if (json) print_each(jobs);
+    return Exit::success;
+  }
+
+  std::vector<JobView> ended;
+  ended.reserve(jobs.size());
+  for (const JobDetail& job : jobs) ended.push_back(SHEAF_TRY(await_end(client, job.id)));
+  if (json) print_each(ended);
+  Exit exit = Exit::success;
+  for (const JobView& job : ended) {
+    exit = std::max(exit, verdict_on(job));
+    if (must_fetch) SHEAF_TRY(fetch_results(client, job.id, whole.submission.program.directory));
+  }
   return exit;
 }
 
 }  // namespace
+
+Result<JobDetail> queue_draft(Client& client, Draft& draft, const Submitter& submitter) {
+  draft.submission.key = random_token();
+  auto [job, site_warnings] = SHEAF_TRY(draft.submission.program.luggage
+                                            ? send_portable(client, draft, submitter)
+                                            : send(client, draft, draft.submission, submitter));
+  for (const std::string& warning : draft.warnings) warn(warning);
+  for (const Error& warning : site_warnings) warn(placed(draft, warning).message);
+  return std::move(job);
+}
 
 Command submit_command() {
   return {.name = "submit",

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/attempts.h"
+#include "core/muster.h"
 
 namespace sheaf::core {
 namespace {
@@ -19,6 +20,13 @@ std::optional<Instant> harmless_from(const SiteState& state, const AttemptRecord
 }
 
 void give_up(Turn& turn, AttemptRecord& attempt) {
+  if (attempt.blame && attempt.fate == Fate::outcome) {
+    const Outcome blame = *attempt.blame;
+    write_off(turn, attempt);
+    Job& job = turn.state.jobs.at(attempt.job);
+    act_on_outcome(turn, job, attempt, blame);
+    return part_ended(turn, job, attempt, blame);
+  }
   if (attempt.orders.stop) {
     abandon_attempt(turn, attempt);
     return;
@@ -39,6 +47,9 @@ void give_up(Turn& turn, AttemptRecord& attempt) {
 }  // namespace
 
 std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& attempt) {
+  // Cut off from the others, the first node ends its share by itself.
+  if (attempt.blame && attempt.is_current() && !attempt.further.empty())
+    return attempt.blame->end_time + kTieSilence;
   // The time limit of a suspended job never passes.
   const bool frozen = attempt.orders.suspend && (attempt.paused || !attempt.request.portable);
   if (!attempt.is_current() || frozen || attempt.lodging) return std::nullopt;

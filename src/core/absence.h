@@ -3,6 +3,7 @@
 // After SiteState::node_timeout a portable attempt is missing: its task waits to run again, but
 // takes the attempt back if the node returns before a successor is launched. An in-place attempt
 // may still be writing its files, so it goes missing only once its time limit has passed too.
+// One whose other nodes have lost touch with it has ended, and is given up within seconds.
 #pragma once
 
 #include <optional>

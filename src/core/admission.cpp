@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "classad/expr.h"
 #include "core/dependencies.h"
+#include "core/reserved_jobs.h"
 #include "core/routing.h"
 #include "core/wishes.h"
 #include "model/words.h"
@@ -166,8 +167,9 @@ Result<Terms> readmit(const Turn& turn, const Job& job, Terms terms, std::int64_
   }
   std::vector<Error> warnings;
   terms = SHEAF_TRY(routed(turn.state, job.record.user, terms, turn.now, warnings));
-  SHEAF_TRY(check_policy(turn, sched::profile_of(policy, job.record.user, terms), terms,
-                         job.tally.tasks + more_tasks, job.tally));
+  const sched::Profile profile = sched::profile_of(policy, job.record.user, terms);
+  SHEAF_TRY(check_seat(turn, profile, terms));
+  SHEAF_TRY(check_policy(turn, profile, terms, job.tally.tasks + more_tasks, job.tally));
   return terms;
 }
 
@@ -216,12 +218,14 @@ Result<Reply> submit(Turn& turn, const Submit& input) {
   Reply reply;
   SHEAF_TRY(check_expressions(asked.request));
   SHEAF_TRY(check_pinning(policy, input.actor, asked.request.sites.only));
-  Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, reply.warnings));
+  Terms terms = SHEAF_TRY(seated(turn, input.actor, asked, reply.warnings));
+  terms = SHEAF_TRY(routed(turn.state, user, std::move(terms), turn.now, reply.warnings));
   const sched::Profile profile = sched::profile_of(policy, user, terms);
+  SHEAF_TRY(check_seat(turn, profile, terms));
   SHEAF_TRY(check_account(policy, profile, terms, reply.warnings));
   SHEAF_TRY(check_feasible(turn.state, profile, terms));
   SHEAF_TRY(check_policy(turn, profile, terms, terms.array ? terms.array->size() : 1, {}));
-  SHEAF_TRY(check_dependencies(turn, asked));
+  SHEAF_TRY(check_dependencies(turn, terms));
   std::ranges::move(doubts_about(turn, profile, terms), std::back_inserter(reply.warnings));
   if (input.submission->dry_run) {
     reply.terms = std::make_shared<Terms>(std::move(terms));
@@ -232,7 +236,8 @@ Result<Reply> submit(Turn& turn, const Submit& input) {
   reply.job = job.id();
   reply.tasks = job.record.tasks.total;
   if (asked.hold) turn.send_back(job, job.all_tasks());
-  set_blockers(turn.state, job, asked.dependencies);
+  note_seated(turn, job);
+  set_blockers(turn.state, job, job.terms.dependencies);
   reconsider(turn, job, job.all_tasks());
 
   turn.settle();

@@ -88,6 +88,12 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
     if (!actor.admin && is_longer(limit, job.terms.request.time)) {
       return fail(ErrorCode::forbidden, "only an administrator can extend a running job");
     }
+    const AttemptRecord* running = turn.state.attempt_of({job.id()});
+    if (terms.slot && running != nullptr && amendment.time &&
+        is_longer(limit, running->orders.time_limit)) {
+      return fail(ErrorCode::conflict,
+                  fmt::format("job {} ends with reservation {}", raw(job.id()), terms.reservation));
+    }
     const JobRecord& record = job.record;
     if (!(record.engine.empty() && record.site.empty()) &&
         is_longer(limit, job.terms.request.time)) {

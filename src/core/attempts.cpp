@@ -9,7 +9,10 @@
 #include "core/dependencies.h"
 #include "core/hindsight.h"
 #include "core/lodging.h"
+#include "core/muster.h"
+#include "core/rehearsals.h"
 #include "core/routing.h"
+#include "core/slots.h"
 #include "model/hooks.h"
 #include "sched/pace.h"
 #include "sched/timeline.h"
@@ -39,8 +42,11 @@ void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
       outcome.reason == Reason::preempted) {
     return;
   }
-  if (tenant)
-    turn.store(turn.state.charge(*tenant, attempt.suspended_since.value_or(outcome.end_time)));
+  if (tenant) {
+    const Instant end = attempt.suspended_since.value_or(outcome.end_time);
+    turn.store(turn.state.charge(*tenant, end));
+    note_use(turn, *tenant, end);
+  }
   if (attempt.is_staging()) return;
   // As if it had run here, at the pace for which the user's next such job will be planned.
   const Request& here = job.terms.request;
@@ -104,8 +110,11 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   } else if (completed) {
     end_task(turn, job, task.index, {.state = State::completed, .exit_code = 0}, time);
   } else if (was_handed_back(outcome)) {
-    run_again(turn, job, task.index,
-              fmt::format("{} could not start it: {}", attempt.nodes.at(0), outcome.message), time);
+    run_again(
+        turn, job, task.index,
+        fmt::format("{} could not start it: {}",
+                    outcome.culprit.empty() ? attempt.nodes.at(0) : "its nodes", outcome.message),
+        time);
   } else if (lost && job.terms.requeue && ++task.losses < kMaxLosses) {
     run_again(turn, job, task.index,
               fmt::format("attempt {} was lost: {}", attempt.number, outcome.message), time);
@@ -121,9 +130,9 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   }
 }
 
-TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt) {
+TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt, const IndexSet& shunned) {
   SiteState& state = turn.state;
-  const TaskIndex index = job.first_eligible();
+  const TaskIndex index = job.first_eligible(shunned);
   const auto [entry, is_new] = job.task_records.try_emplace(index);
   TaskRecord& task = entry->second;
   if (is_new) {
@@ -142,7 +151,8 @@ void start_attempt(Turn& turn, sched::Placement placement) {
   Job& job = state.jobs.at(placement.job);
   const sched::Tenant& tenant = state.tenants().at(placement.attempt);
   const auto& [lead, hold] = tenant.holds.front();
-  const TaskRecord& task = next_task(turn, job, placement.attempt);
+  const TaskRecord& task =
+      next_task(turn, job, placement.attempt, failed_on(state.strikes, lead, job.id()));
 
   AttemptRecord attempt{.id = placement.attempt,
                         .job = job.id(),
@@ -160,6 +170,7 @@ void start_attempt(Turn& turn, sched::Placement placement) {
                         .ready_time = placement.ready_since,
                         .start_time = turn.now};
   pace_for_nodes(attempt, tenant, placement.sample, state.hosts);
+  if (placement.limit) attempt.request.time = placement.limit;
   attempt.longest_limit = attempt.orders.time_limit = attempt.request.time;
   note_own_offer(turn, job, attempt);
   const Queue* queue = state.party(tenant.party).queue;
@@ -178,6 +189,7 @@ void start_attempt(Turn& turn, sched::Placement placement) {
   }
   turn.store(attempt);
   turn.send({lead, attempt});
+  summon(turn, attempt);
 
   const AttemptRecord& kept =
       state.attempts.emplace(placement.attempt, std::move(attempt)).first->second;
@@ -236,6 +248,8 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
   renew_lease(turn.state, attempt);
   turn.store(attempt);
   turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = orders}});
+  // Otherwise the first node passes it on.
+  if (orders.stop && !turn.state.reaches(attempt)) dismiss(turn, attempt);
 }
 
 void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by) {
@@ -256,6 +270,8 @@ void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
 void write_off(Turn& turn, AttemptRecord& attempt) {
   attempt.fate = Fate::abandoned;
   attempt.orders.stop = true;
+  attempt.orders.suspend = false;
+  dismiss(turn, attempt);
   attempt.further.clear();
   renew_lease(turn.state, attempt);
   turn.store(attempt);
@@ -264,9 +280,18 @@ void write_off(Turn& turn, AttemptRecord& attempt) {
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   AttemptRecord attempt = std::move(turn.state.attempts.extract(id).mapped());
   const auto tenant = attempt.passage ? std::nullopt : std::optional(turn.state.release(id));
+  turn.state.musters.erase(id);
+  dismiss(turn, attempt);
+  if (attempt.fate == Fate::rehearsal) return end_rehearsal(turn, attempt, outcome);
   if (attempt.is_queued()) return end_lodging(turn, attempt, outcome);
   // The node's clock is the better witness, but it may have been set wrongly.
   outcome.end_time = std::max(attempt.start_time, std::min(outcome.end_time, turn.now));
+  const auto& blame = attempt.blame;
+  if (blame && outcome.reason == Reason::cancelled && attempt.fate == Fate::outcome) {
+    outcome.reason = blame->reason;
+    outcome.message = blame->message;
+    outcome.culprit = blame->culprit;
+  }
   if (outcome.reason == Reason::cancelled && attempt.fate == Fate::requeue) {
     outcome.reason = Reason::requeued;
     outcome.message = "requeued by " + attempt.stopped_by;
@@ -295,7 +320,9 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   }
   if (job == nullptr) return;
   settle_accounts(turn, *job, attempt, tenant, outcome);
+  weigh_outcome(turn, *job, attempt, outcome);
   act_on_outcome(turn, *job, attempt, outcome);
+  part_ended(turn, *job, attempt, outcome);
 }
 
 void restart_clock(Turn& turn, AttemptRecord& attempt) {

@@ -12,7 +12,8 @@ namespace sheaf::core {
 inline constexpr int kMaxLosses = 5;
 
 // Makes `attempt` the latest of the job's next task.
-[[nodiscard]] TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt);
+[[nodiscard]] TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt,
+                                    const IndexSet& shunned = {});
 void start_attempt(Turn& turn, sched::Placement placement);
 // Counts it as begun, which for an engine's attempt is not until the engine has started it.
 void note_start(Turn& turn, Job& job, const AttemptRecord& attempt);

@@ -7,6 +7,7 @@
 #include "base/enum.h"
 #include "base/text.h"
 #include "sched/offers.h"
+#include "sched/pilots.h"
 
 namespace sheaf::core {
 namespace {
@@ -68,7 +69,8 @@ void describe_engine(NodeView& view, const SiteState& state, const sched::Host& 
   }
 }
 
-std::string in_words(const SiteState& state, const sched::Offer& offer, Instant now) {
+std::string in_words(const SiteState& state, const sched::Offer& offer, const sched::Profile& job,
+                     Instant now) {
   const sched::Host& host = state.hosts.at(offer.engine);
   const std::string engine = "engine " + host.spec.name;
   switch (offer.hitch) {
@@ -83,6 +85,10 @@ std::string in_words(const SiteState& state, const sched::Offer& offer, Instant 
       return fmt::format("the nodes of {} that would do are down or drained", engine);
     case sched::Offer::Hitch::closed:
       return fmt::format("{} takes no jobs: {}", engine, trouble_of(host));
+    case sched::Offer::Hitch::no_pilot:
+      return fmt::format(
+          "{} runs an interactive job only under a pilot, but {}", engine,
+          sched::bar_to_pilots(state, state.engines.at(offer.engine), job).value_or("it has none"));
     case sched::Offer::Hitch::none:
       break;
   }
@@ -154,12 +160,11 @@ void explain_lodging(Explanation& why, const SiteState& state, const AttemptReco
 }
 
 void explain_offers(Explanation& why, const SiteState& state, const sched::Shape& shape,
-                    const Request& request, Instant now) {
-  if (shape.offers.empty()) return;
+                    const sched::Profile& job, Instant now) {
   const bool has_agents = std::ranges::any_of(shape.prospects.candidates, [&](const auto& it) {
     const sched::Host* host = state.find(it.node);
     return it.willing && host != nullptr && !host->pilot && host->usable() &&
-           (!shape.bar || shape.bar->is_met_by(*host, request));
+           (!shape.bar || shape.bar->is_met_by(*host, job.request));
   });
   std::vector<std::string> lines;
   for (sched::Offer offer : shape.offers) {
@@ -173,7 +178,7 @@ void explain_offers(Explanation& why, const SiteState& state, const sched::Shape
     if (std::ranges::any_of(shape.prospects.candidates, is_its_pilot)) {
       offer.hitch = sched::Offer::Hitch::pilots;
     }
-    lines.push_back(in_words(state, offer, now));
+    lines.push_back(in_words(state, offer, job, now));
   }
   if (!has_agents && !lines.empty()) {
     why.reason = Reason::engine;

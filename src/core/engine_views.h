@@ -16,6 +16,6 @@ void explain_lodging(Explanation& why, const SiteState& state, const AttemptReco
                      Instant now);
 // Adds the engines' offers to the verdict on a job that waits at the site.
 void explain_offers(Explanation& why, const SiteState& state, const sched::Shape& shape,
-                    const Request& request, Instant now);
+                    const sched::Profile& job, Instant now);
 
 }  // namespace sheaf::core

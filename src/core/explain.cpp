@@ -8,7 +8,9 @@
 #include "core/dependencies.h"
 #include "core/engine_views.h"
 #include "core/grid_views.h"
+#include "core/muster.h"
 #include "core/node_views.h"
+#include "core/reservation_views.h"
 #include "core/verdicts.h"
 #include "sched/advice.h"
 
@@ -69,6 +71,7 @@ class Explainer {
     const AttemptRecord* lodged = why_.reason ? nullptr : lodged_attempt(state_, job_, task_);
     if (lodged != nullptr) {
       (lodged->passage ? explain_passage : explain_lodging)(why_, state_, *lodged, now);
+      add_reservation(why_, state_, job_, now);
       return why_;
     }
     if (terms.throttle > 0 && job_.active_tasks() >= terms.throttle) {
@@ -141,6 +144,10 @@ std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord
   std::vector<std::string> remarks;
   if (attempt.fate == Fate::preempt) {
     remarks.push_back("being requeued " + attempt.stopped_by);
+  } else if (attempt.blame && attempt.fate == Fate::outcome) {
+    remarks.push_back("being stopped: " + attempt.blame->message);
+  } else if (const auto awaited = awaited_by(state, attempt)) {
+    remarks.push_back(*awaited);
   } else if (attempt.orders.stop) {
     remarks.push_back(fmt::format("being {} by {}",
                                   attempt.fate == Fate::requeue ? "requeued" : "cancelled",

@@ -53,7 +53,7 @@ std::string in_words(const SiteOffer& offer) {
 
 std::vector<PeerView> peer_views(const SiteState& state, Instant now) {
   const Grid& grid = state.grid;
-  const Load load = broker::load_of(state);
+  const Load load = broker::load_of(state, now);
   std::vector views{view_of(grid.name, broker::capability_of(state.hosts), load)};
   views.front().state = PeerState::home;
   views.front().expected_wait = usual_wait(state, load, now);

@@ -17,6 +17,14 @@ Job::Job(const StoredJob& stored) : record(stored.record), terms(stored.terms) {
   }
 }
 
+sched::Profile Job::profile(const Policy& policy) const {
+  sched::Profile profile = sched::profile_of(policy, record.user, terms);
+  // A retry says most, and is likeliest to pass, on another node.
+  if (!failed_on.empty() && !is_array() && profile.request.rank.empty())
+    profile.request.rank = fmt::format("TARGET.Name != \"{}\"", failed_on);
+  return profile;
+}
+
 bool Job::follows_tasks() const {
   return std::ranges::count(record.blockers, DependencyKind::aftercorr, &Dependency::kind) > 0;
 }
@@ -59,11 +67,13 @@ std::int64_t Job::eligible_count() const {
   return unblocked().size() - (queued.empty() ? 0 : unblocked().intersection(queued).size());
 }
 
-TaskIndex Job::first_eligible() const {
-  if (queued.empty()) return unblocked().front();
+TaskIndex Job::first_eligible(const IndexSet& shunned) const {
+  if (queued.empty() && shunned.empty()) return unblocked().front();
   IndexSet rest = unblocked();
   rest.erase(queued);
-  return rest.front();
+  const TaskIndex first = rest.front();
+  rest.erase(shunned);
+  return rest.empty() ? first : rest.front();
 }
 
 void Job::set_state(const IndexSet& which, State state) {

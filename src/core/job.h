@@ -27,6 +27,10 @@ class Job {
     std::optional<sched::PartyId> party;
     std::int64_t tasks = 0;
   } tally;
+  // The first node that it failed on, and whether it has on another too. See suspicion.h.
+  std::string failed_on;
+  bool fails_anywhere = false;
+  bool is_inheriting = false;  // The shell has been asked to see to Terms::inherits.
 
   // Ended tasks' records are left out: only their states are needed.
   explicit Job(const StoredJob& stored);
@@ -35,9 +39,7 @@ class Job {
   [[nodiscard]] bool is_array() const { return terms.array.has_value(); }
   [[nodiscard]] bool is_visitor() const { return !terms.peer.empty(); }
   [[nodiscard]] bool ended() const { return has_ended(record.standing.state); }
-  [[nodiscard]] sched::Profile profile(const Policy& policy) const {
-    return sched::profile_of(policy, record.user, terms);
-  }
+  [[nodiscard]] sched::Profile profile(const Policy& policy) const;
   // Since when it has been free to start.
   [[nodiscard]] Instant ready_since() const;
   [[nodiscard]] bool follows_tasks() const;
@@ -54,7 +56,8 @@ class Job {
 
   // The pending tasks that no task-by-task dependency keeps back, and that no engine has.
   [[nodiscard]] std::int64_t eligible_count() const;
-  [[nodiscard]] TaskIndex first_eligible() const;
+  // One of `shunned` only if there is no other.
+  [[nodiscard]] TaskIndex first_eligible(const IndexSet& shunned = {}) const;
 
   // Changes only the sets; Turn::move_tasks keeps the records and the store in step.
   void set_state(const IndexSet& which, State state);

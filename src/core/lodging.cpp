@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "core/attempts.h"
 #include "core/brokering.h"
 #include "core/passages.h"
+#include "core/slots.h"
 #include "sched/ads.h"
 #include "sched/matching.h"
 #include "sched/offers.h"
@@ -184,6 +186,13 @@ void end_lodging(Turn& turn, const AttemptRecord& attempt, const Outcome& outcom
   if (outcome.reason == Reason::withdrawn || lodging.recalled || attempt.orders.stop) {
     const std::string& why = lodging.recalled ? attempt.stopped_by : outcome.message;
     return stays(lodging.id.empty() ? "" : fmt::format("from engine {}: {}", attempt.engine, why));
+  }
+  // The engine's operator has deleted it.
+  if (const sched::Slot* slot = turn.state.kept_slot(job->terms.slot);
+      slot != nullptr && outcome.reason == Reason::refused &&
+      lower(outcome.message).find("reservation") != std::string::npos) {
+    close_slot(turn, SlotKey{slot->key}, ReservationState::cancelled, outcome.message);
+    return stays(outcome.message);
   }
   if ((outcome.reason == Reason::forgotten && ++task.losses < kMaxLosses) ||
       (outcome.reason == Reason::refused && shun(turn, *job, attempt.engine))) {

@@ -40,6 +40,7 @@ Result<void> may_remove(const sched::Host& host, std::int64_t tasks, bool force)
 
 // The script runs on another node, which must be told to stop it.
 void withdraw_node(Turn& turn, AttemptRecord& attempt, NodeId node, const Actor& actor) {
+  turn.send({node, Summons{.attempt = attempt.id, .stop = true}});
   std::erase_if(attempt.further, [&](const Allotment& it) { return it.node == node; });
   if (attempt.is_current() && !attempt.orders.stop) {
     const bool again = turn.state.jobs.at(attempt.job).terms.requeue;

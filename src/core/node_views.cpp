@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "core/engine_views.h"
+#include "core/reservation_views.h"
 
 namespace sheaf::core {
 namespace {
@@ -33,6 +34,7 @@ NodeView view_of(const SiteState& state, const sched::Host& host, Instant now) {
   view.running = std::ssize(tasks_on(state, host));
   view.busy_gpus = host.health.busy_gpus;
   add_engine_facts(view, state, host, now);
+  add_slots(view, state, host, now);
   return view;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/muster.h"
 #include "core/passages.h"
 #include "core/pilots.h"
 
@@ -59,8 +60,9 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   std::set<AttemptId> held(hello.attempts.begin(), hello.attempts.end());
   for (const AttemptId id : host.attempts()) {
     AttemptRecord& attempt = state.attempts.at(id);
-    if (attempt.lead != input.node) continue;
-    if (held.erase(id) > 0) {
+    if (attempt.lead != input.node) {
+      further_node_joined(turn, attempt, input.node, held.erase(id) > 0, remembers);
+    } else if (held.erase(id) > 0) {
       take_back(turn, attempt);
       turn.send({input.node, link::Steer{.attempt = id, .orders = attempt.orders}});
     } else if (remembers && attempt.is_current() && !attempt.run_time_from) {
@@ -105,9 +107,10 @@ void readings_reported(Turn& turn, const ReadingsChanged& input) {
 
 void beginning_reported(Turn& turn, const AttemptBegan& input) {
   AttemptRecord* attempt = held_by(turn.state, input.node, input.attempt);
-  if (attempt == nullptr || !attempt->is_current() || !attempt->is_staging()) return;
+  if (attempt == nullptr || !attempt->is_current() || attempt->run_time_from) return;
   attempt->run_time_from = turn.now;
   restart_clock(turn, *attempt);
+  if (!attempt->request.portable) return;
   Job& job = turn.state.jobs.at(attempt->job);
   turn.log(job.ref(attempt->task), "staged", "its files are in place, and its program has begun");
   if (job.state_of(attempt->task) == State::staging) {
@@ -127,6 +130,9 @@ void attempt_reported(Turn& turn, const AttemptEnded& input) {
     }
     take_back(turn, *attempt);
     end_attempt(turn, id, std::move(outcome));
+  } else if (const auto wide = turn.state.attempts.find(id);
+             wide != turn.state.attempts.end() && wide->second.place_of(input.node)) {
+    further_node_ended(turn, wide->second, input.node, input.ended.outcome);
   } else if (turn.state.engines.contains(input.node)) {
     const sched::Host* pilot = pilot_with(turn.state, id);
     if (pilot != nullptr) pilot_ended(turn, input.node, *pilot, input.ended.outcome);

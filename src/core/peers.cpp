@@ -7,9 +7,13 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "broker/delivery.h"
+#include "core/muster.h"
 #include "core/passages.h"
 #include "core/reception.h"
+#include "core/reservations.h"
 #include "core/rounds.h"
+#include "core/slot_offers.h"
+#include "core/slots.h"
 #include "core/summaries.h"
 #include "core/visits.h"
 
@@ -23,6 +27,7 @@ Peer* find_peer(SiteState& state, NodeId id) {
 
 void sever(Turn& turn, NodeId id) {
   evict_visitors(turn, id);
+  sever_reservations(turn, id);
   reconcile_passages(turn, id, {});
 }
 
@@ -36,7 +41,9 @@ void hello_heard(Turn& turn, Peer& peer, const peer::Hello& hello) {
   }
   peer.connected = true;
   reconcile_passages(turn, peer.id, hello.tickets);
+  resume_reservations(turn, peer.id);
   resume_visits(turn, peer.id);
+  resume_musters(turn, peer.id);
 }
 
 }  // namespace
@@ -108,6 +115,7 @@ void peer_left(Turn& turn, NodeId id) {
   peer->heard.reset();
   peer->restrained.clear();
   excuse_from_rounds(turn, *peer);
+  suspend_reservations(turn, id);
   peer->told_welcome.reset();
   std::erase_if(turn.state.grid.holds, [id](const auto& entry) { return entry.first.first == id; });
 }
@@ -130,6 +138,13 @@ void hear(Turn& turn, const PeerSaid& said) {
                  [&](const peer::Recall& it) { recall_heard(turn, {id, it.attempt}); },
                  [&](const peer::Report& it) { report_heard(turn, id, it); },
                  [&](const link::Steer& it) { steer_heard(turn, id, it); },
+                 [&](const link::Mustered& it) { muster_heard(turn, id, it); },
+                 [&](const link::Go& it) { go_heard(turn, id, it); },
+                 [&](const peer::Book& it) { book_heard(turn, said, it); },
+                 [&](const peer::Settle& it) {
+                   settle_slot(turn, {id, it.reservation, it.part}, it.keep);
+                 },
+                 [&](const peer::Kept& it) { kept_heard(turn, id, it); },
                  [&](const link::Stored& it) { stored_heard(turn, {id, it.attempt}); },
                  [&](const peer::Measured& it) {
                    broker::learn(peer->link, {it.link.from_bytes_per_s, it.link.to_bytes_per_s,

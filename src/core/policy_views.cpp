@@ -58,7 +58,9 @@ QueueView view_of(const Queue& queue, Instant now) {
           .pools = queue.pools,
           .default_time = queue.default_time ? queue.default_time : queue.most.time,
           .max = queue.most,
-          .jobs_per_node = queue.jobs_per_node};
+          .jobs_per_node = queue.jobs_per_node,
+          .interactive = queue.interactive,
+          .interactive_hours = queue.interactive_hours.text};
 }
 
 // Through any of the caller's groups.

@@ -17,25 +17,42 @@ std::vector<broker::Promise> promises_of(const SiteState& state) {
   const Grid& grid = state.grid;
   std::vector<broker::Promise> all;
   for (const JobId id : grid.arriving) {
-    const Request& request = state.jobs.at(id).terms.request;
-    all.push_back({&request, run_under(request, grid.visits.at(id).run)});
+    const Terms& terms = state.jobs.at(id).terms;
+    if (!terms.slot)
+      all.push_back({&terms.request, run_under(terms.request, grid.visits.at(id).run)});
   }
   for (const auto& [ticket, hold] : grid.holds) {
-    all.push_back({&hold.terms.request, run_under(hold.terms.request, hold.card.run)});
+    if (!hold.terms.slot)
+      all.push_back({&hold.terms.request, run_under(hold.terms.request, hold.card.run)});
   }
   return all;
+}
+
+// Of as many tasks as the job's slot holds at once.
+broker::Starts starts_in_slot(const SiteState& state, const sched::Profile& job, std::int64_t tasks,
+                              Instant now) {
+  const sched::Slot* slot = state.kept_slot(job.slot);
+  const std::optional<Span> span = slot != nullptr ? slot->span_at(now) : std::nullopt;
+  if (!span) return {};
+  std::int64_t cpus = 0;
+  for (const Allotment& part : slot->nodes) cpus += part.granted.cpus;
+  const std::int64_t most = std::clamp<std::int64_t>(tasks, 1, broker::kMostStarts);
+  broker::Starts starts;
+  starts.first.assign(std::clamp<std::int64_t>(cpus / job.request.cpus(), 1, most),
+                      std::max(span->start, now));
+  return starts;
 }
 
 std::string obstacle_to(const sched::Profile& job, const sched::Prospects& prospects,
                         const SiteState& state, sched::PartyId party, Instant now) {
   if (state.hosts.empty()) return "it has no nodes";
+  if (job.slot) return "it keeps no slot for the job's reservation";
   if (!prospects.obstacle.empty()) {
     // "it asks for", where "it" would now read as the site.
     return prospects.obstacle.starts_with("it ") ? "the job" + prospects.obstacle.substr(2)
                                                  : prospects.obstacle;
   }
-  if (!state.party(party).first_start(job.request.time, now))
-    return "it is never open for long enough";
+  if (!state.party(party).first_start(job.request, now)) return "it is never open for long enough";
   if (job.request.nodes == 1) return "no node that could run the job is up";
   return fmt::format("no pool has {} nodes that are up and could run the job", job.request.nodes);
 }
@@ -66,9 +83,10 @@ Quoted quote(Turn& turn, const Subject& subject, std::int64_t tasks) {
                               run_under(profile.request, subject.run), subject.since};
   if (is_known && subject.job && shape->second.ready.contains(*subject.job))
     applicant.job = subject.job;
-  Quoted quoted{
-      .offer = {.pace = profile.request.pace()},
-      .starts = broker::starts_for(state, promises_of(state), applicant, tasks, turn.now)};
+  Quoted quoted{.offer = {.pace = profile.request.pace()},
+                .starts = profile.slot ? starts_in_slot(state, profile, tasks, turn.now)
+                                       : broker::starts_for(state, promises_of(state), applicant,
+                                                            tasks, turn.now)};
   if (quoted.starts.first.empty()) {
     quoted.offer.objection = obstacle_to(profile, prospects, state, applicant.party, turn.now);
     return quoted;

@@ -38,26 +38,22 @@ Result<void> check_route(const SiteState& state, const peer::Card& card) {
   return {};
 }
 
-// The job as it would be queued here.
-Result<Promise> assess(Turn& turn, const PeerSaid& said, const peer::Card& card) {
-  SiteState& state = turn.state;
-  const Peer& peer = state.grid.peers.at(said.peer);
-  if (state.stopping) return fail(ErrorCode::conflict, "it is stopping");
-  SHEAF_TRY(
-      broker::check_welcome(state.policy().for_peer(peer.name), card, state.grid.id, turn.now));
-  SHEAF_TRY(check_route(state, card));
-  Promise promise{said.account ? said.account->user : broker::guest_from(peer, card.user),
-                  broker::for_abroad(card.terms)};
+// A peer can name only its own reservations, and only for the user whose they are.
+Result<void> take_seat(const SiteState& state, NodeId peer, const peer::Card& card,
+                       Promise& promise) {
   Terms& terms = promise.terms;
-  terms.peer = peer.name;
-  if (said.account) terms.groups = said.account->groups;
-  terms.groups.push_back("site:" + peer.name);
-  // They are in the sender's names, and it has seen to them. A gateway's own peers are another
-  // matter, and any nodes that it gains meanwhile are not what the sender chose.
-  if (!state.hosts.empty()) terms.request.sites = {};
-  terms.request.sites.must_leave = state.hosts.empty();
-  terms = SHEAF_TRY(admitted(turn, promise.user, terms));
-  return promise;
+  if (!terms.slot) {
+    terms.company.reset();
+    terms.reservation.clear();
+    return {};
+  }
+  terms.slot->home = peer;
+  const sched::Slot* slot = state.kept_slot(terms.slot);
+  if (slot == nullptr || card.route.size() != 1 || !slot->user.is(promise.user))
+    return invalid("it keeps no slot for reservation " + terms.reservation);
+  terms.queue = slot->terms.queue;
+  terms.routed = false;
+  return {};
 }
 
 Subject subject_of(const Turn& turn, const Promise& promise, const peer::Card& card) {
@@ -95,6 +91,28 @@ Result<Submission> submission_of(const Promise& promise, const peer::Commit& com
 }
 
 }  // namespace
+
+Result<Promise> assess(Turn& turn, const PeerSaid& said, const peer::Card& card) {
+  SiteState& state = turn.state;
+  const Peer& peer = state.grid.peers.at(said.peer);
+  if (state.stopping) return fail(ErrorCode::conflict, "it is stopping");
+  SHEAF_TRY(
+      broker::check_welcome(state.policy().for_peer(peer.name), card, state.grid.id, turn.now));
+  SHEAF_TRY(check_route(state, card));
+  Promise promise{said.account ? said.account->user : broker::guest_from(peer, card.user),
+                  broker::for_abroad(card.terms)};
+  Terms& terms = promise.terms;
+  terms.peer = peer.name;
+  if (said.account) terms.groups = said.account->groups;
+  terms.groups.push_back("site:" + peer.name);
+  // They are in the sender's names, and it has seen to them. A gateway's own peers are another
+  // matter, and any nodes that it gains meanwhile are not what the sender chose.
+  if (!state.hosts.empty()) terms.request.sites = {};
+  terms.request.sites.must_leave = state.hosts.empty();
+  SHEAF_TRY(take_seat(state, said.peer, card, promise));
+  terms = SHEAF_TRY(admitted(turn, promise.user, terms));
+  return promise;
+}
 
 void refuse(Turn& turn, const Ticket& ticket, Reason reason, std::string why) {
   turn.tell(ticket.first,

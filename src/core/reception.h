@@ -6,6 +6,9 @@
 
 namespace sheaf::core {
 
+// The job as it would be queued here.
+[[nodiscard]] Result<Promise> assess(Turn& turn, const PeerSaid& said, const peer::Card& card);
+
 void ask_heard(Turn& turn, const PeerSaid& said, const peer::Ask& ask);
 void offer_heard(Turn& turn, const PeerSaid& said, const peer::Offer& offer);
 void commit_heard(Turn& turn, NodeId peer, const peer::Commit& commit);

@@ -24,7 +24,8 @@ tl::unexpected<Error> refuse(const char* field, std::string message) {
 
 void apply_defaults(const Queue& queue, Terms& terms) {
   Request& request = terms.request;
-  if (!request.time) request.time = queue.default_time ? queue.default_time : queue.most.time;
+  if (!request.time && !terms.slot)
+    request.time = queue.default_time ? queue.default_time : queue.most.time;
   if (terms.cpus_unsaid && queue.default_cpus && request.cpus() == 1) {
     request.cpus_per_rank = *queue.default_cpus;
   }
@@ -67,6 +68,24 @@ Result<void> check_hours(const Hours& hours, const Request& request, Instant now
                                      : "takes only jobs with a time limit");
 }
 
+// An administrator's reservation is outside the rules of queues.
+const sched::Slot* personal_slot(const SiteState& state, const Terms& terms) {
+  const sched::Slot* slot = state.kept_slot(terms.slot);
+  return slot != nullptr && slot->kind == ReservationKind::personal ? slot : nullptr;
+}
+
+Result<void> check_interactive(const SiteState& state, const Queue& queue, const Terms& terms,
+                               Instant now) {
+  if (!terms.request.interactive) return {};
+  if (!queue.interactive) return refuse("queue", "takes no interactive jobs");
+  const sched::Slot* slot = personal_slot(state, terms);
+  if (terms.slot && slot == nullptr) return {};
+  const Instant start = slot != nullptr ? std::max(now, slot->starts.front()) : now;
+  const Hours& hours = queue.interactive_hours;
+  if (sched::first_start(hours, terms.request.time, start) == start) return {};
+  return refuse("queue", "takes interactive jobs only " + join(hours.text, ", "));
+}
+
 class Router {
  public:
   Router(SiteState& state, const User& user, Instant now) : state_(state), user_(user), now_(now) {}
@@ -87,7 +106,8 @@ class Router {
     if (!may_submit(queue, job)) {
       return fail({ErrorCode::forbidden, "is not open to " + user_.name, "", "queue"});
     }
-    SHEAF_TRY(check_hours(queue.hours, terms.request, now_));
+    if (!terms.slot) SHEAF_TRY(check_hours(queue.hours, terms.request, now_));
+    SHEAF_TRY(check_interactive(state_, queue, terms, now_));
     SHEAF_TRY(check_size(queue.most, terms.request));
     const auto is_its = [&](const std::string& pool) { return lists(queue.pools, pool); };
     if (!queue.pools.empty() && !terms.request.pools.empty() &&
@@ -203,6 +223,16 @@ Result<Terms> routed(SiteState& state, const User& user, Terms asked, Instant no
   const Policy& policy = state.policy();
   if (asked.peer.empty()) asked.request.sites = SHEAF_TRY(settled(state, asked.request, warnings));
   Queues queues = named_queues(policy, asked);
+  // The slot has kept to the hours and limits of its own queue only.
+  const sched::Slot* slot = personal_slot(state, asked);
+  if (const Queue* own = slot != nullptr ? find_named(policy.queues, slot->terms.queue) : nullptr) {
+    if (!asked.queue.empty() && !same_name(asked.queue, own->name)) {
+      warnings.push_back(
+          {.message = fmt::format("its reservation is in queue {}, so the job is too", own->name),
+           .field = "queue"});
+    }
+    queues = {own};
+  }
   const bool chooses = queues.empty();
   if (chooses) queues = automatic_queues(policy, asked);
 

@@ -7,9 +7,15 @@
 #include "core/brokering.h"
 #include "core/engines.h"
 #include "core/lodging.h"
+#include "core/muster.h"
 #include "core/nodes.h"
 #include "core/pilots.h"
 #include "core/policy_change.h"
+#include "core/rehearsals.h"
+#include "core/reservation_views.h"
+#include "core/reservations.h"
+#include "core/reserved_jobs.h"
+#include "core/slots.h"
 #include "core/summaries.h"
 
 namespace sheaf::core {
@@ -47,8 +53,26 @@ void evict(Turn& turn, const sched::Ousting& ousting) {
                    : "after being suspended for " + in_words(turn.state.policy().max_suspension));
 }
 
+void clear_away(Turn& turn, const sched::Clearing& clearing) {
+  AttemptRecord& attempt = turn.state.attempts.at(clearing.attempt);
+  if (attempt.fate == Fate::missing) return evict(turn, {clearing.attempt});
+  if (!attempt.orders.stop && turn.state.jobs.at(attempt.job).terms.requeue) {
+    charge_for_lost_work(turn, clearing.slot, attempt.id);
+    stop_attempt(turn, attempt, Fate::preempt,
+                 "to make room for reservation " + label_of(turn.state, clearing.slot));
+  } else if (!attempt.orders.stop) {
+    // Such a job is cleared away only once its time is up by the site's clock.
+    attempt.blame = {
+        .reason = Reason::time_limit, .message = "it reached its time limit", .end_time = turn.now};
+    steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .stop = true});
+  }
+  if (clearing.at_once && !attempt.orders.kill)
+    steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .stop = true, .kill = true});
+}
+
 void carry_out(Turn& turn, sched::Decisions decisions) {
   std::map<AttemptId, AttemptRecord>& attempts = turn.state.attempts;
+  for (const sched::Clearing& clearing : decisions.clearings) clear_away(turn, clearing);
   for (const auto& [attempt, job, time] : decisions.notices) {
     turn.log(ref_of(turn, attempts.at(attempt)), "notice",
              fmt::format("it is requeued in {} if job {} still needs the room",
@@ -71,8 +95,12 @@ void schedule_here(Turn& turn) {
     turn.offer(state.jobs.at(state.alarms.begin()->second));
   }
   state.next_review.reset();
+  state.review_by(review_musters(turn));
   state.review_by(review_absences(turn));
   state.review_by(review_queues(turn));
+  review_reservations(turn);
+  turn.settle();
+  unseat_strays(turn);
   turn.settle();
   // A start can free a job that waits `after` it.
   for (bool again = !state.stopping; again;) {
@@ -85,6 +113,7 @@ void schedule_here(Turn& turn) {
     again = has_new_pilots || state.backlog.arrivals() != arrivals;
   }
 
+  review_rehearsals(turn);
   if (!state.engines.empty()) {
     review_lodgers(turn);
     review_pilots(turn);

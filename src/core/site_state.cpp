@@ -18,6 +18,13 @@ sched::Host* SiteState::find(NodeId id) {
   return const_cast<sched::Host*>(std::as_const(*this).find(id));
 }
 
+NodeId SiteState::engine_named(const std::string& name) const {
+  for (const auto& [id, engine] : engines) {
+    if (engine.terms.name == name) return id;
+  }
+  return {};
+}
+
 const AttemptRecord* SiteState::attempt_of(const TaskRef& ref) const {
   const Job* job = find(ref.job);
   if (job == nullptr || job->is_array() != ref.task.has_value()) return nullptr;
@@ -40,7 +47,7 @@ bool SiteState::reaches(const AttemptRecord& attempt) const {
 
 bool SiteState::accepts_result(NodeId node, AttemptId attempt) const {
   const auto found = attempts.find(attempt);
-  return found != attempts.end() && found->second.lead == node &&
+  return found != attempts.end() && found->second.place_of(node) &&
          found->second.fate != Fate::abandoned;
 }
 

@@ -10,6 +10,8 @@
 
 #include "core/grid_state.h"
 #include "core/job.h"
+#include "core/reservation_state.h"
+#include "core/suspicion.h"
 #include "model/records.h"
 #include "sched/board.h"
 
@@ -22,6 +24,9 @@ struct SiteState : sched::Board {
   std::map<AttemptId, AttemptRecord> attempts;  // Those with no outcome yet.
   bool stopping = false;                        // Starts nothing more.
   Grid grid;
+  Reservations reservations;
+  std::map<AttemptId, Roster> musters;  // What has been heard so far. See muster.h.
+  Strikes strikes;
 
   // The rest is derived, so that no input has to search the jobs.
   std::set<std::pair<JobId, JobId>> dependants;       // (parent, child): told of its start and end.
@@ -43,6 +48,8 @@ struct SiteState : sched::Board {
   [[nodiscard]] const sched::Host* find(NodeId id) const;
   [[nodiscard]] sched::Host* find(NodeId id);
 
+  // 0 if the site no longer has it.
+  [[nodiscard]] NodeId engine_named(const std::string& name) const;
   // The attempt of a task that is staging, running or suspended. None for a whole array.
   [[nodiscard]] const AttemptRecord* attempt_of(const TaskRef& ref) const;
   [[nodiscard]] std::set<JobId> active_jobs() const;
@@ -50,7 +57,7 @@ struct SiteState : sched::Board {
   // Whether the node, engine or peer that has it is in touch.
   [[nodiscard]] bool reaches(const AttemptRecord& attempt) const;
 
-  // Whether the outcome of this attempt, from this node, would count if it came now.
+  // Whether the outcome of this attempt, or its results from this node, would count if it came now.
   [[nodiscard]] bool accepts_result(NodeId node, AttemptId attempt) const;
 };
 

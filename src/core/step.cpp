@@ -9,12 +9,16 @@
 #include "core/dependencies.h"
 #include "core/engines.h"
 #include "core/lodging.h"
+#include "core/muster.h"
 #include "core/node_control.h"
 #include "core/nodes.h"
 #include "core/peers.h"
 #include "core/policy_change.h"
+#include "core/reservations.h"
+#include "core/reserved_jobs.h"
 #include "core/rounds.h"
 #include "core/scheduling.h"
+#include "core/slots.h"
 #include "core/turn.h"
 #include "core/visits.h"
 
@@ -54,6 +58,7 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  },
                  [&](const ReadingsChanged& it) { readings_reported(turn, it); },
                  [&](const AttemptBegan& it) { beginning_reported(turn, it); },
+                 [&](const AttemptMustered& it) { muster_heard(turn, it.node, it.mustered); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
                  [&](const SetEngines& it) { set_engines(turn, it); },
                  [&](const EnginePolled& it) { engine_polled(turn, it); },
@@ -67,11 +72,16 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const InputsFetched& it) { inputs_fetched(turn, it); },
                  [&](const RemovePeer& it) { reply = remove_peer(turn, it); },
                  [&](const Plan& it) { reply = plan(turn, it); },
+                 [&](const Reserve& it) { reply = reserve(turn, it); },
+                 [&](const ControlReservation& it) { reply = control_reservation(turn, it); },
+                 [&](const EngineReserved& it) { engine_reserved(turn, it); },
+                 [&](const Inherited& it) { inherited(turn, it); },
                  [&](const SetPolicy& it) { set_policy(turn, it.policy); },
                  [&](const Schedule&) { schedule(turn); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
              },
              input);
+  hear_own_site(turn);
   return turn.finish(std::move(reply));
 }
 
@@ -94,7 +104,9 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
   }
   for (const AttemptRecord& stored : snapshot.attempts) {
     AttemptRecord& attempt = state.attempts.emplace(stored.id, stored).first->second;
-    if (state.find(attempt.job) == nullptr) {
+    if (attempt.fate == Fate::rehearsal) {
+      state.reservations.rehearsed.emplace(attempt.job, attempt.lead);
+    } else if (state.find(attempt.job) == nullptr) {
       attempt.fate = Fate::abandoned;
       attempt.orders = {.stop = true};
     }
@@ -102,6 +114,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
     if (attempt.is_queued() && attempt.is_current()) turn.offer(state.jobs.at(attempt.job));
   }
   restore_visits(turn);
+  restore_reservations(turn, snapshot);
   // A node's silence counts only while the site is there to hear it.
   for (auto& [id, host] : state.hosts) {
     host.down_since = now;

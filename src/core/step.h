@@ -19,6 +19,7 @@
 #include "model/link.h"
 #include "model/node_control.h"
 #include "model/records.h"
+#include "model/reservation_views.h"
 
 namespace sheaf::core {
 
@@ -70,6 +71,11 @@ struct ReadingsChanged {
 struct AttemptBegan {
   NodeId node{};
   AttemptId attempt{};
+};
+
+struct AttemptMustered {
+  NodeId node{};
+  link::Mustered mustered;
 };
 
 struct AttemptEnded {
@@ -138,6 +144,32 @@ struct Plan {
   PlanRequest request;
 };
 
+struct Reserve {
+  Actor actor;
+  std::shared_ptr<const ReservationRequest> request;
+};
+
+struct ControlReservation {
+  Actor actor;
+  std::string name;
+  bool accept = false;  // Otherwise cancel.
+  std::string site;     // Whose offer is accepted. Empty for the best.
+};
+
+// Answers a SlotRecord that was sent to an engine.
+struct EngineReserved {
+  SlotKey slot;
+  AttemptId ticket{};
+  SlotPhase phase = SlotPhase::placing;
+  Result<std::string> id;
+};
+
+// Answers Inherit.
+struct Inherited {
+  JobId job{};
+  Result<std::shared_ptr<const Submission>> submission;
+};
+
 // Running jobs carry on, and waiting ones keep their age.
 struct SetPolicy {
   std::shared_ptr<const Policy> policy;
@@ -153,11 +185,18 @@ struct WindDown {
 
 using Input =
     std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged,
-                 AttemptBegan, AttemptEnded, SetEngines, EnginePolled, EngineQueued, EngineStarted,
-                 SetGrid, PeerLinked, PeerLeft, PeerSaid, LinkMeasured, InputsFetched, RemovePeer,
-                 Plan, SetPolicy, Schedule, WindDown>;
+                 AttemptBegan, AttemptMustered, AttemptEnded, SetEngines, EnginePolled,
+                 EngineQueued, EngineStarted, SetGrid, PeerLinked, PeerLeft, PeerSaid, LinkMeasured,
+                 InputsFetched, RemovePeer, Plan, Reserve, ControlReservation, EngineReserved,
+                 Inherited, SetPolicy, Schedule, WindDown>;
 
 using peer::Recall;
+
+// For a node after the first: launch its share of the attempt, or stop that.
+struct Summons {
+  AttemptId attempt{};
+  bool stop = false;
+};
 
 struct FetchInputs {
   JobId job{};
@@ -167,12 +206,24 @@ struct Planned {
   std::vector<OfferView> offers;
 };
 
+// Talks have come to an end, or to offers.
+struct Negotiated {
+  ReservationView view;
+};
+
+// Add the results of the jobs that this one depends on to its inputs.
+struct Inherit {
+  JobId job{};
+};
+
 // An AttemptRecord orders its launch; the caller adds the program from the store. Only an engine
-// gets a Recall, or the NodeRecord that orders a pilot. The last three concern peers.
+// gets a Recall, the NodeRecord that orders a pilot, or a SlotRecord. Those after peer::Message are
+// for the shell.
 struct Message {
   NodeId node{};
-  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings, Recall,
-               NodeRecord, peer::Message, FetchInputs, Planned>
+  std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings,
+               link::Go, Summons, Recall, NodeRecord, SlotRecord, peer::Message, FetchInputs,
+               Planned, Negotiated, Inherit>
       body;
 };
 
@@ -182,6 +233,7 @@ struct Reply {
   State state = State::pending;  // Of a Control's target, afterwards.
   std::vector<Error> warnings;
   std::shared_ptr<const Terms> terms;  // Of a dry run: as the job would be queued.
+  std::string reservation;             // The id that its Negotiated will have.
 };
 
 struct Effects {

@@ -31,8 +31,8 @@ Capability own_capability(const SiteState& state) {
 }
 
 // A gateway's is that of the sites to which it would pass jobs.
-Load own_load(const SiteState& state, NodeId hearer = {}) {
-  Load load = broker::load_of(state);
+Load own_load(const SiteState& state, Instant now, NodeId hearer = {}) {
+  Load load = broker::load_of(state, now);
   if (!state.hosts.empty()) return load;
   for (const auto& [id, peer] : state.grid.peers) {
     if (id == hearer || !peer.heard || !peer.heard->welcomes || peer.capability.is_gateway)
@@ -67,7 +67,7 @@ std::optional<Duration> usual_wait(const SiteState& state, const Load& load, Ins
 void send_summaries(Turn& turn) {
   SiteState& state = turn.state;
   Grid& grid = state.grid;
-  const Load load = own_load(state);
+  const Load load = own_load(state, turn.now);
   const Capability capability = own_capability(state);
   const auto welcomes = [&](const Peer& peer) {
     return !state.stopping && state.policy().for_peer(peer.name).share != Sharing::none;
@@ -89,7 +89,7 @@ void send_summaries(Turn& turn) {
   const std::optional<Duration> wait = usual_wait(state, load, turn.now);
   for (auto& [id, peer] : grid.peers) {
     if (!peer.connected) continue;
-    peer::Summary summary{.load = capability.is_gateway ? own_load(state, id) : load,
+    peer::Summary summary{.load = capability.is_gateway ? own_load(state, turn.now, id) : load,
                           .wait = wait,
                           .welcomes = welcomes(peer),
                           .pulls = pulls};

@@ -211,7 +211,8 @@ void Turn::count_submitted(Job& job, std::int64_t tasks) {
 }
 
 bool Turn::must_wait(const Job& job) const {
-  if (job.terms.begin > now || is_blocked(job) || job.record.suspended != Restraint::none)
+  if (job.terms.begin > now || is_blocked(job) || job.terms.inherits ||
+      job.record.suspended != Restraint::none)
     return true;
   const Visit* visit = job.is_visitor() ? state.grid.visit(job.id()) : nullptr;
   return job.is_visitor() && (visit == nullptr || !visit->arrival_time || visit->recalled);
@@ -241,6 +242,7 @@ void Turn::offer(Job& job) {
 
   if (!job.queued.empty() && must_wait(job))
     recall_all(*this, job, job.queued, "it may not start yet");
+  if (terms.inherits) heirs_.insert(job.id());
   std::int64_t ready = ready_tasks(job);
   if (ready > 0 && awaits_offers(state, job)) ready = 0;
 
@@ -262,6 +264,11 @@ Effects Turn::finish(Result<Reply> reply) {
     ++job.record.revision;
     store(job.record);
     if (Visit* visit = job.is_visitor() ? state.grid.visit(id) : nullptr) report(*this, *visit);
+  }
+  for (const JobId id : heirs_) {
+    Job& job = state.jobs.at(id);
+    const bool is_due = job.terms.inherits && !job.ended() && job.record.blockers.empty();
+    if (is_due && !std::exchange(job.is_inheriting, true)) send({NodeId{}, Inherit{id}});
   }
   if (state.counters != counters_before_) store(state.counters);
   effects_.reply = std::move(reply);

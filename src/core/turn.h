@@ -81,6 +81,7 @@ class Turn {
   std::set<JobId> touched_;
   std::set<JobId> changed_;
   std::set<JobId> first_starts_;
+  std::set<JobId> heirs_;
   std::map<JobId, Instant> end_times_;
   std::list<TaskNews> task_news_;
 };

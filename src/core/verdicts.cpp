@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/engine_views.h"
 #include "core/node_views.h"
+#include "core/reservation_views.h"
 #include "core/routing.h"
 #include "model/words.h"
 
@@ -150,11 +151,12 @@ class Interpreter {
       why_.details.push_back(fmt::format("job {} asks for the same, and came first", raw(oldest)));
     } else if (verdict_.reserved && verdict_.start) {
       why_.details.push_back(
-          fmt::format("it has a reservation, which the limits of running jobs put {} from now",
+          fmt::format("room is being kept for it, which the limits of running jobs put {} from now",
                       from_now(*verdict_.start, now_)));
     } else if (collecting.job == oldest && collecting.since > now_) {
-      why_.details.push_back(fmt::format("its reservation timed out, and it gets another in {}",
-                                         from_now(collecting.since, now_)));
+      why_.details.push_back(
+          fmt::format("room was kept for it for too long, and is kept again in {}",
+                      from_now(collecting.since, now_)));
     }
     if (request().gpus > 0 && !host.health.busy_gpus.empty()) {
       why_.details.push_back(fmt::format("programs outside Sheaf are using GPU {}",
@@ -176,8 +178,11 @@ void explain_verdict(Explanation& why, const SiteState& state, const Job& job, I
   const sched::Shape* shape = state.backlog.shape_of(job.id());
   const bool judged = shape != nullptr && shape->judged;
   why.reason = judged ? shape->verdict.reason : Reason::resources;
+  if (why.reason == Reason::reservation)
+    return explain_reservation(why, state, job, shape->verdict, now);
   why.message = judged ? Interpreter(why, state, job, *shape, now).message() : kAboutToStart;
-  if (judged) explain_offers(why, state, *shape, job.terms.request, now);
+  if (judged && !shape->offers.empty())
+    explain_offers(why, state, *shape, job.profile(state.policy()), now);
 }
 
 }  // namespace sheaf::core

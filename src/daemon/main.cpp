@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "agent/agent.h"
+#include "agent/topology.h"
 #include "base/log.h"
 #include "base/pid_file.h"
 #include "base/text.h"
@@ -49,6 +50,7 @@ int run(const std::vector<std::string>& arguments) {
   // Only Sheaf's own programs start these, so the help does not mention them.
   if (arguments == std::vector<std::string>{"porter"}) return status_of(porter::run());
   if (arguments == std::vector<std::string>{"deputy"}) return status_of(site::run_deputy());
+  if (arguments == std::vector<std::string>{"topology"}) return status_of(agent::print_topology());
   if (arguments.size() == 2 && arguments[0] == "pilot")
     return status_of(agent::run_pilot(arguments[1]));
   const auto words = parse_words(kOptions, arguments, Operands::anywhere);

@@ -46,6 +46,7 @@ class Case {
     is_recalled_ = true;
     retry_at_ = {};
   }
+  void go(Roster roster) { steering_.roster = std::move(roster); }
   void ask_for_snapshot() {
     steering_.snapshot = std::max(steering_.snapshot, report_.snapshot) + 1;
   }

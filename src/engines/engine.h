@@ -29,8 +29,10 @@ struct Ticket {
   // Both empty if any node will do. Otherwise they divide the partition's nodes between them.
   std::vector<std::string> only;
   std::vector<std::string> never;
+  std::string reservation;  // The engine's id for it, if the job is to run in one.
 };
-BOOST_DESCRIBE_STRUCT(Ticket, (), (tag, command, request, each, gpu_model, target, only, never))
+BOOST_DESCRIBE_STRUCT(Ticket, (),
+                      (tag, command, request, each, gpu_model, target, only, never, reservation))
 
 // An engine may give an id out again, so act by tag wherever it can. The id may be empty.
 struct Handle {
@@ -96,7 +98,12 @@ struct Reservation {
   int cpus_per_node = 1;
   Instant start{};
   Seconds length{};
+  std::vector<std::string> only;  // The nodes that would do. Empty if any will.
+  int gpus_per_node = 0;
 };
+BOOST_DESCRIBE_STRUCT(Reservation, (),
+                      (name, user, partition, nodes, cpus_per_node, start, length, only,
+                       gpus_per_node))
 
 class Engine {
  public:
@@ -122,7 +129,8 @@ class Engine {
   [[nodiscard]] virtual Result<std::string> reserve(const Reservation& /*wanted*/) {
     return invalid("this kind of engine makes no reservations");
   }
-  [[nodiscard]] virtual Result<void> release(const std::string& /*reservation*/) { return {}; }
+  // By its name. It succeeds if there is none.
+  [[nodiscard]] virtual Result<void> release(const std::string& /*name*/) { return {}; }
 
   // How a job finds out, on its node, what it has been given.
   [[nodiscard]] virtual spool::Allocation allocation() const = 0;

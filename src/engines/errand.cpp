@@ -123,8 +123,11 @@ class Clerk {
   Result<Reply> operator()(const Command& errand) const {
     RealCommands commands(own_environment(), errand.timeout);
     const std::unique_ptr<Engine> engine = make_engine(errand.kind, commands);
+    if (errand.verb == Verb::reserve)
+      return Reply{.done = true, .id = SHEAF_TRY(engine->reserve(errand.reservation))};
     if (errand.verb != Verb::submit) {
       SHEAF_TRY(errand.verb == Verb::cancel    ? engine->cancel(errand.job)
+                : errand.verb == Verb::release ? engine->release(errand.reservation.name)
                 : errand.verb == Verb::suspend ? engine->suspend(errand.job)
                                                : engine->resume(errand.job));
       return Reply{.done = true};

@@ -57,8 +57,8 @@ struct Discard {
 };
 BOOST_DESCRIBE_STRUCT(Discard, (), (folders))
 
-enum class Verb : std::uint8_t { submit, cancel, suspend, resume };
-BOOST_DESCRIBE_ENUM(Verb, submit, cancel, suspend, resume)
+enum class Verb : std::uint8_t { submit, cancel, suspend, resume, reserve, release };
+BOOST_DESCRIBE_ENUM(Verb, submit, cancel, suspend, resume, reserve, release)
 
 struct Command {
   static constexpr std::string_view kType = "command";
@@ -68,8 +68,9 @@ struct Command {
   Handle job;
   Ticket ticket;
   std::optional<Instant> start_by;  // If the engine estimates a later start, nothing is submitted.
+  Reservation reservation;
 };
-BOOST_DESCRIBE_STRUCT(Command, (), (kind, timeout, verb, job, ticket, start_by))
+BOOST_DESCRIBE_STRUCT(Command, (), (kind, timeout, verb, job, ticket, start_by, reservation))
 
 using Errand = std::variant<Prepare, Look, Claim, Steer, Collect, Discard, Command>;
 
@@ -85,7 +86,7 @@ struct Reply {
   bool done = false;
   std::vector<std::optional<Sighting>> sightings;  // Empty for a folder that cannot be read now.
   Duration cost{};                                 // Of the look.
-  std::string id;                                  // Of a job that was submitted,
+  std::string id;                                  // Of a reservation, or a job that was submitted,
   std::optional<Instant> estimate;                 // or the start that kept it from that.
 };
 BOOST_DESCRIBE_STRUCT(Reply, (), (done, sightings, cost, id, estimate))

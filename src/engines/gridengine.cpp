@@ -102,11 +102,14 @@ class GridEngine final : public Engine {
     };
     if (ticket.request.time) need("h_rt", ticket.request.time->count());
     // For each slot. h_vmem would limit address space, of which programs use far more than memory.
-    if (each.memory_mib > 0 && !ticket.request.all_memory) {
+    // In a reservation, asking for what that has not reserved leaves "no suitable queues".
+    const bool is_free = ticket.reservation.empty();
+    if (is_free && each.memory_mib > 0 && !ticket.request.all_memory) {
       need("mem_free", fmt::format("{}M", (each.memory_mib + each.cpus - 1) / each.cpus));
     }
     if (each.gpus > 0) need("gpu", each.gpus);
-    if (!ticket.never.empty()) need("hostname", join(ticket.only, "|"));
+    if (is_free && !ticket.never.empty()) need("hostname", join(ticket.only, "|"));
+    if (!is_free) add(words, {"-ar", ticket.reservation});
     if (!target.partition.empty()) add(words, {"-q", target.partition});
     if (!target.account.empty()) add(words, {"-A", target.account});
 
@@ -198,6 +201,8 @@ class GridEngine final : public Engine {
                 "-d",
                 as_clock_time(wanted.length)};
     add(words, SHEAF_TRY(with_slots({}, wanted.nodes, wanted.cpus_per_node)));
+    if (wanted.gpus_per_node > 0) add(words, {"-l", fmt::format("gpu={}", wanted.gpus_per_node)});
+    if (!wanted.only.empty()) add(words, {"-l", "hostname=" + join(wanted.only, "|")});
     if (!wanted.partition.empty()) add(words, {"-q", wanted.partition});
     const std::string said = SHEAF_TRY(ask_patiently(words));
     const std::string rest = value_after(said, "Your advance reservation");
@@ -206,15 +211,18 @@ class GridEngine final : public Engine {
     return std::string(id);
   }
 
-  Result<void> release(const std::string& reservation) override {
-    return commands_.order({"qrdel", reservation});
+  Result<void> release(const std::string& name) override {
+    const std::string all = SHEAF_TRY(ask_patiently({"qrstat", "-xml", "-u", "*"}));
+    if (all.find(">" + name + "<") == std::string::npos) return {};
+    return commands_.order({"qrdel", name});
   }
 
   [[nodiscard]] spool::Allocation allocation() const override {
     return {.nodes = {{"PE_HOSTFILE", spool::NodeList::Form::file}, {"HOSTNAME"}},
             .passed = {"JOB_ID=", "PE=", "PE_HOSTFILE=", "NSLOTS=", "NHOSTS=", "QUEUE=", "ARC=",
                        "SGE_ROOT=", "SGE_CELL=", "SGE_ARCH=", "SGE_QMASTER_PORT=",
-                       "SGE_EXECD_PORT=", "SGE_JOB_SPOOL_DIR="}};
+                       "SGE_EXECD_PORT=", "SGE_JOB_SPOOL_DIR="},
+            .launcher = {"qrsh", "-inherit", "-nostdin", "-noshell", "-V"}};
   }
 
  private:

@@ -323,7 +323,8 @@ class Lsf final : public Engine {
     return {.nodes = {{"LSB_MCPU_HOSTS", spool::NodeList::Form::pairs}},
             .passed = {"LSB_JOBID=", "LSB_BATCH_JID=", "LSB_MCPU_HOSTS=", "LSB_HOSTS=", "LSB_DJOB_",
                        "LSB_AFFINITY_HOSTFILE=", "LSB_MAX_NUM_PROCESSORS=", "LSF_ENVDIR=",
-                       "LSF_BINDIR=", "LSF_LIBDIR=", "LSF_SERVERDIR="}};
+                       "LSF_BINDIR=", "LSF_LIBDIR=", "LSF_SERVERDIR="},
+            .launcher = {"blaunch"}};
   }
 
  private:

@@ -272,7 +272,8 @@ class Pbs final : public Engine {
   [[nodiscard]] spool::Allocation allocation() const override {
     return {.nodes = {{"PBS_NODEFILE", spool::NodeList::Form::file}},
             .passed = {"PBS_NODEFILE=", "PBS_JOBID=", "PBS_JOBCOOKIE=", "PBS_MOMPORT=",
-                       "PBS_NODENUM=", "PBS_TASKNUM=", "PBS_ENVIRONMENT="}};
+                       "PBS_NODENUM=", "PBS_TASKNUM=", "PBS_ENVIRONMENT="},
+            .launcher = {"pbs_tmrsh"}};
   }
 
  private:

@@ -105,6 +105,7 @@ Words options_for(const Ticket& ticket) {
   if (request.time) set("time", as_clock_time(*request.time));
   if (!target.partition.empty()) set("partition", target.partition);
   if (!target.account.empty()) set("account", target.account);
+  if (!ticket.reservation.empty()) set("reservation", ticket.reservation);
   if (!ticket.never.empty()) {
     const bool is_fixed = std::ssize(ticket.only) == request.nodes;
     set(is_fixed ? "nodelist" : "exclude", join(is_fixed ? ticket.only : ticket.never, ","));
@@ -223,6 +224,7 @@ class Slurm final : public Engine {
                 "StartTime=" + in_utc(wanted.start, "%FT%T"),
                 "Duration=" + as_clock_time(wanted.length),
                 fmt::format("NodeCnt={}", wanted.nodes)};
+    if (!wanted.only.empty()) words.push_back("Nodes=" + join(wanted.only, ","));
     if (!wanted.partition.empty()) words.push_back("PartitionName=" + wanted.partition);
     SHEAF_TRY(commands_.order(words));
     // Slurm may grant fewer nodes without a word.
@@ -234,8 +236,11 @@ class Slurm final : public Engine {
     return invalid("Slurm cannot reserve " + counted(wanted.nodes, "node") + " then");
   }
 
-  Result<void> release(const std::string& reservation) override {
-    return commands_.order({"scontrol", "delete", "ReservationName=" + reservation});
+  Result<void> release(const std::string& name) override {
+    const std::string all =
+        SHEAF_TRY(commands_.ask({"scontrol", "--oneliner", "show", "reservation"}));
+    if (!has(all, fmt::format("ReservationName={} ", name))) return {};
+    return commands_.order({"scontrol", "delete", "ReservationName=" + name});
   }
 
   [[nodiscard]] spool::Allocation allocation() const override {
@@ -244,7 +249,11 @@ class Slurm final : public Engine {
         .passed = {"SLURM_", "SLURMD_"},
         .but = {"SLURM_JOB_NAME=", "SLURM_SUBMIT_", "SLURM_RESTART_COUNT=", "SLURM_TIME_FORMAT="},
         // srun refuses to have the first beside SLURM_MEM_PER_NODE.
-        .dropped = {"SLURM_MEM_PER_CPU=", "SLURM_NTASKS_PER_NODE="}};
+        .dropped = {"SLURM_MEM_PER_CPU=", "SLURM_NTASKS_PER_NODE="},
+        // As a step that overlaps, it leaves all of the allocation to the script's own srun.
+        .launcher = {"srun", "--overlap", "--whole", "--nodes=1", "--ntasks=1",
+                     "--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none", "--quiet",
+                     "--job-name=sheaf", "--nodelist"}};
   }
 
  private:

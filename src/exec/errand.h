@@ -18,6 +18,10 @@
 
 namespace sheaf::keeper {
 
+// In the keeper's folder. A porter on a further node leaves there the Tree that it has sent, and
+// the first node's finds those of all the others, one on each line, to bring back with its own.
+inline constexpr std::string_view kFurtherResults = "/further-results";
+
 enum class Purpose : std::uint8_t {
   bring_in,
   bring_back,

@@ -1,8 +1,10 @@
 // sheaf-keeper: supervises attempts for an agent. protocol.h says how it is started and spoken to.
 #include <fcntl.h>
 
+#include <fmt/core.h>
 #include <cstdio>
 #include <exception>
+#include <filesystem>
 #include <string_view>
 
 #include "base/json.h"
@@ -10,15 +12,42 @@
 #include "exec/keeper/keeper.h"
 #include "exec/keeper/steward.h"
 #include "exec/keeper/trial.h"
+#include "exec/ranks/tools.h"
+
+namespace {
+
+// Like ssh's, for what is no fault of the command.
+constexpr int kNoConnection = 255;
+
+int status_of(const sheaf::Result<int>& status, int otherwise) {
+  if (status) return *status;
+  const sheaf::Error& error = status.error();
+  fmt::print(stderr, "sheaf: {}\n{}", error.message,
+             error.hint.empty() ? "" : "  " + error.hint + "\n");
+  return error.code == sheaf::ErrorCode::usage ? 2 : otherwise;
+}
+
+sheaf::Result<int> as_client(std::span<const std::string> words) {
+  if (!words.empty() && words.front() == "run") return sheaf::keeper::run_ranks(words.subspan(1));
+  return sheaf::fail(sheaf::ErrorCode::usage, "on this node a job has only `sheaf run`");
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   using namespace sheaf::keeper;
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const std::string name = std::filesystem::path(argv[0]).filename();
+  if (name == "sheaf-rsh") return status_of(remote_shell(words), kNoConnection);
+  if (name == "sheaf") return status_of(as_client(words), 1);
   if (argc == 3 && std::string_view(argv[1]) == "--try") {
     const auto tried = try_out(std::get<Start>(sheaf::from_json<Command>(argv[2]).value()));
     if (!tried) std::puts(tried.error().message.c_str());
     return 0;
   }
   if (argc == 3 && std::string_view(argv[1]) == "--spool") return run_steward(argv[2]) ? 0 : 1;
+  if (argc == 5 && words[0] == "--spool")
+    return run_further_steward(words[1], std::stoi(words[2]), words[3]) ? 0 : 1;
   if (argc < 2 || argc > 3 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
     std::fputs(
         "usage: sheaf-keeper JOURNAL [SETUP]\nA Sheaf agent starts this program to run a job.\n",

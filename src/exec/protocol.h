@@ -32,6 +32,7 @@
 #include "exec/containment.h"
 #include "exec/sandbox.h"
 #include "model/execution.h"
+#include "model/frame.h"
 
 namespace sheaf::keeper {
 
@@ -59,8 +60,13 @@ struct Setup {
   // For a portable job: the program that moves its files, and what that needs to know.
   std::string porter;
   std::string posting;
+
+  std::string address;   // For the job's other nodes. Empty for any of the machine's.
+  std::string topology;  // A file with hwloc's XML of the machine, if there is one.
 };
-BOOST_DESCRIBE_STRUCT(Setup, (), (account, payload, containment, scratch, grace, porter, posting))
+BOOST_DESCRIBE_STRUCT(Setup, (),
+                      (account, payload, containment, scratch, grace, porter, posting, address,
+                       topology))
 
 // What the agent must know about an attempt. The keeper hands it back in each Status.
 struct Tenancy {
@@ -100,18 +106,35 @@ struct Release {
 };
 BOOST_DESCRIBE_STRUCT(Release, (), ())
 
-using Command = std::variant<Start, Steer, Ask, Release>;
+// See model/parallel.h.
+struct Go {
+  static constexpr std::string_view kType = "go";
+  Roster roster;
+};
+BOOST_DESCRIBE_STRUCT(Go, (), (roster))
 
-// Sent on a new connection, when asked, when `began` or `stopped` becomes true, and when the
-// attempt has ended.
+// From an interactive attempt's client.
+struct Relay {
+  static constexpr std::string_view kType = "relay";
+  Frame frame;
+};
+BOOST_DESCRIBE_STRUCT(Relay, (), (frame))
+
+using Command = std::variant<Start, Steer, Ask, Release, Go, Relay>;
+
+// Sent on a new connection, when asked, when `began` or `stopped` becomes true, when it has a
+// contact or frames, and when the attempt has ended.
 struct Status {
   int version = kVersion;
   std::optional<Tenancy> tenancy;  // Empty when the keeper holds no attempt.
   std::optional<Outcome> outcome;  // Set once every process is gone and the scratch space cleared.
   Usage usage;                     // So far.
-  bool began = false;              // A portable attempt's program has started.
+  bool began = false;              // It had to stage or muster, and its program has started.
   bool stopped = false;  // It was told to stop and has, and only its files are left to send.
+  std::optional<Contact> contact;  // Once it is ready for its other nodes or parts.
+  std::vector<Frame> frames;       // For its client.
 };
-BOOST_DESCRIBE_STRUCT(Status, (), (version, tenancy, outcome, usage, began, stopped))
+BOOST_DESCRIBE_STRUCT(Status, (),
+                      (version, tenancy, outcome, usage, began, stopped, contact, frames))
 
 }  // namespace sheaf::keeper

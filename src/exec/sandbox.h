@@ -30,6 +30,8 @@ inline constexpr std::string_view kJobPlace = "/job";
 inline constexpr std::string_view kEnvironmentPlace = "/env";
 inline constexpr std::string_view kTmpPlace = "/tmp";
 inline constexpr std::string_view kScriptPlace = "/run/sheaf/script";
+inline constexpr std::string_view kKitPlace = "/run/sheaf/kit";
+inline constexpr std::string_view kKeeperPlace = "/run/sheaf/keeper";
 inline constexpr std::string_view kNodeFilePlace = "/run/sheaf/nodes";
 
 struct Sandbox {

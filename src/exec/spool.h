@@ -48,8 +48,11 @@ struct Allocation {
   std::vector<std::string> passed;
   std::vector<std::string> but;      // Except these, which describe the job rather than its place.
   std::vector<std::string> dropped;  // Imitations that would mislead those programs.
+  // With a node's name and a command after it, runs that there as a part of the job. If there is
+  // none, the script starts alone and must reach its other nodes by itself.
+  std::vector<std::string> launcher;
 };
-BOOST_DESCRIBE_STRUCT(Allocation, (), (nodes, passed, but, dropped))
+BOOST_DESCRIBE_STRUCT(Allocation, (), (nodes, passed, but, dropped, launcher))
 
 struct Order {
   int version = kVersion;
@@ -64,10 +67,11 @@ BOOST_DESCRIBE_STRUCT(Order, (), (version, start, allocation, stand_ins, must_co
 struct Steering {
   Orders orders;
   std::int64_t snapshot = 0;  // A new number asks for a portable attempt's results so far.
+  Roster roster;              // Of all the parts of a co-allocation, once they are ready.
 
   bool operator==(const Steering&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Steering, (), (orders, snapshot))
+BOOST_DESCRIBE_STRUCT(Steering, (), (orders, snapshot, roster))
 
 // An outcome of `cancelled` that the site has not asked for means that the engine ended the job.
 struct Report {
@@ -76,13 +80,15 @@ struct Report {
   Instant start_time{};
   bool began = false;  // As in keeper::Status.
   bool suspended = false;
+  Roster contacts;  // Of a co-allocation's part that is ready.
   Usage usage;
   std::int64_t snapshot = 0;  // The last that was asked for, once `peek` answers it.
   Outcome peek;
   std::optional<Outcome> outcome;
 };
 BOOST_DESCRIBE_STRUCT(Report, (),
-                      (beat, nodes, start_time, began, suspended, usage, snapshot, peek, outcome))
+                      (beat, nodes, start_time, began, suspended, contacts, usage, snapshot, peek,
+                       outcome))
 
 enum class Claimant : std::uint8_t { nobody, keeper, site };
 BOOST_DESCRIBE_ENUM(Claimant, nobody, keeper, site)

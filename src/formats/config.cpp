@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/hosts.h"
 #include "base/json_codec.h"
 #include "base/posix.h"
 #include "base/size.h"
@@ -147,6 +148,13 @@ Result<void> add_engine(const toml::node& table, const Place& place, SiteSetting
   return {};
 }
 
+Result<std::string> numeric_address_in(const toml::node& value) {
+  std::string text = SHEAF_TRY(text_in(value));
+  if (is_numeric_address(text)) return text;
+  return invalid(in_quotes(text) + " is not an IP address",
+                 "write it without a port: \"10.0.0.7\"");
+}
+
 std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
   return {key("name", site.name, text_in),
           key("admins", site.admins, texts_in),
@@ -156,6 +164,7 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
           key("certificate_life", site.certificate_life, period_in),
           key("node_silence", site.node_silence, period_in),
           key("node_timeout", site.node_timeout, seconds_in),
+          key("client_grace", site.client_grace, period_in),
           key("keep_files", site.keep_files, seconds_in),
           key("file_quota", site.file_quota_mib, mib_in),
           key("sudo", site.sudo, flag_in),
@@ -179,6 +188,8 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
           key("node.unconfined", node.unconfined, flag_in),
           key("node.isolation", node.isolation,
               one_of<Isolation>(R"("own_uid", "user_namespaces", "landlock" or "none")")),
+          key("node.address", node.address, numeric_address_in),
+          key("node.health_check", node.health_check, text_in),
           key("node.cache", node.cache_mib, mib_in),
           {"node.guest_uids",
            [&node](const toml::node& value, const Place& place) {

@@ -47,6 +47,7 @@ struct SiteSettings {
   Seconds certificate_life = std::chrono::days{30};
   Seconds node_silence{20};  // After which a node is down.
   Seconds node_timeout{60};  // Of being down, after which its portable jobs run elsewhere.
+  Seconds client_grace{30};  // Without its client, after which an interactive job is cancelled.
   Seconds keep_files = std::chrono::days{7};  // After the last job that needs them has ended.
   std::int64_t file_quota_mib = 100 * kKiB;   // For each user.
   bool sudo = false;                          // Acts for other users, although it is not root.
@@ -55,7 +56,8 @@ struct SiteSettings {
 };
 BOOST_DESCRIBE_STRUCT(SiteSettings, (),
                       (name, admins, lsf_memory_unit_bytes, listen, address, certificate_life,
-                       node_silence, node_timeout, keep_files, file_quota_mib, sudo, engines))
+                       node_silence, node_timeout, client_grace, keep_files, file_quota_mib, sudo,
+                       engines))
 
 struct NodeSettings {
   std::string name;
@@ -80,13 +82,15 @@ struct NodeSettings {
   std::uint32_t first_guest_uid = 1'900'000'000;
   std::uint32_t last_guest_uid = 1'900'065'535;
   std::int64_t cache_mib = 20 * kKiB;
+  std::string address;       // At which other nodes reach it, if not that of its link to the site.
+  std::string health_check;  // Shell text that must succeed before a job starts.
   bool operator==(const NodeSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
                       (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
                        cgroups, kill_grace, attributes, requirements, rank, software, benchmarks,
                        accounts, network, unconfined, isolation, first_guest_uid, last_guest_uid,
-                       cache_mib))
+                       cache_mib, address, health_check))
 
 struct Settings {
   SiteSettings site;

@@ -141,6 +141,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
     {{"N", 0, "NAME"}, set_text<&Terms::name>, "name"},
     {{"q", 0, "QUEUE"}, set_text<&Terms::queue>, "queue"},
     {{"A", 0, "ACCOUNT"}, set_text<&Terms::account>, "account"},
+    {{"ar", 0, "ID"}, set_text<&Terms::reservation>, "reservation"},
     {{"P", 0, "PROJECT"}, set_text<&Terms::account>, "account"},
     {{"l", 0, "RESOURCES"}, set_resources},
     {{"hard"}, already_so},
@@ -173,7 +174,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
 constexpr auto kUnhonoured = std::to_array<Unhonoured>({
     {Verdict::ignored, "M=", kNoMail},
     {Verdict::ignored, "p= js= R=", kNoPriorities},
-    {Verdict::ignored, "ar= jc= masterq= ckpt= jsv=", kOtherCluster},
+    {Verdict::ignored, "jc= masterq= ckpt= jsv=", kOtherCluster},
     {Verdict::ignored, "binding=", kNoPlacement},
     {Verdict::ignored, "soft", "the requests after it count as hard ones"},
     {Verdict::ignored, "notify", "for a warning before the limit, set s_rt below h_rt"},

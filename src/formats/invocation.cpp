@@ -105,6 +105,17 @@ Invocation make_invocation(const Terms& terms, const Program& program, const Att
                         .umask = program.umask,
                         .software = facts.request.software,
                         .task = facts.task};
+  const Request& request = facts.request;
+  const Company company = terms.company.value_or(Company{});
+  invocation.seat = {.name = facts.node,
+                     .nodes = request.nodes,
+                     .ranks = request.ranks,
+                     .cpus_per_rank = request.cpus_per_rank,
+                     .part = company.part,
+                     .parts = company.parts,
+                     .no_kill = program.no_kill};
+  if (request.interactive)
+    invocation.streams = program.terminal ? Streams::terminal : Streams::pipes;
   if (invocation.error == invocation.output) invocation.error.clear();
   if (program.luggage) invocation.luggage = filled(*program.luggage, known);
   add_job_variables(invocation, terms, program, facts);

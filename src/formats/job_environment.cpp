@@ -13,9 +13,10 @@ namespace {
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 
-constexpr std::array<std::string_view, 13> kJobPrefixes{
-    "SLURM_",  "SLURMD_",  "PBS_",       "LSB_",          "LS_SUBCWD",     "SGE_TASK_",  "SGE_O_",
-    "SGE_STD", "SGE_CWD_", "SHEAF_JOB_", "SHEAF_TASK_ID", "SHEAF_ATTEMPT", "SHEAF_EACH_"};
+constexpr auto kJobPrefixes = std::to_array<std::string_view>(
+    {"SLURM_", "SLURMD_", "PBS_", "LSB_", "LS_SUBCWD", "SGE_TASK_", "SGE_O_", "SGE_STD", "SGE_CWD_",
+     "SHEAF_JOB_", "SHEAF_TASK_ID", "SHEAF_ATTEMPT", "SHEAF_RESERVATION", "SHEAF_EACH_",
+     "SHEAF_NODE", "SHEAF_PART", "SHEAF_RANK", "SHEAF_LOCAL_RANK", "SHEAF_RSH"});
 // These have a job's prefix, but tell the other systems' commands where their cluster is.
 constexpr std::string_view kSettings =
     "SLURM_CONF SLURM_CONF_SERVER SLURM_CLUSTERS SLURM_JWT SLURM_TIME_FORMAT PBS_CONF_FILE "
@@ -49,6 +50,10 @@ Variables inherited(const Environment& environment) {
     const auto [name, value] = cut(entry, '=');
     if (!describes_a_job(name)) variables.emplace(name, value);
   }
+  // A job that submits another must not hand on what leads launchers to its own nodes.
+  for (const std::string_view name :
+       words_in(value_in(environment, "SHEAF_JOB_VARIABLES").value_or("")))
+    variables.erase(std::string(name));
   for (const auto& [mark, names] : kUnprefixed) {
     if (!value_in(environment, mark)) continue;
     for (const std::string_view name : words_in(names)) variables.erase(std::string(name));

@@ -37,6 +37,7 @@ class Describer {
     set("SHEAF_JOB_ID", raw(facts_.job));
     if (terms_.array) set("SHEAF_TASK_ID", facts_.task);
     set("SHEAF_ATTEMPT", facts_.attempt);
+    if (!terms_.reservation.empty()) set("SHEAF_RESERVATION", terms_.reservation);
     if (nodes_.size() > 1) set("SHEAF_NODES", join(nodes_, ","));
     if (facts_.gpu_permille < kWholeGpu)
       set("SHEAF_GPU_FRACTION", 1.0 * facts_.gpu_permille / kWholeGpu);
@@ -73,6 +74,7 @@ class Describer {
     set("SLURM_SUBMIT_HOST", program_.submit_host);
     if (!terms_.queue.empty()) set("SLURM_JOB_PARTITION", terms_.queue);
     if (!terms_.account.empty()) set("SLURM_JOB_ACCOUNT", terms_.account);
+    if (!terms_.reservation.empty()) set("SLURM_JOB_RESERVATION", terms_.reservation);
     if (facts_.attempt > 1) set("SLURM_RESTART_COUNT", facts_.attempt - 1);
     if (request.memory_mib || request.all_memory) {
       const std::int64_t mib = request.memory_mib.value_or(facts_.granted.memory_mib);

@@ -173,6 +173,9 @@ Result<void> set_attributes(Wishes& wishes, std::string_view list) {
       SHEAF_TRY(add_dependency(wishes, continues ? name : value));
     } else if (name == "umask") {
       SHEAF_TRY(set_umask(wishes, value));
+    } else if (name == "x" && lower(cut(value, ':').first) == "advres") {
+      wishes.claim("reservation");
+      wishes.terms.reservation = cut(value, ':').second;
     } else if (name == "block") {
       SHEAF_TRY(set_parsed<&Wishes::wait, parse_yes_or_no>(wishes, value));
     } else if (name == "max_run_subjobs") {

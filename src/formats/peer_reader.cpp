@@ -51,7 +51,7 @@ Result<void> PolicyReader::read_peer(const toml::node& table, const Place& place
        key("peer.from", period.from, [](auto& value) { return moment_in(value, false); }),
        key("peer.until", period.until, [](auto& value) { return moment_in(value, true); }),
        key("peer.accounts", peer.accounts, accounts_in), key("peer.relayed", peer.relayed, flag_in),
-       key("peer.send", peer.send, flag_in),
+       key("peer.reserve", peer.reserve, flag_in), key("peer.send", peer.send, flag_in),
        key("peer.fingerprint", peer.fingerprint, fingerprint_in)}));
   if (peer.name == kAnyPeer && !(peer.accounts.empty() && peer.fingerprint.empty())) {
     return place.refuse("accounts and a fingerprint belong to one peer, not to '*'");

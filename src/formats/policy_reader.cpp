@@ -56,6 +56,15 @@ Key reclaim(std::string_view name, Reclaim& target) {
   return key(name, target, one_of<Reclaim>(R"("next_slot", "suspend" or "requeue")"));
 }
 
+// Yes, no, or during some hours.
+Key interactive(Queue& queue) {
+  return {"queue.interactive", [&queue](const toml::node& value, const Place& place) {
+            return (value.is_boolean() ? key("", queue.interactive, flag_in)
+                                       : windows("", queue.interactive_hours))
+                .read(value, place);
+          }};
+}
+
 Result<void> check_defaults(const Queue& queue, const Place& place) {
   if (queue.most.time && queue.default_time > queue.most.time) {
     return place.refuse("its default_time is more than its max_time");
@@ -172,6 +181,7 @@ Result<void> PolicyReader::read_queue(const toml::node& table, const Place& plac
        key("queue.default_cpus", queue.default_cpus, count),
        key("queue.default_memory_per_cpu", queue.default_memory_per_cpu_mib, mib_in),
        windows("queue.hours", queue.hours),
+       interactive(queue),
        placed("queue.time_zone", period.zone),
        key("queue.must_finish", queue.hours.must_finish, flag_in),
        key("queue.from", period.from, [](auto& value) { return moment_in(value, false); }),
@@ -225,6 +235,7 @@ Result<void> PolicyReader::read_licences(const toml::node& value, const Place& p
 
 std::vector<Key> PolicyReader::keys() {
   const auto bound = [this](auto read) { return std::bind_front(read, this); };
+  ReservationPolicy& reservations = policy_.reservations;
   return {
       {"scheduler"},
       key("scheduler.policy", policy_.discipline,
@@ -235,7 +246,18 @@ std::vector<Key> PolicyReader::keys() {
       key("scheduler.reservation_timeout", policy_.reservation_timeout, limit_in),
       key("scheduler.max_suspension", policy_.max_suspension, limit_in),
       key("scheduler.speed_tolerance", policy_.speed_tolerance, from_to(0, 100)),
+      key("scheduler.drain_after", policy_.drain_after, from_to(0, kMostInt)),
       placed("scheduler.time_zone", zone_),
+      {"reservations"},
+      key("reservations.users", reservations.users, members_in),
+      key("reservations.max_count", reservations.max_count, from_to(0, kMostInt)),
+      key("reservations.max_cpu_hours", reservations.max_cpu_hours, from_to(0, kMostInt)),
+      key("reservations.max_time", reservations.max_time, limit_in),
+      key("reservations.max_ahead", reservations.max_ahead, limit_in),
+      key("reservations.min_notice", reservations.min_notice, grace_in),
+      key("reservations.hold", reservations.hold, limit_in),
+      key("reservations.unused", reservations.unused, limit_in),
+      key("reservations.grace", reservations.grace, grace_in),
       caps("user_limits", policy_.user_limits),
       {"licences", bound(&PolicyReader::read_licences)},
       {"licenses", bound(&PolicyReader::read_licences)},
@@ -303,7 +325,10 @@ Result<Policy> PolicyReader::finish() {
       return fail(zone_.place->blame(zone.error()));
   }
   for (std::size_t at = 0; at < queues_.size(); ++at) {
-    SHEAF_TRY(settle_hours(queues_[at].hours, periods_[at]));
+    const Period& period = periods_[at];
+    SHEAF_TRY(settle_hours(queues_[at].hours, period));
+    if (Hours& hours = queues_[at].interactive_hours; !hours.windows.empty())
+      SHEAF_TRY(settle_hours(hours, {period.place, period.zone}));
   }
   if (!queues_.empty()) policy_.queues = std::move(queues_);
   SHEAF_TRY(settle_peers());

@@ -74,6 +74,13 @@ Result<void> set_exclusive(Wishes& wishes, std::string_view value) {
   return {};
 }
 
+Result<void> set_no_kill(Wishes& wishes, std::string_view value) {
+  if (!value.empty() && !is_one_of(value, "off 1"))
+    return invalid(fmt::format("{} is not off", in_quotes(value)));
+  wishes.program.no_kill = value != "off";
+  return {};
+}
+
 // The text itself is taken before any option is applied, as a script would be.
 Result<void> check_wrap(Wishes& wishes, std::string_view value) {
   if (wishes.source == Source::script) return invalid("a script cannot wrap another command");
@@ -175,6 +182,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_parsed<&Wishes::nodes, parse_nodes>, "nodes"},
   {{"ntasks-per-node", 0, "N", "ranks on each node"},
    set_parsed<&Wishes::ranks_per_node, parse_count>, "cpus"},
+  {{"no-kill", 'k', "[=off]", "carry on when a rank crashes"}, set_no_kill},
   {{"mem", 0, "SIZE", "memory on each node: 512M, 1.5G; 0 for all of it"},
    set_memory<Per::node>, "memory"},
   {{"mem-per-cpu", 0, "SIZE", "memory for each CPU"}, set_memory<Per::cpu>, "memory"},
@@ -223,6 +231,8 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"queue", 'p', "NAME", "the queue or partition (default: the first that takes the job)"},
    set_text<&Terms::queue>, "queue"},
   {{"account", 'A', "NAME", "the group to charge, if you are in several"}, set_text<&Terms::account>, "account"},
+  {{"reservation", 0, "ID", "run in this reservation: 7, a name, or 7.2 for one part"},
+   set_text<&Terms::reservation>, "reservation"},
   {{"array", 'a', "INDICES", "one task for each index: 1-100, 0-90:10, 1,5,9; %4 throttles"},
    set_array, "array"},
   {{"each", 0, "TABLE|GLOB", "one task for each row or file; {column} or {file} is its value"},
@@ -277,7 +287,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
 constexpr auto kUnhonoured = std::to_array<Unhonoured>({
   {Verdict::ignored, "mail-type= mail-user=", kNoMail},
   {Verdict::ignored, "nice? priority=", kNoPriorities},
-  {Verdict::ignored, "q,qos= M,clusters= cluster= reservation= wckey= mcs-label= network=",
+  {Verdict::ignored, "q,qos= M,clusters= cluster= wckey= mcs-label= network=",
    kOtherCluster},
   {Verdict::ignored, "batch= cluster-constraint= B,extra-node-info= "
                      "sockets-per-node= cores-per-socket= threads-per-core=", kNoFeatures},
@@ -286,7 +296,7 @@ constexpr auto kUnhonoured = std::to_array<Unhonoured>({
                      "segment= spread-segments consolidate-segments use-min-nodes S,core-spec= "
                      "thread-spec= s,oversubscribe O,overcommit", kNoPlacement},
   {Verdict::ignored, "propagate? time-min= oom-kill-step?", kNoSuchLimit},
-  {Verdict::ignored, "acctg-freq= profile= cpu-freq= gpu-freq= power= delay-boot= k,no-kill? "
+  {Verdict::ignored, "acctg-freq= profile= cpu-freq= gpu-freq= power= delay-boot= "
                      "wait-all-nodes= get-user-env? extra= resv-ports? stepmgr v,verbose",
    kNoEffect},
   {Verdict::refused, "deadline=", kNoDeadlines},

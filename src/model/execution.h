@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "model/luggage.h"
+#include "model/parallel.h"
 #include "model/state.h"
 #include "model/warning_signal.h"
 
@@ -21,6 +22,10 @@ struct Payload {
   std::vector<std::string> environment;  // NAME=value
 };
 BOOST_DESCRIBE_STRUCT(Payload, (), (script, environment))
+
+// Where a program's standard streams lead. Pipes and a terminal lead to its client.
+enum class Streams : std::uint8_t { files, pipes, terminal };
+BOOST_DESCRIBE_ENUM(Streams, files, pipes, terminal)
 
 // One attempt's process, with every pattern and placeholder filled in.
 struct Invocation {
@@ -50,11 +55,17 @@ struct Invocation {
   // Shell text from its queue, which runs before and after the program, as that does.
   std::string prolog;
   std::string epilog;
+
+  Seat seat;
+  Streams streams = Streams::files;
 };
 BOOST_DESCRIBE_STRUCT(Invocation, (),
                       (label, interpreter, arguments, variables, directory, input, output, error,
                        append, umask, node_file_variables, node_file_lines, software,
-                       directory_variables, luggage, task, prolog, epilog))
+                       directory_variables, luggage, task, prolog, epilog, seat, streams))
+
+// For a node after the first, which waits to be given ranks. Its results only add to the first's.
+[[nodiscard]] Invocation for_further_node(Invocation invocation, int node, std::string name);
 
 struct Limits {
   int cpus = 1;
@@ -70,9 +81,10 @@ struct Orders {
   std::optional<Seconds> time_limit;  // Of running time: suspension does not count.
   bool suspend = false;
   bool stop = false;
+  bool kill = false;  // With `stop`: there is no grace, or no more of it.
   bool operator==(const Orders&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop))
+BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop, kill))
 
 struct Usage {
   Duration run_time{};  // Without suspensions.
@@ -91,10 +103,11 @@ struct Outcome {
   Digest results;          // The Tree that a portable attempt has left with the site, logs and all.
   bool delivered = false;  // The site has written them to the job's directory.
   std::int64_t results_bytes = 0;
+  std::string culprit;  // Of several nodes, the one where the trouble began. The message names it.
   bool operator==(const Outcome&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Outcome, (),
                       (reason, message, exit_code, end_time, usage, results, delivered,
-                       results_bytes))
+                       results_bytes, culprit))
 
 }  // namespace sheaf

@@ -10,6 +10,7 @@ SHEAF_JSON(sheaf::Program);
 SHEAF_JSON(sheaf::AttemptRecord);
 SHEAF_JSON(sheaf::NodeRecord);
 SHEAF_JSON(sheaf::Tree);
+SHEAF_JSON(sheaf::Frame);
 SHEAF_JSON(std::vector<std::string>);
 SHEAF_JSON(sheaf::link::ToSite);
 SHEAF_JSON(sheaf::link::ToAgent);

@@ -8,6 +8,7 @@ SHEAF_JSON(sheaf::Submission);
 SHEAF_JSON(sheaf::ControlOptions);
 SHEAF_JSON(sheaf::JobView);
 SHEAF_JSON(sheaf::JobDetail);
+SHEAF_JSON(std::vector<sheaf::JobDetail>);
 SHEAF_JSON(sheaf::Receipt);
 SHEAF_JSON(sheaf::ControlReceipt);
 SHEAF_JSON(sheaf::Explanation);

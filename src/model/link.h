@@ -15,6 +15,7 @@
 #include "base/ids.h"
 #include "base/size.h"
 #include "model/execution.h"
+#include "model/frame.h"
 #include "model/node.h"
 #include "model/records.h"
 
@@ -48,7 +49,8 @@ struct ReadingsReport {
 };
 BOOST_DESCRIBE_STRUCT(ReadingsReport, (), (readings))
 
-// A portable attempt has its files, and its program has started. Repeated after each Hello.
+// A portable attempt has its files, or one that musters its roster, and its program has started.
+// Repeated after each Hello.
 struct Began {
   static constexpr std::string_view kType = "began";
   AttemptId attempt{};
@@ -88,8 +90,25 @@ struct ResultsSoFar {
 };
 BOOST_DESCRIBE_STRUCT(ResultsSoFar, (), (question, results, error))
 
+// The attempt is ready to begin here. Repeated after each Hello.
+struct Mustered {
+  static constexpr std::string_view kType = "mustered";
+  AttemptId attempt{};
+  Roster contacts;  // A node has one; a peer gives those of all its nodes.
+};
+BOOST_DESCRIBE_STRUCT(Mustered, (), (attempt, contacts))
+
+// Goes either way, and is never stored.
+struct Relay {
+  static constexpr std::string_view kType = "relay";
+  AttemptId attempt{};
+  Frame frame;
+  bool to_keeper = false;
+};
+BOOST_DESCRIBE_STRUCT(Relay, (), (attempt, frame, to_keeper))
+
 using ToSite = std::variant<Hello, HealthReport, ReadingsReport, Began, Ended, UsageReport,
-                            LogPiece, ResultsSoFar>;
+                            LogPiece, ResultsSoFar, Mustered, Relay>;
 
 struct Welcome {
   static constexpr std::string_view kType = "welcome";
@@ -160,7 +179,15 @@ struct WatchReadings {
 };
 BOOST_DESCRIBE_STRUCT(WatchReadings, (), (on))
 
-using ToAgent =
-    std::variant<Welcome, Launch, Steer, Stored, AskUsage, AskLog, AskResults, WatchReadings>;
+// For an attempt's first node, once all have mustered.
+struct Go {
+  static constexpr std::string_view kType = "go";
+  AttemptId attempt{};
+  Roster roster;
+};
+BOOST_DESCRIBE_STRUCT(Go, (), (attempt, roster))
+
+using ToAgent = std::variant<Welcome, Launch, Steer, Stored, AskUsage, AskLog, AskResults,
+                             WatchReadings, Go, Relay>;
 
 }  // namespace sheaf::link

@@ -6,15 +6,18 @@
 //   Offer    a ticket                Accept: room is held for a moment; or Decline
 //   Commit   once that is stored     Report: at every step, up to the outcome
 //   Stored
+//   Book     a slot from this time?  Kept: one is held for a moment, or why not
+//   Settle   keep it, or let it go   Kept: at every change, up to its end
 //
 // A hold ends with its link, and a ticket is offered only once. So a ticket that a Hello does not
 // list can never start there, and a Commit that finds no hold is refused for good. Times are spans,
-// so the sites' clocks need not agree.
+// so the sites' clocks need not agree, except for a reservation.
 #pragma once
 
 #include <variant>
 
 #include "model/link.h"
+#include "model/reservation.h"
 
 namespace sheaf::peer {
 
@@ -146,9 +149,46 @@ struct Measured {
 };
 BOOST_DESCRIBE_STRUCT(Measured, (), (link))
 
+struct Book {
+  static constexpr std::string_view kType = "book";
+  std::uint64_t question = 0;
+  ReservationId reservation{};
+  int part = 0;
+  Card card;
+  Instant time{};  // On the speaker's clock.
+  Instant start{};
+  std::optional<Instant> latest;  // If a later start would not do.
+};
+BOOST_DESCRIBE_STRUCT(Book, (), (question, reservation, part, card, time, start, latest))
+
+struct Settle {
+  static constexpr std::string_view kType = "settle";
+  ReservationId reservation{};
+  int part = 0;
+  bool keep = false;
+};
+BOOST_DESCRIBE_STRUCT(Settle, (), (reservation, part, keep))
+
+// All that has become of a slot, so that only the latest counts.
+struct Kept {
+  static constexpr std::string_view kType = "kept";
+  ReservationId reservation{};
+  int part = 0;
+  SlotPhase phase = SlotPhase::over;
+  SlotView grant;
+  std::string why;  // It is over, or there is none.
+  ReservationState ending = ReservationState::ended;
+  std::uint64_t question = 0;  // If it answers a Book, as the last two do.
+  Seconds hold{};
+  std::optional<Instant> earlier;  // A start before the one that was asked for.
+};
+BOOST_DESCRIBE_STRUCT(Kept, (),
+                      (reservation, part, phase, grant, why, ending, question, hold, earlier))
+
 using Message =
     std::variant<Hello, Summary, Ask, Quote, Offer, Accept, Decline, Commit, Recall, Report,
                  link::Steer, link::Stored, CallBack, Measured, link::AskLog, link::LogPiece,
-                 link::AskResults, link::ResultsSoFar, link::AskUsage, link::UsageReport>;
+                 link::AskResults, link::ResultsSoFar, link::AskUsage, link::UsageReport,
+                 link::Mustered, link::Go, link::Relay, Book, Settle, Kept>;
 
 }  // namespace sheaf::peer

@@ -133,6 +133,8 @@ struct Queue {
   std::optional<int> default_cpus;
   std::optional<std::int64_t> default_memory_per_cpu_mib;
   Hours hours;
+  bool interactive = true;
+  Hours interactive_hours;
   std::optional<int> jobs_per_node;
   std::string requirements;
   std::vector<std::string> software;
@@ -149,9 +151,9 @@ struct Queue {
 };
 BOOST_DESCRIBE_STRUCT(Queue, (),
                       (name, description, automatic, users, groups, admit, pools, priority, most,
-                       default_time, default_cpus, default_memory_per_cpu_mib, hours, jobs_per_node,
-                       requirements, software, prolog, epilog, preempt, limits, user_limits,
-                       group_limits, engines))
+                       default_time, default_cpus, default_memory_per_cpu_mib, hours, interactive,
+                       interactive_hours, jobs_per_node, requirements, software, prolog, epilog,
+                       preempt, limits, user_limits, group_limits, engines))
 
 // ClassAd expressions over a job. Either may be empty.
 struct Rule {
@@ -179,13 +181,14 @@ struct PeerPolicy {
   Hours hours;
   std::vector<NamedValue> accounts;  // Its users who have one here. The others are guests.
   bool relayed = true;               // It may pass on its own peers' jobs.
+  bool reserve = true;               // Its users may make reservations here.
   bool send = true;                  // Our jobs may go there.
   std::string fingerprint;           // Of its key, for sealed jobs.
   bool operator==(const PeerPolicy&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(PeerPolicy, (),
                       (name, share, users, queues, limits, user_limits, hours, accounts, relayed,
-                       send, fingerprint))
+                       reserve, send, fingerprint))
 
 // A virtual organisation: a name that stands for several sites.
 struct Organisation {
@@ -202,6 +205,24 @@ BOOST_DESCRIBE_ENUM(Brokerage, alone, earliest, delivery)
 enum class Discipline : std::uint8_t { fcfs, easy, conservative, balanced };
 BOOST_DESCRIBE_ENUM(Discipline, fcfs, easy, conservative, balanced)
 
+// The limits are on each user's own reservations.
+struct ReservationPolicy {
+  std::optional<std::vector<std::string>> users;  // Who may reserve. Else all.
+  std::int64_t max_count = 8;
+  std::optional<std::int64_t> max_cpu_hours;
+  Seconds max_time = std::chrono::days{7};
+  Seconds max_ahead = std::chrono::days{366};
+  Seconds min_notice{};
+  Seconds hold{30};                           // Of an offer.
+  Seconds unused = std::chrono::minutes{15};  // After which a slot is released.
+  Seconds grace{15};                          // For the jobs that are in a slot's way.
+
+  bool operator==(const ReservationPolicy&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(ReservationPolicy, (),
+                      (users, max_count, max_cpu_hours, max_time, max_ahead, min_notice, hold,
+                       unused, grace))
+
 struct Policy {
   Discipline discipline = Discipline::balanced;
   bool fair_share = true;  // Only `balanced` has it.
@@ -210,6 +231,7 @@ struct Policy {
   Seconds reservation_timeout = std::chrono::days{7};
   Seconds max_suspension = std::chrono::days{1};
   int speed_tolerance = 20;  // In per cent, between the nodes of one job.
+  int drain_after = 3;       // Tasks that failed on a node and passed elsewhere. 0 for never.
   std::vector<Group> groups;
   std::vector<UserPolicy> users;
   std::vector<Pool> pools;
@@ -222,6 +244,7 @@ struct Policy {
   bool pinning = true;   // Users may say which site runs a job.
   std::vector<PeerPolicy> peers;
   std::vector<Organisation> organisations;
+  ReservationPolicy reservations;
 
   [[nodiscard]] const PeerPolicy& for_peer(std::string_view name) const;
   [[nodiscard]] bool shares_fairly() const {
@@ -231,8 +254,9 @@ struct Policy {
 };
 BOOST_DESCRIBE_STRUCT(Policy, (),
                       (discipline, fair_share, half_life, patience, reservation_timeout,
-                       max_suspension, speed_tolerance, groups, users, pools, queues, rules,
-                       licences, user_limits, broker, pull_below, pinning, peers, organisations))
+                       max_suspension, speed_tolerance, drain_after, groups, users, pools, queues,
+                       rules, licences, user_limits, broker, pull_below, pinning, peers,
+                       organisations, reservations))
 
 // Names in a policy ignore letter case.
 [[nodiscard]] bool same_name(std::string_view one, std::string_view other);

@@ -40,11 +40,13 @@ struct QueueView {
   std::int64_t running = 0;  // Tasks.
   std::int64_t pending = 0;
   std::vector<WaitingView> waiting;  // In the order in which they are served.
+  bool interactive = true;
+  std::vector<std::string> interactive_hours;
 };
 BOOST_DESCRIBE_STRUCT(QueueView, (),
                       (name, description, automatic, may_submit, open, change_time, hours,
                        time_zone, priority, preempt, pools, default_time, max, jobs_per_node,
-                       running, pending, waiting))
+                       running, pending, waiting, interactive, interactive_hours))
 
 // What a limit counts. GPUs are in thousandths inside the scheduler, and in cards in a view.
 enum class Measure : std::uint8_t { running, submitted, cpus, gpus, memory_mib, licences };

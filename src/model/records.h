@@ -13,33 +13,11 @@
 #include "model/execution.h"
 #include "model/grid.h"
 #include "model/node.h"
+#include "model/reservation.h"
 #include "model/state.h"
 #include "model/submission.h"
 
 namespace sheaf {
-
-struct User {
-  std::string site;  // The random id of the site that vouches for the name.
-  std::string name;
-  std::uint32_t uid = 0;
-  std::uint32_t gid = 0;
-
-  // A guest has no account. The site numbers guests from here on, so that a name may be reused.
-  static constexpr std::uint32_t kFirstGuest = 0xF000'0000;
-
-  [[nodiscard]] bool is(const User& other) const { return site == other.site && uid == other.uid; }
-  [[nodiscard]] bool is_guest() const { return uid >= kFirstGuest; }
-};
-BOOST_DESCRIBE_STRUCT(User, (), (site, name, uid, gid))
-
-// Whoever asks the site to do something.
-struct Actor {
-  User user;
-  bool admin = false;
-  std::vector<std::string> groups;
-
-  [[nodiscard]] bool may_touch(const User& owner) const { return admin || user.is(owner); }
-};
 
 struct Standing {
   State state = State::pending;
@@ -132,16 +110,9 @@ enum class Fate : std::uint8_t {
   preempt,    // It was stopped to make room, and runs again unless it had ended by itself.
   abandoned,  // Nothing: the task has moved on without waiting for the node.
   missing,    // Its node is down. The task waits to run again, but would still take it back.
+  rehearsal,  // Nothing: it only stages the task's inputs ahead of a reservation.
 };
-BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, preempt, abandoned, missing)
-
-// What an attempt has on one node.
-struct Allotment {
-  NodeId node{};
-  Resources granted;
-  std::vector<std::string> gpu_ids;
-};
-BOOST_DESCRIBE_STRUCT(Allotment, (), (node, granted, gpu_ids))
+BOOST_DESCRIBE_ENUM(Fate, outcome, cancel, requeue, preempt, abandoned, missing, rehearsal)
 
 struct AttemptRecord {
   AttemptId id{};
@@ -167,7 +138,8 @@ struct AttemptRecord {
   std::vector<Allotment> further;  // On its other nodes.
   Instant ready_time{};            // When its wait began.
   Instant start_time{};
-  std::optional<Instant> run_time_from;  // When a portable attempt's staging ended.
+  std::optional<Instant>
+      run_time_from;  // When its program began, if it had to stage or muster first.
   Orders orders;
   std::optional<Seconds> longest_limit;  // That it has had: its node may have missed a shorter one.
   // It is suspended while a person says so, and while another job has its CPUs.
@@ -177,19 +149,29 @@ struct AttemptRecord {
   Duration suspended_for{};
   Fate fate = Fate::outcome;
   std::string stopped_by;
+  std::optional<Outcome> blame;  // Why it is being stopped, if for another node's or part's sake.
+  std::vector<AttemptId> companions;  // Of each part that it was started with, itself included.
   std::optional<Outcome> outcome;
 
   // Whether its task stands or falls with it.
-  [[nodiscard]] bool is_current() const { return fate != Fate::abandoned && fate != Fate::missing; }
+  [[nodiscard]] bool is_current() const { return fate < Fate::abandoned; }
   [[nodiscard]] bool is_queued() const { return lodging && lodging->queued; }
+  // Where the node stands in `nodes`, if the attempt holds it.
+  [[nodiscard]] std::optional<int> place_of(NodeId node) const {
+    if (node == lead) return 0;
+    for (int at = 0; at < std::ssize(further); ++at) {
+      if (further[at].node == node) return at + 1;
+    }
+    return std::nullopt;
+  }
   [[nodiscard]] bool is_staging() const { return request.portable && !run_time_from; }
 };
 BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
                       (id, job, task, task_number, number, lead, nodes, engine, lodging, passage,
                        site, offer, actual, request, queue, group, granted, gpu_ids, gpu_permille,
                        further, ready_time, start_time, run_time_from, orders, longest_limit,
-                       paused, yielded_to, suspended_since, suspended_for, fate, stopped_by,
-                       outcome))
+                       paused, yielded_to, suspended_since, suspended_for, fate, stopped_by, blame,
+                       companions, outcome))
 
 struct Event {
   JobId job{};
@@ -219,10 +201,12 @@ BOOST_DESCRIBE_STRUCT(NodeRecord, (),
 struct Counters {
   JobId job{};
   AttemptId attempt{};
+  ReservationId reservation{};
   bool operator==(const Counters&) const = default;
 };
 
-// The parts of a job that the core does not keep. They change only when a sealed job is opened.
+// The parts of a job that the core does not keep. They change only when a sealed job is opened, or
+// one inherits results.
 struct JobContent {
   JobId job{};
   User user;
@@ -260,9 +244,10 @@ struct RunRecord {
 // The store keeps this many of each user's.
 inline constexpr std::size_t kRunsRemembered = 32;
 
-using Change = std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord,
-                            AttemptRecord, AttemptWithdrawn, Event, NodeRecord, Counters,
-                            UsageRecord, RunRecord, PeerRecord, VisitRecord>;
+using Change =
+    std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord, AttemptRecord,
+                 AttemptWithdrawn, Event, NodeRecord, Counters, UsageRecord, RunRecord, PeerRecord,
+                 VisitRecord, ReservationRecord, SlotRecord>;
 
 struct StoredJob {
   JobRecord record;
@@ -281,6 +266,8 @@ struct Snapshot {
   std::vector<RunRecord> runs;  // Oldest first.
   std::vector<PeerRecord> peers;
   std::vector<VisitRecord> visits;
+  std::vector<ReservationRecord> reservations;
+  std::vector<SlotRecord> slots;
 };
 
 }  // namespace sheaf

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "base/time.h"
 #include "model/named_value.h"
 
@@ -60,6 +61,7 @@ struct Request {
   std::string requirements;
   std::string rank;
   std::vector<NamedValue> attributes;
+  bool interactive = false;     // Its streams lead to a client, without which it is cancelled.
   bool portable = false;        // Carries its files. Otherwise it runs in place.
   bool uses_web = false;        // Has inputs or outputs that are URLs.
   std::int64_t inputs_mib = 0;  // Of the task that has the most. The site fills it in.
@@ -79,8 +81,8 @@ struct Request {
 BOOST_DESCRIBE_STRUCT(Request, (),
                       (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
                        gpu_memory_mib, tmp_mib, time, exclusive, all_memory, on_nodes, not_on_nodes,
-                       pools, software, licences, requirements, rank, attributes, portable,
-                       uses_web, inputs_mib, benchmark, sites))
+                       pools, software, licences, requirements, rank, attributes, interactive,
+                       portable, uses_web, inputs_mib, benchmark, sites))
 
 struct Resources {
   int cpus = 0;
@@ -111,5 +113,13 @@ struct Resources {
   bool operator==(const Resources&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory_mib, gpus, tmp_mib))
+
+// What an attempt or a slot has on one node.
+struct Allotment {
+  NodeId node{};
+  Resources granted;
+  std::vector<std::string> gpu_ids;
+};
+BOOST_DESCRIBE_STRUCT(Allotment, (), (node, granted, gpu_ids))
 
 }  // namespace sheaf

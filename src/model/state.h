@@ -47,9 +47,10 @@ enum class Reason : std::uint8_t {
   licences,
   queue_closed,
   preempting,
-  engine,     // It waits in or for an engine. Also why it ended, if the engine refused or ended it.
-  peer,       // It waits at or for another site.
-  preempted,  // Why it is suspended, or why an attempt ended.
+  engine,  // It waits in or for an engine. Also why it ended, if the engine refused or ended it.
+  peer,    // It waits at or for another site.
+  reservation,  // Its own has not begun, or another is in its way. Or its parts have come apart.
+  preempted,    // Why it is suspended, or why an attempt ended.
   // Why it ended.
   exit_code,
   signal,
@@ -76,9 +77,9 @@ enum class Reason : std::uint8_t {
 };
 BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
                     no_node, node_down, site_stopping, limit, licences, queue_closed, preempting,
-                    engine, peer, preempted, exit_code, signal, time_limit, out_of_memory,
-                    out_of_scratch, launch_failed, stage_in, build_failed, prolog_failed, stage_out,
-                    lost, cancelled, requeued, damaged_record, bad_seal, node_fault, gpu_busy,
-                    withdrawn, forgotten, refused)
+                    engine, peer, reservation, preempted, exit_code, signal, time_limit,
+                    out_of_memory, out_of_scratch, launch_failed, stage_in, build_failed,
+                    prolog_failed, stage_out, lost, cancelled, requeued, damaged_record, bad_seal,
+                    node_fault, gpu_busy, withdrawn, forgotten, refused)
 
 }  // namespace sheaf

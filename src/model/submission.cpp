@@ -176,8 +176,15 @@ Result<void> check(const Terms& terms) {
   SHEAF_TRY(check_name("name", terms.name));
   SHEAF_TRY(check_name("queue", terms.queue));
   SHEAF_TRY(check_name("account", terms.account));
+  SHEAF_TRY(check_name("reservation", terms.reservation));
   SHEAF_TRY(check(terms.request));
   if (terms.array && terms.array->empty()) return refuse("array", "the array has no tasks");
+  if (terms.array && terms.request.interactive)
+    return refuse("array", "an interactive job cannot be an array");
+  if (const auto& company = terms.company) {
+    SHEAF_TRY(in_range("reservation", "the number of parts", company->parts, 1, kMaxCount));
+    SHEAF_TRY(in_range("reservation", "the part", company->part, 0, company->parts - 1));
+  }
   SHEAF_TRY(in_range("array", "the throttle", terms.throttle, 0, kMaxTasks));
   if (terms.throttle > 0 && !terms.array) return refuse("array", "only an array has a throttle");
   SHEAF_TRY(in_range("dependency", "the number of dependencies", std::ssize(terms.dependencies), 0,

@@ -14,7 +14,9 @@
 #include "base/time.h"
 #include "model/index_set.h"
 #include "model/luggage.h"
+#include "model/parallel.h"
 #include "model/request.h"
+#include "model/slot_key.h"
 #include "model/task_ref.h"
 #include "model/warning_signal.h"
 
@@ -58,12 +60,18 @@ struct Terms {
   int retries = 0;
   bool requeue = true;  // May run again if its node loses it.
   bool hold = false;
-  std::vector<std::string> groups;  // The submitter's. The site sets them.
-  std::string peer;                 // That has sent it, if it is a visitor. Likewise.
+  std::vector<std::string> groups;     // The submitter's. The site sets them.
+  std::string peer;                    // That has sent it, if it is a visitor. Likewise.
+  std::optional<Company> company;      // Likewise.
+  std::string reservation;             // "7", "7.2" or a name, which the site turns into a number.
+  std::optional<SlotKey> slot;         // The site sets it from that.
+  std::vector<std::string> own_sites;  // Its SiteWishes::only, while the slot's site has that.
+  bool inherits = false;  // The results of the part before it have yet to be added to its inputs.
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
-                       dependencies, any_dependency, begin, retries, requeue, hold, groups, peer))
+                       dependencies, any_dependency, begin, retries, requeue, hold, groups, peer,
+                       company, reservation, slot, own_sites, inherits))
 
 // Whose directives the script has, which decides the variables that the job sees.
 enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };
@@ -107,6 +115,8 @@ struct Program {
   OpenMode open_mode = OpenMode::fresh;
   unsigned umask = 022;
   std::optional<WarningSignal> signal;
+  bool terminal = false;             // Of an interactive job: it gets one, rather than pipes.
+  bool no_kill = false;              // See Seat.
   std::vector<std::string> columns;  // The names of a sweep's values.
   std::string comment;
   std::optional<Luggage> luggage;  // Set when the request is portable.
@@ -120,7 +130,7 @@ struct Program {
 BOOST_DESCRIBE_STRUCT(Program, (),
                       (dialect, interpreter, script_name, arguments, directory, directory_inode,
                        submit_directory, submit_host, input, output, error, open_mode, umask,
-                       signal, columns, comment, luggage, origin, envelope))
+                       signal, terminal, no_kill, columns, comment, luggage, origin, envelope))
 
 using Environment = std::vector<std::string>;  // NAME=value
 using SweepRow = std::vector<std::string>;     // One value for each column.

@@ -16,6 +16,7 @@ JobView view_of(const StoredJob& job, const std::string& site) {
                .start_time = record.start_time,
                .end_time = record.end_time};
   if (!record.engine.empty()) view.engine = record.engine;
+  if (!job.terms.reservation.empty()) view.reservation = job.terms.reservation;
   if (job.terms.array) view.tasks = record.tasks;
   set_standing(view, record.standing);
   return view;

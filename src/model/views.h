@@ -35,11 +35,12 @@ struct JobView {
   std::optional<Instant> start_time;
   std::optional<Instant> end_time;
   std::optional<Instant> expected_start_time;  // Of a job that waits, or of an array's next task.
+  std::optional<std::string> reservation;
 };
 BOOST_DESCRIBE_STRUCT(JobView, (),
                       (id, name, user, queue, state, reason, message, exit_code, attempts, site,
                        engine, nodes, request, tasks, submit_time, start_time, end_time,
-                       expected_start_time))
+                       expected_start_time, reservation))
 
 // Where a portable attempt's results went: to the job's directory, or only as far as the site.
 enum class ResultsPlace : std::uint8_t { directory, site };
@@ -209,6 +210,16 @@ BOOST_DESCRIBE_STRUCT(Logs, (LogFiles), (output_text, error_text))
 enum class NodeState : std::uint8_t { idle, busy, drained, down };
 BOOST_DESCRIBE_ENUM(NodeState, idle, busy, drained, down)
 
+// What a reservation has of one node, now or the next time.
+struct NodeSlot {
+  std::string id;
+  ReservationKind kind = ReservationKind::personal;
+  Instant start_time{};
+  Instant end_time{};
+  Resources resources;
+};
+BOOST_DESCRIBE_STRUCT(NodeSlot, (), (id, kind, start_time, end_time, resources))
+
 struct NodeView : NodeSpec {
   std::string pool;
   std::string domain;
@@ -222,10 +233,11 @@ struct NodeView : NodeSpec {
   std::optional<std::string> engine;
   std::vector<std::string> partitions;
   std::optional<EngineView> engine_state;  // For an engine's own entry.
+  std::vector<NodeSlot> reservations;
 };
 BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec),
                       (pool, domain, readings, state, message, allocated, running, busy_gpus, kind,
-                       engine, partitions, engine_state))
+                       engine, partitions, engine_state, reservations))
 
 struct SiteView {
   std::string name;

@@ -135,6 +135,20 @@ std::uint16_t port_of(const Fd& listener) {
   return ntohs(address.sin6_port);
 }
 
+std::string outward_address_of(int socket) {
+  sockaddr_storage own{};
+  socklen_t size = sizeof own;
+  auto* const address = reinterpret_cast<sockaddr*>(&own);
+  std::array<char, NI_MAXHOST> host{};
+  if (getsockname(socket, address, &size) != 0 || own.ss_family == AF_UNIX ||
+      getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
+    return "";
+  }
+  const std::string text = host.data();
+  return text.starts_with("127.") || text == "::1" || text.find('%') != std::string::npos ? ""
+                                                                                          : text;
+}
+
 std::vector<Address> ways_to(const Address& listening) {
   if (!listening.is_wildcard()) return {listening};
   std::vector<std::string> hosts = own_hosts(AF_INET);

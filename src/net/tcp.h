@@ -27,6 +27,9 @@ struct Address {
 [[nodiscard]] Result<Fd> listen_tcp(const Address& address);
 [[nodiscard]] std::uint16_t port_of(const Fd& listener);
 
+// The numeric address of a connection's own end. Empty for a loopback's, or a Unix socket.
+[[nodiscard]] std::string outward_address_of(int socket);
+
 // Where others can reach a listener, likeliest first: for a wildcard, at this machine's addresses.
 [[nodiscard]] std::vector<Address> ways_to(const Address& listening);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "base/json.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "exec/tree_walk.h"
@@ -83,7 +84,9 @@ class Departure {
     outcome_.results =
         SHEAF_TRY(send_results(trip_.posting, trip_.attempt, parcel,
                                stopped ? Persistence::until_reached : Persistence::until_stored));
-    return {};
+    if (trip_.job.seat.node == 0) return {};
+    return write_file(trip_.errand.folder + std::string(keeper::kFurtherResults),
+                      to_json(parcel.tree));
   }
 
   // Only the first complaint is kept: later ones tend to follow from it.

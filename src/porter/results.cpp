@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/check.h"
+#include "model/patterns.h"
 
 namespace sheaf::porter {
 
@@ -39,10 +40,41 @@ Result<files::Parcel> Results::all(const Ticket& ticket, const std::vector<WebFi
   for (const WebFile& upload : trip_.luggage.uploads) taken_.insert(upload.path);
   if (!trip_.luggage.new_files_to.empty()) add_new_files(packer, ticket.stamps);
   files::Parcel parcel = SHEAF_TRY(std::move(packer).finish());
+  add_further_results(parcel.tree);
   // One such entry, a hidden file for instance, would make the site refuse them all.
   std::erase_if(parcel.tree.entries,
                 [&](const Entry& entry) { return !files::may_return(trip_.job, entry); });
   return parcel;
+}
+
+void Results::add_further_results(Tree& tree) {
+  const bool has_any = trip_.job.seat.nodes > 1 && trip_.job.seat.node == 0 && copies_.empty();
+  const std::string lines =
+      has_any ? read_file(trip_.errand.folder + std::string(keeper::kFurtherResults)).value_or("")
+              : "";
+  std::vector<Entry> further;
+  for (const std::string_view line : split(lines, '\n')) {
+    if (!line.empty())
+      std::ranges::move(files::parse_tree(line).value_or(Tree{}).entries,
+                        std::back_inserter(further));
+  }
+  for (const Return& asked : unmade_) {
+    const bool is_pattern = last_part(asked.path).find_first_of("*?[") != std::string_view::npos;
+    const std::string place =
+        is_pattern ? joined(asked.destination, last_part(asked.path)) : asked.destination;
+    const auto is_it = [&](const Entry& entry) {
+      return fnmatch(tidy_path(place).c_str(), entry.path.c_str(),
+                     FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    };
+    if (!missing && std::ranges::none_of(further, is_it)) missing = asked.path;
+  }
+  if (further.empty()) return;
+  // Of files with one name, that of the earliest node counts.
+  std::ranges::move(further, std::back_inserter(tree.entries));
+  std::ranges::stable_sort(tree.entries, {}, &Entry::path);
+  tree.entries.erase(std::ranges::unique(tree.entries, {}, &Entry::path).begin(),
+                     tree.entries.end());
+  std::ignore = files::drop_clashes(tree.entries);
 }
 
 // A log that was never made, or that goes to /dev/null, is passed over.
@@ -69,7 +101,7 @@ void Results::add_return(files::Packer& packer, const Return& asked) {
     found = true;
     if (!refused) refused = names.error().message;
   }
-  if (!found && asked.required && !missing) missing = asked.path;
+  if (!found && asked.required) unmade_.push_back(asked);
 }
 
 void Results::add_new_files(files::Packer& packer, const std::vector<Stamp>& before) {

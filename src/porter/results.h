@@ -28,6 +28,8 @@ class Results {
   std::optional<std::string> refused;
 
  private:
+  // The site has their files already.
+  void add_further_results(Tree& tree);
   void add_logs(files::Packer& packer) const;
   void add_return(files::Packer& packer, const Return& asked);
   void add_new_files(files::Packer& packer, const std::vector<Stamp>& before);
@@ -37,6 +39,7 @@ class Results {
   std::string copies_;
   Fd berth_;
   Fd directory_;
+  std::vector<Return> unmade_;    // That are required.
   std::set<std::string> taken_;   // Paths in the directory.
   std::set<std::string> filled_;  // Destinations.
 };

@@ -152,6 +152,8 @@ Step Steps::program() const {
   append(invocation.interpreter, job_.interpreter);
   append(invocation.arguments, job_.arguments);
   invocation.input = job_.input;
+  invocation.seat = job_.seat;
+  invocation.streams = job_.streams;
   invocation.output = berth_.output_of(job_);
   if (!job_.error.empty()) invocation.error = berth_.errors_of(job_);
   invocation.node_file_variables = job_.node_file_variables;

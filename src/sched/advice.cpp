@@ -67,6 +67,10 @@ class Adviser {
         return fmt::format("{} cannot isolate a job: its owner can set `unconfined = true`",
                            named({nodes_.front()}));
       case Need::network:
+        if (talks_between_nodes(request_)) {
+          return "ask for one node, or have the owner of " + named(nodes_) +
+                 " set `network = \"all\"`";
+        }
         return "download the files yourself and give them to --stage-in, or have the owner of " +
                named(nodes_) + " set `network = \"staging\"`";
       case Need::pool:

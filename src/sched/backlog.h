@@ -30,9 +30,10 @@ struct Verdict {
   // The latest start of its oldest job, unless one with a higher priority comes. For a closed
   // queue, when that opens.
   std::optional<Instant> start;
-  std::optional<Draw> draw;  // What it needs of the limit or licence that holds it back.
-  bool reserved = false;     // Nodes are being kept for it.
-  bool idles_cpus = false;   // And some of their CPUs are free.
+  std::optional<Draw> draw;     // What it needs of the limit or licence that holds it back.
+  bool reserved = false;        // Nodes are being kept for it.
+  bool idles_cpus = false;      // And some of their CPUs are free.
+  std::optional<SlotKey> slot;  // Its own, or the one that is in its way.
 };
 
 struct Ready {

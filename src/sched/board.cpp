@@ -19,10 +19,36 @@ double weight_of(const Hold& hold, const NodeSpec& node) {
 
 }  // namespace
 
-std::optional<Instant> Party::first_start(std::optional<Seconds> limit, Instant now) const {
-  if (queue == nullptr) return std::nullopt;
-  return peer == nullptr ? sched::first_start(queue->hours, limit, now)
-                         : sched::first_start(queue->hours, peer->hours, limit, now);
+std::optional<Instant> Party::first_start(const Request& request, Instant now) const {
+  if (queue == nullptr || (request.interactive && !queue->interactive)) return std::nullopt;
+  if (peer == nullptr && !request.interactive)
+    return sched::first_start(queue->hours, request.time, now);
+  std::vector hours{&queue->hours};
+  if (peer != nullptr) hours.push_back(&peer->hours);
+  if (request.interactive) hours.push_back(&queue->interactive_hours);
+  return sched::first_start(hours, request.time, now);
+}
+
+const Slot* Books::kept_slot(const std::optional<SlotKey>& key) const {
+  const auto found = key ? slots_.find(*key) : slots_.end();
+  const bool is_kept = found != slots_.end() && found->second.phase == SlotPhase::kept;
+  return is_kept ? &found->second : nullptr;
+}
+
+void Books::set_slot(Slot slot) {
+  const SlotKey key = slot.key;
+  if (slot.phase == SlotPhase::over) slot.nodes.clear();
+  const auto list = [&](const Allotment& part, bool has_it) {
+    const auto host = hosts.find(part.node);
+    if (host == hosts.end()) return;
+    has_it ? host->second.slots.push_back(key) : void(std::erase(host->second.slots, key));
+  };
+  Slot& kept = slots_[key];
+  for (const Allotment& part : kept.nodes) list(part, false);
+  for (const Allotment& part : slot.nodes) list(part, true);
+  kept = std::move(slot);
+  if (kept.phase == SlotPhase::over) slots_.erase(key);
+  diary.clear();
 }
 
 void Books::start_afresh(std::shared_ptr<const Policy> policy,
@@ -40,6 +66,10 @@ void Books::start_afresh(std::shared_ptr<const Policy> policy,
 void Books::node_changed(Host& host) {
   const Pool* pool = find_named(policy_->pools, host.enrolment.pool);
   host.pool = pool != nullptr ? *pool : Pool{.name = host.enrolment.pool};
+  host.slots.clear();
+  for (const auto& [key, slot] : slots_) {
+    if (slot.has(host.id)) host.slots.push_back(key);
+  }
   matchmaker.node_changed(host);
   diary.clear();
 }
@@ -71,7 +101,7 @@ PartyId Books::party_of(const Profile& job) {
 
 void Books::admit(AttemptId attempt, const Profile& job, PartyId party, Lease lease) {
   if (tenants_.contains(attempt)) release(attempt);
-  Tenant tenant{std::move(lease), party, job.requeue};
+  Tenant tenant{std::move(lease), party, job.requeue, job.slot};
   tenant.kind = kind_of(job.request, tenant.name);
   const Queue* queue = parties_[party].queue;
   Amount amount;
@@ -125,6 +155,31 @@ void Books::set_yielded(AttemptId attempt, bool yielded, Instant now) {
   tenant.yielded = yielded ? std::optional(now) : std::nullopt;
   tenant.suspended = yielded;
   seat(attempt, std::move(tenant));
+}
+
+double use_of(const Tenant& tenant, const Slot& slot, Instant end) {
+  const Instant start = slot.starts.front();
+  const std::chrono::duration<double> time =
+      std::min<Instant>(end, start + slot.length()) - std::max(tenant.since, start);
+  return tenant.queued ? 0 : tenant.charge.weight * std::max(time.count(), 0.0);
+}
+
+std::optional<UsageRecord> Books::charge_idle(const Slot& slot, const Profile& user, Instant end) {
+  Charge idle{.since = slot.starts.front()};
+  for (const Allotment& part : slot.nodes) {
+    const auto host = hosts.find(part.node);
+    if (host == hosts.end()) continue;
+    idle.weight += weight_of({part.granted, part.gpu_ids, slot.gpu_permille}, host->second.spec);
+    idle.at_home = clout_in(host->second.pool, user.lineage) == Clout::owner;
+  }
+  double used = slot.used_cpu_s;
+  for (const auto& [id, tenant] : tenants_) {
+    if (tenant.slot == slot.key) used += use_of(tenant, slot, end);
+  }
+  idle.weight -= used / std::chrono::duration<double>(end - idle.since).count();
+  if (idle.weight <= 0) return std::nullopt;
+  const PartyId party = party_of(user);
+  return shares_.settle(parties_[party].account, idle, end);
 }
 
 UsageRecord Books::charge(const Tenant& ended, Instant end) {

@@ -15,6 +15,7 @@
 #include "sched/backlog.h"
 #include "sched/rules.h"
 #include "sched/shares.h"
+#include "sched/slot.h"
 
 namespace sheaf::sched {
 
@@ -31,7 +32,7 @@ struct Party {
     return peer != nullptr && peer->share != Sharing::equal;
   }
   // By the hours of its queue, and of its site if it is a visitor.
-  [[nodiscard]] std::optional<Instant> first_start(std::optional<Seconds> limit, Instant now) const;
+  [[nodiscard]] std::optional<Instant> first_start(const Request& request, Instant now) const;
   [[nodiscard]] bool preempts() const { return queue != nullptr && queue->preempts(); }
   [[nodiscard]] Clout clout_on(const Host& host) const {
     return preempts() ? Clout::deadline : clout_in(host.pool, lineage);
@@ -59,12 +60,16 @@ struct Lease {
 struct Tenant : Lease {
   PartyId party = 0;
   bool requeue = true;
+  std::optional<SlotKey> slot;
   Run kind;
   Charge charge;
   Draws draws;
   mutable Prediction prediction;  // See expected_end().
   mutable std::uint64_t predicted_at = 0;
 };
+
+// In CPU seconds: what an attempt has had of its slot by then.
+[[nodiscard]] double use_of(const Tenant& tenant, const Slot& slot, Instant end);
 
 // What is being kept for a job on one node.
 struct Booking {
@@ -91,6 +96,15 @@ class Books {
   [[nodiscard]] const std::map<AttemptId, Tenant>& tenants() const { return tenants_; }
   [[nodiscard]] const std::set<AttemptId>& yielded() const { return yielded_; }
 
+  [[nodiscard]] const Slots& slots() const { return slots_; }
+  // Null unless jobs can use it.
+  [[nodiscard]] const Slot* kept_slot(const std::optional<SlotKey>& key) const;
+  [[nodiscard]] bool is_in_slot(const Tenant& tenant) const {
+    return kept_slot(tenant.slot) != nullptr;
+  }
+  // Adds it, or replaces it. One that is over is taken out.
+  void set_slot(Slot slot);
+
   // Must follow each change to a node's record.
   void node_changed(Host& host);
   void remove_node(NodeId node);
@@ -113,6 +127,8 @@ class Books {
   void set_leaving(AttemptId attempt) { tenants_.at(attempt).leaving = true; }
 
   UsageRecord charge(const Tenant& ended, Instant end);
+  // For what the slot's jobs have left idle from its start until then, if anything.
+  std::optional<UsageRecord> charge_idle(const Slot& slot, const Profile& user, Instant end);
   void learn(const RunRecord& record) {
     people_[person_named(record.user)].habits.learn(record.run);
   }
@@ -135,6 +151,7 @@ class Books {
   std::map<std::string, std::size_t> person_ids_;
   std::map<AttemptId, Tenant> tenants_;
   std::set<AttemptId> yielded_;
+  Slots slots_;
 };
 
 struct Board : Books {

@@ -48,7 +48,7 @@ struct Engine {
 
 // What an engine expects for a job's next task.
 struct Offer {
-  enum class Hitch : std::uint8_t { none, pilots, full, unheard, no_node, closed };
+  enum class Hitch : std::uint8_t { none, pilots, full, unheard, no_node, closed, no_pilot };
   NodeId engine{};
   Instant start{};  // kNoEnd if its partition looks unfit, so that only the engine can say.
   Hitch hitch = Hitch::none;

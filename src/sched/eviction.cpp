@@ -39,7 +39,7 @@ std::optional<Eviction> plan_eviction(Lot& lot, const Line& line, const Candidat
   if (how == Reclaim::next_slot) return std::nullopt;
   const Instant end = end_of(request, now);
   const Welcome welcome = line.welcome(candidate);
-  if (lot.first_before(end, welcome) != nullptr &&
+  if ((lot.first_before(end, welcome) != nullptr || lot.first_fence(line) != nullptr) &&
       !lot.timeline(line, welcome).least(now, end).fits(request)) {
     return std::nullopt;
   }

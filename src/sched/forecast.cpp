@@ -31,6 +31,7 @@ class Forecaster {
         expect(placement.attempt);
       }
       for (const AttemptId attempt : decisions.resumptions) expect(attempt);
+      for (const Clearing& clearing : decisions.clearings) expect(clearing.attempt);
       for (const Ousting& ousting : decisions.requeues) expect(ousting.attempt);
       for (const Ousting& ousting : decisions.suspensions) expect(ousting.attempt);
       if (!move_on(decisions.wake)) break;

@@ -15,7 +15,9 @@ std::optional<Offer> Handover::pacemaker(const Line& line) {
       continue;
     }
     // An offer says nothing of when a pilot would get to the task.
-    if (suits_pilots_of(board_.engines.at(offer.engine), *line.profile)) continue;
+    if (line.request().interactive ||
+        suits_pilots_of(board_.engines.at(offer.engine), *line.profile))
+      continue;
     if (!best || offer.par() < best->par()) best = offer;
   }
   return best;
@@ -55,7 +57,13 @@ std::optional<Offer> Handover::choose(const Line& line) {
   const bool is_hopeless =
       shape.prospects.candidates.empty() && std::ranges::none_of(offers, is_hope);
   const bool is_best = best.par() < rival_.value_or(kNoEnd) || is_hopeless;
-  if (is_best && call_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots)) {
+  if (is_best && job.request.interactive) {
+    call_own_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots);
+    best.hitch = Offer::Hitch::pilots;
+    const Instant bar = board_.engines.at(best.engine).pilots_barred_until;
+    if (bar > now_) decisions_.wake_by(bar);
+  } else if (is_best &&
+             call_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots)) {
     best.hitch = Offer::Hitch::pilots;
   } else if (is_best) {
     if (offers.size() > 1 && offers[1].hitch == Offer::Hitch::none && offers[1].start < kNoEnd) {

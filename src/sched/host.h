@@ -30,6 +30,7 @@ class Host : public NodeRecord {
   Resources borrowed;                 // and what Sheaf has.
   std::optional<Instant> idle_since;  // Of a pilot.
   Pool pool;                          // What the policy says of its pool. The Board keeps it.
+  std::vector<SlotKey> slots;         // Those that have part of it. Likewise.
   // The Matchmaker keeps these two.
   classad::Ad ad;
   std::uint64_t read_at = 0;
@@ -37,8 +38,10 @@ class Host : public NodeRecord {
   [[nodiscard]] bool usable() const { return connected && !drained && health.fault.empty(); }
   // False for a pilot that would end before the task might.
   [[nodiscard]] bool lasts_for(const Request& request, Instant now) const {
-    return !pilot || (!pilot->leaving && request.time &&
-                      now + *request.time <= pilot->until.value_or(kForever));
+    // An interactive task with no limit takes the time that is left, unless that is a moment.
+    constexpr Seconds kMoment{30};
+    return !pilot || (!pilot->leaving && (request.time || request.interactive) &&
+                      now + request.time.value_or(kMoment) <= pilot->until.value_or(kForever));
   }
 
   [[nodiscard]] const Holds& holds() const { return holds_; }

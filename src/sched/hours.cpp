@@ -72,15 +72,17 @@ std::optional<Instant> first_start(const Hours& hours, std::optional<Seconds> li
   return std::nullopt;
 }
 
-std::optional<Instant> first_start(const Hours& one, const Hours& other,
+std::optional<Instant> first_start(const std::vector<const Hours*>& all,
                                    std::optional<Seconds> limit, Instant now) {
   // Windows repeat every week, so those that have not met by then never will.
   constexpr int kMostTurns = 64;
   for (int turn = 0; turn < kMostTurns; ++turn) {
-    const auto first = first_start(one, limit, now);
-    const auto both = first ? first_start(other, limit, *first) : std::nullopt;
-    if (!both || both == first) return both;
-    now = *both;
+    std::optional<Instant> start = now;
+    for (const Hours* hours : all) {
+      if (start) start = first_start(*hours, limit, *start);
+    }
+    if (!start || start == now) return start;
+    now = *start;
   }
   return std::nullopt;
 }

@@ -20,8 +20,8 @@ struct OpenSpell {
 [[nodiscard]] std::optional<Instant> first_start(const Hours& hours, std::optional<Seconds> limit,
                                                  Instant now);
 
-// The same for a job that must suit both.
-[[nodiscard]] std::optional<Instant> first_start(const Hours& one, const Hours& other,
+// The same for a job that must suit them all.
+[[nodiscard]] std::optional<Instant> first_start(const std::vector<const Hours*>& all,
                                                  std::optional<Seconds> limit, Instant now);
 
 }  // namespace sheaf::sched

@@ -34,7 +34,7 @@ Means Lot::means_against(AttemptId attempt, const Line& line) const {
   const Reclaim how = preemption_on(host_, line).how;
   const Tenant& tenant = books_.tenants().at(attempt);
   if (how == Reclaim::next_slot || attempt > last_attempt_ || !can_be_told(tenant) ||
-      clout_of(tenant) >= line.party->clout_on(host_)) {
+      books_.is_in_slot(tenant) || clout_of(tenant) >= line.party->clout_on(host_)) {
     return {};
   }
   return {.suspend = how == Reclaim::suspend, .requeue = tenant.requeue};
@@ -60,6 +60,7 @@ void Lot::claim(const Hold& hold) {
 }
 
 void Lot::holds_changed() {
+  fenced_.reset();
   timeline_.reset();
   yielded_cpus_.reset();
   ++version_;
@@ -85,7 +86,16 @@ void Lot::set_aside_yielded(Room& room, const Line& line) const {
 Room Lot::room_unclaimed(const Line& line) const {
   Room room = host_.room(line.party->queue);
   set_aside_yielded(room, line);
+  for (auto fence = fences_.begin(); fence != fences_.end() && fence->from <= now_; ++fence) {
+    room.take(fence->hold);
+    for (const Hold& hold : holds_inside(*fence, books_, host_)) room.give_back(hold);
+  }
   return room;
+}
+
+Room Lot::room_between_fences(const Line& line) {
+  if (!fenced_) fenced_ = fenced_timeline(fences_, books_, host_, now_);
+  return fenced_->least(now_, heeds_until(*line.profile, now_, books_.policy()));
 }
 
 Room Lot::room_to_come(const Line& line) const {
@@ -111,7 +121,10 @@ Lot::View Lot::view_of(const Line& line, Welcome welcome) const {
                            std::ranges::any_of(reservations_, is_ignored);
   return {.least_respected = ignores_any ? welcome : Welcome{Clout::guest, -HUGE_VAL},
           .clout = welcome.first,
-          .queue = matters ? queue : nullptr};
+          .queue = matters ? queue : nullptr,
+          .horizon = fences_.empty() || line.request().time
+                         ? kForever
+                         : heeds_until(*line.profile, now_, books_.policy())};
 }
 
 const Timeline& Lot::timeline(const Line& line, Welcome welcome) {
@@ -143,6 +156,9 @@ const Timeline& Lot::timeline(const Line& line, Welcome welcome) {
   Timeline& timeline =
       timeline_.emplace(Room(host_.spec, host_.health.busy_gpus, line.party->queue), holds, now_);
   for (const Hold& hold : claims_) timeline.take(hold, now_);
+  for (const Fence& fence : fences_) {
+    if (fence.from < view.horizon) fence_off(timeline, fence, books_, host_, now_);
+  }
   for (const Reservation& reservation : reservations_) {
     if (reservation.welcome >= welcome) timeline.take(reservation.hold, reservation.from);
   }
@@ -191,6 +207,7 @@ void Lot::cancel(const Line& line) {
 void Lot::started(const Hold& hold) {
   ++version_;
   if (timeline_) timeline_->take(hold, now_);
+  if (fenced_) fenced_->take(hold, now_);
 }
 
 void Lot::cover(const Line& line, Welcome welcome, Instant start) {

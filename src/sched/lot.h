@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "sched/fences.h"
 #include "sched/line.h"
-#include "sched/timeline.h"
 
 namespace sheaf::sched {
 
@@ -31,7 +31,9 @@ class Lot {
 
   // Attempts after `last_attempt` have not been launched yet, so they cannot be preempted.
   Lot(const Host& host, const Books& books, AttemptId last_attempt, Instant now)
-      : host_(host), books_(books), last_attempt_(last_attempt), now_(now) {}
+      : host_(host), books_(books), last_attempt_(last_attempt), now_(now) {
+    if (!host.slots.empty()) fences_ = fences_on(books, host, now);
+  }
 
   [[nodiscard]] const Host& host() const { return host_; }
 
@@ -48,6 +50,15 @@ class Lot {
   [[nodiscard]] const Reservation* first_before(Instant end, Welcome welcome) const;
   // Whether every such reservation would bear with the job, given what it is predicted to take.
   [[nodiscard]] bool trusts(const Line& line, Welcome welcome) const;
+
+  // The first slot that the line's job must leave room for if it starts now, if there is one.
+  [[nodiscard]] const Fence* first_fence(const Line& line) const {
+    const bool is_near = !fences_.empty() &&
+                         fences_.front().from < heeds_until(*line.profile, now_, books_.policy());
+    return is_near ? &fences_.front() : nullptr;
+  }
+  // What the node's attempts and all such slots leave it.
+  [[nodiscard]] Room room_between_fences(const Line& line);
 
   void reserve(Reservation reservation);
   void cancel(const Line& line);
@@ -83,6 +94,7 @@ class Lot {
     Welcome least_respected;
     Clout clout = Clout::guest;
     const Queue* queue = nullptr;
+    Instant horizon = kForever;  // Past which it ignores slots.
     bool operator==(const View&) const = default;
   };
 
@@ -99,6 +111,8 @@ class Lot {
   std::vector<Cover> covers_;
   std::optional<Timeline> timeline_;
   View view_;
+  Fences fences_;
+  std::optional<Timeline> fenced_;
   std::set<AttemptId> departing_;
   std::vector<Hold> claims_;
   mutable std::optional<std::vector<std::pair<Clout, int>>> yielded_cpus_;

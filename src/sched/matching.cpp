@@ -16,7 +16,7 @@ std::string letters_and_digits(std::string_view text) {
 }
 
 bool is_lent_to(const Pool& pool, const Profile& job) {
-  if (clout_in(pool, job.lineage) != Clout::guest) return true;
+  if (job.slot || clout_in(pool, job.lineage) != Clout::guest) return true;
   // The owner could not take the node back without ending the job.
   const Request& request = job.request;
   const bool holds_more =
@@ -52,7 +52,7 @@ bool has_need(const Profile& job, Need need) {
     case Need::isolation:
       return request.portable;
     case Need::network:
-      return request.uses_web;
+      return request.uses_web || talks_between_nodes(request);
     case Need::pool:
       return !request.pools.empty();
     case Need::queue:
@@ -93,7 +93,10 @@ bool meets(const Host& node, Need need, const Profile& job) {
       return node.is(NodeKind::engine_node) || spec.access.isolation != Isolation::none ||
              spec.access.unconfined || is_owned_by(node, {.name = job.user, .uid = job.uid});
     case Need::network:
-      return spec.access.network != Network::none;
+      // In an engine the ranks are started by the engine's own means.
+      if (!talks_between_nodes(request) || node.is(NodeKind::engine_node))
+        return !request.uses_web || spec.access.network != Network::none;
+      return spec.access.network == Network::all;
     case Need::pool:
       return lists(request.pools, node.enrolment.pool);
     case Need::queue:

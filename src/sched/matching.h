@@ -36,6 +36,11 @@ inline constexpr std::array kNeeds{Need::site,     Need::domain, Need::account, 
 
 [[nodiscard]] constexpr bool is_essential(Need need) { return need >= Need::name; }
 
+// A sandbox has no network unless the node's owner allows it.
+[[nodiscard]] inline bool talks_between_nodes(const Request& request) {
+  return request.portable && request.nodes > 1;
+}
+
 // Every node meets a need that the job does not have.
 [[nodiscard]] bool has_need(const Profile& job, Need need);
 [[nodiscard]] bool meets(const Host& node, Need need, const Profile& job);

@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "model/limits.h"
+#include "sched/fences.h"
 #include "sched/forecast.h"
 #include "sched/matching.h"
+#include "sched/pilots.h"
 
 namespace sheaf::sched {
 namespace {
@@ -98,6 +100,10 @@ Offer Offers::offer_of(NodeId id, const Profile& job, const Prospects& prospects
     if ((may_have_room ? roomy : usable) == request.nodes) break;
   }
 
+  if (request.interactive && bar_to_pilots(books_, engine, job)) {
+    offer.hitch = Offer::Hitch::no_pilot;
+    return offer;
+  }
   if (!own.usable()) {
     offer.hitch = Offer::Hitch::closed;
   } else if (own.watch != Watch::on) {
@@ -165,6 +171,10 @@ void Offers::seat_attempts(Desk& desk, NodeId id, const std::string& partition) 
   for (const auto& [attempt, lodger] : engine.lodgers) {
     const Tenant& tenant = books_.tenants().at(attempt);
     if (!is_here(tenant)) continue;
+    if (const Slot* slot = books_.kept_slot(tenant.slot)) {
+      expected_[attempt] = std::max(slot->starts.front(), now_);
+      continue;
+    }
     const int cpus = lodger.profile.request.cpus();
     Instant start = desk.ladder.start_for(cpus).value_or(now_);
     // One that the engine keeps waiting for reasons of its own may wait as long again.
@@ -193,9 +203,9 @@ Instant Offers::first_room(const Host& host, const Profile& job) {
   Room room = host.room(find_named(books_.policy().queues, job.queue));
   for (const auto& [end, hold] : ends) {
     room.give_back(*hold);
-    if (room.fits(request)) return end;
+    if (room.fits(request)) return clear_of_slots(books_, host, job, end, now_);
   }
-  return room.fits(request) ? now_ + kBlindGuess : kNoEnd;
+  return room.fits(request) ? clear_of_slots(books_, host, job, now_ + kBlindGuess, now_) : kNoEnd;
 }
 
 std::vector<const Host*> Offers::agents_among(const Prospects& prospects) const {

@@ -1,6 +1,7 @@
 // pass.h: one scheduling pass.
 //
-// Jobs are taken in turn (order.h). The first that must wait gets a reservation, and so does any
+// Slots of advance reservations are cleared and filled first (clearance.h, usher.h). Other
+// jobs are taken in turn (order.h). The first that must wait gets a reservation, and so does any
 // later one that could use other nodes. The rest may backfill: start if they will not delay one.
 // This happens twice: for owners on their own pools, then for everybody everywhere. Then
 // engines get what they would finish sooner (handover.h).
@@ -25,6 +26,7 @@ struct Placement {
   std::vector<std::string> software;  // With its queue's.
   std::optional<Instant> expected;    // Its start, if it goes to an engine's queue.
   NodeId sample{};                    // And then one of the nodes that would do.
+  std::optional<Seconds> limit;       // In place of its own, if its slot or pilot ends sooner.
 };
 
 // An attempt must make way.
@@ -34,8 +36,16 @@ struct Ousting {
   Instant time{};                // Of a notice: when it will be requeued.
 };
 
+// An attempt is in a slot's way.
+struct Clearing {
+  AttemptId attempt{};
+  SlotKey slot;
+  bool at_once = false;  // The slot has begun, so it has no more grace.
+};
+
 // In the order in which to carry them out. The board has taken all of them into account.
 struct Decisions {
+  std::vector<Clearing> clearings;
   std::vector<Ousting> notices;
   std::vector<Ousting> suspensions;
   std::vector<Ousting> requeues;

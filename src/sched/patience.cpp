@@ -10,9 +10,10 @@ constexpr int kMostDoublings = 16;
 
 bool waits_its_turn(const Line& line, const Quotas& quotas) {
   const Verdict& verdict = line.shape->verdict;
-  if (line.tasks_left == 0) return false;
+  if (line.tasks_left == 0 || line.profile->slot) return false;
   if (verdict.draw) return verdict.draw->amount <= quotas[verdict.draw->quota].most;
-  return verdict.reason == Reason::resources || verdict.reason == Reason::priority;
+  return verdict.reason == Reason::resources || verdict.reason == Reason::priority ||
+         verdict.reason == Reason::reservation;
 }
 
 }  // namespace

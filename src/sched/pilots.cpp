@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/limits.h"
 #include "sched/offers.h"
 
 namespace sheaf::sched {
@@ -12,6 +13,13 @@ constexpr std::int64_t kManyTasks = 16;
 constexpr std::int64_t kTasksForEachSlot = 4;
 // A pilot is larger than a task, so tasks may find gaps where it finds none.
 constexpr Seconds kLongestWaitForPilots{60};
+
+Seconds longest_job(const Books& books, const Engine& engine, const Profile& job) {
+  const Queue* queue = find_named(books.policy().queues, job.queue);
+  const std::string name = engine.target_for(queue).partition;
+  const Partition* partition = find_named(engine.partitions, name);
+  return partition != nullptr ? partition->max_time.value_or(kMaxTime) : kMaxTime;
+}
 
 // As large as the administrator asks, or else as every node of the partition can hold.
 std::optional<Request> pilot_for(const Books& books, const Engine& engine, const Profile& job,
@@ -32,9 +40,7 @@ std::optional<Request> pilot_for(const Books& books, const Engine& engine, const
     most = std::max(most, slots);
   }
   const std::int64_t slots = std::min(most, terms.cpus ? *terms.cpus / task.cpus() : least);
-  const Partition* partition = find_named(engine.partitions, name);
-  const Seconds time = std::min(
-      terms.time, partition != nullptr ? partition->max_time.value_or(terms.time) : terms.time);
+  const Seconds time = std::min(terms.time, longest_job(books, engine, job));
   if (slots == 0 || task.time > time / 2) return std::nullopt;
 
   Request request{.cpus_per_rank = static_cast<int>(slots) * task.cpus(), .time = time};
@@ -42,10 +48,31 @@ std::optional<Request> pilot_for(const Books& books, const Engine& engine, const
   return request;
 }
 
+// For a pilot to dial and to leave, on top of its task's time.
+constexpr Seconds kPilotOverhead{120};
+
+std::int64_t pilots_in(const Books& books, NodeId engine, const std::vector<PilotOrder>& orders) {
+  const std::string& name = books.engines.at(engine).terms.name;
+  return std::ranges::count(orders, engine, &PilotOrder::engine) +
+         std::ranges::count_if(books.hosts, [&](const auto& entry) {
+           return entry.second.pilot && entry.second.enrolment.engine == name;
+         });
+}
+
+std::optional<std::string_view> bar_to_any_pilot(const Request& request) {
+  if (request.nodes > 1) return "a pilot has only one node";
+  if (request.gpus > 0 || request.tmp_mib) return "a pilot has no GPUs or scratch space";
+  if (request.exclusive || request.all_memory) return "a pilot does not take a whole node";
+  if (!request.requirements.empty() || !request.on_nodes.empty())
+    return "a pilot cannot choose its node";
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool suits_pilots(const Profile& job) {
   const Request& request = job.request;
+  if (request.interactive) return !bar_to_any_pilot(request);
   const bool is_choosy = !request.requirements.empty() || !request.on_nodes.empty() ||
                          !request.not_on_nodes.empty() || request.tmp_mib || request.gpus > 0;
   // A pilot's tasks have job ids of their own, by which srun would find no allocation.
@@ -85,16 +112,40 @@ bool call_pilots(const Books& books, const Offer& offer, const Profile& job,
   const auto request = may_call ? pilot_for(books, engine, job, prospects) : std::nullopt;
   if (!request) return in_sight;
 
-  std::int64_t all = std::ranges::count(orders, offer.engine, &PilotOrder::engine);
-  for (const auto& [id, host] : books.hosts) {
-    if (host.pilot && host.enrolment.engine == engine.terms.name) ++all;
-  }
+  std::int64_t all = pilots_in(books, offer.engine, orders);
   const std::int64_t worth = request->cpus() / job.request.cpus() * kTasksForEachSlot;
   for (; own * worth < tasks && all < terms.most; ++own, ++all) {
     orders.push_back({offer.engine, job, *request});
     in_sight = true;
   }
   return in_sight;
+}
+
+std::optional<std::string_view> bar_to_pilots(const Books& books, const Engine& engine,
+                                              const Profile& job) {
+  if (engine.terms.pilots.most == 0) return "its `pilots` setting allows none";
+  if (job.request.time.value_or(Seconds{}) + kPilotOverhead > longest_job(books, engine, job))
+    return "its partition's time limit is too short for one";
+  return bar_to_any_pilot(job.request);
+}
+
+void call_own_pilots(const Books& books, const Offer& offer, const Profile& job,
+                     const Prospects& prospects, std::int64_t tasks, Instant now,
+                     std::vector<PilotOrder>& orders) {
+  const Engine& engine = books.engines.at(offer.engine);
+  if (offer.start >= kNoEnd || now < engine.pilots_barred_until) return;
+  const Request& task = job.request;
+  for (const Candidate& candidate : prospects.candidates) {
+    const Host& host = books.hosts.at(candidate.node);
+    if (host.pilot && !host.drained && host.lasts_for(task, now) && host.room().fits(task)) --tasks;
+  }
+  const Seconds time = task.time.value_or(engine.terms.pilots.time) + kPilotOverhead;
+  const Request request{.cpus_per_rank = task.cpus(),
+                        .memory_mib = task.memory_mib,
+                        .time = std::min(time, longest_job(books, engine, job))};
+  const std::int64_t room = engine.terms.pilots.most - pilots_in(books, offer.engine, orders);
+  for (tasks = std::min(tasks, room); tasks > 0; --tasks)
+    orders.push_back({offer.engine, job, request});
 }
 
 }  // namespace sheaf::sched

@@ -25,4 +25,14 @@ struct PilotOrder {
                                const Prospects& prospects, std::int64_t tasks, Instant now,
                                std::vector<PilotOrder>& orders);
 
+// An interactive task runs in an engine only under a pilot, of its own size. This says why there
+// can be none, if so.
+[[nodiscard]] std::optional<std::string_view> bar_to_pilots(const Books& books,
+                                                            const Engine& engine,
+                                                            const Profile& job);
+// Adds one for each such task that has none to go to.
+void call_own_pilots(const Books& books, const Offer& offer, const Profile& job,
+                     const Prospects& prospects, std::int64_t tasks, Instant now,
+                     std::vector<PilotOrder>& orders);
+
 }  // namespace sheaf::sched

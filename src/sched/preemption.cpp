@@ -56,7 +56,13 @@ void Preemptor::resume_or_requeue(AttemptId attempt) {
   const Tenant& tenant = books_.tenants().at(attempt);
   const auto has_cpus = [&](const auto& part) {
     const Host& host = books_.hosts.at(part.first);
-    return host.connected && host.free_cpus() >= part.second.resources.cpus;
+    int free = host.free_cpus();
+    for (const Fence& fence : fences_on(books_, host, now_, 1)) {
+      if (fence.from > now_ + books_.policy().reservations.grace) break;
+      free -= fence.hold.resources.cpus;
+      for (const Hold& hold : holds_inside(fence, books_, host)) free += hold.resources.cpus;
+    }
+    return host.connected && free >= part.second.resources.cpus;
   };
   if (tenant.leaving) return;
   if (std::ranges::all_of(tenant.holds, has_cpus) && !notices_.contains(attempt)) {

@@ -12,10 +12,12 @@ Profile profile_of(const Policy& policy, const User& user, const Terms& terms) {
                   .requeue = terms.requeue,
                   .lineage = lineage_of(policy, user.name, terms.groups, terms.account),
                   .queue = terms.queue,
-                  .peer = terms.peer};
+                  .peer = terms.peer,
+                  .slot = terms.slot};
   const Queue* queue = find_named(policy.queues, terms.queue);
   if (queue == nullptr) return profile;
-  profile.queue_pools = queue->pools;
+  // A slot has its nodes already.
+  if (!terms.slot) profile.queue_pools = queue->pools;
   Request& request = profile.request;
   for (const std::string& name : queue->software) {
     if (!lists(request.software, name)) request.software.push_back(name);

@@ -21,6 +21,7 @@ struct Profile {
   std::string queue{kDefaultQueue};
   std::vector<std::string> queue_pools;
   std::string peer;  // That has sent it, if it is a visitor.
+  std::optional<SlotKey> slot;
 
   [[nodiscard]] bool is_guest() const { return uid >= User::kFirstGuest; }
   [[nodiscard]] const std::string& group() const { return lineage.front(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "sched/fences.h"
 #include "sched/hours.h"
 #include "sched/offers.h"
 
@@ -46,6 +47,7 @@ class Review {
  private:
   std::string reason_to_leave(NodeId id, AttemptId attempt, const Lodger& lodger, Duration stay) {
     const Profile& job = lodger.profile;
+    if (job.slot) return "";
     const Queue* queue = find_named(board_.policy().queues, job.queue);
     if (queue == nullptr || first_start(queue->hours, job.request.time, now_) != now_) {
       return "its queue has closed";
@@ -69,23 +71,24 @@ class Review {
                                ? Duration{}
                                : saved_on(board_.hosts.at(sample->node), job.request, length);
     const Offer present{.engine = id, .start = here, .saved = saved};
-    std::string why =
-        take_room(job.request, queue, prospects, {length, now_ + kMargin - present.par()})
-            ? "an agent has room for it"
-            : take_offer(present, job, prospects, length);
+    std::string why = take_room(job, queue, prospects, {length, now_ + kMargin - present.par()})
+                          ? "an agent has room for it"
+                          : take_offer(present, job, prospects, length);
     // Or the next pass would send it straight back.
     if (!why.empty() && !is_down) board_.engines.at(id).quotes[job] = {here, now_};
     return why;
   }
 
-  bool take_room(const Request& request, const Queue* queue, const Prospects& prospects,
+  bool take_room(const Profile& job, const Queue* queue, const Prospects& prospects,
                  const Bar& bar) {
+    const Request& request = job.request;
     for (const Crew& crew : open_crews(board_, request, prospects, now_)) {
       std::vector<Room*> found;
       for (const Candidate* candidate : crew) {
         const Host& host = board_.hosts.at(candidate->node);
         if (kept_.contains(host.id) || !host.room(queue).fits(request)) continue;
-        if (!bar.is_met_by(host, request)) continue;
+        if (!bar.is_met_by(host, request) || clear_of_slots(board_, host, job, now_, now_) > now_)
+          continue;
         Room& room = rooms_.try_emplace(host.id, host.room()).first->second;
         if (room.fits(request)) found.push_back(&room);
         if (std::ssize(found) < request.nodes) continue;

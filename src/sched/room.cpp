@@ -35,6 +35,25 @@ void Room::narrow_to(const Room& other) {
   }
 }
 
+void Room::confine_to(const Hold& hold) {
+  const Resources& kept = hold.resources;
+  free_.cpus = kept.cpus;
+  if (kept.memory_mib > 0) free_.memory_mib = kept.memory_mib;
+  if (kept.tmp_mib > 0) free_.tmp_mib = kept.tmp_mib;
+  if (kept.gpus == 0) return;
+  std::ranges::fill(cards_, 0);
+  add_cards(hold, 1);
+}
+
+bool Room::lacks_any_of(const Hold& hold) const {
+  for (std::size_t card = 0; card < cards_.size(); ++card) {
+    if (cards_[card] < 0 && std::ranges::count(hold.gpu_ids, node_->gpus[card].id) > 0) return true;
+  }
+  const Resources& has = hold.resources;
+  return (has.cpus > 0 && free_.cpus < 0) || (has.memory_mib > 0 && free_.memory_mib < 0) ||
+         (has.tmp_mib > 0 && free_.tmp_mib < 0);
+}
+
 bool Room::card_fits(std::size_t card, const Request& request) const {
   const Gpu& gpu = node_->gpus[card];
   return cards_[card] >= permille_of(gpu, request, *node_) && suits(gpu, request);

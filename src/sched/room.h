@@ -40,6 +40,10 @@ class Room {
   void take(const Resources& resources) { free_ = free_ - resources; }
   // Keeps what both have.
   void narrow_to(const Room& other);
+  // Has just what the hold has, of each thing that the hold has any of.
+  void confine_to(const Hold& hold);
+  // Whether more has been taken than there is, of something that the hold has.
+  [[nodiscard]] bool lacks_any_of(const Hold& hold) const;
 
   // Counts the GPUs that would do for the request.
   [[nodiscard]] Resources free_for(const Request& request) const;

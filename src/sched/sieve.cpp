@@ -26,7 +26,8 @@ std::string in_words(Need need, const Profile& job) {
     case Need::isolation:
       return "isolates portable jobs, or belongs to " + job.user;
     case Need::network:
-      return "allows a job's URLs";
+      return talks_between_nodes(request) ? "lets a portable job's ranks use the network"
+                                          : "allows a job's URLs";
     case Need::pool:
       return "is in pool " + join(request.pools, " or ");
     case Need::queue:

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace sheaf::sched {
+namespace {
+
+Verdict fenced_out(const Lot& lot, const Line& line) {
+  return {.reason = Reason::reservation,
+          .node = lot.host().id,
+          .slot = lot.first_fence(line)->slot->key};
+}
+
+}  // namespace
 
 bool Siting::is_open(const Candidate& candidate) const {
   const Host& host = lots_[candidate.index].host();
@@ -16,6 +25,7 @@ Survey Siting::survey() const {
   Survey survey{.verdict = {.reason = Reason::no_node}};
   int usable = 0;
   int roomy = 0;
+  const Lot* fenced = nullptr;
   for (const Candidate& candidate : line_.candidates()) {
     const Lot& lot = lots_[candidate.index];
     const Host& host = lot.host();
@@ -35,7 +45,11 @@ Survey Siting::survey() const {
     survey.uncovered = survey.uncovered || coverer == nullptr;
     survey.may_preempt = survey.may_preempt || preemption_on(host, line_).how != Reclaim::next_slot;
     const bool has_cpus = host.free_cpus() >= request.cpus_per_node();
-    if (roomy == request.nodes || !has_cpus || !lot.room_now(line_).fits(request)) continue;
+    if (roomy == request.nodes || !has_cpus) continue;
+    if (!lot.room_now(line_).fits(request)) {
+      if (lot.first_fence(line_) != nullptr && host.room().fits(request)) fenced = &lot;
+      continue;
+    }
     if (coverer == nullptr || books_.policy().discipline != Discipline::fcfs) {
       ++roomy;
     } else if (usable >= request.nodes) {
@@ -44,6 +58,8 @@ Survey Siting::survey() const {
   }
   survey.has_nodes = usable >= request.nodes;
   survey.has_room = roomy >= request.nodes;
+  if (fenced != nullptr && survey.verdict.reason == Reason::resources)
+    survey.verdict = fenced_out(*fenced, line_);
   return survey;
 }
 
@@ -85,8 +101,16 @@ std::optional<Place> Siting::place_now(const Candidate& candidate, Verdict& verd
   const Request& request = line_.request();
   Lot& lot = lots_[candidate.index];
   if (lot.host().free_cpus() < request.cpus_per_node()) return std::nullopt;
-  const Room present = lot.room_now(line_);
+  Room present = lot.room_now(line_);
   if (!present.fits(request)) return std::nullopt;
+  // No prediction is good enough to risk a slot on.
+  if (lot.first_fence(line_) != nullptr) {
+    present.narrow_to(lot.room_between_fences(line_));
+    if (!present.fits(request)) {
+      verdict = fenced_out(lot, line_);
+      return std::nullopt;
+    }
+  }
 
   const Welcome welcome = line_.welcome(candidate);
   const Instant end = end_of(request, now_);

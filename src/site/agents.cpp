@@ -15,14 +15,16 @@ constexpr Duration kPatience{500};
 
 Agents::Agents(net::Loop& loop, Driver& driver, Engines& engines, PeerLinks& peers,
                store::Archive& archive, std::string site_name,
-               std::function<void(core::AttemptEnded)> on_ended)
+               std::function<void(core::AttemptEnded)> on_ended,
+               std::function<void(NodeId, link::Relay)> on_relay)
     : loop_(loop),
       driver_(driver),
       engines_(engines),
       peers_(peers),
       archive_(archive),
       site_name_(std::move(site_name)),
-      on_ended_(std::move(on_ended)) {}
+      on_ended_(std::move(on_ended)),
+      on_relay_(std::move(on_relay)) {}
 
 void Agents::admit(NodeId node, Enrolment enrolment, net::Channel channel) {
   drop(node);
@@ -72,6 +74,10 @@ void Agents::hear(Line& line, std::string_view text) {
             if (line.enrolment.name.empty()) readings_refreshed();
           },
           [&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
+          [&](link::Mustered& it) { driver_.apply(core::AttemptMustered{node, std::move(it)}); },
+          [&](link::Relay& relay) {
+            if (!relay.to_keeper) on_relay_(node, std::move(relay));
+          },
           [&](link::Ended& ended) {
             // An attempt that is handed back may leave its job free to be renamed.
             if (!ended.outcome.exit_code) briefing_ = {};
@@ -95,6 +101,7 @@ net::Task Agents::prepare(core::Message message) {
     const auto line = weak.lock();
     if (!line) return;
     std::visit(Overloaded{[&](const AttemptRecord& attempt) { launch(*line, attempt); },
+                          [&](const core::Summons& summons) { summon(*line, summons); },
                           [&]<class Plain>(const Plain& plain) {
                             if constexpr (std::is_constructible_v<link::ToAgent, Plain>)
                               line->send(plain);
@@ -109,6 +116,24 @@ Agents::Line::Line(net::Loop& loop)
       }) {}
 
 void Agents::Line::send(const link::ToAgent& message) const { link->send(to_json(message)); }
+
+void Agents::send(NodeId node, const link::ToAgent& message) {
+  const auto line = lines_.find(node);
+  if (line != lines_.end() && line->second->joined) line->second->send(message);
+}
+
+void Agents::summon(Line& line, const core::Summons& summons) {
+  if (summons.stop) return line.send(link::Steer{summons.attempt, {.stop = true}});
+  const auto found = driver_.state().attempts.find(summons.attempt);
+  if (found == driver_.state().attempts.end()) return;
+  // The attempt as this node is to see it.
+  AttemptRecord attempt = found->second;
+  const auto own = std::ranges::find(attempt.further, line.node, &Allotment::node);
+  if (own == attempt.further.end()) return;
+  attempt.granted = own->granted;
+  attempt.gpu_ids = own->gpu_ids;
+  launch(line, attempt);
+}
 
 void Agents::launch(Line& line, const AttemptRecord& attempt) {
   if (auto order = compose(line, attempt)) {
@@ -141,6 +166,8 @@ Result<link::Launch> Agents::compose(const Line& line, const AttemptRecord& atte
   link::Launch order = launch_of(
       briefing_, attempt, invocation_of(briefing_, attempt, std::move(row), site_name_, has_gpus),
       driver_.state().policy());
+  if (const int place = attempt.place_of(line.node).value_or(0); place > 0)
+    order.invocation = for_further_node(std::move(order.invocation), place, host->spec.name);
   order.payload = std::move(payload);
   order.for_owner = sched::is_owned_by(*host, order.user);
   return order;

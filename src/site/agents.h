@@ -21,11 +21,14 @@ class Agents {
   // `on_ended` sees to it that the core hears of the end of an attempt.
   Agents(net::Loop& loop, Driver& driver, Engines& engines, PeerLinks& peers,
          store::Archive& archive, std::string site_name,
-         std::function<void(core::AttemptEnded)> on_ended);
+         std::function<void(core::AttemptEnded)> on_ended,
+         std::function<void(NodeId, link::Relay)> on_relay);
 
   // Replaces the node's link, if it has one.
   void admit(NodeId node, Enrolment enrolment, net::Channel channel);
   void drop(NodeId node);
+  // At once, or never if the node is down.
+  void send(NodeId node, const link::ToAgent& message);
 
   // The task sends on the link that the node has now. If that is gone by then, so is the message:
   // the next link's Hello brings out whatever is still owed.
@@ -62,6 +65,7 @@ class Agents {
 
   [[nodiscard]] Result<Questions*> questions_about(const AttemptRecord& attempt);
   void hear(Line& line, std::string_view text);
+  void summon(Line& line, const core::Summons& summons);
   void launch(Line& line, const AttemptRecord& attempt);
   [[nodiscard]] Result<link::Launch> compose(const Line& line, const AttemptRecord& attempt);
   void refresh_own_readings(net::Task then);
@@ -74,6 +78,7 @@ class Agents {
   store::Archive& archive_;
   std::string site_name_;
   std::function<void(core::AttemptEnded)> on_ended_;
+  std::function<void(NodeId, link::Relay)> on_relay_;
   std::map<NodeId, std::shared_ptr<Line>> lines_;
   Briefing briefing_;  // Of the last job launched, since an array's tasks run in a row.
   std::vector<net::Task> awaiting_readings_;

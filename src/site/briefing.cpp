@@ -4,6 +4,20 @@
 
 namespace sheaf::site {
 
+namespace {
+
+// Fetches the inputs, runs nothing of the job's, and brings nothing back.
+Invocation rehearsal_of(Invocation whole) {
+  const Luggage luggage = whole.luggage.value_or(Luggage{});
+  return {.label = std::move(whole.label),
+          .arguments = {"/bin/true"},
+          .output = "/dev/null",
+          .luggage = Luggage{.inputs = luggage.inputs, .conda = luggage.conda},
+          .task = whole.task};
+}
+
+}  // namespace
+
 Briefing brief(store::Reader& reader, JobId job) { return {reader.job(job), reader.program(job)}; }
 
 Origin origin_of(const std::string& site_id, const StoredJob& job, const AttemptRecord& attempt) {
@@ -53,7 +67,8 @@ link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
     invocation.prolog = queue->prolog;
     invocation.epilog = queue->epilog;
   }
-  Limits limits{.cpus = attempt.granted.cpus,
+  if (attempt.fate == Fate::rehearsal) invocation = rehearsal_of(std::move(invocation));
+  Limits limits{.cpus = std::max(attempt.granted.cpus, 1),
                 .tmp_mib = attempt.request.tmp_mib,
                 .signal = briefing.program.signal};
   if (attempt.granted.memory_mib > 0) limits.memory_mib = attempt.granted.memory_mib;

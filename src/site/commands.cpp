@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/admission.h"
+#include "core/reserved_jobs.h"
 
 namespace sheaf::site {
 
@@ -109,6 +110,10 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
     dependency.on = SHEAF_TRY(resolve(dependency.on));
   }
   SHEAF_TRY(recall_parents(submission->terms, input.history));
+  for (const JobId job :
+       core::forerunners(driver_.state(), call.actor, submission->terms.reservation)) {
+    if (driver_.state().find(job) == nullptr) SHEAF_TRY(recall(job, input.history));
+  }
   const core::Reply reply = SHEAF_TRY(driver_.apply(input));
 
   const core::Job* queued = driver_.state().find(reply.job);

@@ -16,7 +16,8 @@ void Deliveries::take(core::AttemptEnded report) {
   const AttemptId id = report.ended.attempt;
   Outcome& outcome = report.ended.outcome;
   outcome.delivered = false;
-  if (!state.accepts_result(report.node, id) || !state.attempts.at(id).request.portable) {
+  if (!state.accepts_result(report.node, id) || state.attempts.at(id).lead != report.node ||
+      !state.attempts.at(id).request.portable || state.attempts.at(id).fate == Fate::rehearsal) {
     outcome.results.clear();
   }
   outcome.results_bytes = staging_.arrival_of(id).value_or(Staging::Arrival{}).bytes;

@@ -128,6 +128,14 @@ void Envoy::hear(const Line& line, peer::Message message) {
                    said ? pass_on(*std::move(said))
                         : line->send(peer::Decline{it.ticket, said.error().message});
                  },
+                 [&](const peer::Book& it) {
+                   auto said = about_user(peer, it.card, {});
+                   said ? pass_on(*std::move(said))
+                        : line->send(peer::Kept{.reservation = it.reservation,
+                                                .part = it.part,
+                                                .why = said.error().message,
+                                                .question = it.question});
+                 },
                  [&](peer::Commit& it) {
                    it.payload = line->payload_heard = it.payload.value_or(line->payload_heard);
                    pass_on({});
@@ -137,6 +145,7 @@ void Envoy::hear(const Line& line, peer::Message message) {
                  [&](const link::AskLog& it) { answer(line, it); },
                  [&](const link::AskResults& it) { answer(line, it); },
                  [&](const link::AskUsage& it) { answer(line, it); },
+                 [&](link::Relay& it) { the_.consoles.hear(line->peer, std::move(it)); },
                  [&](link::LogPiece& it) { line->questions.hear(std::move(it)); },
                  [&](link::ResultsSoFar& it) { line->questions.hear(std::move(it)); },
                  [&](link::UsageReport& it) { line->questions.hear(it.attempt, it.usage); },

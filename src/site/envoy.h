@@ -2,6 +2,7 @@
 // the store or the disk knows, and to a peer's what only the system's accounts do.
 #pragma once
 
+#include "site/consoles.h"
 #include "site/deliveries.h"
 #include "site/ferry.h"
 #include "site/returns.h"
@@ -20,6 +21,7 @@ class Envoy {
     Agents& agents;
     Deliveries& deliveries;
     Returns& returns;
+    Consoles& consoles;
   };
   explicit Envoy(const Parts& parts) : the_(parts) {}
 

@@ -46,20 +46,23 @@ void Liaison::hear(const core::Message& message, bool is_fresh) {
     advance(id);
   };
   std::visit(
-      Overloaded{[&](const AttemptRecord& attempt) { take(attempt, is_fresh); },
-                 [&](const NodeRecord& pilot) { take(pilot, is_fresh); },
-                 [&](const link::Steer& it) {
-                   change(it.attempt, [&](auto& of) { of.steer(it.orders, Clock::now()); });
-                 },
-                 [&](const core::Recall& it) { change(it.attempt, [](auto& of) { of.recall(); }); },
-                 [&](const link::Stored& it) { forget(it.attempt); },
-                 [&](const link::WatchReadings& it) {
-                   is_watched_ = it.on;
-                   if (it.on && !watch_.refresh() && report_) {
-                     the_.driver.apply(core::EnginePolled{node_, *report_});
-                   }
-                 },
-                 [](const auto& /*for_no_engine*/) {}},
+      Overloaded{
+          [&](const AttemptRecord& attempt) { take(attempt, is_fresh); },
+          [&](const NodeRecord& pilot) { take(pilot, is_fresh); },
+          [&](const link::Steer& it) {
+            change(it.attempt, [&](auto& of) { of.steer(it.orders, Clock::now()); });
+          },
+          [&](const core::Recall& it) { change(it.attempt, [](auto& of) { of.recall(); }); },
+          [&](const SlotRecord& slot) { take(slot); },
+          [&](const link::Go& it) { change(it.attempt, [&](auto& of) { of.go(it.roster); }); },
+          [&](const link::Stored& it) { forget(it.attempt); },
+          [&](const link::WatchReadings& it) {
+            is_watched_ = it.on;
+            if (it.on && !watch_.refresh() && report_) {
+              the_.driver.apply(core::EnginePolled{node_, *report_});
+            }
+          },
+          [](const auto& /*for_no_engine*/) {}},
       message.body);
   watch_.set_busy(is_watched_ || !entries_.empty());
 }
@@ -343,6 +346,8 @@ void Liaison::tell_core(AttemptId id, Entry& entry) {
     the_.driver.apply(
         core::EngineStarted{node_, id, state.wait().id, report.nodes, report.start_time});
   }
+  if (!report.contacts.empty() && !std::exchange(entry.told_muster, true))
+    the_.driver.apply(core::AttemptMustered{node_, {id, report.contacts}});
   if (report.began && !std::exchange(entry.told_began, true)) {
     the_.driver.apply(core::AttemptBegan{node_, id});
   }

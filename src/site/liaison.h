@@ -58,6 +58,7 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
     // What the core has heard.
     EngineWait told_wait;
     bool told_start = false;
+    bool told_muster = false;
     bool told_began = false;
     std::vector<std::function<void(link::ResultsSoFar)>> peekers;
   };
@@ -75,6 +76,7 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
 
   void take(const AttemptRecord& attempt, bool is_fresh);
   void take(const NodeRecord& pilot, bool is_fresh);
+  void take(const SlotRecord& slot);
   void add(AttemptId id, Entry entry);
   void forget(AttemptId id);
   [[nodiscard]] Desk& desk_of(const User& user);

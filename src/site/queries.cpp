@@ -73,8 +73,8 @@ void Queries::read(const Call& call, const Ask& ask, const Then& then) {
 Result<void> Queries::list(const Call& call) {
   store::JobFilter filter{.user = call.parameter("user"), .name = call.parameter("name")};
   filter.states = SHEAF_TRY(call.states());
-  filter.with_ended =
-      call.parameter("all") == "true" || std::ranges::any_of(filter.states, has_ended);
+  filter.with_ended = call.parameter("all") == "true" ||
+                      std::ranges::any_of(filter.states, [](State it) { return has_ended(it); });
   const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
   filter.after = static_cast<JobId>(after.value_or(0));
   filter.limit = SHEAF_TRY(call.number("limit", kPageSize)).value_or(kPageSize);

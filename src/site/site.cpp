@@ -12,15 +12,18 @@
 #include "net/tcp.h"
 #include "net/tls.h"
 #include "site/commands.h"
+#include "site/consoles.h"
 #include "site/deliveries.h"
 #include "site/departure.h"
 #include "site/engines.h"
 #include "site/enroller.h"
 #include "site/envoy.h"
+#include "site/inheritance.h"
 #include "site/nodes.h"
 #include "site/peerage.h"
 #include "site/plans.h"
 #include "site/policies.h"
+#include "site/reservations.h"
 #include "site/returns.h"
 #include "site/router.h"
 #include "site/users.h"
@@ -49,7 +52,11 @@ class Site {
         archive_(std::move(parts.loop_archive)),
         driver_(loop, std::move(parts.store), settings_.node_timeout, std::move(policy),
                 {.prepare = std::bind_front(&Site::prepare, this),
-                 .changed = [this](JobId job) { waiters_.job_changed(job); },
+                 .changed =
+                     [this](JobId job) {
+                       waiters_.job_changed(job);
+                       consoles_.job_changed(job);
+                     },
                  .reset = [this] { reset(); }}),
         gate_(std::move(parts.registry), settings_, driver_.site_id(), parts.agent_key),
         storage_(loop, home, settings_),
@@ -63,15 +70,18 @@ class Site {
                     {.on_link = [this] { std::ignore = peerage_.tell_core(); },
                      .on_message = std::bind_front(&Envoy::hear, &envoy_)}),
         agents_(loop, driver_, engines_, peer_links_, archive_, settings_.name,
-                std::bind_front(&Deliveries::take, &deliveries_)),
+                std::bind_front(&Deliveries::take, &deliveries_),
+                std::bind_front(&Consoles::hear, &consoles_)),
+        consoles_(loop, driver_, agents_, peer_links_, settings_.client_grace),
         returns_({driver_, archive_, agents_, storage_, staging_, deputies_}, home.database(),
                  settings_.name),
         seals_(loop, driver_, storage_.depot(), home, settings_.name),
         ferry_({loop, driver_, archive_, storage_, staging_, peer_links_, seals_}),
         envoy_({driver_, archive_, gate_, storage_, peer_links_, ferry_, agents_, deliveries_,
-                returns_}),
+                returns_, consoles_}),
         peerage_(loop, driver_, gate_, peer_links_, seals_, settings_),
         plans_(driver_),
+        reservations_(driver_, archive_, engines_),
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
         commands_(driver_, archive_, queries_, storage_, seals_, settings_.name),
@@ -84,6 +94,7 @@ class Site {
 
   [[nodiscard]] Result<void> load(bool stopping) {
     return driver_.load(stopping).and_then([this] { return peerage_.start(); }).and_then([this] {
+      for (const auto& [id, job] : driver_.state().jobs) consoles_.job_changed(id);
       return engines_.start();
     });
   }
@@ -102,6 +113,9 @@ class Site {
   [[nodiscard]] net::Task prepare(core::Message message) {
     if (net::Task task = envoy_.prepare(message)) return task;
     if (net::Task task = plans_.prepare(message)) return task;
+    if (net::Task task = reservations_.prepare(message)) return task;
+    if (const auto* heir = std::get_if<core::Inherit>(&message.body))
+      return [this, job = heir->job] { inherit(driver_, archive_, storage_, job); };
     return agents_.prepare(std::move(message));
   }
 
@@ -109,6 +123,7 @@ class Site {
     agents_.drop_all();
     peer_links_.drop_all();
     plans_.give_up();
+    reservations_.give_up();
     peerage_.start_again();
     engines_.start_again();
   }
@@ -161,11 +176,11 @@ class Site {
     for (const auto& more :
          {nodes_.routes(), policies_.routes(), storage_.routes(), staging_.routes(),
           returns_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(),
-          peerage_.routes(), user_routes(gate_)}) {
+          peerage_.routes(), reservations_.routes(), user_routes(gate_)}) {
       all.insert(all.end(), more.begin(), more.end());
     }
-    all.insert(all.end(),
-               {departure_route(driver_), ferry_.route(), plans_.route(), seals_.route()});
+    all.insert(all.end(), {departure_route(driver_), ferry_.route(), plans_.route(), seals_.route(),
+                           consoles_.route()});
     return all;
   }
 
@@ -212,12 +227,14 @@ class Site {
   Engines engines_;
   PeerLinks peer_links_;
   Agents agents_;
+  Consoles consoles_;
   Returns returns_;
   Seals seals_;
   Ferry ferry_;
   Envoy envoy_;
   Peerage peerage_;
   Plans plans_;
+  Reservations reservations_;
   Queries queries_;
   Waiters waiters_;
   Commands commands_;

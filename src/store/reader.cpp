@@ -151,7 +151,8 @@ std::vector<AttemptRecord> Reader::attempts(JobId job, TaskIndex task) {
     auto attempt = from_json<AttemptRecord>(rows.get<std::string>());
     // One that waits in an engine may yet be withdrawn, and is no part of the story until it
     // starts.
-    if (attempt && !attempt->is_queued()) found.push_back(*std::move(attempt));
+    if (attempt && !attempt->is_queued() && attempt->fate != Fate::rehearsal)
+      found.push_back(*std::move(attempt));
   }
   return found;
 }
@@ -248,6 +249,18 @@ std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
     }
   }
   return uses;
+}
+
+std::vector<ReservationRecord> Reader::ended_reservations(ReservationId last, std::int64_t limit) {
+  std::vector<ReservationRecord> found;
+  for (Rows rows = db_.query(
+           "SELECT record FROM reservations WHERE ended AND id <= ? ORDER BY id DESC LIMIT ?", last,
+           limit);
+       rows.next();) {
+    auto record = from_json<ReservationRecord>(rows.get<std::string>());
+    if (record) found.push_back(*std::move(record));
+  }
+  return found;
 }
 
 bool Reader::is_open(AttemptId attempt) {

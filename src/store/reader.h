@@ -66,6 +66,10 @@ class Reader {
   [[nodiscard]] std::vector<AttemptRecord> ended_attempts(Instant since, AttemptId after,
                                                           std::int64_t limit);
 
+  // The latest of those that have ended, up to the id `last`.
+  [[nodiscard]] std::vector<ReservationRecord> ended_reservations(ReservationId last,
+                                                                  std::int64_t limit);
+
   // Of the user's portable jobs that have not ended, or did so at `since` or later.
   [[nodiscard]] std::vector<TreeUse> trees_of(const User& user, Instant since);
   [[nodiscard]] bool is_open(AttemptId attempt);

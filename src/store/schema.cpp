@@ -11,7 +11,9 @@ namespace {
 // Times are milliseconds since 1970, UTC. `record`, `terms` and `program` are model structs as
 // JSON; the columns beside them repeat what queries select by.
 constexpr std::array kSteps{R"sql(
-CREATE TABLE site (id TEXT NOT NULL, last_job INTEGER NOT NULL, last_attempt INTEGER NOT NULL);
+CREATE TABLE site (
+  id TEXT NOT NULL, last_job INTEGER NOT NULL, last_attempt INTEGER NOT NULL,
+  last_reservation INTEGER NOT NULL);
 
 -- A job is split by how often each part is written: at every step, on update, and once.
 CREATE TABLE jobs (
@@ -63,6 +65,11 @@ CREATE TABLE runs (
 CREATE TABLE nodes (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE peers (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE visits (job INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE reservations (id INTEGER PRIMARY KEY, ended INTEGER NOT NULL, record TEXT NOT NULL);
+CREATE TABLE slots (
+  home INTEGER NOT NULL, reservation INTEGER NOT NULL, part INTEGER NOT NULL, record TEXT NOT NULL,
+  PRIMARY KEY (home, reservation, part)
+) WITHOUT ROWID;
 CREATE TABLE set_aside (job INTEGER PRIMARY KEY, problem TEXT NOT NULL, record TEXT, terms TEXT);
 )sql"};
 
@@ -78,7 +85,7 @@ Result<void> migrate(Database& database, const std::string& fresh_site_id) {
     for (std::size_t step = version; step < kSteps.size(); ++step) {
       database.run_script(fmt::format("{} PRAGMA user_version = {};", kSteps.at(step), step + 1));
     }
-    if (version == 0) database.run("INSERT INTO site VALUES (?, 0, 0)", fresh_site_id);
+    if (version == 0) database.run("INSERT INTO site VALUES (?, 0, 0, 0)", fresh_site_id);
   });
 }
 

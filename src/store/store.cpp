@@ -105,7 +105,20 @@ struct Writer {
   }
 
   void operator()(const Counters& last) const {
-    db.run("UPDATE site SET last_job = ?, last_attempt = ?", last.job, last.attempt);
+    db.run("UPDATE site SET last_job = ?, last_attempt = ?, last_reservation = ?", last.job,
+           last.attempt, last.reservation);
+  }
+
+  void operator()(const ReservationRecord& it) const {
+    db.run("REPLACE INTO reservations VALUES (?, ?, ?)", it.id, has_ended(it.state), to_json(it));
+  }
+
+  void operator()(const SlotRecord& slot) const {
+    const auto& [home, reservation, part] = slot.key;
+    slot.phase == SlotPhase::over
+        ? db.run("DELETE FROM slots WHERE home = ? AND reservation = ? AND part = ?", home,
+                 reservation, part)
+        : db.run("REPLACE INTO slots VALUES (?, ?, ?, ?)", home, reservation, part, to_json(slot));
   }
 
   void operator()(const UsageRecord& it) const {
@@ -211,6 +224,31 @@ void load_habits(Database& db, Snapshot& snapshot) {
   }
 }
 
+// A damaged one is dropped, and the core then ends whatever belonged with it.
+void load_reservations(Database& db, Loaded& loaded) {
+  Snapshot& snapshot = loaded.snapshot;
+  for (Rows rows = db.query("SELECT id, record FROM reservations WHERE NOT ended"); rows.next();) {
+    const auto id = rows.get<ReservationId>();
+    auto record = from_json<ReservationRecord>(rows.get<std::string>());
+    if (record && record->id == id && !record->parts.empty()) {
+      snapshot.reservations.push_back(*std::move(record));
+    } else {
+      loaded.notices.push_back(
+          fmt::format("the record of reservation {} is damaged, and ignored", raw(id)));
+    }
+  }
+  for (Rows rows = db.query("SELECT reservation, record FROM slots"); rows.next();) {
+    const auto id = rows.get<ReservationId>();
+    auto slot = from_json<SlotRecord>(rows.get<std::string>());
+    if (slot && !slot->starts.empty() && slot->terms.request.time && check(slot->terms)) {
+      snapshot.slots.push_back(*std::move(slot));
+    } else {
+      loaded.notices.push_back(
+          fmt::format("the record of a slot of reservation {} is damaged, and ignored", raw(id)));
+    }
+  }
+}
+
 }  // namespace
 
 Result<Store> Store::open(const std::string& path) try {
@@ -247,8 +285,9 @@ Result<Loaded> Store::load(Instant now) {
     Database& db = *database_;
     Loaded loaded;
     Snapshot& snapshot = loaded.snapshot;
-    if (Rows rows = db.query("SELECT last_job, last_attempt FROM site"); rows.next()) {
-      snapshot.counters = {rows.get<JobId>(), rows.get<AttemptId>()};
+    if (Rows rows = db.query("SELECT last_job, last_attempt, last_reservation FROM site");
+        rows.next()) {
+      snapshot.counters = {rows.get<JobId>(), rows.get<AttemptId>(), rows.get<ReservationId>()};
     }
     for (auto& [id, node] :
          readable<NodeId, NodeRecord>(db, "SELECT id, record FROM nodes", "node", loaded.notices)) {
@@ -267,6 +306,7 @@ Result<Loaded> Store::load(Instant now) {
     for (const auto& [id, attempt] : open) snapshot.attempts.push_back(attempt);
     close_others(db, open);
     load_habits(db, snapshot);
+    load_reservations(db, loaded);
 
     std::vector<JobId> live;
     for (Rows rows = db.query("SELECT id FROM jobs WHERE NOT ended"); rows.next();) {

@@ -108,6 +108,7 @@ class Foremanship : public testing::Test, public Outbox {
     return can_start;
   }
   void dismiss(const KeeperName& name) override { notes_.push_back("dismiss " + name); }
+  void check_health(AttemptId /*attempt*/) override { notes_.emplace_back("examine"); }
   void check_gpus(AttemptId /*attempt*/) override { notes_.emplace_back("check"); }
   void read_log(const KeeperName& name, const link::AskLog& /*ask*/) override {
     notes_.push_back("read " + name);
@@ -119,6 +120,17 @@ class Foremanship : public testing::Test, public Outbox {
   std::vector<std::string> notes_;
   int hired_ = 0;
 };
+
+TEST_F(Foremanship, AJobOfSeveralNodesStartsOnlyOnAHealthyOne) {
+  const link::Launch wide{.invocation = {.seat = {.nodes = 2, .ranks = 2}}};
+  launch(1, 1, wide);
+  EXPECT_THAT(said(), ElementsAre("examine"));
+  foreman->health_checked(AttemptId{1}, "", kNow);
+  EXPECT_THAT(said(), ElementsAre("start k1"));
+  launch(2, 2, wide);
+  foreman->health_checked(AttemptId{2}, "no fan", kNow);
+  EXPECT_THAT(said(), ElementsAre("examine", "health no fan[]", "ended 2 node_fault"));
+}
 
 TEST_F(Foremanship, AKeeperServesItsOwnJobAgainOnceTheOutcomeIsStored) {
   launch(1, 1);

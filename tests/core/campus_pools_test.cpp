@@ -262,6 +262,7 @@ TEST_F(Pools, NobodyWaitsForAGuestWhoseFirstNodeCannotBeTold) {
   const std::string other = ask("bea", job_of(4));
   pass(10min);
   const std::string wide = ask("bea", on_nodes(2, 8));
+  apply(AttemptBegan{attempt(wide).lead, attempt(wide).id});
   apply(NodeLeft{attempt(wide).lead});
   const std::string own = ask("eva", job_of(4));
   pass(5min);
@@ -319,7 +320,7 @@ TEST_F(Pools, AReservationTimesOutAndComesBackForLonger) {
   pass(1s);
   EXPECT_EQ(status(other), "running");
   EXPECT_THAT(explain(wide).details,
-              testing::Contains("its reservation timed out, and it gets another in 12 h"));
+              testing::Contains("room was kept for it for too long, and is kept again in 12 h"));
 
   pass(12h);
   const std::string third = ask("ana", job_of(1, 14 * 24h));

@@ -2,6 +2,7 @@
 // exactly: SHEAF_FIRST_SEED and SHEAF_SEEDS choose which run, and how many.
 #include <random>
 
+#include "base/json.h"
 #include "core/model_engine.h"
 #include "core/model_node.h"
 
@@ -64,6 +65,7 @@ class World {
       write();
     }
     EXPECT_TRUE(quiet());
+    for (const auto& [id, attempt] : site_.state.attempts) ADD_FAILURE() << to_json(attempt);
     for (const JobId job : acknowledged_) audit(site_.stored(job));
     EXPECT_GT(results_.size(), 10U) << "the run did too little to show anything";
   }

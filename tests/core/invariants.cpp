@@ -109,6 +109,7 @@ std::string portrait(const SiteState& state, const Job& job) {
 void expect_sound(const SiteState& state, Instant now) {
   for (const auto& [id, job] : state.jobs) expect_sound(state, job, now);
   for (const auto& [id, attempt] : state.attempts) {
+    if (attempt.fate == Fate::rehearsal) continue;
     if (attempt.fate == Fate::abandoned) {
       EXPECT_TRUE(attempt.orders.stop);
       continue;
@@ -163,6 +164,12 @@ std::string portrait(const SiteState& state) {
   }
   for (const auto& [node, host] : state.hosts) text += to_json<NodeRecord>(host) + '\n';
   for (const auto& [job, visit] : state.grid.visits) text += to_json<VisitRecord>(visit) + '\n';
+  for (const auto& [id, record] : state.reservations.live) text += to_json(record) + '\n';
+  for (const auto& [key, slot] : state.slots()) {
+    const bool is_binding =
+        key.home != NodeId{} || state.reservations.live.contains(key.reservation);
+    if (slot.phase == SlotPhase::kept && is_binding) text += to_json<SlotRecord>(slot) + '\n';
+  }
   for (const auto& [time, job] : state.alarms) text += to_rfc3339(time) + '\n';
   return text;
 }

@@ -92,6 +92,10 @@ void ModelGrid::send(char from, const Message& message, const Links& links) {
   Member& member = members_.at(from);
   if (const auto* planned = std::get_if<Planned>(&message.body)) {
     plans[planned->number] = planned->offers;
+  } else if (const auto* end = std::get_if<Negotiated>(&message.body)) {
+    answers[{from, end->view.id}] = end->view;
+  } else if (const auto* heir = std::get_if<Inherit>(&message.body)) {
+    ++seen["inherit " + std::to_string(raw(heir->job))];
   } else if (const auto* fetch = std::get_if<FetchInputs>(&message.body)) {
     member.fetches.insert(fetch->job);
   } else if (const auto* said = std::get_if<peer::Message>(&message.body)) {

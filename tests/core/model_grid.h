@@ -43,6 +43,7 @@ class ModelGrid {
 
   std::map<std::string, int> seen;  // Events and messages, by kind.
   std::map<std::uint64_t, std::vector<OfferView>> plans;
+  std::map<std::pair<char, std::string>, ReservationView> answers;
 
  private:
   using Task = std::tuple<char, JobId, TaskIndex>;

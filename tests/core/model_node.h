@@ -49,7 +49,7 @@ class ModelNode {
     std::visit(
         Overloaded{[](const link::Welcome&) {}, [](const auto& /*for_no_node*/) { ADD_FAILURE(); },
                    [&](const link::WatchReadings&) { outbox.emplace_back(ReadingsChanged{id_}); },
-                   [&](const AttemptRecord& attempt) { launch(attempt); },
+                   [&](const AttemptRecord& attempt) { launch(attempt); }, [](const Summons&) {},
                    [&](const link::Stored& stored) { held_.erase(stored.attempt); },
                    [&](const link::Steer& steer) {
                      const auto found = held_.find(steer.attempt);

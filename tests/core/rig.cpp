@@ -10,6 +10,7 @@
 #include "core/engine_views.h"
 #include "core/explain.h"
 #include "core/invariants.h"
+#include "core/reserved_jobs.h"
 
 namespace sheaf::core {
 namespace {
@@ -23,6 +24,15 @@ std::string in_short(const Message& message) {
           [](const NodeRecord& it) { return "pilot " + it.spec.name; },
           [](const peer::Message&) { return std::string("tell"); },
           [](const FetchInputs& it) { return fmt::format("fetch {}", raw(it.job)); },
+          [](const link::Go& it) { return fmt::format("go {}", raw(it.attempt)); },
+          [](const Summons& it) {
+            return fmt::format("{} {}", it.stop ? "dismiss" : "summon", raw(it.attempt));
+          },
+          [](const Negotiated&) { return std::string("negotiated"); },
+          [](const Inherit& it) { return fmt::format("inherit {}", raw(it.job)); },
+          [](const SlotRecord& it) {
+            return std::string(it.phase == SlotPhase::placing ? "reserve" : "release");
+          },
           [](const Planned&) { return std::string("planned"); },
           [](const Recall& it) { return fmt::format("recall {}", raw(it.attempt)); },
           [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
@@ -92,6 +102,10 @@ Result<Reply> Site::apply(Input input) {
   std::string before;
   if (auto* submit = std::get_if<Submit>(&input)) {
     recall_parents(submit->submission->terms, submit->history);
+    for (const JobId job :
+         forerunners(state, submit->actor, submit->submission->terms.reservation)) {
+      if (state.find(job) == nullptr) recall(job, submit->history);
+    }
     before = portrait(state);
   } else if (auto* control = std::get_if<Control>(&input)) {
     History& history = control->history;
@@ -154,7 +168,10 @@ std::string Scenario::apply(const Input& input) {
   site.seal();
   sent.clear();
   warnings.clear();
-  for (const Message& message : site.land().messages) sent.push_back(in_short(message));
+  for (const Message& message : site.land().messages) {
+    sent.push_back(in_short(message));
+    if (const auto* end = std::get_if<Negotiated>(&message.body)) negotiated = end->view;
+  }
   if (!reply) return fmt::format("{}: {}", name_of(reply.error().code), reply.error().message);
   for (const Error& warning : reply->warnings) warnings.push_back(warning.message);
   return std::holds_alternative<Submit>(input) ? TaskRef{reply->job}.text()

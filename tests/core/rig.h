@@ -106,6 +106,7 @@ class Scenario : public testing::Test {
   // What the latest input led to.
   std::vector<std::string> sent;  // "launch 1", "steer 1 stop", "stored 1"
   std::vector<std::string> warnings;
+  ReservationView negotiated;  // By whichever input last ended some talks.
 
  private:
   Standing standing(const std::string& ref);

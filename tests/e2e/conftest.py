@@ -1,5 +1,6 @@
 """Each test gets an installation of its own, of which nothing is left afterwards."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -8,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("clusters", "grid", "harness", "peering")
+pytest.register_assert_rewrite("clusters", "grid", "harness", "parallel", "peering")
 
 from clusters import CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
 from harness import BIN, Site, until  # noqa: E402
+from parallel import Department, TwoSites, compile_into  # noqa: E402
 from peering import Sites  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
 
@@ -170,6 +172,30 @@ def cluster(request, engines):
 @pytest.fixture
 def slurm(engines):
     return engines("slurm")
+
+
+@pytest.fixture(scope="session")
+def built():
+    """A folder with the programs that parallel jobs run."""
+    folder = public_folder()
+    try:
+        compile_into(folder)
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+@pytest.fixture
+def department(root, programs, built):
+    """A site and three nodes in network namespaces, none of which has been started."""
+    with contextlib.ExitStack() as cleanup:
+        yield Department(root, programs, built, cleanup)
+
+
+@pytest.fixture
+def two_sites(root, programs):
+    with contextlib.ExitStack() as cleanup:
+        yield TwoSites(root, programs, cleanup)
 
 
 @pytest.fixture

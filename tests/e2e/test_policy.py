@@ -250,9 +250,7 @@ def test_an_owner_requeues_a_guest_after_its_grace(fresh):
 
 def test_a_job_holds_several_nodes_of_one_pool_and_is_told_their_names(grid):
     for name, speed in (("a1", 1000), ("a2", 300), ("a3", 950)):
-        grid.node(
-            name, "--attr", f"Speed={speed}", invite=("--pool", "a"), node="unconfined = true"
-        )
+        grid.node(name, "--attr", f"Speed={speed}", invite=("--pool", "a"), node='network = "all"')
     site = grid.site
     text = "echo $SLURM_JOB_NODELIST $SLURM_TASKS_PER_NODE"
     assert site.output(site.shell(text, "--portable", "-N", "2", "-n", "3")) == "a1,a3 2,1\n"

@@ -6,7 +6,20 @@ import pytest
 
 ON_JOBS = ["show", "logs", "why", "wait", "cancel", "hold", "release", "suspend", "resume"]
 ON_JOBS += ["requeue", "update", "move"]
-COMMANDS = ["up", "down", "submit", "plan", "jobs", *ON_JOBS, "fetch", "files", "nodes", "sites"]
+COMMANDS = [
+    "up",
+    "down",
+    "submit",
+    "run",
+    "plan",
+    "jobs",
+    *ON_JOBS,
+    "fetch",
+    "files",
+    "reserve",
+    "nodes",
+    "sites",
+]
 COMMANDS += ["queues", "shares", "policy", "simulate", "eval"]
 COMMANDS += ["invite", "join", "tokens", "users"]
 

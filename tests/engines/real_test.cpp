@@ -53,10 +53,11 @@ TEST_F(Real, AReservationIsWholeOrRefused) {
   ASSERT_TRUE(first) << first.error().message;
   wanted.name = "sheaf-second";
   EXPECT_FALSE(engine->reserve(wanted)) << "the first has every node";
-  ASSERT_TRUE(engine->release(*first));
+  ASSERT_TRUE(engine->release("sheaf-first"));
   const Result<std::string> second = engine->reserve(wanted);
   ASSERT_TRUE(second) << second.error().message;
-  EXPECT_TRUE(engine->release(*second));
+  EXPECT_TRUE(engine->release(wanted.name));
+  EXPECT_TRUE(engine->release(wanted.name)) << "it may be asked twice";
 
   ++wanted.nodes;
   EXPECT_FALSE(engine->reserve(wanted));

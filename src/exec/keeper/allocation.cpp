@@ -1,5 +1,6 @@
 #include "exec/keeper/allocation.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "base/hosts.h"
@@ -65,6 +66,11 @@ Result<Start> fitted(const spool::Order& order, const Texts& nodes, const Texts&
   Start start = std::get<Start>(SHEAF_TRY(from_json<Command>(text)));
 
   const spool::Allocation& allocation = order.allocation;
+  Seat& seat = start.invocation.seat;
+  if (seat.nodes > 1 && allocation.launcher.empty()) seat = {};
+  if (std::cmp_less(nodes.size(), seat.nodes))
+    return invalid(fmt::format("the engine has given it {}, not {}",
+                               counted(std::ssize(nodes), "node"), seat.nodes));
   const Texts devices{"CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=", "ROCR_VISIBLE_DEVICES=",
                       "GPU_DEVICE_ORDINAL="};
   const bool in_place = !start.sandbox;

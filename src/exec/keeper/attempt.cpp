@@ -35,10 +35,16 @@ std::optional<Seconds> warning_time(const Limits& limits) {
 
 }  // namespace
 
-Result<pid_t> Workplace::launch(const Start& start) {
+Result<void> Workplace::prepare(const Start& start, Fittings& fittings) {
   SHEAF_TRY(cgroups.prepare(start.limits));
   SHEAF_TRY(folder.prepare(setup, start.invocation));
-  return launcher.launch(start, folder, cgroups);
+  return kit.prepare(start, fittings);
+}
+
+Result<pid_t> Workplace::launch(const Start& start) {
+  Fittings fittings;
+  SHEAF_TRY(prepare(start, fittings));
+  return launcher.launch(start, folder, cgroups, fittings);
 }
 
 Attempt::Attempt(Workplace& workplace, Start start, pid_t first, Moment began, pid_t porter)
@@ -54,12 +60,16 @@ Attempt::Attempt(Workplace& workplace, Start start, pid_t first, Moment began, p
 }
 
 void Attempt::steer(const Orders& orders) {
-  if (phase_ != Phase::running) return;
   const Moment now = Clock::now();
+  if (orders.stop && orders.kill) {
+    end(cancelled(), 0s);
+    if (phase_ == Phase::ending) timetable_.kill_after(0s, now);
+  }
+  if (phase_ != Phase::running) return;
   start_.orders = orders;
   timetable_.set_limit(orders.time_limit, now);
   if (orders.stop) {
-    end_gently(cancelled(), now);
+    end(cancelled(), workplace_.setup.grace);
   } else if (orders.suspend != timetable_.suspended()) {
     timetable_.set_suspended(orders.suspend, now);
     workplace_.launcher.await_detachment();
@@ -141,7 +151,7 @@ void Attempt::keep_time(Moment now) {
       if (signal && processes_.warn_handlers(*signal)) timetable_.warned();
       break;
     case Due::time_limit:
-      end_gently(out_of_time(start_.orders.time_limit.value_or(0s)), now);
+      end(out_of_time(start_.orders.time_limit.value_or(0s)), workplace_.setup.grace);
       break;
     case Due::kill:
       processes_.kill();
@@ -177,10 +187,15 @@ void Attempt::watch_scratch(Moment now) {
   scratch_pace_.sampled(now, std::exchange(walk_cost_, {}));
 }
 
-void Attempt::end_gently(Cause cause, Moment now) {
-  cause_ = std::move(cause);
-  begin_ending(workplace_.setup.grace, now);
-  processes_.terminate();
+void Attempt::end(const std::optional<Cause>& cause, Duration patience) {
+  if (phase_ != Phase::running) return;
+  cause_ = cause;
+  begin_ending(patience, Clock::now());
+  if (cause) processes_.terminate();
+}
+
+void Attempt::restart_clock() {
+  if (phase_ == Phase::running) timetable_ = Timetable(Clock::now(), warning_time(start_.limits));
 }
 
 void Attempt::end_at_once(Cause cause, Moment now) {

@@ -7,6 +7,7 @@
 
 #include "exec/keeper/cgroups.h"
 #include "exec/keeper/folder.h"
+#include "exec/keeper/kit.h"
 #include "exec/keeper/launcher.h"
 #include "exec/keeper/process_tree.h"
 #include "exec/protocol.h"
@@ -20,14 +21,18 @@ struct Workplace {
   Workplace(Setup given, const std::string& name)
       : setup(std::move(given)),
         folder(setup.scratch, name),
+        kit(setup, folder),
         cgroups(setup.containment, name),
         launcher(setup, name) {}
 
   // Returns the attempt's first process. A failure is the node's fault.
   [[nodiscard]] Result<pid_t> launch(const Start& start);
+  // Its first half.
+  [[nodiscard]] Result<void> prepare(const Start& start, Fittings& fittings);
 
   Setup setup;
   Folder folder;
+  Kit kit;
   Cgroups cgroups;
   Launcher launcher;
 };
@@ -41,6 +46,10 @@ class Attempt {
   void keep_tmp() { keeps_tmp_ = true; }
 
   void steer(const Orders& orders);
+  // What is left after `patience` is killed. With a cause, all are told to end first.
+  void end(const std::optional<Cause>& cause, Duration patience);
+  // Its limit and its run time count from now.
+  void restart_clock();
   void on_child_exit();
   void on_oom_alarm();
 
@@ -49,6 +58,9 @@ class Attempt {
   [[nodiscard]] Moment next_wake() const;
 
   [[nodiscard]] Usage usage();
+  [[nodiscard]] bool is_ending() const { return phase_ != Phase::running; }
+  [[nodiscard]] const std::optional<Cause>& cause() const { return cause_; }
+  [[nodiscard]] const ProcessTree& processes() const { return processes_; }
 
  private:
   enum class Phase : std::uint8_t {
@@ -66,7 +78,6 @@ class Attempt {
   [[nodiscard]] bool exceeds_scratch(const TreeWalk& walk) const;
   [[nodiscard]] Usage usage_at(Moment now);
 
-  void end_gently(Cause cause, Moment now);
   void end_at_once(Cause cause, Moment now);
   void begin_ending(Duration patience, Moment now);
   void note_all_gone(Moment now);

@@ -34,7 +34,7 @@ Orders Bracket::steer(const Orders& orders) {
 Orders Bracket::step_orders() const {
   Orders orders = program_.orders;
   if (phase_ != Phase::program) orders.time_limit = kHookLimit;
-  if (phase_ == Phase::epilog) orders.stop = false;
+  if (phase_ == Phase::epilog) orders.stop = orders.kill;
   return orders;
 }
 
@@ -43,6 +43,8 @@ Start Bracket::hook(const std::string& text, const char* name) const {
   start.invocation.interpreter.clear();
   start.invocation.arguments = {"/bin/sh", "-ec", text, name};
   start.invocation.input.clear();
+  start.invocation.seat = {};
+  start.invocation.streams = Streams::files;
   start.limits.signal.reset();
   start.orders = step_orders();
   return start;

@@ -46,6 +46,19 @@ int exit_code_of(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+Cause fall_of(int rank, const std::string& node, int status) {
+  Cause cause = cause_of(status).value_or(Cause{Reason::exit_code, "exited"});
+  cause.message = "rank " + std::to_string(rank) + " on node " + node +
+                  (WIFSIGNALED(status) ? " was " : " ") + cause.message;
+  return cause;
+}
+
+bool is_crash(int status) {
+  const int number = exit_code_of(status) - 128;
+  return number == SIGKILL || number == SIGSEGV || number == SIGBUS || number == SIGABRT ||
+         number == SIGILL || number == SIGFPE;
+}
+
 Outcome bare_outcome(Cause cause) {
   return {.reason = cause.reason, .message = std::move(cause.message), .end_time = wall_clock()};
 }

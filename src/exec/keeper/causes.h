@@ -22,6 +22,11 @@ struct Cause {
 [[nodiscard]] std::optional<Cause> cause_of(int status);
 [[nodiscard]] int exit_code_of(int status);
 
+// Of a rank that has not exited with 0.
+[[nodiscard]] Cause fall_of(int rank, const std::string& node, int status);
+// Whether it died of a signal that nobody sends to ask for an end, or is a shell that says so.
+[[nodiscard]] bool is_crash(int status);
+
 // For an attempt of which no process was seen to end.
 [[nodiscard]] Outcome bare_outcome(Cause cause);
 

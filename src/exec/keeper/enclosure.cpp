@@ -94,9 +94,10 @@ Result<void> Enclosure::close(const std::optional<Account>& account) const {
 
 Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox) {
   if (!sandbox || !sandbox->has_own_root()) {
-    return {folder.script(), folder.node_file(), folder.tmp()};
+    return {folder.script(), folder.node_file(), folder.tmp(), folder.kit()};
   }
-  return {std::string(kScriptPlace), std::string(kNodeFilePlace), std::string(kTmpPlace)};
+  return {std::string(kScriptPlace), std::string(kNodeFilePlace), std::string(kTmpPlace),
+          std::string(kKitPlace)};
 }
 
 }  // namespace sheaf::keeper

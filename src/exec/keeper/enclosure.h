@@ -45,6 +45,7 @@ struct Places {
   std::string script;
   std::string node_file;
   std::string tmp;
+  std::string kit;
 };
 [[nodiscard]] Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox);
 

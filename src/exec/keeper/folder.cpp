@@ -13,7 +13,6 @@
 #include "exec/tree_walk.h"
 
 namespace sheaf::keeper {
-namespace {
 
 Result<void> give_to(const std::optional<Account>& account, const std::string& path) {
   if (!account || lchown(path.c_str(), account->uid, account->gid) == 0) return {};
@@ -27,8 +26,6 @@ Result<void> write_for(const std::optional<Account>& account, const std::string&
   SHEAF_TRY(write_all(file.get(), bytes, path));
   return give_to(account, path);
 }
-
-}  // namespace
 
 Folder::Folder(const std::string& scratch, const std::string& name) : path_(scratch + "/" + name) {
   remove_tree(path_);

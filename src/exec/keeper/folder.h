@@ -13,6 +13,11 @@
 
 namespace sheaf::keeper {
 
+// A new file that is the account's.
+[[nodiscard]] Result<void> write_for(const std::optional<Account>& account, const std::string& path,
+                                     std::string_view bytes, mode_t mode);
+[[nodiscard]] Result<void> give_to(const std::optional<Account>& account, const std::string& path);
+
 class Folder {
  public:
   // Removes whatever a keeper that died left under this name, and makes nothing yet.
@@ -32,6 +37,8 @@ class Folder {
   void keep_tmp() { tmp_is_ready_ = true; }
   void remove_tmp();
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string kit() const { return path_ + "/kit"; }
   [[nodiscard]] std::string script() const { return path_ + "/script"; }
   [[nodiscard]] std::string node_file() const { return path_ + "/nodes"; }
   [[nodiscard]] std::string tmp() const { return path_ + "/tmp" + std::to_string(tmp_number_); }

@@ -48,13 +48,6 @@ Fd take_over_signals(bool bound) {
 
 }  // namespace
 
-int poll_timeout(Moment until) {
-  if (until == kNever) return -1;
-  const Duration left = std::chrono::ceil<Duration>(until - Clock::now());
-  return static_cast<int>(
-      std::clamp<Duration::rep>(left.count(), 0, std::numeric_limits<int>::max()));
-}
-
 Keeper::Keeper(const std::string& journal_path, bool bound)
     : name_(title_of(std::filesystem::path(journal_path).stem())),
       journal_(journal_path),
@@ -74,12 +67,14 @@ std::optional<Outcome> Keeper::run(const std::optional<Setup>& predecessor) {
       if (record_.outcome) break;
       if (workplace_) workplace_->setup.grace = {};
       if (!std::exchange(forsaken, true)) steer({.stop = true});
+      advance_stage();
       advance_passage();
       if (record_.outcome) break;
     }
     tell();
     wait_and_react();
   }
+  stage_.reset();
   porter_.reset();
   workplace_.reset();
   journal_.remove();
@@ -107,29 +102,34 @@ void Keeper::revive(const std::optional<Setup>& predecessor) {
 void Keeper::wait_and_react() {
   const int oom_alarm = attempt_ && workplace_ ? workplace_->cgroups.oom_alarm() : -1;
   Notary* const notary = attempt_ && workplace_ ? workplace_->launcher.notary() : nullptr;
-  std::array<pollfd, 5> sources = {{{.fd = child_exits_.get(), .events = POLLIN},
-                                    {.fd = oom_alarm, .events = POLLIN},
-                                    link_.interest(),
-                                    porter_ ? porter_->interest() : pollfd{.fd = -1},
-                                    notary != nullptr ? notary->interest() : pollfd{.fd = -1}}};
-  poll(sources.data(), sources.size(), poll_timeout(attempt_ ? attempt_->next_wake() : sync_at_));
-  const auto& [children, alarm, agent, porter, calls] = sources;
-  if (calls.revents != 0 && notary != nullptr) notary->attend(calls.revents);
+  const pollfd porter = porter_ ? porter_->interest() : pollfd{.fd = -1};
+  const pollfd calls = notary != nullptr ? notary->interest() : pollfd{.fd = -1};
+  Poll poll;
+  for (const pollfd& source : {link_.interest(), porter, calls}) poll.watch(source);
+  poll.watch(child_exits_.get());
+  poll.watch(oom_alarm);
+  poll.wake_by(attempt_ ? attempt_->next_wake() : sync_at_);
+  if (stage_) stage_->watch(poll);
+  poll.wait();
 
+  if (poll.stirred(calls.fd) && notary != nullptr) notary->attend(poll.news_of(calls.fd));
   // Exits come first, so that an attempt that has ended by itself is not said to be stopped.
-  if (children.revents != 0) {
+  if (poll.stirred(child_exits_.get())) {
     signalfd_siginfo info{};
     std::ignore = read(child_exits_.get(), &info, sizeof info);
     if (attempt_) attempt_->on_child_exit();
   }
-  if (alarm.revents != 0 && attempt_) attempt_->on_oom_alarm();
-  if (agent.revents != 0 && link_.connected()) {
-    link_.flush();
-    link_.receive();
+  if (poll.stirred(oom_alarm) && attempt_) attempt_->on_oom_alarm();
+  if (stage_) stage_->react(poll, attempt_ ? &*attempt_ : nullptr);
+  if (const auto orders = stage_ ? stage_->take_orders() : std::nullopt) steer(*orders);
+  if (link_.exchange(poll)) {
     while (const auto line = link_.take_line()) obey(*line);
   }
-  if (porter.revents != 0 && porter_ && porter_->present()) porter_->exchange();
-  if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt) step_ended(*std::move(outcome));
+  if (poll.stirred(porter.fd) && porter_ && porter_->present()) porter_->exchange();
+  if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt)
+    attempt_ended(*std::move(outcome));
+  if (stage_ && attempt_) stage_->follow(*attempt_);
+  advance_stage();
   advance_passage();
   if (Clock::now() >= sync_at_) {
     journal_.sync();
@@ -143,7 +143,13 @@ void Keeper::obey(const std::string& line) {
   std::visit(
       Overloaded{[&](Start& given) { start(std::move(given)); },
                  [&](const Steer& given) { steer(given.orders); },
-                 [&](const Ask&) { status_is_due_ = true; }, [&](const Release&) { release(); }},
+                 [&](const Ask&) { status_is_due_ = true; }, [&](const Release&) { release(); },
+                 [&](Go& given) {
+                   if (stage_) stage_->go(given.roster);
+                 },
+                 [&](Relay& given) {
+                   if (stage_) stage_->hear(std::move(given.frame));
+                 }},
       *command);
   tell();
 }
@@ -179,6 +185,7 @@ void Keeper::steer(const Orders& orders) {
   if (passage_) passage_->steer(orders);
   Orders for_step = passage_ ? passage_->step_orders() : orders;
   if (bracket_ && bracket_->has_begun()) for_step = bracket_->steer(for_step);
+  if (stage_) stage_->steer(orders);
   if (attempt_) attempt_->steer(for_step);
 }
 
@@ -187,9 +194,27 @@ void Keeper::run_program(Start start) {
 }
 
 void Keeper::run_step(Start start) {
+  if (!workplace_ || !Stage::is_wanted_by(start.invocation)) return launch_or_end(std::move(start));
+  stage_.emplace(*workplace_, std::move(start));
+  advance_stage();
+}
+
+void Keeper::advance_stage() {
+  if (!stage_ || attempt_ || !stage_->is_playing()) return;
+  Stage::Next next = stage_->advance();
+  if (auto* const program = std::get_if<Start>(&next)) {
+    if ((passage_ || program->invocation.seat.musters()) && !std::exchange(began_, true))
+      status_is_due_ = true;
+    launch_or_end(std::move(*program));
+  } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
+    step_ended(std::move(*outcome));
+  }
+}
+
+void Keeper::launch_or_end(Start start) {
   if (const Result<void> launched = launch(std::move(start)); !launched) {
     const Reason reason = workplace_ ? Reason::node_fault : Reason::lost;
-    step_ended(bare_outcome({reason, launched.error().message}));
+    attempt_ended(bare_outcome({reason, launched.error().message}));
   }
 }
 
@@ -198,7 +223,8 @@ Result<void> Keeper::launch(Start start) {
   Workplace& workplace = *workplace_;
   SHEAF_TRY(write_journal());
   const Moment began = Clock::now();
-  const pid_t first = SHEAF_TRY(workplace.launch(start));
+  const bool is_staged = stage_ && stage_->is_playing();
+  const pid_t first = SHEAF_TRY(is_staged ? stage_->launch(start) : workplace.launch(start));
   if (record_.containment.kind == ContainmentKind::subreaper) {
     record_.first_pid = first;
     record_.first_birth = find_process(first).value_or(Process{}).birth;
@@ -209,9 +235,15 @@ Result<void> Keeper::launch(Start start) {
   return {};
 }
 
-void Keeper::step_ended(Outcome outcome) {
+void Keeper::attempt_ended(Outcome outcome) {
   attempt_.reset();
   record_.first_pid = 0;
+  if (!stage_ || !stage_->is_playing()) return step_ended(std::move(outcome));
+  stage_->program_ended(std::move(outcome));
+  advance_stage();
+}
+
+void Keeper::step_ended(Outcome outcome) {
   if (bracket_ && bracket_->has_begun()) {
     const bool tmp_is_kept = !bracket_->is_on_last_step();
     if (std::optional<Start> next = bracket_->step_ended(outcome))
@@ -225,10 +257,12 @@ void Keeper::step_ended(Outcome outcome) {
 }
 
 void Keeper::advance_passage() {
-  while (passage_ && !attempt_) {
+  while (passage_ && !attempt_ && !(stage_ && stage_->is_playing())) {
     Passage::Next next = passage_->advance();
-    if (passage_->began() && !std::exchange(began_, true)) status_is_due_ = true;
     if (auto* const step = std::get_if<Start>(&next)) {
+      if (passage_->runs_program() && !Stage::is_wanted_by(step->invocation) &&
+          !std::exchange(began_, true))
+        status_is_due_ = true;
       passage_->runs_program() ? run_program(std::move(*step)) : run_step(std::move(*step));
     } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
       hold(std::move(*outcome));
@@ -242,6 +276,7 @@ void Keeper::advance_passage() {
 void Keeper::hold(Outcome outcome) {
   passage_.reset();
   bracket_.reset();
+  if (stage_) stage_->sign_off(outcome);
   record_.outcome = std::move(outcome);
   save();
   status_is_due_ = true;
@@ -252,7 +287,8 @@ void Keeper::release() {
   if (!record_.outcome) return;
   record_.tenancy.reset();
   record_.outcome.reset();
-  began_ = stopped_ = false;
+  stage_.reset();
+  began_ = stopped_ = mustered_ = outcome_is_told_ = false;
   save();
   sync_at_ = kNever;
 }
@@ -273,13 +309,29 @@ void Keeper::save() {
 }
 
 void Keeper::tell() {
-  if (!status_is_due_ || !link_.ready()) return;
-  status_is_due_ = false;
+  if (!link_.ready()) return;
+  const bool is_over = record_.outcome && (!stage_ || stage_->is_settled());
+  const std::optional<Contact> contact = stage_ ? stage_->contact() : std::nullopt;
+  std::vector<Frame> frames = stage_ ? stage_->take_frames() : std::vector<Frame>();
+  const bool has_ended = is_over && !std::exchange(outcome_is_told_, true);
+  const bool has_mustered = contact && !std::exchange(mustered_, true);
+  const bool is_due = std::exchange(status_is_due_, false) || has_ended || has_mustered;
+  if (!is_due && frames.empty()) return;
+
   Status status{
-      .tenancy = record_.tenancy, .outcome = record_.outcome, .began = began_, .stopped = stopped_};
+      .tenancy = record_.tenancy, .began = began_, .stopped = stopped_, .contact = contact};
+  if (is_over) status.outcome = record_.outcome;
+  // Usage costs a look at every process, which a keystroke must not.
+  if (!frames.empty()) {
+    status.frames = std::move(frames);
+    link_.send(to_json(status));
+    status.frames.clear();
+    if (!is_due) return;
+  }
   if (record_.outcome) status.usage = record_.outcome->usage;
   if (passage_) status.usage = passage_->usage();
   if (attempt_ && (!passage_ || passage_->runs_program())) status.usage = attempt_->usage();
+  if (stage_ && stage_->is_playing()) stage_->add_usage(status.usage);
   link_.send(to_json(status));
 }
 

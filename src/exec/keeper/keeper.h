@@ -11,13 +11,12 @@
 #include "exec/keeper/journal.h"
 #include "exec/keeper/link.h"
 #include "exec/keeper/passage.h"
+#include "exec/keeper/stage.h"
 
 namespace sheaf::keeper {
 
 // What engines send before they kill a job. The last two are only warnings.
 inline constexpr std::array kEngineSignals{SIGTERM, SIGINT, SIGXCPU, SIGUSR1, SIGUSR2};
-
-[[nodiscard]] int poll_timeout(Moment until);
 
 class Keeper {
  public:
@@ -37,7 +36,10 @@ class Keeper {
   void steer(const Orders& orders);
   void run_program(Start start);
   void run_step(Start start);
+  void launch_or_end(Start start);
   [[nodiscard]] Result<void> launch(Start start);
+  void attempt_ended(Outcome outcome);
+  void advance_stage();
   void step_ended(Outcome outcome);
   void advance_passage();
   void hold(Outcome outcome);
@@ -55,10 +57,13 @@ class Keeper {
   std::optional<Porter> porter_;
   std::optional<Passage> passage_;
   std::optional<Bracket> bracket_;
+  std::optional<Stage> stage_;
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
   bool bound_;
   bool began_ = false;
   bool stopped_ = false;
+  bool mustered_ = false;
+  bool outcome_is_told_ = false;
   bool status_is_due_ = false;
   Moment sync_at_ = kNever;
 };

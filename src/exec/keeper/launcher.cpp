@@ -14,6 +14,7 @@
 #include <unordered_set>
 
 #include "exec/keeper/user_side.h"
+#include "exec/ranks/usher.h"
 
 namespace sheaf::keeper {
 
@@ -28,8 +29,8 @@ struct Launcher::Report {
 
 namespace {
 
-constexpr int kCannotExecute = 126;
-constexpr int kNoSuchProgram = 127;
+constexpr int kUsherFd = kNotaryFd + 1;
+constexpr int kStreamsFd = kUsherFd + 1;
 
 // The exec functions take `char*`, but write nothing.
 char* word_for_exec(const std::string& word) { return const_cast<char*>(word.c_str()); }
@@ -65,6 +66,15 @@ std::vector<char*> environment_of(const Payload& payload, const std::vector<std:
   return entries;
 }
 
+// The job's own PATH, with `tools` at its end.
+std::string path_with(const std::string& tools, const std::vector<char*>& environment) {
+  for (const char* entry : environment) {
+    if (entry != nullptr && std::string_view(entry).starts_with("PATH="))
+      return entry + (":" + tools);
+  }
+  return "PATH=/usr/local/bin:/usr/bin:/bin:" + tools;
+}
+
 }  // namespace
 
 Launcher::Launcher(const Setup& setup, const std::string& keeper_name)
@@ -77,7 +87,8 @@ Launcher::Launcher(const Setup& setup, const std::string& keeper_name)
 
 Launcher::~Launcher() { munmap(report_, sizeof(Report)); }
 
-Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups& cgroups) {
+Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups& cgroups,
+                               const Fittings& fittings) {
   const Invocation& invocation = start.invocation;
   const Places places = places_of(folder, start.sandbox);
   std::vector<std::string> own = {"TMPDIR=" + places.tmp, marker_};
@@ -94,6 +105,11 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
     if (setup_.account && !guest_lock_) guest_lock_.emplace().use(setup_.account->uid);
     notary_ = SHEAF_TRY(enclosure->notary(setup_.account, to_notary_));
   }
+  const auto& [rules, advice] = fittings.guidance;
+  own.insert(own.end(), rules.begin(), rules.end());
+  defaults.insert(defaults.end(), advice.begin(), advice.end());
+  if (!fittings.tools.empty())
+    own.push_back(path_with(fittings.tools, environment_of(setup_.payload, own, defaults)));
   std::vector<char*> arguments = arguments_of(invocation, places.script);
   std::vector<char*> environment = environment_of(setup_.payload, own, defaults);
 
@@ -102,7 +118,8 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
   report_->reason.reset();
   const pid_t pid = cgroups.fork_inside();
   if (pid < 0) return os_error("cannot start a process");
-  if (pid == 0) become_job(start, cgroups, enclosure, arguments.data(), environment.data());
+  if (pid == 0)
+    become_job(start, cgroups, fittings, enclosure, arguments.data(), environment.data());
   to_notary_ = Fd();
   return start.sandbox && start.sandbox->has_own_root() ? await_hand_over(pid) : pid;
 }
@@ -117,13 +134,14 @@ pid_t Launcher::await_hand_over(pid_t child) const {
   return report_->successor;
 }
 
-void Launcher::become_job(const Start& start, const Cgroups& cgroups,
+void Launcher::become_job(const Start& start, const Cgroups& cgroups, const Fittings& fittings,
                           const std::optional<Enclosure>& enclosure, char** arguments,
                           char** environment) const {
   const Invocation& invocation = start.invocation;
   require(cgroups.join(), invocation, Reason::node_fault);
   static_assert(kNotaryFd == STDERR_FILENO + 1);
-  detach(to_notary_.get());
+  const auto& [input, output, error_output] = fittings.streams;
+  detach({to_notary_.get(), fittings.usher, input, output, error_output});
   report_->detached = true;
   require(pin_to(start.tenancy.cores), invocation, Reason::node_fault);
   if (enclosure) {
@@ -131,9 +149,13 @@ void Launcher::become_job(const Start& start, const Cgroups& cgroups,
   } else {
     require(become(setup_.account), invocation, Reason::node_fault);
     umask(invocation.umask);
-    require(open_streams(invocation, setup_.account.has_value()), invocation,
-            Reason::launch_failed);
+    const Result<void> opened = open_streams(invocation, setup_.account.has_value());
+    if (invocation.streams != Streams::files) adopt_streams(kStreamsFd);
+    require(opened, invocation, Reason::launch_failed);
   }
+  if (invocation.seat.node > 0) serve_as_usher(Fd(kUsherFd), environment);
+  if (fittings.usher >= 0)
+    require(leave_usher(Fd(kUsherFd), environment), invocation, Reason::node_fault);
   const Error error = execute(arguments, environment);
   give_up(invocation, Reason::launch_failed, error,
           error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
@@ -147,6 +169,7 @@ void Launcher::enter_sandbox(const Enclosure& enclosure, const Invocation& invoc
     _exit(0);
   }
   require(open_logs(invocation, setup_.account), invocation, Reason::node_fault);
+  if (invocation.streams != Streams::files) adopt_streams(kStreamsFd);
   if (const Result<void> closed = enclosure.close(setup_.account); !closed) {
     // A folder that one piece of software lacks is no reason to drain the node.
     const bool missing = closed.error().code == ErrorCode::not_found;

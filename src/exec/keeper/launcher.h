@@ -5,6 +5,7 @@
 // process that runs the program is the keeper's own child.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include "exec/keeper/enclosure.h"
 #include "exec/keeper/folder.h"
 #include "exec/protocol.h"
+#include "exec/roster.h"
 
 namespace sheaf::keeper {
 
@@ -23,6 +25,14 @@ namespace sheaf::keeper {
   return "SHEAF_KEEPER=" + keeper_name;
 }
 
+// What an attempt's program has besides its Start.
+struct Fittings {
+  Guidance guidance;
+  std::string tools;                       // A folder for the end of its PATH.
+  int usher = -1;                          // The usher's end of its socket, if it has one.
+  std::array<int, 3> streams{-1, -1, -1};  // In place of its files.
+};
+
 class Launcher {
  public:
   Launcher(const Setup& setup, const std::string& keeper_name);
@@ -30,7 +40,8 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
 
-  [[nodiscard]] Result<pid_t> launch(const Start& start, const Folder& folder, Cgroups& cgroups);
+  [[nodiscard]] Result<pid_t> launch(const Start& start, const Folder& folder, Cgroups& cgroups,
+                                     const Fittings& fittings = {});
 
   // Waits the moment it takes a new child to close its copies of the keeper's sockets. If it were
   // suspended with them, the agent could not tell when the keeper died.
@@ -49,7 +60,7 @@ class Launcher {
  private:
   struct Report;
 
-  [[noreturn]] void become_job(const Start& start, const Cgroups& cgroups,
+  [[noreturn]] void become_job(const Start& start, const Cgroups& cgroups, const Fittings& fittings,
                                const std::optional<Enclosure>& enclosure, char** arguments,
                                char** environment) const;
   void enter_sandbox(const Enclosure& enclosure, const Invocation& invocation) const;

@@ -43,8 +43,16 @@ std::optional<std::string> Link::take_line() {
   return line;
 }
 
-void Link::send(std::string line) {
-  unsent_ = std::move(line) + "\n";
+bool Link::exchange(const Poll& poll) {
+  if (!connected() || !poll.stirred(connection_.get())) return false;
+  flush();
+  receive();
+  return true;
+}
+
+void Link::send(const std::string& line) {
+  if (!connected()) return;
+  unsent_.append(line).push_back('\n');
   flush();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/posix.h"
+#include "exec/poll.h"
 
 namespace sheaf::keeper {
 
@@ -24,11 +25,13 @@ class Link {
 
   // Reads what has come. The connection ends only after all that it sent has been read.
   void receive();
+  // Writes and reads, if the wait has news of the connection, and says whether it had.
+  [[nodiscard]] bool exchange(const Poll& poll);
   [[nodiscard]] std::optional<std::string> take_line();
 
   // Whether the last line has left. Sending only then bounds what a deaf agent can cost.
   [[nodiscard]] bool ready() const { return connected() && unsent_.empty(); }
-  void send(std::string line);
+  void send(const std::string& line);
   void flush();
 
  private:

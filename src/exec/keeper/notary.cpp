@@ -18,6 +18,7 @@
 #include "base/socket_pair.h"
 #include "base/text.h"
 #include "exec/keeper/call_filter.h"
+#include "exec/keeper/descriptors.h"
 #include "exec/keeper/view.h"
 
 namespace sheaf::keeper {
@@ -25,29 +26,6 @@ namespace {
 
 // How the C library names a descriptor's file when a call takes only paths.
 constexpr std::string_view kOwnDescriptors = "/proc/self/fd/";
-
-// A message that carries one descriptor.
-struct Envelope {
-  Envelope() = default;
-  Envelope(const Envelope&) = delete;
-  Envelope& operator=(const Envelope&) = delete;
-
-  char byte = 0;
-  iovec text{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> room{};
-  msghdr message{
-      .msg_iov = &text, .msg_iovlen = 1, .msg_control = &room, .msg_controllen = sizeof room};
-};
-
-Fd receive_descriptor(const Fd& socket) {
-  Envelope envelope;
-  int fd = -1;
-  if (recvmsg(socket.get(), &envelope.message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) == 1) {
-    const cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
-    if (head != nullptr) std::memcpy(&fd, CMSG_DATA(head), sizeof fd);
-  }
-  return Fd(fd);
-}
 
 // The calls' arguments, in the one form that covers them all. Addresses are the caller's.
 struct Change {
@@ -86,14 +64,8 @@ std::string target_of(const std::string& link) {
 }  // namespace
 
 Result<void> hand_to_notary(Fd listener) {
-  const Fd socket(kNotaryFd);
-  Envelope envelope;
-  cmsghdr* head = CMSG_FIRSTHDR(&envelope.message);
-  *head = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const Fd sent = std::move(listener);
-  const int fd = sent.get();
-  std::memcpy(CMSG_DATA(head), &fd, sizeof fd);
-  if (sendmsg(socket.get(), &envelope.message, MSG_NOSIGNAL) == 1) return {};
+  if (send_descriptor(Fd(kNotaryFd), sent)) return {};
   return os_error("cannot reach the keeper");
 }
 

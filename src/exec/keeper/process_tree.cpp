@@ -32,8 +32,9 @@ std::vector<Process> ProcessTree::members() const {
   return all;
 }
 
+// Queued, by which `sheaf run` knows that its ranks have had it too.
 void ProcessTree::signal_all(int number) const {
-  for (const Process& process : members()) ::kill(process.pid, number);
+  for (const Process& process : members()) sigqueue(process.pid, number, {});
 }
 
 void ProcessTree::reap() {
@@ -107,7 +108,7 @@ void ProcessTree::warn(const WarningSignal& signal, bool spare_first) {
     ::kill(first_, signal.number);
   } else if (!warn_handlers(signal)) {
     for (const Process& process : members()) {
-      if (!spare_first || process.pid != first_) ::kill(process.pid, signal.number);
+      if (!spare_first || process.pid != first_) sigqueue(process.pid, signal.number, {});
     }
   }
 }

@@ -21,6 +21,7 @@ class ProcessTree {
   // As waitpid gives it.
   [[nodiscard]] std::optional<int> first_status() const { return first_status_; }
   [[nodiscard]] bool empty() const { return empty_; }
+  [[nodiscard]] std::vector<pid_t> pids() const;
 
   void suspend();
   void resume();
@@ -41,7 +42,6 @@ class ProcessTree {
  private:
   [[nodiscard]] std::vector<Process> members() const;
   void signal_all(int number) const;
-  [[nodiscard]] std::vector<pid_t> pids() const;
   [[nodiscard]] Memory memory_from_proc() const;
 
   pid_t first_;

@@ -36,12 +36,14 @@ std::optional<Process> find_process(pid_t pid) {
     return parse_integer<std::int64_t>(fields[number - 3]).value_or(0);
   };
   const std::int64_t ticks = field(14) + field(15) + field(16) + field(17);
-  return Process{.pid = pid,
-                 .parent = static_cast<pid_t>(field(4)),
-                 .session = static_cast<pid_t>(field(6)),
-                 .ended = fields[0] == "Z" && field(20) <= 1,  // Else other threads live on.
-                 .birth = field(22),
-                 .cpu_time = Duration(ticks * 1000 / sysconf(_SC_CLK_TCK))};
+  return Process{
+      .pid = pid,
+      .parent = static_cast<pid_t>(field(4)),
+      .session = static_cast<pid_t>(field(6)),
+      .ended = fields[0] == "Z" && field(20) <= 1,  // Else other threads live on.
+      .birth = field(22),
+      .cpu_time = Duration(ticks * 1000 / sysconf(_SC_CLK_TCK)),
+      .status = fields.size() < 50 ? 0 : parse_integer<int>(trim(fields[49])).value_or(0)};
 }
 
 std::vector<Process> all_processes() {
@@ -86,8 +88,10 @@ bool handles_signal(pid_t pid, int number) {
   return ((caught >> (number - 1)) & 1U) != 0;
 }
 
+std::string variables_of(pid_t pid) { return about(pid, "environ"); }
+
 bool has_variable(pid_t pid, std::string_view assignment) {
-  return has_word(about(pid, "environ"), assignment, '\0');
+  return has_word(variables_of(pid), assignment, '\0');
 }
 
 Memory resident_memory(std::span<const pid_t> pids) {

@@ -22,6 +22,7 @@ struct Process {
   bool ended = false;      // It only waits to be reaped.
   std::int64_t birth = 0;  // Clock ticks since boot. Tells apart two processes that had one pid.
   Duration cpu_time{};     // With that of the children it has reaped.
+  int status = 0;          // As waitpid would give it, once it has ended.
 };
 
 struct Memory {
@@ -40,6 +41,8 @@ struct Memory {
 [[nodiscard]] std::vector<Process> descendants();
 
 [[nodiscard]] bool handles_signal(pid_t pid, int number);
+// NAME=value, with a null after each.
+[[nodiscard]] std::string variables_of(pid_t pid);
 [[nodiscard]] bool has_variable(pid_t pid, std::string_view assignment);
 
 // Quick, but counts a page once for each process that has it.

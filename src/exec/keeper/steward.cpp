@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "base/hosts.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -16,6 +17,7 @@
 #include "exec/keeper/allocation.h"
 #include "exec/keeper/keeper.h"
 #include "exec/keeper/quarters.h"
+#include "exec/keeper/scouts.h"
 #include "exec/spool.h"
 #include "exec/tree_walk.h"
 
@@ -55,17 +57,18 @@ void mirror(const std::string& log, const std::string& copy) {
 
 class Steward {
  public:
-  Steward(spool::Folder folder, Fd signals)
-      : folder_(std::move(folder)), signals_(std::move(signals)) {}
+  Steward(spool::Folder folder, Fd signals, int place = 0)
+      : folder_(std::move(folder)), signals_(std::move(signals)), place_(place) {}
 
-  bool run(const spool::Order& order) {
+  bool run(const spool::Order& order, std::vector<std::string> nodes) {
     const std::vector<std::string> environment = own_environment();
-    report_.nodes = nodes_in(order.allocation, environment);
+    report_.nodes = std::move(nodes);
     report_.start_time = wall_clock();
-    logs_ = order.logs;
+    if (place_ == 0) logs_ = order.logs;
     Result<Start> start = fitted(order, report_.nodes, environment);
     Result<void> going =
         start ? quarters_.furnish(*start, order.must_confine) : fail(start.error());
+    if (going) going = take_seat(*start, order.allocation);
     if (going) going = see_through(*std::move(start));
     if (!going) {
       const bool is_ours = going.error().code == ErrorCode::forbidden;
@@ -83,10 +86,33 @@ class Steward {
   }
 
  private:
+  Result<void> take_seat(Start& start, const spool::Allocation& allocation) {
+    seat_ = start.invocation.seat;
+    if (place_ > 0) {
+      start.invocation =
+          for_further_node(std::move(start.invocation), place_, report_.nodes.at(place_));
+      return {};
+    }
+    return scouts_.send(folder_, allocation,
+                        {report_.nodes.begin(), report_.nodes.begin() + seat_.nodes});
+  }
+
+  // Gives the keeper its roster, once there is one.
+  void muster() {
+    std::optional<Roster> own =
+        contact_ && !has_gone_ && place_ == 0 ? scouts_.contacts() : std::nullopt;
+    if (!own) return;
+    own->insert(own->begin(), *contact_);
+    if (seat_.parts > 1 && std::exchange(report_.contacts, *own).empty()) publish();
+    if (seat_.parts > 1 && steering_.roster.empty()) return;
+    link_.send(to_json(Command(Go{seat_.parts > 1 ? steering_.roster : *own})));
+    has_gone_ = true;
+  }
+
   Result<void> see_through(Start start) {
     const Setup setup = start.setup.value_or(Setup{});
     attempt_ = start.tenancy.attempt;
-    if (!setup.porter.empty()) peeker_.emplace(setup.porter, "peek-" + name_);
+    if (!setup.porter.empty() && place_ == 0) peeker_.emplace(setup.porter, "peek-" + name_);
     steering_.orders = start.orders;
     SHEAF_TRY(hire(std::nullopt));
     read_steering();
@@ -105,6 +131,7 @@ class Steward {
         looks.sampled(now, {});
       }
       steer();
+      muster();
       if (const Moment now = Clock::now(); now >= next_beat) {
         tell(Ask{});
         next_beat = now + std::min<Clock::duration>(now - began, spool::kBeat);
@@ -149,19 +176,22 @@ class Steward {
   }
 
   void wait_until(Moment until) {
-    std::array<pollfd, 3> sources = {{{.fd = signals_.get(), .events = POLLIN},
-                                      link_.connected() ? link_.interest() : pollfd{.fd = -1},
-                                      peeker_ ? peeker_->interest() : pollfd{.fd = -1}}};
-    poll(sources.data(), sources.size(), poll_timeout(until));
+    const pollfd peeks = peeker_ ? peeker_->interest() : pollfd{.fd = -1};
+    Poll poll;
+    poll.watch(signals_.get());
+    if (link_.connected()) poll.watch(link_.interest());
+    poll.watch(peeks);
+    poll.wake_by(until);
+    scouts_.watch(poll);
+    poll.wait();
+    scouts_.react(poll);
     for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
       if (info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2) is_ended_ = true;
     }
-    if (sources[1].revents != 0) {
-      link_.flush();
-      link_.receive();
+    if (link_.exchange(poll)) {
       while (const auto line = link_.take_line()) hear(from_json<Status>(*line).value_or(Status{}));
     }
-    if (sources[2].revents != 0 && peeker_) hear(*peeker_);
+    if (poll.stirred(peeks.fd) && peeker_) hear(*peeker_);
   }
 
   void hear(const Status& status) {
@@ -176,6 +206,9 @@ class Steward {
     report_.usage = status.usage;
     report_.suspended = orders_.suspend;
     report_.outcome = status.outcome;
+    if (status.outcome && status.outcome->reason == Reason::cancelled && scouts_.setback())
+      report_.outcome = scouts_.setback();
+    if (status.contact) contact_ = status.contact;
     status.outcome ? mirror_logs() : void(publish());
   }
 
@@ -210,7 +243,10 @@ class Steward {
 
   [[nodiscard]] Orders present_orders() const {
     Orders orders = steering_.orders;
-    if (is_ended_ || orders_.stop) orders = {.time_limit = orders.time_limit, .stop = true};
+    // A further node's come from the first node's keeper.
+    if (place_ > 0) orders = {.stop = orders.stop, .kill = orders.kill};
+    if (is_ended_ || orders_.stop || scouts_.setback())
+      orders = {.time_limit = orders.time_limit, .stop = true, .kill = orders.kill};
     return orders;
   }
 
@@ -231,6 +267,12 @@ class Steward {
   }
 
   bool publish() {
+    if (place_ > 0) {
+      const Status status{.outcome = report_.outcome, .contact = contact_};
+      if (status.outcome || (contact_ && !std::exchange(has_gone_, true)))
+        std::ignore = write_all(STDOUT_FILENO, to_json(status) + "\n", "the output");
+      return true;
+    }
     ++report_.beat;
     const Result<void> written = replace_file(folder_.report(), to_json(report_));
     if (!written) log::error("{}", written.error().message);
@@ -243,6 +285,11 @@ class Steward {
 
   spool::Folder folder_;
   Fd signals_;
+  int place_;
+  Seat seat_;
+  Scouts scouts_;
+  std::optional<Contact> contact_;
+  bool has_gone_ = false;  // The contact has, to whoever is to have it.
   std::string name_ = random_token().substr(0, 12);
   Quarters quarters_;
   AttemptId attempt_{};
@@ -257,17 +304,29 @@ class Steward {
   bool is_ended_ = false;  // By the engine, or by the loss of its folder.
 };
 
+Result<spool::Order> order_in(const spool::Folder& folder) {
+  auto order = SHEAF_TRY(spool::read(folder.order(), kNoLimit).and_then(from_json<spool::Order>));
+  if (order.version != spool::kVersion) return invalid("the order is for another version of Sheaf");
+  return order;
+}
+
 Result<bool> claim_and_run(const spool::Folder& folder) {
   Fd signals = hear_signals();
   if (!SHEAF_TRY(folder.claim(spool::Claimant::keeper))) return true;
   // Only now: a site that clears the folder away removes this before the claim.
-  const auto order =
-      SHEAF_TRY(spool::read(folder.order(), kNoLimit).and_then(from_json<spool::Order>));
-  if (order.version != spool::kVersion) return invalid("the order is for another version of Sheaf");
-  return Steward(folder, std::move(signals)).run(order);
+  const spool::Order order = SHEAF_TRY(order_in(folder));
+  return Steward(folder, std::move(signals))
+      .run(order, nodes_in(order.allocation, own_environment()));
 }
 
 }  // namespace
+
+bool run_further_steward(const std::string& folder, int place, const std::string& nodes) {
+  const Result<spool::Order> order = order_in(spool::Folder(folder));
+  if (!order) log::error("{}", order.error().message);
+  return order && Steward(spool::Folder(folder), hear_signals(), place)
+                      .run(*order, parse_hosts(nodes).value_or(std::vector<std::string>()));
+}
 
 bool run_steward(const std::string& folder) {
   const Result<bool> completed = claim_and_run(spool::Folder(folder));

@@ -12,4 +12,9 @@ namespace sheaf::keeper {
 // Says whether the attempt has completed, or was not this job's to run.
 [[nodiscard]] bool run_steward(const std::string& folder);
 
+// On the job's node at this place in the list. It claims nothing, and prints its keeper's contact
+// or outcome for the first node's steward.
+[[nodiscard]] bool run_further_steward(const std::string& folder, int place,
+                                       const std::string& nodes);
+
 }  // namespace sheaf::keeper

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <sys/ioctl.h>
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
@@ -78,14 +79,31 @@ bool ends_within_a_line(const std::string& path) {
 
 }  // namespace
 
-void detach(int kept) {
+void detach(std::vector<int> kept) {
   setsid();
   dup2(STDIN_FILENO, STDERR_FILENO);
-  if (kept >= 0) dup2(kept, STDERR_FILENO + 1);
-  closefrom(STDERR_FILENO + (kept >= 0 ? 2 : 1));
+  while (!kept.empty() && kept.back() < 0) kept.pop_back();
+  const int end = STDERR_FILENO + 1 + static_cast<int>(kept.size());
+  for (int& fd : kept) fd = fd < 0 ? fd : fcntl(fd, F_DUPFD, end);
+  for (int place = STDERR_FILENO + 1; const int fd : kept)
+    fd < 0 ? close(place++) : dup2(fd, place++);
+  closefrom(end);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+void adopt_streams(int first) {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(Fd(first + stream).get(), stream);
+  ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+}
+
+std::vector<char*> words_for_exec(std::span<const std::string> words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 Result<void> pin_to(std::span<const int> cores) {

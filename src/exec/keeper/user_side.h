@@ -4,14 +4,18 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "exec/protocol.h"
 
 namespace sheaf::keeper {
 
 // Leaves the keeper's session and drops its descriptors. The standard three become /dev/null,
-// and `kept`, if there is one, becomes the fourth.
-void detach(int kept = -1);
+// and those in `kept` follow them, with a gap for each that is negative.
+void detach(std::vector<int> kept = {});
+
+// Makes three descriptors the standard streams, and the controlling terminal if they are one.
+void adopt_streams(int first);
 
 [[nodiscard]] Result<void> pin_to(std::span<const int> cores);
 [[nodiscard]] Result<void> become(const std::optional<Account>& account);
@@ -25,6 +29,12 @@ void detach(int kept = -1);
 [[nodiscard]] Result<void> open_logs(const Invocation& invocation,
                                      const std::optional<Account>& account);
 [[nodiscard]] Result<void> enter_with_input(const std::string& directory, const std::string& input);
+
+inline constexpr int kCannotExecute = 126;
+inline constexpr int kNoSuchProgram = 127;
+
+// With a null at the end. The exec functions take `char*`, but write nothing.
+[[nodiscard]] std::vector<char*> words_for_exec(std::span<const std::string> words);
 
 // Returns only if it fails, with ErrorCode::not_found when there is no such program.
 [[nodiscard]] Error execute(char** arguments, char** environment);

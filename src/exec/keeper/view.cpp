@@ -1,4 +1,6 @@
 #include "exec/keeper/view.h"
+#include "base/process.h"
+#include "exec/ranks/call.h"
 
 #include <array>
 #include <filesystem>
@@ -32,6 +34,12 @@ View view_of(const Sandbox& sandbox, const Invocation& invocation, const Folder&
   show(folder.tmp(), kTmpPlace, write);
   if (!invocation.interpreter.empty()) show(folder.script(), kScriptPlace, read);
   if (!invocation.node_file_variables.empty()) show(folder.node_file(), kNodeFilePlace, read);
+  if (!invocation.seat.name.empty()) {
+    show(folder.kit(), kKitPlace, read);
+    show(sibling_program("sheaf-keeper"), kKeeperPlace, read);
+    // A read-only mount does not keep anybody from a FIFO, but Landlock does.
+    if (!sandbox.has_own_root()) show(folder.kit().append(kFallsFile), "", write);
+  }
   for (const Mount& mount : sandbox.mounts) {
     show(mount.source, mount.place, mount.writable ? write : read);
   }

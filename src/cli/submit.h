@@ -1,0 +1,13 @@
+// submit.h: hands a drafted job to the site, with its files if it is portable.
+#pragma once
+
+#include "cli/client.h"
+#include "formats/draft.h"
+
+namespace sheaf::cli {
+
+// Prints the draft's warnings and the site's.
+[[nodiscard]] Result<JobDetail> queue_draft(Client& client, Draft& draft,
+                                            const Submitter& submitter);
+
+}  // namespace sheaf::cli

@@ -1,0 +1,54 @@
+#include "exec/ranks/usher.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "exec/keeper/descriptors.h"
+#include "exec/poll.h"
+#include "exec/ranks/call.h"
+
+namespace sheaf::keeper {
+
+void serve_as_usher(Fd keeper, char** environment) {
+  prctl(PR_SET_DUMPABLE, 0);  // It has the keeper's memory.
+  prctl(PR_SET_NAME, "sheaf-usher");
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  std::ignore = std::signal(SIGCHLD, SIG_IGN);
+  environ = environment;
+  const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nowhere, stream);
+
+  std::ignore = write_all(keeper.get(), "!", "to the keeper");
+  while (true) {
+    Poll poll;
+    poll.watch(keeper.get());
+    poll.wait();
+    Fd connection = receive_descriptor(keeper);
+    if (!connection && (poll.news_of(keeper.get()) & POLLHUP) != 0) _exit(0);
+    if (!connection || fork() != 0) continue;
+    keeper = Fd();
+    serve_call(std::move(connection));
+  }
+}
+
+Result<void> leave_usher(Fd keeper, char** environment) {
+  const pid_t between = fork();
+  if (between == 0) {
+    const pid_t usher = fork();
+    if (usher != 0) _exit(usher < 0 ? 1 : 0);
+    setsid();
+    serve_as_usher(std::move(keeper), environment);
+  }
+  int status = 1;
+  if (between > 0) waitpid(between, &status, 0);
+  if (status == 0) return {};
+  return os_error("cannot start a process", EAGAIN);
+}
+
+}  // namespace sheaf::keeper

@@ -1,0 +1,58 @@
+// roster.h: what a keeper makes of a roster: one address for each node, and the files and variables
+// that lead launchers to exactly those nodes. Pure.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/parallel.h"
+
+namespace sheaf::keeper {
+
+// Refuses what could not stand in a host file, and leaves each contact at most one address: the
+// one that is nearest to another node's. Every node comes to the same choice.
+[[nodiscard]] Result<Roster> settled(Roster roster);
+
+// An attempt as its own processes know it.
+struct Layout {
+  Roster roster;  // Settled. It has keys only in a sandbox, which nothing else can read.
+  int self = 0;   // This node's place in it.
+  int cpus_per_rank = 1;
+  std::vector<int> cores;     // Neighbours are adjacent. None if they are not the attempt's own.
+  bool has_topology = false;  // The kit has hwloc's view of those.
+  std::string tmp;
+  std::string host;  // The machine's own name.
+
+  [[nodiscard]] const Contact& own() const { return roster.at(static_cast<std::size_t>(self)); }
+  // The places of the nodes of this part, or of all.
+  [[nodiscard]] std::vector<int> places(bool all_parts = false) const;
+  // A name for the place that no other has, and that no launcher takes for this machine's.
+  [[nodiscard]] std::string alias(int place) const;
+  // By its alias, its name or its address.
+  [[nodiscard]] std::optional<int> place_of(std::string_view name) const;
+};
+BOOST_DESCRIBE_STRUCT(Layout, (), (roster, self, cpus_per_rank, cores, has_topology, tmp, host))
+
+// By name. Those that list every part begin with kSpanPrefix.
+inline constexpr std::string_view kSpanPrefix = "all-";
+[[nodiscard]] std::map<std::string, std::string> host_files(const Layout& layout);
+
+// Each is NAME=value.
+struct Guidance {
+  std::vector<std::string> rules;   // These win over what the job brings,
+  std::vector<std::string> advice;  // and these do not.
+};
+
+// `kit` is the folder of the host files, as the job sees it.
+[[nodiscard]] Guidance guidance_for(const Layout& layout, const std::string& kit);
+// For an attempt of one CPU, which has no files.
+[[nodiscard]] Guidance guidance_alone();
+[[nodiscard]] std::vector<std::string> host_file_variables(const std::string& prefix);
+
+// hwloc's XML of a machine, with only these cores allowed. Sorts them as it lists them.
+[[nodiscard]] std::string confined_topology(std::string xml, std::vector<int>& cores);
+
+}  // namespace sheaf::keeper

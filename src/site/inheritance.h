@@ -1,0 +1,15 @@
+// inheritance.h: adds the results of a reservation's earlier part to the inputs of the next.
+//
+// Both are among one user's files at this site, so only a new tree is written. Nothing is noted
+// until the core has stored that, and after a crash it asks again.
+#pragma once
+
+#include "site/driver.h"
+#include "site/storage.h"
+#include "store/reader.h"
+
+namespace sheaf::site {
+
+void inherit(Driver& driver, store::Archive& archive, Storage& storage, JobId job);
+
+}  // namespace sheaf::site
