@@ -7,6 +7,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef MPICH
+static int ask_launcher(const char* command) {
+  char answer[256];
+  const int launcher = atoi(getenv("PMI_FD"));
+  return dprintf(launcher, "cmd=%s\n", command) > 0 && read(launcher, answer, sizeof answer) > 0;
+}
+
+// Over TCP, MPICH 4.0's MPI_Finalize often hangs: a rank waits for one that no longer listens.
+static int finish(void) { _exit(ask_launcher("barrier_in") && ask_launcher("finalize") ? 0 : 1); }
+#else
+static int finish(void) { return MPI_Finalize(); }
+#endif
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   int rank = 0;
@@ -36,6 +49,5 @@ int main(int argc, char** argv) {
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     usleep(100000);
   }
-  MPI_Finalize();
-  return 0;
+  return finish();
 }
