@@ -46,3 +46,13 @@ def context_switches(pids: Iterable[int]) -> dict[int, int]:
                     for kind in ("voluntary", "nonvoluntary")
                 )
     return switches
+
+
+def state(pid: int) -> str:
+    return (PROC / str(pid) / "stat").read_text().rpartition(") ")[2][0]
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of the threads that it has now."""
+    threads = PROC.glob(f"{pid}/task/*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9

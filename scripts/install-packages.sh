@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|mpi|slurm|htcondor|gridengine|sshd|socat..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|htcondor|gridengine|sshd|socat..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -17,6 +17,7 @@ declare -A groups=(
     [test-long]="clang-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
     [gridengine]="gridengine-master gridengine-exec gridengine-client iproute2"
+    [gromacs]="gromacs"
     [mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev pvm pvm-dev"
     [sudo]="sudo"
     [socat]="socat openssl"

@@ -3,7 +3,19 @@
 from collections.abc import Callable
 
 from bench.figure import Figure
-from bench.measures import array, grid, idle, mpi, pilots, staging, start, submit, traces
+from bench.measures import (
+    array,
+    grid,
+    idle,
+    labs,
+    lending,
+    mpi,
+    pilots,
+    staging,
+    start,
+    submit,
+    traces,
+)
 from bench.settings import Settings
 from bench.systems.system import System
 
@@ -15,6 +27,8 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "pilots": pilots.measure,
     "mpi": mpi.measure,
     "staging": staging.measure,
+    "lending": lending.measure,
+    "labs": labs.measure,
     "traces": traces.measure,
     "grid": grid.measure,
 }

@@ -1,1 +1,1 @@
-sheaf_library(agent sheaf_classad sheaf_exec sheaf_formats sheaf_net sheaf_porter)
+sheaf_library(agent sheaf_classad sheaf_exec sheaf_formats sheaf_net sheaf_porter sheaf_sched)

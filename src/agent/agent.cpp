@@ -14,6 +14,7 @@
 #include "agent/site_link.h"
 #include "agent/survey.h"
 #include "agent/topology.h"
+#include "agent/warden.h"
 #include "base/accounts.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -47,7 +48,9 @@ class Agent final : public Outbox {
             loop, home_.keepers(),
             {.on_status =
                  [this](const KeeperName& name, const keeper::Status& status) {
+                   const bool knew_all = foreman_.has_heard_all();
                    foreman_.from_keeper(name, status, wall_clock());
+                   if (!knew_all && warden_) warden_->look_soon();
                    watch_health();
                  },
              .on_gone =
@@ -68,6 +71,13 @@ class Agent final : public Outbox {
     if (pilot_ != nullptr) departure_.after(std::max(pilot_->patience, kFirstDialPatience), leave_);
   }
 
+  [[nodiscard]] Result<void> serve_owner(net::Loop& loop, const OwnerPolicy& policy) {
+    return warden_
+        .emplace(loop, home_, policy, foreman_.spec(), setup_.scratch, foreman_,
+                 std::bind_front(&SiteLink::send, &site_))
+        .start();
+  }
+
   [[nodiscard]] bool has_linked() const { return has_linked_; }
 
   void dismiss_idle() {
@@ -76,11 +86,13 @@ class Agent final : public Outbox {
   }
 
   void tell_site(const link::ToSite& message) override {
-    const auto* plain = pilot_ != nullptr ? std::get_if<link::Hello>(&message) : nullptr;
+    const auto* plain = std::get_if<link::Hello>(&message);
     if (plain == nullptr) return site_.send(message);
     link::Hello hello = *plain;
-    hello.time_left =
-        pilot_->time - std::chrono::ceil<Seconds>(std::chrono::steady_clock::now() - began_);
+    if (warden_) warden_->sign(hello);
+    if (pilot_ != nullptr)
+      hello.time_left =
+          pilot_->time - std::chrono::ceil<Seconds>(std::chrono::steady_clock::now() - began_);
     site_.send(hello);
   }
 
@@ -113,6 +125,14 @@ class Agent final : public Outbox {
       foreman_.gpus_checked(attempt, in_use, wall_clock());
       watch_health();
     });
+  }
+
+  std::optional<std::string> refusal(const link::Launch& launch) override {
+    return warden_ ? warden_->refusal(launch) : std::nullopt;
+  }
+
+  void note_gift(const keeper::Tenancy& tenancy, const Usage& usage) override {
+    if (warden_) warden_->give(tenancy.user, usage.cpu_time);
   }
 
   void read_log(const KeeperName& name, const link::AskLog& ask) override {
@@ -161,6 +181,7 @@ class Agent final : public Outbox {
 
   void hear(link::ToAgent message) {
     gauges_.hear(message);
+    if (warden_ && std::holds_alternative<link::Launch>(message)) warden_->look_if_stale();
     foreman_.from_site(std::move(message), wall_clock());
     watch_health();
     if (foreman_.has_idle() && !dismissal_.is_set()) {
@@ -197,6 +218,7 @@ class Agent final : public Outbox {
   SiteLink site_;
   Gauges gauges_;
   Inquiries inquiries_;
+  std::optional<Warden> warden_;  // A pilot's node has no owner but its engine.
   net::Timer dismissal_;
   net::Timer recheck_;
   net::Timer departure_;
@@ -220,16 +242,25 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
 
   const net::Endpoint site = pilot != nullptr ? pilot->site : SHEAF_TRY(site_of(home));
 
-  const Containment containment =
+  Containment containment =
       settings.cgroups ? prepare_containment(spool_id.substr(0, 12)) : Containment{};
-  Machine machine{.spec = survey(settings, scratch, containment),
-                  .incarnation = boot_id() + "/" + spool_id};
+  containment.is_idle = settings.owner.is_lent;
+  const NodeSpec whole = survey(settings, scratch, containment);
+  OwnerPolicy owner = settings.owner;
+  // Guests that took it all would be evicted for the owner's sake, and come back, for ever.
+  if (owner.preset != Preset::dedicated && !owner.memory_mib)
+    owner.memory_mib =
+        settings.memory_mib.value_or(whole.memory_mib * (owner.preset == Preset::lab ? 3 : 2) / 4);
+  Machine machine{.spec = capped(whole, owner), .incarnation = boot_id() + "/" + spool_id};
   machine.confinement = find_confinement(settings, site.is_remote(), home, scratch);
+  if (owner.memory_mib) machine.most_memory_mib = machine.spec.memory_mib;
+  if (owner.disk_mib) machine.most_tmp_mib = machine.spec.tmp_mib;
   machine.has_health_check = !settings.health_check.empty();
   keeper::Setup setup{.containment = containment,
                       .scratch = scratch,
                       .grace = settings.kill_grace,
-                      .address = settings.address};
+                      .address = settings.address,
+                      .is_lent = owner.is_lent};
   if (pilot == nullptr) {
     add_scores(machine.spec, home.folder(Daemon::agent) + "/scores");
     machine.cores = cores_to_pin(machine.spec, containment);
@@ -248,15 +279,17 @@ Result<void> run(net::Loop& loop, const Home& home, const NodeSettings& settings
     chmod(home.folder(Daemon::agent).c_str(), 0711);
   }
   allow_open_files(machine.spec.cpus + kSpareDescriptors);
+  const std::int64_t cache_mib = machine.spec.cache_mib.value_or(settings.cache_mib);
   log::info("offering {} CPUs, contained by {}", machine.spec.cpus, machine.spec.containment);
 
   Agent agent(loop, home, settings,
               {.site = site,
                .cache = home.cache(),
-               .cache_mib = settings.cache_mib,
+               .cache_mib = cache_mib,
                .software = settings.software,
                .may_use_web = access.network != Network::none},
               std::move(setup), std::move(machine), pilot);
+  if (pilot == nullptr) SHEAF_TRY(agent.serve_owner(loop, owner));
   ready();
   loop.run();
   agent.dismiss_idle();

@@ -49,6 +49,7 @@ void Foreman::greet() {
   outbox_.tell_site(hello);
   for (const auto& [id, attempt] : attempts_) {
     if (attempt.began) outbox_.tell_site(link::Began{id});
+    if (!attempt.frozen.empty()) outbox_.tell_site(link::Frozen{id, attempt.frozen});
     if (attempt.contact && !attempt.outcome)
       outbox_.tell_site(link::Mustered{id, {*attempt.contact}});
   }
@@ -65,7 +66,16 @@ void Foreman::on(link::Launch& launch, Instant now) {
   const auto [entry, is_new] = attempts_.try_emplace(launch.attempt);
   if (!is_new) return;
   Attempt& attempt = entry->second;
-  attempt.tenancy = {.attempt = launch.attempt, .job = launch.job, .gpu_ids = launch.gpu_ids};
+  attempt.tenancy = {.attempt = launch.attempt,
+                     .job = launch.job,
+                     .gpu_ids = launch.gpu_ids,
+                     .label = launch.invocation.label,
+                     .user = launch.user.name,
+                     .cpus = launch.limits.cpus,
+                     .ad = launch.ad,
+                     .min_cpu_share = launch.min_cpu_share};
+  if (!launch.limits.memory_mib) launch.limits.memory_mib = machine_.most_memory_mib;
+  if (!launch.limits.tmp_mib) launch.limits.tmp_mib = machine_.most_tmp_mib;
 
   const Result<void> allowed = check_access(machine_.confinement.access, launch);
   if (!payload_ || !allowed) {
@@ -118,6 +128,8 @@ void Foreman::gpus_checked(AttemptId id, const std::set<std::string>& in_use, In
 }
 
 void Foreman::start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now) {
+  if (std::optional<std::string> why = outbox_.refusal(launch))
+    return end(attempt, {.reason = Reason::owner, .message = *std::move(why), .end_time = now});
   keeper::Start order;
   if (launch.invocation.luggage) {
     Result<Sandbox> sandbox = sandbox_for(machine_.confinement, launch.invocation.software);
@@ -139,6 +151,7 @@ void Foreman::start(Attempt& attempt, link::Launch launch, const Payload& payloa
   }
   keepers_[name] = {.job = launch.job, .attempt = launch.attempt};
   attempt.keeper = name;
+  attempt.yield.emplace();
   attempt.tenancy.cores = quietest_cores(launch.limits.cpus);
   order.tenancy = attempt.tenancy;
   order.invocation = std::move(launch.invocation);
@@ -160,6 +173,24 @@ void Foreman::tell_keeper_of(AttemptId attempt, const keeper::Command& command) 
   const auto found = attempts_.find(attempt);
   if (found == attempts_.end()) return;
   if (const auto& name = found->second.keeper) outbox_.tell_keeper(*name, command);
+}
+
+std::vector<Guest> Foreman::guests() const {
+  std::vector<Guest> all;
+  for (const auto& [id, it] : attempts_) {
+    if (it.keeper && !it.outcome) all.push_back({it.tenancy, it.usage, it.vitals, it.terminal});
+  }
+  return all;
+}
+
+void Foreman::yield(AttemptId attempt, const keeper::Yield& yield) {
+  if (std::exchange(attempts_.at(attempt).yield, yield) != yield) tell_keeper_of(attempt, yield);
+}
+
+void Foreman::ask_vitals() {
+  for (const auto& [id, attempt] : attempts_) {
+    if (!attempt.outcome) tell_keeper_of(id, keeper::Ask{.vitals = true});
+  }
 }
 
 void Foreman::on(const link::AskUsage& ask, Instant /*now*/) {
@@ -199,6 +230,7 @@ void Foreman::on(const link::Stored& stored, Instant /*now*/) {
   if (found == attempts_.end()) return;
   const Attempt attempt = std::move(attempts_.extract(found).mapped());
   if (!attempt.keeper) return;
+  if (attempt.outcome) outbox_.note_gift(attempt.tenancy, attempt.outcome->usage);
   outbox_.tell_keeper(*attempt.keeper, keeper::Release{});
   Keeper& keeper = keepers_.at(*attempt.keeper);
   keeper.attempt.reset();
@@ -224,8 +256,13 @@ void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, 
     for (const Frame& frame : status.frames) {
       if (greeted_) outbox_.tell_site(link::Relay{id, frame});
     }
+    attempt.terminal = status.terminal;
+    if (status.vitals)
+      std::tie(attempt.usage, attempt.vitals) = std::pair(status.usage, *status.vitals);
+    if (std::exchange(attempt.frozen, status.frozen) != status.frozen && greeted_)
+      outbox_.tell_site(link::Frozen{id, status.frozen});
     if (status.outcome) end(attempt, *status.outcome);
-    if (greeted_ && !status.outcome && status.frames.empty())
+    if (greeted_ && !status.outcome && status.frames.empty() && !status.vitals)
       outbox_.tell_site(link::UsageReport{id, status.usage});
   }
   greet();
@@ -253,6 +290,7 @@ void Foreman::inherit(const KeeperName& name, const keeper::Status& status, Inst
   Attempt& inherited = attempts_[status.tenancy->attempt];
   inherited.tenancy = *status.tenancy;
   inherited.keeper = name;
+  inherited.yield.reset();
 }
 
 void Foreman::keeper_gone(const KeeperName& name, Instant now) {

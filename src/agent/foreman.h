@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "agent/access.h"
+#include "agent/guardian.h"
 #include "exec/protocol.h"
 #include "model/link.h"
 
@@ -36,6 +37,10 @@ class Outbox {
   virtual void check_health(AttemptId attempt) = 0;
   // Answered by Foreman::gpus_checked.
   virtual void check_gpus(AttemptId attempt) = 0;
+  // Why the machine's owner will not have it now, if not.
+  virtual std::optional<std::string> refusal(const link::Launch& /*launch*/) { return {}; }
+  // An attempt that ran has ended, and the site has stored that.
+  virtual void note_gift(const keeper::Tenancy& /*tenancy*/, const Usage& /*usage*/) {}
   // These two answer the site themselves.
   virtual void read_log(const KeeperName& keeper, const link::AskLog& ask) = 0;
   virtual void send_results(const KeeperName& keeper, const link::AskResults& ask) = 0;
@@ -48,6 +53,9 @@ struct Machine {
   Confinement confinement;
   bool has_health_check =
       false;  // Of its owner's, for every job. Else only wide ones wait for one.
+  // For a job that names no amount, where the owner has capped it.
+  std::optional<std::int64_t> most_memory_mib;
+  std::optional<std::int64_t> most_tmp_mib;
 };
 
 class Foreman {
@@ -67,6 +75,11 @@ class Foreman {
   // Trouble is looked at again from time to time, for as long as there is any.
   void rechecked(const std::string& fault, const std::set<std::string>& gpus_in_use);
 
+  // For the owner's policy.
+  [[nodiscard]] std::vector<Guest> guests() const;
+  void yield(AttemptId attempt, const keeper::Yield& yield);
+  void ask_vitals();
+
   // An idle keeper is worth keeping for a moment, because its job's next task usually follows the
   // word that the last one is stored.
   [[nodiscard]] bool has_idle() const { return !idle_.empty(); }
@@ -76,6 +89,8 @@ class Foreman {
   // Those that have an attempt or a keeper here. Empty until every keeper has said what it holds.
   [[nodiscard]] std::optional<std::set<JobId>> jobs() const;
 
+  [[nodiscard]] bool has_heard_all() const;
+  [[nodiscard]] const NodeSpec& spec() const { return machine_.spec; }
   [[nodiscard]] const Health& health() const { return health_; }
 
  private:
@@ -93,6 +108,11 @@ class Foreman {
     bool began = false;  // It had to stage or muster, and its program has started.
     std::optional<Contact> contact;
     bool suspended = false;
+    std::optional<keeper::Yield> yield;  // That its keeper is known to have.
+    std::string frozen;
+    std::string terminal;
+    Usage usage;
+    keeper::Vitals vitals;
     std::optional<Outcome> outcome;
     // Kept only while the node or its GPUs are being checked.
     std::optional<link::Launch> launch;
@@ -114,7 +134,6 @@ class Foreman {
   void start(Attempt& attempt, link::Launch launch, const Payload& payload, Instant now);
   void end(Attempt& attempt, Outcome outcome);
   void greet();
-  [[nodiscard]] bool has_heard_all() const;
   void report(Health health);
   void end_idleness(const KeeperName& name);
   void drop_keeper(const KeeperName& name);

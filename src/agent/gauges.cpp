@@ -33,14 +33,14 @@ void Gauges::hear(const link::ToAgent& message) {
   order != nullptr && order->on ? watch() : next_look_.cancel();
 }
 
-Readings Gauges::look() const {
+Readings readings_of(const std::string& scratch) {
   double load = 0;
   getloadavg(&load, 1);
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   localtime_r(&now, &local);
   return {.load = std::round(load * 100) / 100,
-          .free_disk_mib = free_mib(scratch_),
+          .free_disk_mib = free_mib(scratch),
           .utc_offset = Seconds(local.tm_gmtoff)};
 }
 

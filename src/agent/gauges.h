@@ -11,6 +11,8 @@
 
 namespace sheaf::agent {
 
+[[nodiscard]] Readings readings_of(const std::string& scratch);
+
 // Whether the site should hear of the change.
 [[nodiscard]] bool differ_materially(const Readings& told, const Readings& present);
 
@@ -23,7 +25,7 @@ class Gauges {
   void hear(const link::ToAgent& message);
 
  private:
-  [[nodiscard]] Readings look() const;
+  [[nodiscard]] Readings look() const { return readings_of(scratch_); }
   void tell(const Readings& readings);
   void watch();
 

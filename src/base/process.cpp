@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 
 #include "base/size.h"
 #include "base/text.h"
@@ -135,6 +136,17 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), HOST_NAME_MAX);
   return std::string(split(name.data(), '.')[0]);
+}
+
+std::string hardware_address() {
+  std::set<std::pair<bool, std::filesystem::path>> cards;
+  std::error_code error;
+  for (const auto& it : std::filesystem::directory_iterator("/sys/class/net", error)) {
+    if (exists(it.path() / "device", error))
+      cards.emplace(exists(it.path() / "wireless", error), it);
+  }
+  if (cards.empty()) return "";
+  return std::string(trim(read_file(cards.begin()->second / "address").value_or("")));
 }
 
 std::string environment_variable(const char* name) {

@@ -41,6 +41,10 @@ struct Finished {
 // Without its domain.
 [[nodiscard]] std::string host_name();
 
+// Of the first network card, a wired one if there is one: "52:54:00:12:34:56". Empty if it has
+// none.
+[[nodiscard]] std::string hardware_address();
+
 // Empty if it is unset.
 [[nodiscard]] std::string environment_variable(const char* name);
 

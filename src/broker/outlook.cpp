@@ -6,6 +6,7 @@
 #include "broker/supply.h"
 #include "sched/fences.h"
 #include "sched/forecast.h"
+#include "sched/lending.h"
 #include "sched/offers.h"
 #include "sched/pace.h"
 #include "sched/urgency.h"
@@ -77,7 +78,8 @@ class Planner {
     const std::optional<Instant> opens = party_.first_start(request_, now_);
     if (!opens) return {};
     Starts starts;
-    for (const sched::Crew& crew : sched::open_crews(board_, request_, *me_.prospects, now_)) {
+    for (const sched::Crew& crew :
+         sched::open_crews(board_, request_, *me_.prospects, now_, true)) {
       Starts own = on_agents(crew, *opens);
       if (!own.first.empty() && (starts.first.empty() || own.of(0) < starts.of(0))) {
         starts = std::move(own);
@@ -103,7 +105,12 @@ class Planner {
     std::vector<Instant> rooms;
     rooms.reserve(nodes.size());
     for (const Host* node : nodes) {
-      const Instant room = first_room(*node, resource, taken);
+      const Instant free = first_room(*node, resource, taken);
+      const Instant room = node->first_fit(request_, free).value_or(sched::kNoEnd);
+      // All of it is its owner's until then.
+      if (const auto spell = sched::spell_at(node->lending.spells, now_);
+          spell && spell->from > now_)
+        taken.emplace_back(spell->from, amount_of(resource, node->spec.capacity()));
       rooms.push_back(node->slots.empty() ? room
                                           : sched::clear_of_slots(board_, *node, *me_.profile,
                                                                   std::max(room, opens), now_));

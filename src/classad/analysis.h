@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
+#include "classad/ad.h"
 #include "classad/expr.h"
 #include "classad/value.h"
 
@@ -35,6 +37,10 @@ struct Mentions {
 };
 
 [[nodiscard]] Mentions mentions(const Expr& expr);
+
+// The expression as far as `my` and the time settle it: what is left depends on the target alone.
+// Of && and ||, operands that no longer matter are dropped, which keeps the truth of the whole.
+[[nodiscard]] Expr settled(const Expr& expr, const Ad& my, Instant now);
 
 enum class Relation : std::uint8_t {
   less,

@@ -16,10 +16,10 @@ std::vector<Command> all_commands() {
                                 plan_command(), jobs_command(), show_command(),   logs_command(),
                                 why_command(),  wait_command()};
   std::ranges::move(control_commands(), std::back_inserter(commands));
-  commands.insert(
-      commands.end(),
-      {fetch_command(), files_command(), reserve_command(), nodes_command(), sites_command(),
-       queues_command(), shares_command(), policy_command(), simulate_command(), eval_command()});
+  commands.insert(commands.end(),
+                  {fetch_command(), files_command(), reserve_command(), nodes_command(),
+                   owner_command(), sites_command(), queues_command(), shares_command(),
+                   policy_command(), simulate_command(), eval_command()});
   commands.insert(commands.end(),
                   {invite_command(), join_command(), tokens_command(), users_command()});
   for (Command& command : commands) {

@@ -45,6 +45,7 @@ struct Command {
 [[nodiscard]] std::vector<Command> control_commands();
 [[nodiscard]] Command reserve_command();
 [[nodiscard]] Command nodes_command();
+[[nodiscard]] Command owner_command();
 [[nodiscard]] Command sites_command();
 [[nodiscard]] Command queues_command();
 [[nodiscard]] Command shares_command();

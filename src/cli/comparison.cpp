@@ -59,6 +59,14 @@ void print_totals(const Reports& reports) {
   if (std::ranges::any_of(reports, &Report::preemptions)) {
     add("Preemptions", [](auto& it) { return std::to_string(it.preemptions); });
   }
+  if (std::ranges::any_of(reports, &Report::evictions))
+    add("Evictions", [](auto& it) { return std::to_string(it.evictions); });
+  if (std::ranges::any_of(reports, [](auto& it) { return it.wasted_share > 0; })) {
+    add("Useful CPU hours", [](auto& it) { return fmt::format("{:.0f}", it.cpu_hours); });
+    add("Wasted CPU hours", [](auto& it) {
+      return fmt::format("{:.0f} ({})", it.wasted_cpu_hours, per_cent(it.wasted_share));
+    });
+  }
   if (std::ranges::any_of(reports, &Report::timed_out)) {
     add("Ended by a queue's time limit", [](auto& it) { return std::to_string(it.timed_out); });
   }

@@ -20,7 +20,12 @@ Result<Invitation> invitation_in(const ParsedWords& words) {
                    .domain = words.last("domain").value_or(""),
                    .owner = words.last("owner").value_or(""),
                    .account = words.last("account").value_or(""),
-                   .admin = words.has("admin")};
+                   .admin = words.has("admin"),
+                   .diskless = words.has("diskless")};
+  if (terms.diskless) {
+    terms.life = kLongestInvitation;
+    terms.uses = kMostUses;
+  }
   if (const auto text = words.last("expires")) {
     const auto life = parse_duration(*text);
     if (!life)
@@ -60,6 +65,7 @@ std::string grants_of(const Invitation& terms) {
     if (!value->empty()) parts.push_back(label + *value);
   }
   if (terms.kind == MemberKind::user && terms.account.empty()) parts.emplace_back("guest");
+  if (terms.diskless) parts.emplace_back("diskless");
   if (terms.admin) parts.emplace_back("administrator");
   return join(parts, ", ");
 }
@@ -101,24 +107,26 @@ Result<Exit> tokens(const ParsedWords& words) {
 }  // namespace
 
 Command invite_command() {
-  return {.name = "invite",
-          .summary = "print a token with which a machine, a site or a user can join",
-          .forms = {"node [OPTIONS] [NAME]", "peer [OPTIONS] [NAME]", "user [OPTIONS] [NAME]"},
-          .about =
-              "Prints one line, for `sheaf join` on the other machine. Whoever has it can join, so "
-              "pass\nit on like a password. The site must listen: see `sheaf up --listen`.\n\n"
-              "  sheaf invite node --pool lab --uses 30 --expires 7d\n"
-              "  sheaf invite peer physics\n"
-              "  sheaf invite user maria\n"
-              "  sheaf invite user --account ana",
-          .options = {{"expires", 0, "TIME", "how long it works; by default 1d"},
-                      {"uses", 0, "N", "how many may join with it; by default 1"},
-                      {"pool", 0, "NAME", "the node's pool"},
-                      {"domain", 0, "NAME", "'site' if the node has the site's files and accounts"},
-                      {"owner", 0, "USER", "whose jobs the node may run unconfined"},
-                      {"account", 0, "NAME", "the user's account at the site; by default a guest"},
-                      {"admin", 0, "", "make the user an administrator"}},
-          .run = invite};
+  return {
+      .name = "invite",
+      .summary = "print a token with which a machine, a site or a user can join",
+      .forms = {"node [OPTIONS] [NAME]", "peer [OPTIONS] [NAME]", "user [OPTIONS] [NAME]"},
+      .about =
+          "Prints one line, for `sheaf join` on the other machine. Whoever has it can join, so "
+          "pass\nit on like a password. The site must listen: see `sheaf up --listen`.\n\n"
+          "  sheaf invite node --pool lab --uses 30 --expires 7d\n"
+          "  sheaf invite peer physics\n"
+          "  sheaf invite user maria\n"
+          "  sheaf invite user --account ana",
+      .options = {{"expires", 0, "TIME", "how long it works; by default 1d"},
+                  {"uses", 0, "N", "how many may join with it; by default 1"},
+                  {"pool", 0, "NAME", "the node's pool"},
+                  {"domain", 0, "NAME", "'site' if the node has the site's files and accounts"},
+                  {"owner", 0, "USER", "whose jobs the node may run unconfined"},
+                  {"diskless", 0, "", "for machines that join anew at each boot; good for a year"},
+                  {"account", 0, "NAME", "the user's account at the site; by default a guest"},
+                  {"admin", 0, "", "make the user an administrator"}},
+      .run = invite};
 }
 
 Command tokens_command() {

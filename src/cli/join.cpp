@@ -74,6 +74,9 @@ Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, Par
   options.settings.site = {};
   SHEAF_TRY(try_out(before, options));
   if (application.name.empty()) application.name = options.settings.node.name;
+  // One image may give all of a lab's machines the same host name.
+  application.machine =
+      application.name.empty() ? hardware_address() + " " + host_name() : lower(application.name);
 
   const auto present = SHEAF_TRY(present_node(home, site));
   if (present)

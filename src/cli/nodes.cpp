@@ -135,6 +135,11 @@ void print_node(const NodeDetail& node) {
   if (!node.partitions.empty()) facts.add({"Partitions", join(node.partitions, ", ")});
   if (!node.owner.empty()) facts.add({"Owner", node.owner});
   if (!tasks.empty()) facts.add({"Tasks", shortened(join(tasks, " "), kLongestTaskList)});
+  if (const auto& it = node.hours)
+    facts.add({"Lent", fmt::format("from {} to {}", local_time(it->from), local_time(it->until))});
+  if (const auto& it = node.expected_availability)
+    facts.add({"Interrupted",
+               "about every " + sheaf::in_words(std::chrono::ceil<std::chrono::minutes>(*it))});
   for (const NodeSlot& slot : node.reservations) facts.add({"Reserved", in_words(slot)});
   facts.add({"CPUs", fmt::format("{}/{}, speed {}", node.allocated.cpus, node.cpus, node.speed)});
   for (const auto& [name, score] : node.benchmarks)

@@ -88,6 +88,18 @@ void add_program(Table& table, const Program& program) {
 
 void add_wishes(Table& table, const Request& request) {
   if (request.portable) table.add({"Runs", "on any node, with the files that it carries"});
+  if (const auto& it = request.checkpoint) {
+    const char* const name = sigabbrev_np(it->signal);
+    table.add(
+        {"Checkpoints",
+         fmt::format("at {}, {}before it is moved, within {}",
+                     name != nullptr ? name : std::to_string(it->signal),
+                     it->every > Seconds{} ? "every " + sheaf::in_words(it->every) + " and " : "",
+                     sheaf::in_words(it->grace))});
+  }
+  if (const auto& it = request.min_cpu_share)
+    table.add({"Moves", fmt::format("if it gets under {}% of its CPUs for {}", it->percent,
+                                    sheaf::in_words(it->over))});
   if (!request.pools.empty()) table.add({"Pools", join(request.pools, ", ")});
   if (!request.software.empty()) table.add({"Software", join(request.software, ", ")});
   if (!request.requirements.empty()) table.add({"Requirements", request.requirements});

@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/comparison.h"
 #include "cli/grid_workload.h"
+#include "cli/lent_workload.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "formats/config.h"
@@ -112,6 +113,7 @@ Result<Workload> workload_of(const ParsedWords& words) {
     if (const auto told = workload.trace.cpus) workload.machine = sim::Machine::of_cpus(*told);
   }
   if (machine) workload.machine = std::move(machine);
+  if (workload.machine) SHEAF_TRY(add_owners(words, *workload.machine));
   return workload;
 }
 
@@ -162,9 +164,10 @@ std::vector<Trial> varied(std::vector<Trial> trials, const Policy& present,
 using Reports = std::vector<sim::Report>;
 
 Result<Reports> replay_grid(const ParsedWords& words, const std::vector<Trial>& trials) {
-  for (const char* const option : {"cpus", "nodes"}) {
-    if (words.has(option))
-      return fail(ErrorCode::usage, fmt::format("--{} is for one trace, not for --site", option));
+  for (const Option& option : with_lending_options({{"cpus"}, {"nodes"}})) {
+    if (words.has(option.name))
+      return fail(ErrorCode::usage,
+                  fmt::format("--{} is for one trace, not for --site", option.name));
   }
   const auto brokers =
       SHEAF_TRY(choices_given<Brokerage>(words, "broker", "use alone, earliest or delivery"));
@@ -246,18 +249,18 @@ Command simulate_command() {
           "  sheaf simulate jobs.swf.gz --policy easy,balanced\n"
           "  sheaf simulate --history --days 30 --compare --config new.toml\n"
           "  sheaf simulate --site a=a.swf --site b=b.swf:1.5 --broker alone,delivery",
-      .options = {{"policy", 0, "NAME", "fcfs, easy, conservative or balanced (the default)"},
-                  {"no-fair-share", 0, "", "order jobs without regard to past usage"},
-                  {"config", 0, "FILE", "a policy: groups, pools, queues and limits"},
-                  {"site", 0, "NAME=TRACE:SPEED",
-                   "one site of a grid; its nodes' speed is 1 by default"},
-                  {"broker", 0, "NAME", "for a grid: alone, earliest or delivery (the default)"},
-                  {"history", 0, "", "replay this site's jobs on its nodes (administrators)"},
-                  {"compare", 0, "", "beside each --config, try the site's own policy, or none"},
-                  {"days", 0, "N", "only a trace's first N days, or the site's last (default: 30)"},
-                  {"cpus", 0, "N", "the machine, as so many interchangeable CPUs"},
-                  {"nodes", 0, "POOL=NxCPUS", "the machine, pool by pool: gpu=4x32:256G:8"},
-                  {"by", 0, "WHAT", "list only the waits by user, group or size, but all of them"}},
+      .options = with_lending_options(
+          {{"policy", 0, "NAME", "fcfs, easy, conservative or balanced (the default)"},
+           {"no-fair-share", 0, "", "order jobs without regard to past usage"},
+           {"config", 0, "FILE", "a policy: groups, pools, queues and limits"},
+           {"site", 0, "NAME=TRACE:SPEED", "one site of a grid; its nodes' speed is 1 by default"},
+           {"broker", 0, "NAME", "for a grid: alone, earliest or delivery (the default)"},
+           {"history", 0, "", "replay this site's jobs on its nodes (administrators)"},
+           {"compare", 0, "", "beside each --config, try the site's own policy, or none"},
+           {"days", 0, "N", "only a trace's first N days, or the site's last (default: 30)"},
+           {"cpus", 0, "N", "the machine, as so many interchangeable CPUs"},
+           {"nodes", 0, "POOL=NxCPUS", "the machine, pool by pool: gpu=4x32:256G:8"},
+           {"by", 0, "WHAT", "list only the waits by user, group or size, but all of them"}}),
       .run = simulate};
 }
 

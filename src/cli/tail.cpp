@@ -10,9 +10,18 @@ namespace sheaf::cli {
 Result<void> Tail::read_new(const LogFiles& task, bool errors, const Sink& sink) {
   const std::string& path = errors ? task.error : task.output;
   if (path.empty()) return {};
-  // Each attempt of a portable task has logs of its own, which only grow.
-  std::int64_t& shown =
-      shown_[task.portable ? fmt::format("{} {} {}", task.id.text(), task.attempt, errors) : path];
+  // Each attempt of a portable task has logs of its own, which only grow. Those of one that resumes
+  // begin with what has been shown, and go on to repeat what was lost since its checkpoint.
+  const auto key_of = [&](int attempt) {
+    return fmt::format("{} {} {}", task.id.text(), attempt, errors);
+  };
+  const auto [entry, is_new] = shown_.try_emplace(task.portable ? key_of(task.attempt) : path);
+  std::int64_t& shown = entry->second;
+  for (int before = task.attempt - 1; is_new && task.resumed && shown == 0 && before > 0;
+       --before) {
+    if (const auto found = shown_.find(key_of(before)); found != shown_.end())
+      shown = found->second;
+  }
   // A job may write faster than this reads, so what comes after the first look waits for the next.
   for (std::optional<std::int64_t> end; !end || shown < *end;) {
     const LogSlice slice = SHEAF_TRY(read(task, errors, shown));

@@ -15,7 +15,8 @@ std::optional<Instant> harmless_from(const SiteState& state, const AttemptRecord
                                      Instant down_since) {
   // A site that is stopping will launch no successor for it to get in the way of.
   if (attempt.request.portable || (state.stopping && attempt.orders.stop)) return down_since;
-  if (!attempt.longest_limit) return std::nullopt;
+  // Its owner may have it frozen, and then its limit never passes.
+  if (!attempt.longest_limit || state.hosts.at(attempt.lead).lending.is_lent) return std::nullopt;
   return std::max(down_since, attempt.start_time + attempt.suspended_for + *attempt.longest_limit);
 }
 

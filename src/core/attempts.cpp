@@ -6,6 +6,7 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "core/checkpoints.h"
 #include "core/dependencies.h"
 #include "core/hindsight.h"
 #include "core/lodging.h"
@@ -21,7 +22,8 @@ namespace sheaf::core {
 namespace {
 
 bool was_handed_back(const Outcome& outcome) {
-  return outcome.reason == Reason::node_fault || outcome.reason == Reason::gpu_busy;
+  return outcome.reason == Reason::node_fault || outcome.reason == Reason::gpu_busy ||
+         outcome.reason == Reason::owner;
 }
 
 void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant time) {
@@ -35,19 +37,21 @@ void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant ti
   reconsider(turn, job, IndexSet(task));
 }
 
-// Work that was taken away from its user is not charged, and says nothing of how long jobs take.
+// Work that was taken away from its user is charged only as far as it was saved, and says nothing
+// of how long jobs take.
 void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
                      const std::optional<sched::Tenant>& tenant, const Outcome& outcome) {
-  if (was_handed_back(outcome) || outcome.reason == Reason::lost ||
-      outcome.reason == Reason::preempted) {
+  const bool was_taken = outcome.reason == Reason::preempted || outcome.reason == Reason::evicted;
+  if (was_handed_back(outcome) || outcome.reason == Reason::lost || (was_taken && !outcome.saved)) {
     return;
   }
   if (tenant) {
-    const Instant end = attempt.suspended_since.value_or(outcome.end_time);
+    Instant end = attempt.suspended_since.value_or(outcome.end_time);
+    if (was_taken) end = std::min(end, tenant->since + outcome.saved.value_or(Duration{}));
     turn.store(turn.state.charge(*tenant, end));
     note_use(turn, *tenant, end);
   }
-  if (attempt.is_staging()) return;
+  if (attempt.is_staging() || was_taken) return;
   // As if it had run here, at the pace for which the user's next such job will be planned.
   const Request& here = job.terms.request;
   const bool as_planned = tenant && !here.benchmark;
@@ -56,6 +60,8 @@ void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
       as_planned ? tenant->kind : sched::kind_of(here, sched::hash_of_name(job.terms.name))};
   record.run.took_s = std::chrono::duration<double>(outcome.usage.run_time).count() * here.pace() /
                       attempt.request.pace();
+  record.run.took_s +=
+      std::chrono::duration<double>(attempt.resumption.spent).count() * here.pace();
   record.run.results_bytes = outcome.results_bytes;
   turn.state.learn(record);
   turn.store(std::move(record));
@@ -78,6 +84,7 @@ void pace_for_nodes(AttemptRecord& attempt, const sched::Tenant& tenant, NodeId 
 void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant time) {
   // The end of a job that is no array is logged as the job's.
   if (job.is_array()) turn.log(job.ref(task), name_of(end.state), end.message, time);
+  if (end.state == State::completed) job.task_records.at(task).resumption = {};
   turn.move_tasks(job, IndexSet(task), end);
   turn.ends_at(job, time);
 }
@@ -115,10 +122,13 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
         fmt::format("{} could not start it: {}",
                     outcome.culprit.empty() ? attempt.nodes.at(0) : "its nodes", outcome.message),
         time);
+  } else if (outcome.reason == Reason::evicted && job.terms.requeue) {
+    run_again(turn, job, task.index,
+              fmt::format("attempt {} was {}", attempt.number, outcome.message), time);
   } else if (lost && job.terms.requeue && ++task.losses < kMaxLosses) {
     run_again(turn, job, task.index,
               fmt::format("attempt {} was lost: {}", attempt.number, outcome.message), time);
-  } else if (!lost && task.retries_used < job.terms.retries) {
+  } else if (!lost && outcome.reason != Reason::evicted && task.retries_used < job.terms.retries) {
     ++task.retries_used;
     run_again(turn, job, task.index,
               fmt::format("attempt {} failed ({}); retry {} of {}", attempt.number, outcome.message,
@@ -168,7 +178,8 @@ void start_attempt(Turn& turn, sched::Placement placement) {
                         .gpu_ids = hold.gpu_ids,
                         .gpu_permille = hold.gpu_permille,
                         .ready_time = placement.ready_since,
-                        .start_time = turn.now};
+                        .start_time = turn.now,
+                        .resumption = task.resumption};
   pace_for_nodes(attempt, tenant, placement.sample, state.hosts);
   if (placement.limit) attempt.request.time = placement.limit;
   attempt.longest_limit = attempt.orders.time_limit = attempt.request.time;
@@ -229,24 +240,28 @@ AttemptRecord& current_attempt(Turn& turn, const Job& job, TaskIndex task) {
 }
 
 State state_of(const AttemptRecord& attempt) {
-  if (attempt.orders.suspend) return State::suspended;
+  if (attempt.is_suspended()) return State::suspended;
   return attempt.is_staging() ? State::staging : State::running;
 }
 
-void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
-  if (orders.suspend && !attempt.suspended_since) attempt.suspended_since = turn.now;
-  if (!orders.suspend && attempt.suspended_since) {
+void note_suspension(Turn& turn, AttemptRecord& attempt) {
+  if (attempt.is_suspended() && !attempt.suspended_since) attempt.suspended_since = turn.now;
+  if (!attempt.is_suspended() && attempt.suspended_since) {
     attempt.suspended_for += turn.now - *attempt.suspended_since;
     attempt.suspended_since.reset();
   }
+  renew_lease(turn.state, attempt);
+  turn.store(attempt);
+}
+
+void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
   if (!orders.time_limit) attempt.longest_limit.reset();
   if (attempt.longest_limit && orders.time_limit && orders.time_limit > attempt.orders.time_limit) {
     *attempt.longest_limit += *orders.time_limit - attempt.orders.time_limit.value_or(Seconds{});
   }
   attempt.orders = orders;
   attempt.request.time = orders.time_limit;
-  renew_lease(turn.state, attempt);
-  turn.store(attempt);
+  note_suspension(turn, attempt);
   turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = orders}});
   // Otherwise the first node passes it on.
   if (orders.stop && !turn.state.reaches(attempt)) dismiss(turn, attempt);
@@ -255,7 +270,13 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
 void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by) {
   attempt.fate = fate;
   attempt.stopped_by = by;
-  steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .stop = true});
+  // A visitor that is ended here goes home to run again.
+  const Visit* visit = turn.state.grid.visit(attempt.job);
+  const bool runs_again = visit != nullptr ? !visit->dropped : fate != Fate::cancel;
+  steer(turn, attempt,
+        {.time_limit = attempt.orders.time_limit,
+         .stop = true,
+         .save = runs_again && attempt.request.checkpoint});
 }
 
 void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
@@ -270,7 +291,7 @@ void abandon_attempt(Turn& turn, AttemptRecord& attempt) {
 void write_off(Turn& turn, AttemptRecord& attempt) {
   attempt.fate = Fate::abandoned;
   attempt.orders.stop = true;
-  attempt.orders.suspend = false;
+  attempt.orders.suspend = attempt.orders.save = false;
   dismiss(turn, attempt);
   attempt.further.clear();
   renew_lease(turn.state, attempt);
@@ -315,6 +336,7 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
     turn.store(AttemptWithdrawn{id});
   } else {
     attempt.outcome = outcome;
+    if (job != nullptr) note_saved_in_place(turn, attempt, outcome);
     if (job != nullptr) look_back(turn, attempt);
     turn.store(attempt);
   }
@@ -345,7 +367,7 @@ void renew_lease(SiteState& state, const AttemptRecord& attempt) {
   sched::Lease lease{.job = attempt.job,
                      .since = since,
                      .name = job != nullptr ? sched::hash_of_name(job->terms.name) : 0,
-                     .suspended = attempt.orders.suspend,
+                     .suspended = attempt.is_suspended(),
                      .leaving = attempt.orders.stop,
                      .queued = attempt.is_queued()};
   if (attempt.yielded_to) lease.yielded = attempt.suspended_since.value_or(since);

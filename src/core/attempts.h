@@ -27,6 +27,9 @@ void note_start(Turn& turn, Job& job, const AttemptRecord& attempt);
 // Stores the attempt's new orders and passes them on. A node that is down gets them on its return.
 void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders);
 
+// Must follow each change to whether it is suspended, and stores it.
+void note_suspension(Turn& turn, AttemptRecord& attempt);
+
 // Asks the node to end it. The task keeps its state, and the attempt its hold, until the node has.
 void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by);
 

@@ -138,10 +138,12 @@ class Controller {
       if (!on && attempt.yielded_to) {
         note("what has been suspended to make room goes on only when its CPUs are free");
       }
+      if (!on && !attempt.frozen.empty())
+        note("what a node's owner has frozen goes on only when the owner has left");
       if (attempt.orders.stop || std::exchange(attempt.paused, on) == on) return;
       steer(turn_, attempt,
             {.time_limit = attempt.orders.time_limit, .suspend = on || attempt.yielded_to});
-      if (!on && attempt.yielded_to) return;
+      if (!on && attempt.is_suspended()) return;
       note_if_down(attempt, "this takes effect when it returns");
       (state_of(attempt) == State::staging ? staging : changed).insert(task);
     });

@@ -129,7 +129,8 @@ void add_conditions(Explanation& why, const SiteState& state, const Job& job, In
   const sched::Profile profile = job.profile(state.policy());
   const sched::Sieve sieve(profile, state.hosts, now);
   const bool wants_node = why.reason == Reason::resources || why.reason == Reason::priority ||
-                          why.reason == Reason::no_node || why.reason == Reason::node_down;
+                          why.reason == Reason::no_node || why.reason == Reason::node_down ||
+                          why.reason == Reason::owner;
   if (!wants_node) {
     const std::string obstacle = sieve.obstacle();
     if (obstacle.empty()) return;
@@ -152,6 +153,8 @@ std::optional<std::string> remark_on(const SiteState& state, const AttemptRecord
     remarks.push_back(fmt::format("being {} by {}",
                                   attempt.fate == Fate::requeue ? "requeued" : "cancelled",
                                   attempt.stopped_by));
+  } else if (!attempt.frozen.empty()) {
+    remarks.push_back("frozen: " + attempt.frozen);
   } else if (state.notices.contains(attempt.id)) {
     remarks.emplace_back("it has had notice to make room, and is requeued when its grace is over");
   } else if (attempt.yielded_to) {

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "core/engine_views.h"
 #include "core/reservation_views.h"
+#include "sched/lending.h"
 
 namespace sheaf::core {
 namespace {
@@ -16,17 +17,29 @@ NodeView view_of(const SiteState& state, const sched::Host& host, Instant now) {
   view.pool = host.enrolment.pool;
   view.domain = host.enrolment.domain;
   view.readings = host.readings;
+  const Lending& lending = host.lending;
+  view.hours = sched::spell_at(lending.spells, now);
+  if (lending.is_lent)
+    view.expected_availability = sched::expected_availability(host.steadiness_at(now));
+  if (!lending.mac.empty()) view.mac = lending.mac;
+  const bool is_in_hours = lending.spells.empty() || (view.hours && view.hours->from <= now);
+  const bool is_its_owners = !is_in_hours || !lending.closed.empty();
   view.state = !host.connected        ? NodeState::down
-               : !host.usable()       ? NodeState::drained
+               : !host.is_sound()     ? NodeState::drained
+               : is_its_owners        ? NodeState::owner
                : host.holds().empty() ? NodeState::idle
                                       : NodeState::busy;
   std::vector<std::string> remarks;
-  if (!host.connected) {
+  if (!host.connected && lending.is_asleep) {
+    remarks.emplace_back("it is asleep");
+  } else if (!host.connected) {
     remarks.emplace_back(host.enrolment.name.empty()
                              ? "its agent is not running"
                              : "its agent is not running, or cannot reach the site");
   } else if (!host.health.fault.empty()) {
     remarks.push_back(host.health.fault);
+  } else if (is_its_owners) {
+    remarks.push_back(lending.closed.empty() ? "it is outside its hours" : lending.closed);
   }
   if (host.drained) remarks.push_back("drained " + *host.drained);
   if (!remarks.empty()) view.message = join(remarks, "; ");
@@ -68,7 +81,12 @@ std::vector<TaskRef> tasks_on(const SiteState& state, const sched::Host& host) {
 
 std::string trouble_with(const sched::Host& host) {
   const std::string& name = host.spec.name;
-  if (!host.connected) return fmt::format("node {} is down", name);
+  if (!host.connected && host.woken_at > host.down_since && !host.is_hard_to_wake)
+    return fmt::format("node {} is being woken", name);
+  if (!host.connected)
+    return fmt::format("node {} is {}", name, host.lending.is_asleep ? "asleep" : "down");
+  if (host.is_sound())
+    return fmt::format("node {} takes no jobs now: {}", name, host.lending.closed);
   if (host.drained) return fmt::format("node {} is drained {}", name, *host.drained);
   return fmt::format("node {} is drained: {}", name, host.health.fault);
 }

@@ -6,6 +6,7 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/lending.h"
 #include "core/muster.h"
 #include "core/passages.h"
 #include "core/pilots.h"
@@ -56,6 +57,7 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   host.connected = true;
   host.watch = sched::Watch::off;
   turn.send({input.node, link::Welcome{}});
+  offering_heard(turn, input.node, {hello.lending, hello.spec.requirements, hello.spec.rank});
 
   std::set<AttemptId> held(hello.attempts.begin(), hello.attempts.end());
   for (const AttemptId id : host.attempts()) {
@@ -64,6 +66,7 @@ void node_joined(Turn& turn, const NodeJoined& input) {
       further_node_joined(turn, attempt, input.node, held.erase(id) > 0, remembers);
     } else if (held.erase(id) > 0) {
       take_back(turn, attempt);
+      frozen_heard(turn, input.node, {id});  // It says so next, if that still holds.
       turn.send({input.node, link::Steer{.attempt = id, .orders = attempt.orders}});
     } else if (remembers && attempt.is_current() && !attempt.run_time_from) {
       launch_again(turn, attempt);
@@ -85,6 +88,7 @@ void node_left(Turn& turn, NodeId node) {
   if (host == nullptr || !host->connected) return;
   host->connected = false;
   host->down_since = turn.now;
+  note_availability(turn, node);
 }
 
 void watch_readings(Turn& turn, bool awaited) {

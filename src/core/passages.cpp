@@ -128,7 +128,8 @@ void start_passage(Turn& turn, Job& job, const broker::Award& award, peer::Card 
       .request = job.terms.request,
       .queue = job.terms.queue,
       .ready_time = waiting_since(state, job),
-      .start_time = turn.now};
+      .start_time = turn.now,
+      .resumption = task.resumption};
   card.terms.request.sites = wishes_for(state.policy(), peer, job.terms.request.sites);
   peer::Offer offer{id, std::move(card)};
   if (award.longest_wait)

@@ -45,7 +45,9 @@ Job& revive(Turn& turn, const History& history, JobId id, const IndexSet& again)
     if (again.contains(task.index)) job.task_records.try_emplace(task.index, task);
   }
   for (auto& [index, task] : job.task_records) {
-    if (again.contains(index)) task.retries_used = task.losses = 0;
+    if (!again.contains(index)) continue;
+    task.retries_used = task.losses = 0;
+    task.resumption.spent = {};  // It may have failed for want of time.
   }
   if (job.is_array()) job.record.setback = setback_without(job, stored, again);
   turn.touch(job);

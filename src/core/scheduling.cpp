@@ -6,6 +6,7 @@
 #include "core/attempts.h"
 #include "core/brokering.h"
 #include "core/engines.h"
+#include "core/lending.h"
 #include "core/lodging.h"
 #include "core/muster.h"
 #include "core/nodes.h"
@@ -114,6 +115,7 @@ void schedule_here(Turn& turn) {
   }
 
   review_rehearsals(turn);
+  if (!state.stopping) state.review_by(wake_sleepers(turn));
   if (!state.engines.empty()) {
     review_lodgers(turn);
     review_pilots(turn);

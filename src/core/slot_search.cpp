@@ -80,9 +80,11 @@ class Searcher {
   [[nodiscard]] const Request& request() const { return slot_.terms.request; }
   [[nodiscard]] bool is_personal() const { return slot_.kind == ReservationKind::personal; }
 
-  // A guest's slot would take from a pool's owner the right to have it back.
+  // A guest's slot would take from a pool's owner, and any slot from a lent node's, the right to
+  // have it back.
   [[nodiscard]] bool is_open(const Candidate& it) const {
-    return it.willing && state_.hosts.at(it.node).usable() &&
+    const sched::Host& host = state_.hosts.at(it.node);
+    return it.willing && host.usable() && !host.lending.is_lent &&
            (it.clout != sched::Clout::guest || !is_personal());
   }
 
@@ -240,6 +242,11 @@ class Searcher {
     const auto is_guest = [](const Candidate& it) { return it.clout == sched::Clout::guest; };
     if (is_personal() && std::ranges::any_of(prospects_.candidates, is_guest))
       return "only its owners can reserve in a pool that has any, and no other nodes would do";
+    const auto is_lent = [&](const Candidate& it) {
+      return state_.hosts.at(it.node).lending.is_lent;
+    };
+    if (std::ranges::any_of(prospects_.candidates, is_lent))
+      return "lent machines cannot be reserved, and no other nodes would do";
     if (prospects_.candidates.empty()) {
       return is_personal() ? "its nodes are an engine's, which is down or makes no reservations"
                            : "only agents' nodes can be reserved for others";

@@ -5,9 +5,11 @@
 #include "base/overloaded.h"
 #include "core/admission.h"
 #include "core/attempts.h"
+#include "core/checkpoints.h"
 #include "core/control.h"
 #include "core/dependencies.h"
 #include "core/engines.h"
+#include "core/lending.h"
 #include "core/lodging.h"
 #include "core/muster.h"
 #include "core/node_control.h"
@@ -59,6 +61,9 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const ReadingsChanged& it) { readings_reported(turn, it); },
                  [&](const AttemptBegan& it) { beginning_reported(turn, it); },
                  [&](const AttemptMustered& it) { muster_heard(turn, it.node, it.mustered); },
+                 [&](const OfferingChanged& it) { offering_heard(turn, it.node, it.offering); },
+                 [&](const AttemptFrozen& it) { frozen_heard(turn, it.node, it.news); },
+                 [&](const Checkpointed& it) { checkpoint_arrived(turn, it); },
                  [&](const AttemptEnded& it) { attempt_reported(turn, it); },
                  [&](const SetEngines& it) { set_engines(turn, it); },
                  [&](const EnginePolled& it) { engine_polled(turn, it); },

@@ -78,6 +78,23 @@ struct AttemptMustered {
   link::Mustered mustered;
 };
 
+struct OfferingChanged {
+  NodeId node{};
+  link::Offering offering;
+};
+
+struct AttemptFrozen {
+  NodeId node{};
+  link::Frozen news;
+};
+
+// The site has all of these, the inputs that resume the attempt's task.
+struct Checkpointed {
+  AttemptId attempt{};
+  Digest inputs;
+  Duration run_time{};
+};
+
 struct AttemptEnded {
   NodeId node{};
   link::Ended ended;
@@ -185,10 +202,11 @@ struct WindDown {
 
 using Input =
     std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged,
-                 AttemptBegan, AttemptMustered, AttemptEnded, SetEngines, EnginePolled,
-                 EngineQueued, EngineStarted, SetGrid, PeerLinked, PeerLeft, PeerSaid, LinkMeasured,
-                 InputsFetched, RemovePeer, Plan, Reserve, ControlReservation, EngineReserved,
-                 Inherited, SetPolicy, Schedule, WindDown>;
+                 AttemptBegan, AttemptMustered, OfferingChanged, AttemptFrozen, Checkpointed,
+                 AttemptEnded, SetEngines, EnginePolled, EngineQueued, EngineStarted, SetGrid,
+                 PeerLinked, PeerLeft, PeerSaid, LinkMeasured, InputsFetched, RemovePeer, Plan,
+                 Reserve, ControlReservation, EngineReserved, Inherited, SetPolicy, Schedule,
+                 WindDown>;
 
 using peer::Recall;
 
@@ -216,6 +234,12 @@ struct Inherit {
   JobId job{};
 };
 
+struct Wake {
+  std::string node;
+  std::string mac;
+  std::string command;
+};
+
 // An AttemptRecord orders its launch; the caller adds the program from the store. Only an engine
 // gets a Recall, the NodeRecord that orders a pilot, or a SlotRecord. Those after peer::Message are
 // for the shell.
@@ -223,7 +247,7 @@ struct Message {
   NodeId node{};
   std::variant<link::Welcome, AttemptRecord, link::Steer, link::Stored, link::WatchReadings,
                link::Go, Summons, Recall, NodeRecord, SlotRecord, peer::Message, FetchInputs,
-               Planned, Negotiated, Inherit>
+               Planned, Negotiated, Inherit, Wake>
       body;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/engine_views.h"
+#include "core/lending.h"
 #include "core/node_views.h"
 #include "core/reservation_views.h"
 #include "core/routing.h"
@@ -114,6 +115,7 @@ class Interpreter {
 
   std::string on_node(const sched::Host& host) {
     if (verdict_.reason == Reason::node_down) return trouble_with(host);
+    if (verdict_.reason == Reason::owner) return owners_claim(host, request(), now_);
     if (verdict_.reason == Reason::preempting) {
       const bool in_grace = verdict_.start > now_;
       return fmt::format("jobs on node {} are making room for it{}", host.spec.name,

@@ -86,6 +86,7 @@ void steer_heard(Turn& turn, NodeId peer, const link::Steer& steer) {
   const Job& job = turn.state.jobs.at(visit->job);
   if (orders.stop) {
     visit->stopped = true;
+    visit->dropped = !orders.save;
     turn.store(VisitRecord{*visit});
     return order(turn, job, Action::cancel);
   }

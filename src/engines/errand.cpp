@@ -9,6 +9,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "exec/tree_walk.h"
+#include "files/checkpoints.h"
 #include "files/transfer.h"
 
 namespace sheaf::engines {
@@ -104,7 +105,7 @@ class Clerk {
     const files::Blobs blobs(spool::Folder(errand.folder).results(), false);
     Tree tree = SHEAF_TRY(blobs.tree(errand.results));
     if (errand.only_small) {
-      std::erase_if(tree.entries, [](const Entry& it) { return it.size_bytes > kSmallResult; });
+      files::leave_out(tree, [](const Entry& it) { return it.size_bytes > kSmallResult; });
     }
     net::Channel channel = SHEAF_TRY(dial_());
     SHEAF_TRY(files::push(channel, blobs.parcel(std::move(tree))));

@@ -17,8 +17,9 @@ struct Containment {
   std::string unified;  // Version 2: membership, freezing, killing and CPU time.
   std::string memory;   // The same as `unified` on a pure version 2 machine.
   std::string cpu;
+  bool is_idle = false;  // Its jobs get only the CPU time that its neighbours leave.
 };
-BOOST_DESCRIBE_STRUCT(Containment, (), (kind, unified, memory, cpu))
+BOOST_DESCRIBE_STRUCT(Containment, (), (kind, unified, memory, cpu, is_idle))
 
 // Called once by the agent. `label` is unique to the installation and safe in a file name. Makes
 // cgroups only beneath this process's own, and falls back to the subreaper where it may not.

@@ -27,8 +27,9 @@ enum class Purpose : std::uint8_t {
   bring_back,
   bring_logs,  // Like bring_back, for an attempt that has no results or no time for them.
   peek,        // Sends what a running attempt has so far. Only the agent asks for this.
+  save,        // Sends a checkpoint, of an attempt that carries on once it is Packed.
 };
-BOOST_DESCRIBE_ENUM(Purpose, bring_in, bring_back, bring_logs, peek)
+BOOST_DESCRIBE_ENUM(Purpose, bring_in, bring_back, bring_logs, peek, save)
 
 struct Errand {
   Purpose purpose = Purpose::bring_in;
@@ -63,6 +64,12 @@ struct Done {
 };
 BOOST_DESCRIBE_STRUCT(Done, (), (outcome))
 
-using PorterReport = std::variant<Step, Ready, Done>;
+// A checkpoint's files have been copied, and may change again.
+struct Packed {
+  static constexpr std::string_view kType = "packed";
+};
+BOOST_DESCRIBE_STRUCT(Packed, (), ())
+
+using PorterReport = std::variant<Step, Ready, Done, Packed>;
 
 }  // namespace sheaf::keeper

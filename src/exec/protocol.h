@@ -22,6 +22,7 @@
 #include <sys/types.h>
 
 #include <boost/describe.hpp>
+#include <boost/describe/enum.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@
 #include "exec/sandbox.h"
 #include "model/execution.h"
 #include "model/frame.h"
+#include "model/named_value.h"
+#include "model/request.h"
 
 namespace sheaf::keeper {
 
@@ -63,10 +66,12 @@ struct Setup {
 
   std::string address;   // For the job's other nodes. Empty for any of the machine's.
   std::string topology;  // A file with hwloc's XML of the machine, if there is one.
+  // Its attempts give way to everything else, and do not run while no agent watches for the owner.
+  bool is_lent = false;
 };
 BOOST_DESCRIBE_STRUCT(Setup, (),
                       (account, payload, containment, scratch, grace, porter, posting, address,
-                       topology))
+                       topology, is_lent))
 
 // What the agent must know about an attempt. The keeper hands it back in each Status.
 struct Tenancy {
@@ -74,8 +79,15 @@ struct Tenancy {
   JobId job{};
   std::vector<int> cores;  // The attempt is pinned to these, if there are any.
   std::vector<std::string> gpu_ids;
+  // For the node's owner, and the owner's policy.
+  std::string label;
+  std::string user;
+  int cpus = 0;
+  std::vector<NamedValue> ad;
+  std::optional<CpuShare> min_cpu_share;
 };
-BOOST_DESCRIBE_STRUCT(Tenancy, (), (attempt, job, cores, gpu_ids))
+BOOST_DESCRIBE_STRUCT(Tenancy, (),
+                      (attempt, job, cores, gpu_ids, label, user, cpus, ad, min_cpu_share))
 
 struct Start {
   static constexpr std::string_view kType = "start";
@@ -97,8 +109,22 @@ BOOST_DESCRIBE_STRUCT(Steer, (), (orders))
 // Asks for a Status now, to learn a running attempt's usage.
 struct Ask {
   static constexpr std::string_view kType = "ask";
+  bool vitals = false;
 };
-BOOST_DESCRIBE_STRUCT(Ask, (), ())
+BOOST_DESCRIBE_STRUCT(Ask, (), (vitals))
+
+enum class Retreat : std::uint8_t { none, freeze, vacate, vanish };
+BOOST_DESCRIBE_ENUM(Retreat, none, freeze, vacate, vanish)
+
+// What the node's owner wants of the attempt, on all of its nodes. It outranks the site's orders,
+// and from `vacate` there is no way back.
+struct Yield {
+  static constexpr std::string_view kType = "yield";
+  Retreat how = Retreat::none;
+  std::string why;
+  bool operator==(const Yield&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Yield, (), (how, why))
 
 // The site has stored the outcome.
 struct Release {
@@ -120,10 +146,19 @@ struct Relay {
 };
 BOOST_DESCRIBE_STRUCT(Relay, (), (frame))
 
-using Command = std::variant<Start, Steer, Ask, Release, Go, Relay>;
+using Command = std::variant<Start, Steer, Ask, Release, Go, Relay, Yield>;
 
-// Sent on a new connection, when asked, when `began` or `stopped` becomes true, when it has a
-// contact or frames, and when the attempt has ended.
+// Of an attempt's processes on this node.
+struct Vitals {
+  std::int64_t memory_kib = 0;
+  Duration cpu_time{};
+  Duration waited{};  // For a CPU, by the threads that there are now.
+  bool is_runnable = false;
+};
+BOOST_DESCRIBE_STRUCT(Vitals, (), (memory_kib, cpu_time, waited, is_runnable))
+
+// Sent on a new connection, when asked, when `began`, `stopped` or `frozen` changes, when it has a
+// contact, frames or a checkpoint, and when the attempt has ended.
 struct Status {
   int version = kVersion;
   std::optional<Tenancy> tenancy;  // Empty when the keeper holds no attempt.
@@ -133,8 +168,13 @@ struct Status {
   bool stopped = false;  // It was told to stop and has, and only its files are left to send.
   std::optional<Contact> contact;  // Once it is ready for its other nodes or parts.
   std::vector<Frame> frames;       // For its client.
+  std::string frozen;              // Why an owner holds it still, if one does.
+  std::string terminal;            // The device that its client types at.
+  Digest checkpoint;               // The latest that its porter has sent.
+  std::optional<Vitals> vitals;
 };
 BOOST_DESCRIBE_STRUCT(Status, (),
-                      (version, tenancy, outcome, usage, began, stopped, contact, frames))
+                      (version, tenancy, outcome, usage, began, stopped, contact, frames, frozen,
+                       terminal, checkpoint, vitals))
 
 }  // namespace sheaf::keeper

@@ -84,11 +84,12 @@ struct Report {
   Usage usage;
   std::int64_t snapshot = 0;  // The last that was asked for, once `peek` answers it.
   Outcome peek;
+  Digest checkpoint;  // The latest, among its results.
   std::optional<Outcome> outcome;
 };
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (beat, nodes, start_time, began, suspended, contacts, usage, snapshot, peek,
-                       outcome))
+                       checkpoint, outcome))
 
 enum class Claimant : std::uint8_t { nobody, keeper, site };
 BOOST_DESCRIBE_ENUM(Claimant, nobody, keeper, site)

@@ -201,6 +201,7 @@ std::string unsent_place(const Invocation& attempt, const WebFile& upload) {
 bool may_return(const Invocation& attempt, const Entry& entry) {
   if (!attempt.luggage) return false;
   const Luggage& luggage = *attempt.luggage;
+  if (checkpoint::holds(entry)) return luggage.checkpoints;
   const bool is_folder = entry.kind == EntryKind::folder;
   const auto leads_to = [&](std::string_view place) {
     return is_folder && (entry.path == place || inside(entry.path, place));

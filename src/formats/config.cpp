@@ -13,6 +13,7 @@
 #include "classad/expr.h"
 #include "formats/engine_config.h"
 #include "formats/expressions.h"
+#include "formats/owner_config.h"
 #include "formats/policy_reader.h"
 #include "formats/values.h"
 #include "model/limits.h"
@@ -156,56 +157,58 @@ Result<std::string> numeric_address_in(const toml::node& value) {
 }
 
 std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
-  return {key("name", site.name, text_in),
-          key("admins", site.admins, texts_in),
-          key("lsf_memory_unit", site.lsf_memory_unit_bytes, unit_in),
-          key("listen", site.listen, address_in),
-          key("address", site.address, address_in),
-          key("certificate_life", site.certificate_life, period_in),
-          key("node_silence", site.node_silence, period_in),
-          key("node_timeout", site.node_timeout, seconds_in),
-          key("client_grace", site.client_grace, period_in),
-          key("keep_files", site.keep_files, seconds_in),
-          key("file_quota", site.file_quota_mib, mib_in),
-          key("sudo", site.sudo, flag_in),
-          tables("engine",
-                 [&site](auto& value, auto& place) { return add_engine(value, place, site); }),
-          {"node"},
-          key("node.name", node.name, text_in),
-          key("node.cpus", node.cpus, [](auto& value) { return count_in(value, 1, kMaxCount); }),
-          key("node.memory", node.memory_mib, mib_in),
-          key("node.gpus", node.gpus, gpus_in),
-          key("node.gpu_memory", node.gpu_memory_mib, mib_in),
-          key("node.share_gpus", node.share_gpus, flag_in),
-          key("node.scratch", node.scratch, path_in),
-          key("node.tmp", node.tmp_mib, mib_in),
-          key("node.cgroups", node.cgroups, flag_in),
-          key("node.kill_grace", node.kill_grace, seconds_in),
-          key("node.requirements", node.requirements, expression_in),
-          key("node.rank", node.rank, expression_in),
-          key("node.accounts", node.accounts, flag_in),
-          key("node.network", node.network, one_of<Network>(R"("none", "staging" or "all")")),
-          key("node.unconfined", node.unconfined, flag_in),
-          key("node.isolation", node.isolation,
-              one_of<Isolation>(R"("own_uid", "user_namespaces", "landlock" or "none")")),
-          key("node.address", node.address, numeric_address_in),
-          key("node.health_check", node.health_check, text_in),
-          key("node.cache", node.cache_mib, mib_in),
-          {"node.guest_uids",
-           [&node](const toml::node& value, const Place& place) {
-             return read_uids(value, node).map_error(std::bind_front(&Place::blame, &place));
-           }},
-          {"node.attributes",
-           [&node](auto& value, auto& place) {
-             return read_attributes(value, place, node.attributes);
-           }},
-          {"node.benchmarks",
-           [&node](auto& value, auto& place) {
-             return read_benchmarks(value, place, node.benchmarks);
-           }},
-          tables("node.software", [&node](auto& value, auto& place) {
-            return read_software(value, place, node.software);
-          })};
+  return {
+      key("name", site.name, text_in),
+      key("admins", site.admins, texts_in),
+      key("lsf_memory_unit", site.lsf_memory_unit_bytes, unit_in),
+      key("listen", site.listen, address_in),
+      key("address", site.address, address_in),
+      key("certificate_life", site.certificate_life, period_in),
+      key("node_silence", site.node_silence, period_in),
+      key("node_timeout", site.node_timeout, seconds_in),
+      key("client_grace", site.client_grace, period_in),
+      key("keep_files", site.keep_files, seconds_in),
+      key("file_quota", site.file_quota_mib, mib_in),
+      key("sudo", site.sudo, flag_in),
+      tables("engine",
+             [&site](auto& value, auto& place) { return add_engine(value, place, site); }),
+      {"owner", [&node](auto& value, auto& place) { return read_owner(value, place, node.owner); }},
+      {"node"},
+      key("node.name", node.name, text_in),
+      key("node.cpus", node.cpus, [](auto& value) { return count_in(value, 1, kMaxCount); }),
+      key("node.memory", node.memory_mib, mib_in),
+      key("node.gpus", node.gpus, gpus_in),
+      key("node.gpu_memory", node.gpu_memory_mib, mib_in),
+      key("node.share_gpus", node.share_gpus, flag_in),
+      key("node.scratch", node.scratch, path_in),
+      key("node.tmp", node.tmp_mib, mib_in),
+      key("node.cgroups", node.cgroups, flag_in),
+      key("node.kill_grace", node.kill_grace, seconds_in),
+      key("node.requirements", node.requirements, expression_in),
+      key("node.rank", node.rank, expression_in),
+      key("node.accounts", node.accounts, flag_in),
+      key("node.network", node.network, one_of<Network>(R"("none", "staging" or "all")")),
+      key("node.unconfined", node.unconfined, flag_in),
+      key("node.isolation", node.isolation,
+          one_of<Isolation>(R"("own_uid", "user_namespaces", "landlock" or "none")")),
+      key("node.address", node.address, numeric_address_in),
+      key("node.health_check", node.health_check, text_in),
+      key("node.cache", node.cache_mib, mib_in),
+      {"node.guest_uids",
+       [&node](const toml::node& value, const Place& place) {
+         return read_uids(value, node).map_error(std::bind_front(&Place::blame, &place));
+       }},
+      {"node.attributes",
+       [&node](auto& value, auto& place) {
+         return read_attributes(value, place, node.attributes);
+       }},
+      {"node.benchmarks",
+       [&node](auto& value, auto& place) {
+         return read_benchmarks(value, place, node.benchmarks);
+       }},
+      tables("node.software", [&node](auto& value, auto& place) {
+        return read_software(value, place, node.software);
+      })};
 }
 
 }  // namespace

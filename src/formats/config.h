@@ -13,6 +13,7 @@
 #include "base/time.h"
 #include "formats/home.h"
 #include "model/node.h"
+#include "model/owner.h"
 #include "model/policy.h"
 #include "model/software.h"
 
@@ -84,13 +85,14 @@ struct NodeSettings {
   std::int64_t cache_mib = 20 * kKiB;
   std::string address;       // At which other nodes reach it, if not that of its link to the site.
   std::string health_check;  // Shell text that must succeed before a job starts.
+  OwnerPolicy owner;
   bool operator==(const NodeSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
                       (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
                        cgroups, kill_grace, attributes, requirements, rank, software, benchmarks,
                        accounts, network, unconfined, isolation, first_guest_uid, last_guest_uid,
-                       cache_mib, address, health_check))
+                       cache_mib, address, health_check, owner))
 
 struct Settings {
   SiteSettings site;

@@ -29,6 +29,15 @@ Home Home::own() {
   return {state / "sheaf"};
 }
 
+Home Home::with_agent() {
+  const auto has_agent = [](const Home& it) {
+    return access(it.agent_socket().c_str(), F_OK) == 0;
+  };
+  const Home home = own();
+  const bool chosen = !environment_variable("SHEAF_HOME").empty();
+  return chosen || has_agent(home) || !has_agent({kSystemHome}) ? home : Home{kSystemHome};
+}
+
 Home Home::serving() {
   Home home = own();
   const bool chosen = !environment_variable("SHEAF_HOME").empty();

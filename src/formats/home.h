@@ -24,7 +24,11 @@ struct Home {
   // site that is up nor a login.
   [[nodiscard]] static Home serving();
 
+  // The user's own if its agent is running, and else the system's if that one's is.
+  [[nodiscard]] static Home with_agent();
+
   [[nodiscard]] std::string socket() const { return root / "site.sock"; }
+  [[nodiscard]] std::string agent_socket() const { return root / "agent.sock"; }
   [[nodiscard]] std::string pid_file(Daemon of) const { return root / (name_of(of) + ".pid"); }
   [[nodiscard]] std::string log(Daemon of) const { return root / (name_of(of) + ".log"); }
   [[nodiscard]] std::string folder(Daemon of) const { return root / name_of(of); }

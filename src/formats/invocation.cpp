@@ -45,6 +45,7 @@ Luggage filled(Luggage luggage, const PatternFacts& facts) {
     fill(each.path);
     fill(each.destination);
   }
+  for (std::string& path : luggage.checkpoint_files) fill(path);
   fill(luggage.conda);
   fill(luggage.new_files_to);
   return luggage;

@@ -150,7 +150,8 @@ Result<void> PolicyReader::read_pool(const toml::node& table, const Place& place
       table, place,
       {key("pool.name", pool.name, name_in), naming_groups(key("pool.owner", pool.owner, name_in)),
        reclaim("pool.reclaim", pool.reclaim.how), key("pool.grace", pool.reclaim.grace, grace_in),
-       naming_groups(key("pool.guests", pool.guests, names_in))}));
+       naming_groups(key("pool.guests", pool.guests, names_in)),
+       key("pool.wake", pool.wake, lines_in)}));
   if (pool.owner.empty() && (pool.guests || pool.reclaim.how != Reclaim::next_slot)) {
     return place.refuse("only a pool with an owner has guests, or reclaims its nodes");
   }

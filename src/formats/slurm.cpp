@@ -10,6 +10,7 @@
 #include "formats/calendar.h"
 #include "formats/dialects.h"
 #include "formats/expressions.h"
+#include "formats/moves.h"
 #include "formats/slurm_values.h"
 #include "formats/staging.h"
 #include "model/limits.h"
@@ -250,6 +251,17 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_to<&Terms::requeue, false>},
   {{"signal", 0, "[B:]SIG[@TIME]", "send a signal this long (default: 60 s) before the time limit"},
    slurm::set_signal, "signal"},
+  {{"checkpoint", 0, "", "signal it to save its work, and resume from that when it moves"},
+   set_checkpoint, "checkpoint"},
+  {{"checkpoint-file", 0, "NAME", "a file or folder that it saves (default: all that it writes)"},
+   add_checkpoint_file, "checkpoint"},
+  {{"checkpoint-signal", 0, "SIG", "the signal (default: TERM)"}, set_checkpoint_signal, "checkpoint"},
+  {{"checkpoint-every", 0, "TIME", "how often (default: 30m), or never"},
+   set_checkpoint_every, "checkpoint"},
+  {{"checkpoint-grace", 0, "TIME", "how long it may take to save (default: 60s)"},
+   set_checkpoint_grace, "checkpoint"},
+  {{"min-cpu-share", 0, "N[@TIME]", "move it if it gets under N% of its CPUs for 60 s"},
+   set_parsed<&Request::min_cpu_share, parse_cpu_share>, "min-cpu-share"},
   {{"output", 'o', "PATTERN", "the output file: %j job, %A array, %a index, %x name"},
    set_stream<&Wishes::output>},
   {{"error", 'e', "PATTERN", "a separate file for errors"}, set_stream<&Wishes::error>},

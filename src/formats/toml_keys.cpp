@@ -26,7 +26,8 @@ std::string hint_for(const std::vector<Key>& keys, std::string_view table, std::
                        *guess);
   }
   if (!other || (other != word && !table.empty()))
-    return "docs/sites.md and docs/policy.md list the keys";
+    return table.starts_with("owner") ? "docs/lending.md lists the keys"
+                                      : "docs/sites.md and docs/policy.md list the keys";
   const auto at = std::ranges::find(elsewhere, *other) - elsewhere.begin();
   if (in_full[at] == *other) return fmt::format("'{}' belongs above [{}]", *other, table);
   return fmt::format("the nearest known key is '{}'", in_full[at]);

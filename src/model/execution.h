@@ -9,6 +9,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/checkpoint.h"
 #include "model/luggage.h"
 #include "model/parallel.h"
 #include "model/state.h"
@@ -72,8 +73,15 @@ struct Limits {
   std::optional<std::int64_t> memory_mib;
   std::optional<std::int64_t> tmp_mib;
   std::optional<WarningSignal> signal;
+  std::optional<Checkpointing> checkpoint;
+  Duration spent{};  // Of its time limit, before the checkpoint that it starts from.
 };
-BOOST_DESCRIBE_STRUCT(Limits, (), (cpus, memory_mib, tmp_mib, signal))
+BOOST_DESCRIBE_STRUCT(Limits, (), (cpus, memory_mib, tmp_mib, signal, checkpoint, spent))
+
+// For a step that is not the job's program.
+[[nodiscard]] inline Limits for_a_helper(const Limits& limits) {
+  return {limits.cpus, limits.memory_mib, limits.tmp_mib};
+}
 
 // What the site wants of an attempt that has been launched. It is a state, not a command, so
 // sending it twice is harmless.
@@ -81,10 +89,12 @@ struct Orders {
   std::optional<Seconds> time_limit;  // Of running time: suspension does not count.
   bool suspend = false;
   bool stop = false;
-  bool kill = false;  // With `stop`: there is no grace, or no more of it.
+  bool kill = false;     // With `stop`: there is no grace, or no more of it.
+  bool save = false;     // With `stop`: it is to checkpoint first, if it can.
+  std::string eviction;  // With `stop`: why its node wants it gone. Only keepers set this.
   bool operator==(const Orders&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop, kill))
+BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop, kill, save, eviction))
 
 struct Usage {
   Duration run_time{};  // Without suspensions.
@@ -104,10 +114,11 @@ struct Outcome {
   bool delivered = false;  // The site has written them to the job's directory.
   std::int64_t results_bytes = 0;
   std::string culprit;  // Of several nodes, the one where the trouble began. The message names it.
+  std::optional<Duration> saved;  // How long it had run when it last saved its work.
   bool operator==(const Outcome&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Outcome, (),
                       (reason, message, exit_code, end_time, usage, results, delivered,
-                       results_bytes, culprit))
+                       results_bytes, culprit, saved))
 
 }  // namespace sheaf

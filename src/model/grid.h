@@ -115,7 +115,8 @@ struct VisitRecord {
   std::optional<Instant> arrival_time;  // Of its inputs. It cannot start before.
   Duration stage_in{};
   bool recalled = false;
-  bool stopped = false;  // By its sender.
+  bool stopped = false;  // By its sender,
+  bool dropped = false;  // who wants no checkpoint of it.
   std::optional<Landing> landing;
   Instant start_time{};
   std::optional<Outcome> outcome;
@@ -123,7 +124,7 @@ struct VisitRecord {
 };
 BOOST_DESCRIBE_STRUCT(VisitRecord, (),
                       (job, peer, ticket, route, run, results_bytes, since, arrival_time, stage_in,
-                       recalled, stopped, landing, start_time, outcome, over))
+                       recalled, stopped, dropped, landing, start_time, outcome, over))
 
 // Error::field of the refusal of a sealed job.
 inline constexpr std::string_view kSealField = "seal";

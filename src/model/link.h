@@ -16,8 +16,11 @@
 #include "base/size.h"
 #include "model/execution.h"
 #include "model/frame.h"
+#include "model/lending.h"
+#include "model/named_value.h"
 #include "model/node.h"
 #include "model/records.h"
+#include "model/request.h"
 
 namespace sheaf::link {
 
@@ -34,8 +37,9 @@ struct Hello {
   std::string incarnation;
   std::vector<AttemptId> attempts;   // Running, or ended and not yet stored by the site.
   std::optional<Seconds> time_left;  // Of a pilot.
+  Lending lending;
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, incarnation, attempts, time_left))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, spec, health, incarnation, attempts, time_left, lending))
 
 struct HealthReport {
   static constexpr std::string_view kType = "health";
@@ -107,8 +111,26 @@ struct Relay {
 };
 BOOST_DESCRIBE_STRUCT(Relay, (), (attempt, frame, to_keeper))
 
+// What the owner's policy comes to now. The expressions take the place of the NodeSpec's.
+struct Offering {
+  static constexpr std::string_view kType = "offering";
+  Lending lending;
+  std::string requirements;
+  std::string rank;
+  bool operator==(const Offering&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Offering, (), (lending, requirements, rank))
+
+// The owner of one of its nodes holds it still. Repeated after each Hello.
+struct Frozen {
+  static constexpr std::string_view kType = "frozen";
+  AttemptId attempt{};
+  std::string why;  // Empty once it goes on.
+};
+BOOST_DESCRIBE_STRUCT(Frozen, (), (attempt, why))
+
 using ToSite = std::variant<Hello, HealthReport, ReadingsReport, Began, Ended, UsageReport,
-                            LogPiece, ResultsSoFar, Mustered, Relay>;
+                            LogPiece, ResultsSoFar, Mustered, Relay, Offering, Frozen>;
 
 struct Welcome {
   static constexpr std::string_view kType = "welcome";
@@ -126,10 +148,13 @@ struct Launch {
   Limits limits;
   Orders orders;
   std::vector<std::string> gpu_ids;
-  bool for_owner = false;  // The user is the node's owner, so it may run unconfined.
+  bool for_owner = false;      // The user is the node's owner, so it may run unconfined.
+  std::vector<NamedValue> ad;  // The job's, for a node whose owner has a policy.
+  std::optional<CpuShare> min_cpu_share;
 };
 BOOST_DESCRIBE_STRUCT(Launch, (),
-                      (attempt, job, user, payload, invocation, limits, orders, gpu_ids, for_owner))
+                      (attempt, job, user, payload, invocation, limits, orders, gpu_ids, for_owner,
+                       ad, min_cpu_share))
 
 struct Steer {
   static constexpr std::string_view kType = "steer";

@@ -42,9 +42,12 @@ struct Luggage {
   std::string new_files_to;
   bool new_files_in_folders = false;  // So do those further down, but for hidden ones.
   std::vector<WebFile> uploads;
+  bool checkpoints = false;
+  // What a checkpoint holds besides the results so far. If none, all that is new or changed.
+  std::vector<std::string> checkpoint_files;
 };
 BOOST_DESCRIBE_STRUCT(Luggage, (),
                       (inputs, downloads, conda, build, job_directory, returns, new_files_to,
-                       new_files_in_folders, uploads))
+                       new_files_in_folders, uploads, checkpoints, checkpoint_files))
 
 }  // namespace sheaf

@@ -50,6 +50,8 @@ std::vector<Named> patterns_of(const Program& program, const Luggage& luggage) {
     all.push_back({each.path, Kind::in_job, "stage-out"});
     all.push_back({each.destination, Kind::results, "stage-out"});
   }
+  for (const std::string& path : luggage.checkpoint_files)
+    all.push_back({path, Kind::in_job, "checkpoint"});
   return all;
 }
 
@@ -114,7 +116,10 @@ Result<void> check_luggage(const Submission& submission) {
     return invalid("a request has uses_web if the job downloads or uploads, and only then");
   }
   if (!luggage) return {};
-  if (luggage->downloads.size() + luggage->uploads.size() + luggage->returns.size() >
+  if (luggage->checkpoints != request.checkpoint.has_value())
+    return invalid("luggage has checkpoints if the request has, and only then");
+  if (luggage->downloads.size() + luggage->uploads.size() + luggage->returns.size() +
+          luggage->checkpoint_files.size() >
       kMostFilesNamed) {
     return invalid(
         fmt::format("the job names more than the limit of {} outputs and URLs", kMostFilesNamed));

@@ -60,6 +60,7 @@ struct NodeSpec {
   std::vector<NamedValue> attributes;
   std::string requirements;
   std::string rank;
+  bool reads_jobs = false;  // Its owner's policy needs each job's ad.
 
   [[nodiscard]] Resources capacity() const {
     return {cpus, memory_mib, static_cast<int>(gpus.size()), tmp_mib};
@@ -69,7 +70,7 @@ struct NodeSpec {
 BOOST_DESCRIBE_STRUCT(NodeSpec, (),
                       (name, cpus, memory_mib, tmp_mib, cache_mib, gpus, share_gpus, containment,
                        samples_memory, version, access, software, speed, benchmarks, attributes,
-                       requirements, rank))
+                       requirements, rank, reads_jobs))
 
 // An engine has a record of its own among the nodes, with no CPUs, which holds its attempts.
 enum class NodeKind : std::uint8_t { agent, engine, engine_node, pilot };

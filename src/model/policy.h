@@ -66,9 +66,10 @@ struct Pool {
   std::string owner;  // A group, or empty if the pool is everybody's.
   Preemption reclaim;
   std::optional<std::vector<std::string>> guests;  // The other groups that may use it. Else all.
+  std::string wake;                                // Shell text that wakes one of its nodes.
   bool operator==(const Pool&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Pool, (), (name, owner, reclaim, guests))
+BOOST_DESCRIBE_STRUCT(Pool, (), (name, owner, reclaim, guests, wake))
 
 // Minutes from Monday 00:00 on the wall clock. One that runs into the next week is split in two.
 struct Window {

@@ -12,6 +12,7 @@
 #include "model/engine.h"
 #include "model/execution.h"
 #include "model/grid.h"
+#include "model/lending.h"
 #include "model/node.h"
 #include "model/reservation.h"
 #include "model/state.h"
@@ -99,6 +100,7 @@ struct TaskRecord {
   int retries_used = 0;
   int losses = 0;
   AttemptId latest{};
+  Resumption resumption;
   bool operator==(const TaskRecord&) const = default;
 };
 
@@ -145,16 +147,20 @@ struct AttemptRecord {
   // It is suspended while a person says so, and while another job has its CPUs.
   bool paused = false;
   std::optional<JobId> yielded_to;
+  std::string frozen;  // And for this reason, while a node's owner holds it still.
   std::optional<Instant> suspended_since;
   Duration suspended_for{};
   Fate fate = Fate::outcome;
   std::string stopped_by;
   std::optional<Outcome> blame;  // Why it is being stopped, if for another node's or part's sake.
   std::vector<AttemptId> companions;  // Of each part that it was started with, itself included.
+  Resumption resumption;              // What it starts from.
+  std::optional<Duration> saved;      // How long it had run at the checkpoint that its task has.
   std::optional<Outcome> outcome;
 
   // Whether its task stands or falls with it.
   [[nodiscard]] bool is_current() const { return fate < Fate::abandoned; }
+  [[nodiscard]] bool is_suspended() const { return orders.suspend || !frozen.empty(); }
   [[nodiscard]] bool is_queued() const { return lodging && lodging->queued; }
   // Where the node stands in `nodes`, if the attempt holds it.
   [[nodiscard]] std::optional<int> place_of(NodeId node) const {
@@ -170,8 +176,8 @@ BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
                       (id, job, task, task_number, number, lead, nodes, engine, lodging, passage,
                        site, offer, actual, request, queue, group, granted, gpu_ids, gpu_permille,
                        further, ready_time, start_time, run_time_from, orders, longest_limit,
-                       paused, yielded_to, suspended_since, suspended_for, fate, stopped_by, blame,
-                       companions, outcome))
+                       paused, yielded_to, frozen, suspended_since, suspended_for, fate, stopped_by,
+                       blame, companions, resumption, saved, outcome))
 
 struct Event {
   JobId job{};
@@ -190,12 +196,15 @@ struct NodeRecord {
   bool moved = false;  // An administrator chose its pool, whatever it is enrolled with.
   bool removed = false;
   std::optional<Pilot> pilot;
+  Lending lending;
+  Steadiness steadiness;
 
   [[nodiscard]] bool is(NodeKind kind) const { return enrolment.kind == kind; }
   bool operator==(const NodeRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(NodeRecord, (),
-                      (id, spec, incarnation, enrolment, drained, moved, removed, pilot))
+                      (id, spec, incarnation, enrolment, drained, moved, removed, pilot, lending,
+                       steadiness))
 
 // The highest ids given out so far.
 struct Counters {

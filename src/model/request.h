@@ -9,6 +9,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/checkpoint.h"
 #include "model/named_value.h"
 
 namespace sheaf {
@@ -36,6 +37,14 @@ struct SiteWishes {
   auto operator<=>(const SiteWishes&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(SiteWishes, (), (only, never, preferred, sealed_to, must_leave))
+
+// A job moves when it has been kept from this much of its CPUs for so long.
+struct CpuShare {
+  int percent = 0;
+  Seconds over{60};
+  auto operator<=>(const CpuShare&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(CpuShare, (), (percent, over))
 
 struct Request {
   int nodes = 1;
@@ -67,6 +76,8 @@ struct Request {
   std::int64_t inputs_mib = 0;  // Of the task that has the most. The site fills it in.
   std::optional<Benchmark> benchmark;
   SiteWishes sites;
+  std::optional<Checkpointing> checkpoint;
+  std::optional<CpuShare> min_cpu_share;
 
   [[nodiscard]] double pace() const { return benchmark ? benchmark->pace : 1; }
   [[nodiscard]] int cpus_per_node() const { return (ranks + nodes - 1) / nodes * cpus_per_rank; }
@@ -82,7 +93,7 @@ BOOST_DESCRIBE_STRUCT(Request, (),
                       (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
                        gpu_memory_mib, tmp_mib, time, exclusive, all_memory, on_nodes, not_on_nodes,
                        pools, software, licences, requirements, rank, attributes, interactive,
-                       portable, uses_web, inputs_mib, benchmark, sites))
+                       portable, uses_web, inputs_mib, benchmark, sites, checkpoint, min_cpu_share))
 
 struct Resources {
   int cpus = 0;

@@ -50,6 +50,7 @@ enum class Reason : std::uint8_t {
   engine,  // It waits in or for an engine. Also why it ended, if the engine refused or ended it.
   peer,    // It waits at or for another site.
   reservation,  // Its own has not begun, or another is in its way. Or its parts have come apart.
+  owner,        // A node's owner has it, or its hours are over. Also why it is suspended.
   preempted,    // Why it is suspended, or why an attempt ended.
   // Why it ended.
   exit_code,
@@ -65,6 +66,7 @@ enum class Reason : std::uint8_t {
   lost,       // It was started, then its keeper died or its machine restarted.
   cancelled,
   requeued,
+  evicted,  // By its node's owner, or for want of CPU time. It runs again.
   damaged_record,
   bad_seal,  // It was changed after it was sealed, or wrongly signed.
   // Why a node handed it back without starting it.
@@ -77,9 +79,9 @@ enum class Reason : std::uint8_t {
 };
 BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
                     no_node, node_down, site_stopping, limit, licences, queue_closed, preempting,
-                    engine, peer, reservation, preempted, exit_code, signal, time_limit,
+                    engine, peer, reservation, owner, preempted, exit_code, signal, time_limit,
                     out_of_memory, out_of_scratch, launch_failed, stage_in, build_failed,
-                    prolog_failed, stage_out, lost, cancelled, requeued, damaged_record, bad_seal,
-                    node_fault, gpu_busy, withdrawn, forgotten, refused)
+                    prolog_failed, stage_out, lost, cancelled, requeued, evicted, damaged_record,
+                    bad_seal, node_fault, gpu_busy, withdrawn, forgotten, refused)
 
 }  // namespace sheaf

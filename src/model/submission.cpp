@@ -94,7 +94,27 @@ Result<void> check_sites(const Request& request) {
                   kMaxTime.count());
 }
 
+Result<void> check_moves(const Request& request) {
+  if (const auto& share = request.min_cpu_share) {
+    SHEAF_TRY(in_range("min-cpu-share", "the share in per cent", share->percent, 1, 100));
+    SHEAF_TRY(
+        in_range("min-cpu-share", "its time in seconds", share->over.count(), 1, kMaxTime.count()));
+  }
+  if (!request.checkpoint) return {};
+  const auto& [signal, every, grace] = *request.checkpoint;
+  if (request.interactive) return refuse("checkpoint", "an interactive job cannot checkpoint");
+  if (!request.sites.sealed_to.empty())
+    return refuse("checkpoint", "a sealed job cannot checkpoint, since that would not be sealed");
+  if (signal < 1 || signal >= NSIG || signal == SIGKILL || signal == SIGSTOP)
+    return refuse("checkpoint", "the checkpoint signal must be one that a program can handle");
+  SHEAF_TRY(in_range("checkpoint", "the seconds between checkpoints", every.count(), 0,
+                     kMaxTime.count()));
+  return in_range("checkpoint", "the seconds in which to save", grace.count(), 1,
+                  kLongestSave.count());
+}
+
 Result<void> check(const Request& request) {
+  SHEAF_TRY(check_moves(request));
   SHEAF_TRY(check_sites(request));
   SHEAF_TRY(in_range("nodes", "the number of nodes", request.nodes, 1, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of ranks", request.ranks, request.nodes, kMaxCount));

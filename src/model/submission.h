@@ -94,8 +94,9 @@ struct Origin {
   JobId task_number{};
   int attempt = 1;
   std::string user;
+  Duration spent{};  // See Resumption.
 };
-BOOST_DESCRIBE_STRUCT(Origin, (), (site_id, job, array, task, task_number, attempt, user))
+BOOST_DESCRIBE_STRUCT(Origin, (), (site_id, job, array, task, task_number, attempt, user, spent))
 
 struct Program {
   Dialect dialect = Dialect::none;

@@ -34,8 +34,10 @@ struct Invitation {
   std::string owner;
   std::string account;  // Empty for a guest.
   bool admin = false;
+  bool diskless = false;  // A machine that uses it again is the same node again.
 };
-BOOST_DESCRIBE_STRUCT(Invitation, (), (kind, name, life, uses, pool, domain, owner, account, admin))
+BOOST_DESCRIBE_STRUCT(Invitation, (),
+                      (kind, name, life, uses, pool, domain, owner, account, admin, diskless))
 
 struct InvitationView : Invitation {
   std::uint32_t id = 0;
@@ -52,8 +54,9 @@ struct Application {
   std::string secret;
   std::string name;        // This or a refusal.
   std::string usual_name;  // Of the host or the user. It gets a number if it is taken.
+  std::string machine;     // Tells a node that has no disk from the others.
 };
-BOOST_DESCRIBE_STRUCT(Application, (), (public_key, secret, name, usual_name))
+BOOST_DESCRIBE_STRUCT(Application, (), (public_key, secret, name, usual_name, machine))
 
 // A caller, as the site sees it.
 struct Identity {

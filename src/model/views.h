@@ -64,11 +64,13 @@ struct AttemptView {
   std::optional<ResultsPlace> results;
   std::optional<Delivery> offer;
   std::optional<Delivery> actual;
+  std::optional<Duration> resumed_after;  // The running time of the checkpoint that it began with.
+  std::optional<Duration> saved;          // How long it had run at its last.
 };
 BOOST_DESCRIBE_STRUCT(AttemptView, (),
                       (number, site, site_job, nodes, engine, engine_job, request, gpu_ids,
                        start_time, end_time, reason, message, exit_code, usage, results, offer,
-                       actual))
+                       actual, resumed_after, saved))
 
 struct EventView {
   Instant time{};
@@ -197,8 +199,10 @@ struct LogFiles {
   std::string output;
   std::string error;      // Empty when it shares the output file.
   bool portable = false;  // Then they are written on its node, and only the site can serve them.
+  bool resumed = false;   // They begin with what earlier attempts wrote up to a checkpoint.
 };
-BOOST_DESCRIBE_STRUCT(LogFiles, (), (id, state, start_time, attempt, output, error, portable))
+BOOST_DESCRIBE_STRUCT(LogFiles, (),
+                      (id, state, start_time, attempt, output, error, portable, resumed))
 
 // The same, with what the client found in them.
 struct Logs : LogFiles {
@@ -207,8 +211,8 @@ struct Logs : LogFiles {
 };
 BOOST_DESCRIBE_STRUCT(Logs, (LogFiles), (output_text, error_text))
 
-enum class NodeState : std::uint8_t { idle, busy, drained, down };
-BOOST_DESCRIBE_ENUM(NodeState, idle, busy, drained, down)
+enum class NodeState : std::uint8_t { idle, busy, drained, down, owner };
+BOOST_DESCRIBE_ENUM(NodeState, idle, busy, drained, down, owner)
 
 // What a reservation has of one node, now or the next time.
 struct NodeSlot {
@@ -234,10 +238,15 @@ struct NodeView : NodeSpec {
   std::vector<std::string> partitions;
   std::optional<EngineView> engine_state;  // For an engine's own entry.
   std::vector<NodeSlot> reservations;
+  // Of a lent node: its present or next hours, and how long it tends to be left to jobs.
+  std::optional<Spell> hours;
+  std::optional<Seconds> expected_availability;
+  std::optional<std::string> mac;
 };
 BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec),
                       (pool, domain, readings, state, message, allocated, running, busy_gpus, kind,
-                       engine, partitions, engine_state, reservations))
+                       engine, partitions, engine_state, reservations, hours, expected_availability,
+                       mac))
 
 struct SiteView {
   std::string name;

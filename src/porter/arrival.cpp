@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include <fcntl.h>
 #include <algorithm>
 #include <set>
 
@@ -13,6 +14,7 @@
 #include "files/beneath.h"
 #include "files/check.h"
 #include "files/pack.h"
+#include "model/checkpoint.h"
 #include "porter/conda.h"
 #include "porter/courier.h"
 #include "porter/keepsake.h"
@@ -52,11 +54,14 @@ class Arrival {
     } else {
       SHEAF_TRY(furnish_built());
     }
-    SHEAF_TRY(trip_.cache.keep_only(environment_));
 
-    if (!luggage_.new_files_to.empty())
-      ticket_.stamps = stamps_in(directory_.get(), luggage_.new_files_in_folders);
+    if (!luggage_.new_files_to.empty() || luggage_.checkpoints)
+      ticket_.stamps =
+          stamps_in(directory_.get(), luggage_.new_files_in_folders || luggage_.checkpoints);
     for (const Stamp& stamp : ticket_.stamps) let_age(stamp);
+    // Only now, since what earlier attempts have made is among this one's results.
+    SHEAF_TRY(restore());
+    SHEAF_TRY(trip_.cache.keep_only(environment_));
     ticket_.errand = trip_.errand;
     return trip_.berth.leave(ticket_);
   }
@@ -72,12 +77,37 @@ class Arrival {
     for (Entry& entry : inputs.entries) {
       if (entry.path == luggage_.conda && entry.kind == EntryKind::file) {
         environment_ = SHEAF_TRY(provide_environment(trip_, entry));
+      } else if (luggage_.checkpoints && checkpoint::holds(entry)) {
+        saved_.entries.push_back(std::move(entry));
       } else {
         (entry.tasks ? own_ : shared_).entries.push_back(std::move(entry));
       }
     }
     if (luggage_.conda.empty() || !environment_.empty()) return {};
     return invalid(in_quotes(luggage_.conda) + " is not among its inputs");
+  }
+
+  Result<void> restore() {
+    if (saved_.entries.empty()) return {};
+    Tree made;
+    Tree logs;
+    for (Entry entry : saved_.entries) {
+      if (entry.path.starts_with(checkpoint::kFiles)) {
+        entry.path.erase(0, checkpoint::kFiles.size());
+        made.entries.push_back(std::move(entry));
+      } else if (entry.kind == EntryKind::file && trip_.job.seat.node == 0 &&
+                 (entry.path == checkpoint::kOutput || entry.path == checkpoint::kError)) {
+        entry.path = files::last_part(trip_.berth.log(entry.path == checkpoint::kError));
+        logs.entries.push_back(std::move(entry));
+      }
+    }
+    const files::Blobs& blobs = trip_.cache.blobs();
+    SHEAF_TRY(
+        files::unpack(blobs.parcel(std::move(made)), directory_.get(), {.owner = trip_.owner}));
+    const Fd berth = SHEAF_TRY(open_file(trip_.berth.path(), O_PATH | O_DIRECTORY));
+    files::UnpackOptions options{.owner = trip_.owner};
+    for (const Entry& log : logs.entries) options.private_files.insert(log.path);
+    return files::unpack(blobs.parcel(std::move(logs)), berth.get(), options);
   }
 
   // Puts in the directory what all tasks share, and then what is this one's own.
@@ -196,6 +226,7 @@ class Arrival {
   Fd directory_;
   Tree shared_;
   Tree own_;
+  Tree saved_;               // Its checkpoint.
   std::string environment_;  // Its name in the cache.
   Ticket ticket_;
   bool build_failed_ = false;

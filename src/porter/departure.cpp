@@ -9,6 +9,7 @@
 #include "exec/tree_walk.h"
 #include "files/beneath.h"
 #include "files/check.h"
+#include "files/checkpoints.h"
 #include "porter/courier.h"
 #include "porter/results.h"
 #include "porter/spares.h"
@@ -50,14 +51,21 @@ class Departure {
     if (results_.refused) complain(*results_.refused);
     if (results_.missing && completed_) complain("it did not make " + in_quotes(*results_.missing));
 
+    if (outcome_.saved == outcome_.usage.run_time && !completed_) add_checkpoint(parcel, ticket);
     Result<void> sent = send(parcel);
     if (sent) return sent;
     const auto is_large = [&](const Entry& entry) {
       const bool is_log = entry.path == trip_.job.output || entry.path == trip_.job.error;
       return entry.size_bytes > kSmallResult && !is_log;
     };
-    if (std::erase_if(parcel.tree.entries, is_large) > 0) std::ignore = send(parcel);
+    if (files::leave_out(parcel.tree, is_large)) std::ignore = send(parcel);
     return fail(located("its results were refused", sent.error()));
+  }
+
+  void add_checkpoint(files::Parcel& parcel, const Ticket& ticket) {
+    Result<files::Parcel> saved = results_.checkpoint(ticket, outcome_.usage.run_time);
+    if (!saved) return complain("its checkpoint cannot travel: " + saved.error().message);
+    parcel = files::merged(std::move(parcel), *std::move(saved));
   }
 
   bool upload(const WebFile& file) {
@@ -116,6 +124,23 @@ Outcome bring_back(Trip& trip) {
   trip.cache.release(!trip.errand.began);
   trip.berth.clear();
   return *std::move(outcome);
+}
+
+Result<Digest> save(const Trip& trip, const std::function<void()>& packed) {
+  const std::string copies = trip.berth.path() + "/checkpoint";
+  remove_tree(copies);
+  SHEAF_TRY(make_for(std::nullopt, copies));
+  const Ticket ticket = SHEAF_TRY(trip.berth.ticket());
+  Results results(trip, copies);
+  const auto send = [&](const files::Parcel& parcel) -> Result<Digest> {
+    packed();
+    if (parcel.tree.entries.empty()) return Digest();
+    return send_results(trip.posting, trip.attempt, parcel, Persistence::once);
+  };
+  Result<Digest> name =
+      results.checkpoint(ticket, trip.errand.outcome.saved.value_or(Duration{})).and_then(send);
+  remove_tree(copies);
+  return name;
 }
 
 Result<Digest> peek(const Trip& trip, const Ticket& ticket) {

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/size.h"
 #include "porter/arrival.h"
 #include "porter/departure.h"
@@ -60,7 +61,11 @@ Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master,
   Posting posting = SHEAF_TRY(from_json<Posting>(errand.posting));
   Trip trip(std::move(errand), std::move(posting), std::bind_front(&Master::run, &master));
   if (trip.errand.purpose == keeper::Purpose::bring_in) return bring_in(trip, catalogues);
-  return keeper::Done{bring_back(trip)};
+  if (trip.errand.purpose != keeper::Purpose::save) return keeper::Done{bring_back(trip)};
+  const Result<Digest> name = save(trip, [&] { std::ignore = master.tell(keeper::Packed{}); });
+  if (!name)
+    log::warn("job {} keeps its last checkpoint: {}", trip.job.label, name.error().message);
+  return keeper::Done{{.results = name.value_or("")}};
 }
 
 }  // namespace

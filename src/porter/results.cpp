@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include <unistd.h>
 #include <algorithm>
 
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/check.h"
+#include "model/checkpoint.h"
 #include "model/patterns.h"
 
 namespace sheaf::porter {
@@ -44,6 +46,62 @@ Result<files::Parcel> Results::all(const Ticket& ticket, const std::vector<WebFi
   // One such entry, a hidden file for instance, would make the site refuse them all.
   std::erase_if(parcel.tree.entries,
                 [&](const Entry& entry) { return !files::may_return(trip_.job, entry); });
+  return parcel;
+}
+
+Result<std::vector<std::string>> Results::matches_of(const std::string& pattern) const {
+  const std::string last(last_part(pattern));
+  auto names = files::names_in(directory_.get(), parent_of(pattern));
+  if (!names && names.error().code == ErrorCode::not_found) return std::vector<std::string>();
+  std::vector<std::string> paths;
+  for (const std::string& name : SHEAF_TRY(std::move(names))) {
+    if (name == last || fnmatch(last.c_str(), name.c_str(), FNM_PERIOD) == 0)
+      paths.push_back(joined(parent_of(pattern), name));
+  }
+  return paths;
+}
+
+Result<files::Parcel> Results::checkpoint(const Ticket& ticket, Duration run_time) {
+  const Luggage& luggage = trip_.luggage;
+  std::set<std::string> paths;
+  const auto take = [&](const std::string& pattern) {
+    return matches_of(pattern).map([&](const auto& all) { paths.insert(all.begin(), all.end()); });
+  };
+  for (const std::string& pattern : luggage.checkpoint_files) SHEAF_TRY(take(pattern));
+  if (paths.empty() && !luggage.checkpoint_files.empty()) return files::Parcel{};
+  // Its results so far would otherwise be lost with this node.
+  for (const Return& asked : luggage.returns) SHEAF_TRY(take(asked.path));
+  for (const WebFile& upload : luggage.uploads) SHEAF_TRY(take(upload.path));
+  const bool takes_all = luggage.checkpoint_files.empty();
+  if (takes_all || !luggage.new_files_to.empty()) {
+    for (const Stamp& stamp :
+         stamps_in(directory_.get(), takes_all || luggage.new_files_in_folders)) {
+      if (!std::ranges::binary_search(ticket.stamps, stamp)) paths.insert(stamp.path);
+    }
+  }
+
+  files::Packer packer({.owner = trip_.uid(), .copies = copies_});
+  for (const std::string& path : paths) {
+    const auto added = packer.add(directory_.get(), path, std::string(checkpoint::kFiles) + path);
+    if (!added && added.error().code != ErrorCode::not_found) return fail(added.error());
+  }
+  const std::string time_file = trip_.berth.path() + "/run-time";
+  SHEAF_TRY(write_file(time_file, std::to_string(run_time.count())));
+  if (const auto& owner = trip_.owner)
+    std::ignore = lchown(time_file.c_str(), owner->uid, owner->gid);
+  for (const auto& [source, place] : {std::pair(time_file, checkpoint::kRunTime),
+                                      {trip_.berth.log(false), checkpoint::kOutput},
+                                      {trip_.berth.log(true), checkpoint::kError}}) {
+    const auto added = packer.add(berth_.get(), std::string(last_part(source)), std::string(place));
+    if (!added && added.error().code != ErrorCode::not_found) return fail(added.error());
+  }
+  files::Parcel parcel = SHEAF_TRY(std::move(packer).finish());
+  // A link that stays inside the checkpoint may still lead out of the job's directory.
+  for (Entry entry : parcel.tree.entries) {
+    if (entry.kind != EntryKind::link) continue;
+    entry.path.erase(0, checkpoint::kFiles.size());
+    SHEAF_TRY(files::check_entry(entry));
+  }
   return parcel;
 }
 

@@ -21,6 +21,9 @@ class Results {
   // Both give a parcel that is good for as long as this is. The first leaves out what it must.
   [[nodiscard]] Result<files::Parcel> all(const Ticket& ticket, const std::vector<WebFile>& unsent);
   [[nodiscard]] Result<files::Parcel> logs();
+  // Call it after all(), if at all. It has no entries if the job has yet to make any of the files
+  // that it has named for one.
+  [[nodiscard]] Result<files::Parcel> checkpoint(const Ticket& ticket, Duration run_time);
 
   // After all(): the first required result that the job did not make, and the first that it made
   // but that cannot travel.
@@ -30,6 +33,7 @@ class Results {
  private:
   // The site has their files already.
   void add_further_results(Tree& tree);
+  [[nodiscard]] Result<std::vector<std::string>> matches_of(const std::string& pattern) const;
   void add_logs(files::Packer& packer) const;
   void add_return(files::Packer& packer, const Return& asked);
   void add_new_files(files::Packer& packer, const std::vector<Stamp>& before);

@@ -80,6 +80,8 @@ Ad job_ad(const Profile& job) {
   ad.set("RequestGPUMemory", Value::integer(request.gpu_memory_mib.value_or(0)));
   ad.set("RequestNodes", Value::integer(request.nodes));
   ad.set("RequestSoftware", list_of(request.software));
+  ad.set("WantCheckpoint", Value::boolean(request.checkpoint.has_value()));
+  ad.set("MinCpuShare", Value::integer(request.min_cpu_share.value_or(CpuShare{}).percent));
   ad.set("TimeLimit", request.time ? Value::integer(request.time->count()) : Value());
   if (!request.portable) ad.set("FileSystemDomain", Value::string(std::string(kSiteDomain)));
   return ad;

@@ -28,7 +28,7 @@ struct Verdict {
   std::optional<NodeId> node;   // The one that the reason is about.
   std::optional<JobId> behind;  // The job for which free resources are being kept.
   // The latest start of its oldest job, unless one with a higher priority comes. For a closed
-  // queue, when that opens.
+  // queue or lab, when that opens.
   std::optional<Instant> start;
   std::optional<Draw> draw;     // What it needs of the limit or licence that holds it back.
   bool reserved = false;        // Nodes are being kept for it.

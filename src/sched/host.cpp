@@ -1,8 +1,17 @@
 #include "sched/host.h"
+#include "sched/lending.h"
 
 #include <set>
 
 namespace sheaf::sched {
+
+Steadiness Host::steadiness_at(Instant now) const {
+  return after(steadiness, now - open_since.value_or(now), false);
+}
+
+std::optional<Instant> Host::first_fit(const Request& request, Instant from) const {
+  return sched::first_fit(lending.spells, request, from);
+}
 
 void Host::take(AttemptId attempt, Hold hold) {
   allocated_ = allocated_ + hold.resources;

@@ -23,7 +23,10 @@ class Host : public NodeRecord {
 
   Health health;
   bool connected = false;
-  Instant down_since{};  // Or since the site came up, if that was later.
+  Instant down_since{};               // Or since the site came up, if that was later.
+  std::optional<Instant> open_since;  // Of a lent node that is there for jobs.
+  std::optional<Instant> woken_at;
+  bool is_hard_to_wake = false;
   Readings readings;
   Watch watch = Watch::off;
   Resources others;                   // Of an engine's node: what the engine's own users have,
@@ -35,11 +38,17 @@ class Host : public NodeRecord {
   classad::Ad ad;
   std::uint64_t read_at = 0;
 
-  [[nodiscard]] bool usable() const { return connected && !drained && health.fault.empty(); }
-  // False for a pilot that would end before the task might.
+  [[nodiscard]] bool usable() const { return is_sound() && lending.closed.empty(); }
+  [[nodiscard]] bool is_sound() const { return connected && !drained && health.fault.empty(); }
+  // With what it has shown since its record was written.
+  [[nodiscard]] Steadiness steadiness_at(Instant now) const;
+  // The first moment from then on that its hours allow.
+  [[nodiscard]] std::optional<Instant> first_fit(const Request& request, Instant from) const;
+  // False for a pilot or a lab's hours that would end before the task might.
   [[nodiscard]] bool lasts_for(const Request& request, Instant now) const {
     // An interactive task with no limit takes the time that is left, unless that is a moment.
     constexpr Seconds kMoment{30};
+    if (!lending.spells.empty()) return first_fit(request, now) == now;
     return !pilot || (!pilot->leaving && (request.time || request.interactive) &&
                       now + request.time.value_or(kMoment) <= pilot->until.value_or(kForever));
   }

@@ -6,6 +6,7 @@
 
 #include "classad/evaluate.h"
 #include "sched/ads.h"
+#include "sched/lending.h"
 #include "sched/matching.h"
 #include "sched/sieve.h"
 
@@ -52,7 +53,7 @@ std::optional<Candidate> pair_up(const Ad& job, const Ad& node, Instant now) {
 
 auto order_of(const Candidate& it) {
   return std::tuple(it.clout != Clout::owner, it.pool_order, it.clout == Clout::guest, -it.rank,
-                    -it.speed, it.node);
+                    it.risk, -it.speed, it.node);
 }
 
 void assess(Candidate& candidate, const Ad& job, const Ad& node, Instant now) {
@@ -124,6 +125,7 @@ void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& ho
     candidate->pool_order = static_cast<std::size_t>(std::ranges::find_if(job.queue_pools, is_its) -
                                                      job.queue_pools.begin());
     candidate->speed = host.spec.speed;
+    if (host.lending.is_lent) candidate->risk = risk_of(host.steadiness_at(now), job.request);
     prospects.variance.add(candidate->variance);
     (host.is(NodeKind::engine_node) ? prospects.in_engines : prospects.candidates)
         .push_back(*candidate);

@@ -27,6 +27,7 @@ struct Candidate {
   std::size_t index = 0;  // Among the hosts.
   Clout clout = Clout::ordinary;
   std::size_t pool_order = 0;  // In the job's queue.
+  int risk = 0;                // See risk_of().
   int speed = 0;
   double rank = 0;     // The job's, of the node.
   double welcome = 0;  // The node's rank of the job.
@@ -37,7 +38,7 @@ struct Candidate {
 // What is known of one profile. It starts empty, and Matchmaker::review() keeps it true.
 struct Prospects {
   // The job's own pools first, then in its queue's order, then pools that have no owner, then by
-  // the job's rank, then the fastest.
+  // the job's rank, then the steadiest, then the fastest.
   std::vector<Candidate> candidates;
   std::vector<Candidate> in_engines;  // Which only their engines may give out.
   Variance variance;                  // Of any of them.

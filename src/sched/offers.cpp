@@ -39,12 +39,14 @@ bool is_in(const Host& node, const Engine& engine, const std::string& partition)
 }
 
 std::vector<Crew> open_crews(const Books& books, const Request& request, const Prospects& prospects,
-                             Instant now) {
+                             Instant now, bool later) {
   Crew open;
   for (const Candidate& candidate : prospects.candidates) {
     const Host& host = books.hosts.at(candidate.node);
-    if (candidate.willing && host.usable() && host.lasts_for(request, now))
-      open.push_back(&candidate);
+    // An owner's hours only put the start off.
+    const bool is_in_time =
+        host.lasts_for(request, now) || (later && !host.pilot && host.first_fit(request, now));
+    if (candidate.willing && host.usable() && is_in_time) open.push_back(&candidate);
   }
   return crews_of(std::move(open), request.nodes, books.hosts, books.policy().speed_tolerance);
 }

@@ -21,7 +21,8 @@ inline constexpr Seconds kNewsPatience{2};
 
 // Of the agents that take such jobs now.
 [[nodiscard]] std::vector<Crew> open_crews(const Books& books, const Request& request,
-                                           const Prospects& prospects, Instant now);
+                                           const Prospects& prospects, Instant now,
+                                           bool later = false);
 
 // Good for one moment. Each task that is then given to an engine must be booked.
 class Offers {

@@ -100,7 +100,7 @@ class Pass : Agenda {
                             line->request().licences.empty();
       if (!is_plain) return false;
       const Survey survey = siting(*line, least_).survey();
-      if (survey.uncovered || survey.may_preempt) return false;
+      if (survey.uncovered || survey.may_preempt || survey.opens) return false;
       decisions.effort += std::ssize(line->candidates());
       if (survey.has_room) deferred.push_back(line);
       judge(*line, survey.verdict);
@@ -114,6 +114,7 @@ class Pass : Agenda {
     decisions.effort += 1 + std::ssize(line.candidates());
     const Siting siting = Agenda::siting(line, least_);
     Survey survey = siting.survey();
+    if (survey.opens) decisions.wake_by(*survey.opens);
     if (is_held_back(line, survey)) {
       line.done = true;
     } else if (purpose == Order::Purpose::turn && !survey.uncovered && !survey.may_preempt) {

@@ -86,7 +86,14 @@ Sieve::Sieve(const Profile& profile, const Hosts& nodes, Instant time)
         [&](const Host& host) { return accepts(host.ad, ad, now); });
   }
   add({.kind = Kind::availability, .text = "is up, and not drained"},
-      [](const Host& host) { return host.usable(); });
+      [](const Host& host) { return host.is_sound(); });
+  const auto is_held = [](const auto& it) { return it.second.lending != Lending{}; };
+  if (std::ranges::any_of(hosts, is_held)) {
+    add({.kind = Kind::availability, .text = "is lent by its owner now, for long enough"},
+        [&](const Host& host) {
+          return host.lending.closed.empty() && host.first_fit(request, now) == now;
+        });
+  }
   add({.kind = Kind::room, .text = "has room for the job now"}, [&](const Host& host) {
     Room room = host.room();
     room.take(host.others + host.borrowed);

@@ -5,6 +5,20 @@
 namespace sheaf::sched {
 namespace {
 
+Verdict why_closed(const Host& host, const Request& request, Instant now) {
+  if (!host.is_sound()) return {.reason = Reason::node_down, .node = host.id};
+  const std::optional<Instant> fit = host.first_fit(request, now);
+  if (fit == now && host.usable()) return {.reason = Reason::no_node};
+  return {.reason = Reason::owner, .node = host.id, .start = fit == now ? std::nullopt : fit};
+}
+
+bool is_more_hopeful(const Verdict& one, const Verdict& other) {
+  const auto order = [](const Verdict& it) {
+    return std::tuple(!it.node, it.reason != Reason::owner, it.start.value_or(kForever));
+  };
+  return one.node && order(one) <= order(other);
+}
+
 Verdict fenced_out(const Lot& lot, const Line& line) {
   return {.reason = Reason::reservation,
           .node = lot.host().id,
@@ -33,9 +47,10 @@ Survey Siting::survey() const {
       return {.verdict = {.reason = Reason::resources}};
     }
     if (!is_open(candidate)) {
-      if (candidate.willing && !host.usable() && usable < request.nodes) {
-        survey.verdict = {.reason = Reason::node_down, .node = candidate.node};
-      }
+      if (!candidate.willing) continue;
+      const Verdict own = why_closed(host, request, now_);
+      if (own.start) survey.opens = std::min(*own.start, survey.opens.value_or(*own.start));
+      if (usable < request.nodes && is_more_hopeful(own, survey.verdict)) survey.verdict = own;
       continue;
     }
     if (++usable == request.nodes) {
@@ -174,7 +189,10 @@ std::optional<Opening> Siting::opening_in(const Crew& crew) const {
     openings.clear();
     for (const Candidate* candidate : crew) {
       const auto earliest = timeline_of(candidate).earliest(request, time);
-      if (earliest) openings.emplace_back(*earliest, candidate);
+      // Nothing is kept across the end of a lab's hours.
+      const Host& host = lots_[candidate->index].host();
+      if (earliest && host.first_fit(request, *earliest) == earliest)
+        openings.emplace_back(*earliest, candidate);
     }
     if (openings.size() < nodes) return std::nullopt;
     std::ranges::partial_sort(openings, openings.begin() + request.nodes);

@@ -17,6 +17,7 @@ struct Survey {
   bool has_room = false;   // Enough of them have room now, apart from reservations.
   bool uncovered = false;  // Nobody has a reservation on some of them.
   bool may_preempt = false;
+  std::optional<Instant> opens;  // When the hours of one that is closed to it next suit it.
 };
 
 struct Opening {

@@ -106,6 +106,7 @@ void Machine::set_speed(double speed) {
 
 Terms Machine::fitted(Terms terms) const {
   terms = simplified(std::move(terms));
+  if (saving) terms.request.checkpoint = {.every = saving->every};
   if (!speed_) return terms;
   terms.request.portable = true;
   terms.request.benchmark = {kBenchmark, *speed_, terms.request.time};

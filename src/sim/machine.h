@@ -7,6 +7,8 @@
 #include "base/result.h"
 #include "model/policy.h"
 #include "model/records.h"
+#include "sim/owners.h"
+#include "sim/stint.h"
 
 namespace sheaf::sim {
 
@@ -25,6 +27,9 @@ class Machine {
 
   // Makes its jobs portable, with limits that hold at this speed and scale at any other.
   void set_speed(double speed);
+
+  std::vector<Habits> owners;    // Of the nodes that are lent.
+  std::optional<Saving> saving;  // Makes every job checkpoint.
 
   // Without what this machine cannot tell.
   [[nodiscard]] Policy fitted(Policy policy) const;

@@ -14,6 +14,9 @@ namespace {
 // With nothing running and nothing more to come, what has not started by then never will.
 constexpr Duration kLongestLull = std::chrono::days{60};
 
+// A job that is longer than any of its nodes' hours would be evicted for ever.
+constexpr int kMostAttempts = 100;
+
 const char* cause_of(const Error& refusal) {
   if (refusal.code == ErrorCode::conflict) return "over a limit on submitted jobs";
   if (refusal.message.starts_with("the job could never run"))
@@ -25,7 +28,12 @@ const char* cause_of(const Error& refusal) {
 }  // namespace
 
 Player::Player(const Trace& trace, const Machine& machine, const Policy& policy, const Instant& now)
-    : trace_(trace), now_(now), order_(trace.jobs.size()), replay_{.skipped = trace.skipped} {
+    : trace_(trace),
+      now_(now),
+      order_(trace.jobs.size()),
+      owners_(machine.owners, machine.nodes(), now),
+      saving_(machine.saving),
+      replay_{.skipped = trace.skipped} {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {},
                            [&](std::size_t job) { return trace.jobs[job].submit_time; });
@@ -56,6 +64,26 @@ bool Player::play_arrivals() {
   const std::size_t first = next_;
   for (; next_ < order_.size() && submit_time(next_) <= now_; ++next_) submit(order_[next_]);
   return next_ > first;
+}
+
+void Player::play_owners() {
+  for (const auto& [node, lending, wish] : owners_.play(now_)) {
+    const NodeSpec& spec = state_.hosts.at(node).spec;
+    apply(core::OfferingChanged{node, {lending, spec.requirements, spec.rank}});
+    for (const AttemptId id : state_.hosts.at(node).attempts()) {
+      Running& running = running_.at(id);
+      if (wish >= Owners::Wish::vacate) {
+        ++replay_.evictions;
+        running.was_warned = wish == Owners::Wish::vacate;
+        reschedule(id, running, running.was_warned ? Reason::evicted : Reason::lost);
+        end(id);
+        continue;
+      }
+      running.is_frozen = wish == Owners::Wish::freeze;
+      reschedule(id, running, std::nullopt);
+      apply(core::AttemptFrozen{running.node, {id, running.is_frozen ? "by its owner" : ""}});
+    }
+  }
 }
 
 Replay Player::finish() && {
@@ -124,7 +152,10 @@ void Player::launch(const AttemptRecord& attempt) {
       static_cast<std::size_t>(std::ranges::find(groups, attempt.group) - groups.begin());
   if (played.group == groups.size()) groups.push_back(attempt.group);
 
-  Running running{{home, job}, attempt.lead, played.run_time, now_ + played.run_time};
+  const Stint stint{saving_, played.saved > Duration{}};
+  const Duration time = stint.time_for(std::max(played.run_time - played.saved, Duration{}));
+  Running running{{home, job}, attempt.lead, time, now_ + time};
+  running.stint = stint;
   if (played.timed_out) running.reason = Reason::time_limit;
   ends_.emplace(running.end, attempt.id);
   running_.emplace(attempt.id, running);
@@ -133,30 +164,56 @@ void Player::launch(const AttemptRecord& attempt) {
 void Player::steer(const link::Steer& order) {
   Running& running = running_.at(order.attempt);
   const auto [home, job] = running.owner;
-  ends_.erase({running.end, order.attempt});
   if (order.orders.stop || order.orders.suspend) ++home->waiting_.at(job).preemptions;
+  running.is_paused = order.orders.suspend;
+  reschedule(order.attempt, running,
+             order.orders.stop ? std::optional(Reason::cancelled) : std::nullopt);
+}
+
+void Player::reschedule(AttemptId attempt, Running& running, std::optional<Reason> stop) {
+  ends_.erase({running.end, attempt});
   running.end += now_ - std::exchange(running.suspended, std::nullopt).value_or(now_);
-  if (order.orders.stop) {
+  if (stop) {
+    running.run_time -= running.end - now_;
     running.end = now_;
-    running.reason = Reason::cancelled;
+    running.reason = stop;
   }
-  if (order.orders.suspend) {
+  if (!stop && (running.is_paused || running.is_frozen)) {
     running.suspended = now_;
   } else {
-    ends_.emplace(running.end, order.attempt);
+    ends_.emplace(running.end, attempt);
   }
 }
 
 void Player::end(AttemptId attempt) {
   const Running running = running_.extract(attempt).mapped();
   ends_.erase({running.end, attempt});
-  apply(core::AttemptEnded{
-      running.node,
-      {attempt, {.reason = running.reason, .end_time = now_, .usage = {running.run_time}}}});
-  if (running.reason == Reason::cancelled) return;
   const auto [home, job] = running.owner;
+  Played& played = home->waiting_.at(job);
+  const bool is_cut_short = running.reason && running.reason != Reason::time_limit;
+  const Duration kept = is_cut_short
+                            ? running.stint.kept_after(running.run_time, running.was_warned)
+                            : played.run_time - played.saved;
+  const Duration last_save =
+      is_cut_short && running.was_warned && saving_ ? saving_->cost : Seconds{};
+  home->replay_.wasted_cpu_s +=
+      played.cpus * std::chrono::duration<double>(running.run_time + last_save - kept).count();
+  played.saved += kept;
+
+  Outcome outcome{.reason = running.reason, .end_time = now_, .usage = {running.run_time}};
+  if (is_cut_short && kept > Duration{}) outcome.saved = kept;
+  apply(core::AttemptEnded{running.node, {attempt, std::move(outcome)}});
+  if (is_cut_short) return running.reason == Reason::cancelled ? void() : give_up_if_hopeless(job);
   home->replay_.played.push_back(home->waiting_.extract(job).mapped());
   home->replay_.played.back().end_time = now_;
+}
+
+void Player::give_up_if_hopeless(JobId id) {
+  const core::Job* job = state_.find(id);
+  if (job != nullptr && (saving_ || job->record.attempts < kMostAttempts)) return;
+  if (job != nullptr) apply(core::Control{.actor = {job->record.user}, .target = {id}});
+  skip(waiting_.extract(id).mapped().job, "never finished",
+       job != nullptr ? "it was evicted again and again" : "it was lost too often");
 }
 
 bool Timekeeper::move_on(std::span<const Player> players, Instant& now) {
@@ -168,7 +225,7 @@ bool Timekeeper::move_on(std::span<const Player> players, Instant& now) {
     return false;
   }
   for (const Player& player : players)
-    next = std::min(next, core::next_alarm(player.state()).value_or(next));
+    next = std::min({next, player.next_deed(), core::next_alarm(player.state()).value_or(next)});
   if (next != Instant::max()) now = next;
   return next != Instant::max();
 }

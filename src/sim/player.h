@@ -24,6 +24,9 @@ class Player {
   // Each of these says whether anything has happened.
   bool play_ends();
   bool play_arrivals();
+  // Owners go on for ever, so their deeds are no events.
+  [[nodiscard]] Instant next_deed() const { return owners_.next_deed(); }
+  void play_owners();
   Result<core::Reply> apply(const core::Input& input);
 
   // What the core has sent to anybody but its nodes.
@@ -43,6 +46,10 @@ class Player {
     Instant end{};
     std::optional<Instant> suspended;
     std::optional<Reason> reason;
+    Stint stint;
+    bool is_paused = false;  // By the site,
+    bool is_frozen = false;  // or by an owner.
+    bool was_warned = true;
   };
 
   [[nodiscard]] Instant submit_time(std::size_t place) const {
@@ -52,7 +59,9 @@ class Player {
   void skip(std::size_t job, const char* cause, const std::string& message);
   void launch(const AttemptRecord& attempt);
   void steer(const link::Steer& order);
+  void reschedule(AttemptId attempt, Running& running, std::optional<Reason> stop);
   void end(AttemptId attempt);
+  void give_up_if_hopeless(JobId job);
 
   const Trace& trace_;
   const Instant& now_;
@@ -60,6 +69,8 @@ class Player {
   std::size_t next_ = 0;
   std::vector<core::Input> arrivals_;  // One for each kind of job.
   core::SiteState state_;
+  Owners owners_;
+  std::optional<Saving> saving_;
   std::unordered_map<JobId, Played> waiting_;  // Or running, here or elsewhere.
   std::unordered_map<JobId, Owner> visitors_;
   std::unordered_map<AttemptId, Running> running_;

@@ -14,6 +14,7 @@ Replay replay(const Trace& trace, const Machine& machine, const Policy& policy,
   Player player(trace, machine, policy, now);
   for (Timekeeper time; time.move_on({&player, 1}, now);) {
     player.play_ends();
+    player.play_owners();
     player.play_arrivals();
     player.apply(core::Schedule{});
     if (observe) observe(player.state(), now, player.done());

@@ -24,12 +24,15 @@ struct Played {
   int preemptions = 0;
   bool timed_out = false;
   bool abroad = false;  // It ran at another site.
+  Duration saved{};     // Of its run time, by earlier attempts.
 };
 
 struct Replay {
   std::vector<Played> played;
   std::vector<std::string> groups;
   std::vector<Skipped> skipped;  // With those that reading the trace left out.
+  double wasted_cpu_s = 0;       // On work that was lost, and on checkpoints.
+  std::int64_t evictions = 0;
 };
 
 // Called after each pass, with the number of jobs that are done with.

@@ -98,6 +98,8 @@ Report report_on(const std::vector<Part>& parts, std::int64_t cpus, const Policy
       report.timed_out += played.timed_out ? 1 : 0;
       report.ran_abroad += played.abroad ? 1 : 0;
     }
+    report.evictions += replay->evictions;
+    report.wasted_cpu_hours += replay->wasted_cpu_s / kHour;
     for (Skipped skipped : replay->skipped) {
       if (!site.empty()) skipped.cause += " at " + site;
       report.skipped.push_back(std::move(skipped));
@@ -107,6 +109,8 @@ Report report_on(const std::vector<Part>& parts, std::int64_t cpus, const Policy
   if (all.empty()) return report;
   report.wait_shares = shares_of(all);
   static_cast<Waits&>(report) = waits_of(std::move(all));
+  if (report.wasted_cpu_hours > 0)
+    report.wasted_share = report.wasted_cpu_hours / (report.cpu_hours + report.wasted_cpu_hours);
   const double offered = static_cast<double>(report.cpus) * seconds_in(last - first);
   if (offered > 0) report.utilisation = report.cpu_hours * kHour / offered;
   report.by_user = heaviest_first(by_user);

@@ -48,7 +48,10 @@ struct Report : Waits {
   std::int64_t cpus = 0;
   double utilisation = 0;  // By runs that finished, from the first submission to the last end.
   std::int64_t preemptions = 0;
-  std::int64_t timed_out = 0;  // Jobs that had no limit, and were ended by their queue's.
+  std::int64_t evictions = 0;   // By owners.
+  double wasted_cpu_hours = 0;  // On lost work and checkpoints. `cpu_hours` are the useful ones.
+  double wasted_share = 0;      // Of both together.
+  std::int64_t timed_out = 0;   // Jobs that had no limit, and were ended by their queue's.
   WaitShares wait_shares;
   Waits lighter_half;               // Of users, by the CPU time that they used.
   std::vector<NamedWaits> by_user;  // The heaviest first, as are the groups.
@@ -61,9 +64,9 @@ struct Report : Waits {
   std::vector<NamedWaits> by_site;  // Of each one's own users.
 };
 BOOST_DESCRIBE_STRUCT(Report, (Waits),
-                      (policy, fair_share, config, cpus, utilisation, preemptions, timed_out,
-                       wait_shares, lighter_half, by_user, by_group, by_size, skipped, broker,
-                       ran_abroad, by_site))
+                      (policy, fair_share, config, cpus, utilisation, preemptions, evictions,
+                       wasted_cpu_hours, wasted_share, timed_out, wait_shares, lighter_half,
+                       by_user, by_group, by_size, skipped, broker, ran_abroad, by_site))
 
 [[nodiscard]] Report report_on(const Replay& replay, const Trace& trace, const Machine& machine,
                                const Policy& policy);

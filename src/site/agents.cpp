@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "sched/ads.h"
 #include "sched/matching.h"
 #include "site/engines.h"
 
@@ -75,6 +76,8 @@ void Agents::hear(Line& line, std::string_view text) {
           },
           [&](const link::Began& began) { driver_.apply(core::AttemptBegan{node, began.attempt}); },
           [&](link::Mustered& it) { driver_.apply(core::AttemptMustered{node, std::move(it)}); },
+          [&](link::Offering& it) { driver_.apply(core::OfferingChanged{node, std::move(it)}); },
+          [&](link::Frozen& it) { driver_.apply(core::AttemptFrozen{node, std::move(it)}); },
           [&](link::Relay& relay) {
             if (!relay.to_keeper) on_relay_(node, std::move(relay));
           },
@@ -168,6 +171,10 @@ Result<link::Launch> Agents::compose(const Line& line, const AttemptRecord& atte
       driver_.state().policy());
   if (const int place = attempt.place_of(line.node).value_or(0); place > 0)
     order.invocation = for_further_node(std::move(order.invocation), place, host->spec.name);
+  if (const core::Job* job = host->spec.reads_jobs ? driver_.state().find(attempt.job) : nullptr) {
+    const classad::Ad ad = sched::job_ad(job->profile(driver_.state().policy()));
+    for (const auto& [name, expr] : ad.attributes()) order.ad.push_back({name, expr.text()});
+  }
   order.payload = std::move(payload);
   order.for_owner = sched::is_owned_by(*host, order.user);
   return order;

@@ -1,6 +1,7 @@
 #include "site/briefing.h"
 
 #include "formats/invocation.h"
+#include "sched/pace.h"
 
 namespace sheaf::site {
 
@@ -21,8 +22,14 @@ Invocation rehearsal_of(Invocation whole) {
 Briefing brief(store::Reader& reader, JobId job) { return {reader.job(job), reader.program(job)}; }
 
 Origin origin_of(const std::string& site_id, const StoredJob& job, const AttemptRecord& attempt) {
-  return {site_id,        attempt.job,         job.terms.array, attempt.task, attempt.task_number,
-          attempt.number, job.record.user.name};
+  return {site_id,
+          attempt.job,
+          job.terms.array,
+          attempt.task,
+          attempt.task_number,
+          attempt.number,
+          job.record.user.name,
+          attempt.resumption.spent};
 }
 
 Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt, SweepRow row,
@@ -31,30 +38,36 @@ Invocation invocation_of(const Briefing& briefing, const AttemptRecord& attempt,
   terms.queue = attempt.queue;
   const Origin origin = briefing.program.origin.value_or(origin_of("", briefing.job, attempt));
   terms.array = origin.array;
-  return make_invocation(terms, briefing.program,
-                         {.job = origin.job,
-                          .task = origin.task,
-                          .task_number = origin.task_number,
-                          .attempt = origin.attempt,
-                          .user = origin.user,
-                          .site = site,
-                          .node = attempt.nodes.at(0),
-                          .nodes = attempt.nodes,
-                          .request = attempt.request,
-                          .granted = attempt.granted,
-                          .gpu_ids = attempt.gpu_ids,
-                          .gpu_permille = attempt.gpu_permille,
-                          .node_has_gpus = node_has_gpus,
-                          .row = std::move(row)});
+  Invocation invocation = make_invocation(terms, briefing.program,
+                                          {.job = origin.job,
+                                           .task = origin.task,
+                                           .task_number = origin.task_number,
+                                           .attempt = origin.attempt,
+                                           .user = origin.user,
+                                           .site = site,
+                                           .node = attempt.nodes.at(0),
+                                           .nodes = attempt.nodes,
+                                           .request = attempt.request,
+                                           .granted = attempt.granted,
+                                           .gpu_ids = attempt.gpu_ids,
+                                           .gpu_permille = attempt.gpu_permille,
+                                           .node_has_gpus = node_has_gpus,
+                                           .row = std::move(row)});
+  if (invocation.luggage && !attempt.resumption.inputs.empty())
+    invocation.luggage->inputs = attempt.resumption.inputs;
+  return invocation;
 }
 
 Assignment assignment_of(store::Reader& reader, const Briefing& briefing,
                          const AttemptRecord& attempt, const std::string& site) {
   const Program& program = briefing.program;
   SweepRow row = program.columns.empty() ? SweepRow() : reader.sweep_row(attempt.job, attempt.task);
-  Assignment assignment{attempt.id, briefing.job.record.user, program.directory,
+  Assignment assignment{attempt.id,
+                        briefing.job.record.user,
+                        program.directory,
                         program.directory_inode,
-                        invocation_of(briefing, attempt, std::move(row), site, false)};
+                        invocation_of(briefing, attempt, std::move(row), site, false),
+                        program.luggage.value_or(Luggage{}).inputs};
   // A peer gets a sealed job as it was sealed, although this site may have opened it.
   std::optional<Luggage>& luggage = assignment.invocation.luggage;
   if (attempt.passage && luggage && !program.envelope.empty()) luggage->inputs = program.envelope;
@@ -71,6 +84,10 @@ link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
   Limits limits{.cpus = std::max(attempt.granted.cpus, 1),
                 .tmp_mib = attempt.request.tmp_mib,
                 .signal = briefing.program.signal};
+  if (attempt.fate != Fate::rehearsal) limits.checkpoint = attempt.request.checkpoint;
+  limits.spent =
+      sched::scaled(attempt.resumption.spent + briefing.program.origin.value_or(Origin{}).spent,
+                    attempt.request.pace());
   if (attempt.granted.memory_mib > 0) limits.memory_mib = attempt.granted.memory_mib;
   return {.attempt = attempt.id,
           .job = attempt.job,
@@ -78,7 +95,8 @@ link::Launch launch_of(const Briefing& briefing, const AttemptRecord& attempt,
           .invocation = std::move(invocation),
           .limits = limits,
           .orders = attempt.orders,
-          .gpu_ids = attempt.gpu_ids};
+          .gpu_ids = attempt.gpu_ids,
+          .min_cpu_share = attempt.request.min_cpu_share};
 }
 
 }  // namespace sheaf::site

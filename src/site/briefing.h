@@ -32,6 +32,7 @@ struct Assignment {
   std::string directory;
   std::optional<std::uint64_t> directory_inode;
   Invocation invocation;
+  Digest own_inputs;  // Without any checkpoint.
 };
 
 [[nodiscard]] Assignment assignment_of(store::Reader& reader, const Briefing& briefing,

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "files/check.h"
+#include "files/checkpoints.h"
 #include "site/briefing.h"
 
 namespace sheaf::site {
@@ -48,7 +49,7 @@ void Deliveries::begin(const Task& task) {
   const auto deliver = [this, job = *assignment,
                         name = report.ended.outcome.results](Deputy& deputy) -> Result<bool> {
     const Depot::Visit visit(depot_, job.user);
-    Tree tree = SHEAF_TRY(visit.blobs().tree(name));
+    Tree tree = files::without_checkpoint(SHEAF_TRY(visit.blobs().tree(name)));
     // The node has named the tree, and could name any of the user's.
     SHEAF_TRY(files::check_results(job.invocation, tree));
     Destination destination{job.directory, job.directory_inode, job.invocation.umask};

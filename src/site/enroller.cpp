@@ -20,6 +20,20 @@ using store::UserRecord;
 // How long after its expiry a certificate can still be renewed, for a machine that was off.
 constexpr std::chrono::days kLongestAbsence{366};
 
+// It may have joined with an earlier token of the lab's, since tokens expire.
+const MemberRecord* former_self(const store::Registry& registry, const Invitation& invitation,
+                                const Application& application) {
+  const std::string pool = invitation.pool.empty() ? std::string(kDefaultPool) : invitation.pool;
+  for (const auto& [id, member] : registry.members()) {
+    const Enrolment& was = member.enrolment;
+    if (!member.revoked && !member.machine.empty() && member.machine == application.machine &&
+        was.pool == pool && was.domain == invitation.domain && was.owner == invitation.owner) {
+      return &member;
+    }
+  }
+  return nullptr;
+}
+
 auto key_in_use() { return fail(ErrorCode::conflict, "that key is already in use"); }
 
 }  // namespace
@@ -45,6 +59,10 @@ Result<void> Enroller::join(const Call& call) {
 
 Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
                                      const Application& application, std::string key) {
+  if (invitation.diskless) {
+    if (const MemberRecord* before = former_self(gate_.registry(), invitation, application))
+      return return_of(*before, std::move(invitation), std::move(key));
+  }
   SHEAF_TRY(check_usable(invitation));
   store::Registry::Changes changes;
   MemberRecord member{.id = next_member_id(gate_.registry(), state_),
@@ -57,6 +75,7 @@ Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
     member.enrolment.pool = invitation.pool.empty() ? kDefaultPool : invitation.pool;
     member.enrolment.domain = invitation.domain;
     member.enrolment.owner = invitation.owner;
+    if (invitation.diskless) member.machine = application.machine;
   } else if (member.kind == MemberKind::peer) {
     member.enrolment.name = SHEAF_TRY(peer_name(
         gate_.registry(), state_, {invitation.name, application.name, application.usual_name}));
@@ -75,6 +94,19 @@ Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
   SHEAF_TRY(gate_.registry().save(changes));
   log::info("{} {} has used token {}", name_of(member.kind), member.enrolment.name,
             member.invitation);
+  return member;
+}
+
+// It uses nothing of the token.
+Result<MemberRecord> Enroller::return_of(MemberRecord member, store::InvitationRecord invitation,
+                                         std::string key) {
+  invitation.used = 0;
+  SHEAF_TRY(check_usable(invitation));
+  member.invitation = invitation.id;
+  member.key = std::move(key);
+  member.earlier_key.clear();
+  SHEAF_TRY(gate_.registry().save({.members = {member}}));
+  log::info("node {} is back, with token {}", member.enrolment.name, member.invitation);
   return member;
 }
 

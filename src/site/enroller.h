@@ -29,6 +29,9 @@ class Enroller {
 
   [[nodiscard]] Result<store::MemberRecord> enrol(store::InvitationRecord invitation,
                                                   const Application& application, std::string key);
+  [[nodiscard]] Result<store::MemberRecord> return_of(store::MemberRecord member,
+                                                      store::InvitationRecord invitation,
+                                                      std::string key);
   [[nodiscard]] Result<std::string> node_name(const Invitation& invitation,
                                               const Application& application) const;
   [[nodiscard]] Result<store::UserRecord> user_for(const Invitation& invitation,

@@ -72,6 +72,8 @@ void Envoy::send_commit(const Line& line, AttemptId ticket) {
     Submission job{.program = briefing.program};
     Program& program = job.program;
     if (!program.origin) program.origin = origin_of(state.grid.id, briefing.job, attempt);
+    if (program.luggage && !attempt.resumption.inputs.empty())
+      program.luggage->inputs = attempt.resumption.inputs;
     if (!program.columns.empty()) job.rows = {reader.sweep_row(attempt.job, attempt.task)};
     std::optional<Payload> payload;
     if (line->payload_sent != attempt.job)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "files/check.h"
+#include "files/checkpoints.h"
 
 namespace sheaf::site {
 namespace {
@@ -33,7 +34,7 @@ Result<std::optional<files::Parcel>> Harvest::next() {
     Result<Tree> tree = visit_.secure(crop.tree).map_error(as_collected);
     const Result<void> fit =
         tree.and_then(std::bind_front(files::check_results, std::cref(crop.invocation)));
-    if (fit) return visit_.blobs().parcel(*std::move(tree));
+    if (fit) return visit_.blobs().parcel(files::without_checkpoint(*std::move(tree)));
     if (!trouble_) trouble_ = located("job " + crop.invocation.label, fit.error());
   }
   if (trouble_) return fail(*trouble_);

@@ -16,7 +16,8 @@ PastJobs past_jobs(store::Reader& reader, Instant since, AttemptId after) {
     // It has used none of this site's nodes.
     if (attempt.passage) continue;
     const Outcome outcome = attempt.outcome.value_or(Outcome{});
-    if (outcome.reason == Reason::lost || outcome.reason == Reason::preempted) {
+    if (outcome.reason == Reason::lost || outcome.reason == Reason::preempted ||
+        outcome.reason == Reason::evicted) {
       ++page.interrupted;
       continue;
     }

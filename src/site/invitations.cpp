@@ -73,6 +73,8 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
   if (terms.uses < 1 || terms.uses > kMostUses) {
     return invalid(fmt::format("a token can have from 1 to {} uses", kMostUses));
   }
+  if (terms.diskless && terms.kind != MemberKind::node)
+    return fail(ErrorCode::usage, "--diskless is for a node's token");
   if (terms.life < Seconds{1} || terms.life > kLongestInvitation) {
     return invalid("a token can last from 1 s to " + in_words(kLongestInvitation));
   }

@@ -71,6 +71,7 @@ void Liaison::take(const AttemptRecord& attempt, bool is_fresh) {
   const Lodging lodging = attempt.lodging.value_or(Lodging{});
   engines::Case::Terms terms = terms_;
   terms.nodes = attempt.request.nodes;
+  if (attempt.request.checkpoint) terms.grace += attempt.request.checkpoint->grace;
   terms.limit = attempt.request.time;
   terms.is_fresh = is_fresh;
   add(attempt.id,
@@ -188,6 +189,7 @@ void Liaison::advance(AttemptId id) {
   }
   tell_core(id, entry);
   answer_peekers(id, entry);
+  collect_checkpoint(id, entry);
   while (!entry.is_busy) {
     const Step step = entry.state.next(Clock::now(), wall_clock(), answers());
     if (step != Step::report) {

@@ -60,6 +60,7 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
     bool told_start = false;
     bool told_muster = false;
     bool told_began = false;
+    Digest checkpoint;  // The latest that has been sent for.
     std::vector<std::function<void(link::ResultsSoFar)>> peekers;
   };
   // One account's work, which goes a piece at a time and holds up no other account's.
@@ -94,6 +95,7 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
                std::function<void(const Result<Digest>&)> then);
   void tell_core(AttemptId id, Entry& entry);
   void answer_peekers(AttemptId id, Entry& entry);
+  void collect_checkpoint(AttemptId id, Entry& entry);
   [[nodiscard]] Then finishing(AttemptId id, engines::Step step);
   void run(const User& user, const char* lane, engines::Errand errand, Then then,
            Deputy::Transfer transfer = {});

@@ -32,6 +32,12 @@ void Liaison::ask_results(AttemptId attempt, std::function<void(link::ResultsSoF
   advance(attempt);
 }
 
+void Liaison::collect_checkpoint(AttemptId id, Entry& entry) {
+  const Digest& latest = entry.state.report().checkpoint;
+  if (latest.empty() || std::exchange(entry.checkpoint, latest) == latest) return;
+  collect(id, entry, latest, false, [](const Result<Digest>& /*the next may get through*/) {});
+}
+
 void Liaison::answer_peekers(AttemptId id, Entry& entry) {
   const spool::Report& report = entry.state.report();
   if (entry.peekers.empty() || report.snapshot != entry.state.steering().snapshot) return;

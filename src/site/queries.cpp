@@ -256,6 +256,7 @@ void Queries::add_reason(JobView& view) const {
   if (is_active(view.state)) {
     if (const AttemptRecord* attempt = state.attempt_of(view.id)) {
       view.message = core::remark_on(state, *attempt);
+      if (view.state == State::suspended && !attempt->frozen.empty()) view.reason = Reason::owner;
       if (view.state == State::suspended && attempt->yielded_to) view.reason = Reason::preempted;
     }
   } else if (const core::Job* job = state.find(view.id.job); job && is_waiting(view.state)) {

@@ -28,6 +28,7 @@
 #include "site/router.h"
 #include "site/users.h"
 #include "site/waiters.h"
+#include "site/waking.h"
 
 namespace sheaf::site {
 namespace {
@@ -89,6 +90,10 @@ class Site {
         policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
         router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {
+    staging_.send_home = [this](JobId job, const Digest& tree, const net::Task& then) {
+      ferry_.send_snapshot(job, tree,
+                           [then](const Result<void>& /*the next may get through*/) { then(); });
+    };
     gate_.pilot_behind = std::bind_front(&Engines::pilot_behind, &engines_);
   }
 
@@ -116,6 +121,8 @@ class Site {
     if (net::Task task = reservations_.prepare(message)) return task;
     if (const auto* heir = std::get_if<core::Inherit>(&message.body))
       return [this, job = heir->job] { inherit(driver_, archive_, storage_, job); };
+    if (const auto* order = std::get_if<core::Wake>(&message.body))
+      return [this, order = *order] { wake(storage_.crew(), order); };
     return agents_.prepare(std::move(message));
   }
 

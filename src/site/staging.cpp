@@ -1,10 +1,31 @@
 #include "site/staging.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "files/check.h"
+#include "files/checkpoints.h"
 #include "files/transfer.h"
 
 namespace sheaf::site {
+
+namespace {
+
+// Writes the inputs that resume the task, if these results have a checkpoint.
+Result<std::optional<core::Checkpointed>> checkpoint_in(const Digest& results,
+                                                        const Assignment& assignment,
+                                                        Depot::Visit& visit,
+                                                        files::Catalogues& known) {
+  const Tree tree = SHEAF_TRY(visit.blobs().tree(results));
+  const std::optional<Duration> run_time = files::checkpoint_time(tree, visit.blobs());
+  if (!run_time) return std::nullopt;
+  const auto own = SHEAF_TRY(known.read(visit.blobs(), assignment.own_inputs));
+  const std::string manifest =
+      to_json(SHEAF_TRY(files::with_checkpoint(own->part_for(assignment.invocation.task), tree)));
+  SHEAF_TRY(visit.reserve(std::ssize(manifest)));
+  return core::Checkpointed{assignment.attempt, SHEAF_TRY(visit.blobs().put(manifest)), *run_time};
+}
+
+}  // namespace
 
 std::vector<Route> Staging::routes() {
   return {{"GET",
@@ -80,8 +101,13 @@ Storage::Work Staging::taking(const Assignment& assignment, bool final,
   return [this, &loop = loop_, assignment, final, taken = std::move(taken)](
              net::Channel& channel, Depot::Visit& visit) -> Result<void> {
     std::int64_t size = 0;
+    // Keeps a checkpoint's files until its task's record names them.
+    const auto keeping = assignment.invocation.luggage.value_or(Luggage{}).checkpoints
+                             ? std::make_shared<Depot::Visit>(storage_.depot(), assignment.user)
+                             : nullptr;
     const auto admit = [&](const Tree& tree, std::int64_t bytes) {
-      for (const Entry& entry : tree.entries) size += entry.size_bytes;
+      for (const Entry& entry : tree.entries)
+        size += checkpoint::holds(entry) ? 0 : entry.size_bytes;
       return files::check_results(assignment.invocation, tree).and_then([&] {
         return visit.reserve(bytes);
       });
@@ -89,6 +115,14 @@ Storage::Work Staging::taking(const Assignment& assignment, bool final,
     // Before the node hears that all is stored, and so before anything that it says next.
     const auto record = [&](const Digest& tree) -> Result<void> {
       if (final) SHEAF_TRY(visit.pin(assignment.attempt, tree));
+      if (const auto saved =
+              keeping ? SHEAF_TRY(checkpoint_in(tree, assignment, visit, storage_.catalogues()))
+                      : std::nullopt) {
+        loop.post([this, saved = *saved, tree, final, keeping] {
+          note_checkpoint(saved, tree, final, keeping);
+        });
+        if (!final) return {};
+      }
       loop.post(
           [this, id = assignment.attempt, tree, final, size] { note(id, {tree, final, size}); });
       return {};
@@ -96,6 +130,18 @@ Storage::Work Staging::taking(const Assignment& assignment, bool final,
     *taken = SHEAF_TRY(files::receive(channel, visit.blobs(), {.admit = admit, .record = record}));
     return {};
   };
+}
+
+void Staging::note_checkpoint(const core::Checkpointed& saved, const Digest& results, bool final,
+                              const std::shared_ptr<Depot::Visit>& visit) {
+  const core::SiteState& state = driver_.state();
+  const auto attempt = state.attempts.find(saved.attempt);
+  if (attempt == state.attempts.end()) return;
+  const JobId job = attempt->second.job;
+  // The last one goes home with the results.
+  if (state.grid.visit(job) != nullptr) return final ? void() : send_home(job, results, [visit] {});
+  driver_.apply(saved);
+  driver_.when_stored([visit](const Result<void>& /*stored*/) {});
 }
 
 void Staging::note(AttemptId attempt, const Arrival& arrival) {

@@ -32,6 +32,9 @@ class Staging {
   [[nodiscard]] Result<Transfer> taker(NodeId engine, AttemptId attempt, bool final,
                                        std::shared_ptr<Digest> taken);
 
+  // Passes a visitor's checkpoint on to its home, and calls back when the tree is no longer needed.
+  std::function<void(JobId, const Digest&, net::Task)> send_home;
+
   struct Arrival {
     Digest tree;
     bool final = false;  // If not, it is a snapshot of an attempt that carries on.
@@ -49,6 +52,8 @@ class Staging {
   [[nodiscard]] Transfer on_a_visit(const User& user, Storage::Work work);
   [[nodiscard]] Result<void> give_inputs(const Call& call);
   [[nodiscard]] Result<void> take_results(const Call& call);
+  void note_checkpoint(const core::Checkpointed& saved, const Digest& results, bool final,
+                       const std::shared_ptr<Depot::Visit>& visit);
   void note(AttemptId attempt, const Arrival& arrival);
 
   net::Loop& loop_;

@@ -24,6 +24,8 @@ AttemptView view_of(const AttemptRecord& attempt, const std::string& own_site) {
                    .gpu_ids = attempt.gpu_ids,
                    .start_time = attempt.start_time,
                    .offer = attempt.offer};
+  if (attempt.resumption != Resumption{}) view.resumed_after = attempt.resumption.spent;
+  view.saved = attempt.saved;
   if (!attempt.engine.empty()) view.engine = attempt.engine;
   if (attempt.lodging && !attempt.lodging->id.empty()) {
     (attempt.passage ? view.site_job : view.engine_job) = attempt.lodging->id;
@@ -245,7 +247,8 @@ Result<std::vector<LogFiles>> Storyteller::logs(const TaskRef& given, const Task
                        .attempt = attempts.back().number,
                        .output = place(run.output),
                        .error = place(run.error),
-                       .portable = run.luggage.has_value()});
+                       .portable = run.luggage.has_value(),
+                       .resumed = !attempts.back().resumption.inputs.empty()});
     }
     rest.erase(IndexSet(0, started.back().index));
   }

@@ -28,8 +28,15 @@ Standing standing_in(Rows& rows) {
 std::vector<TaskRecord> tasks_in(Rows rows) {
   std::vector<TaskRecord> found;
   while (rows.next()) {
-    found.push_back({rows.get<JobId>(), rows.get<TaskIndex>(), rows.get<JobId>(), standing_in(rows),
-                     rows.get<int>(), rows.get<int>(), rows.get<int>(), rows.get<AttemptId>()});
+    found.push_back({rows.get<JobId>(),
+                     rows.get<TaskIndex>(),
+                     rows.get<JobId>(),
+                     standing_in(rows),
+                     rows.get<int>(),
+                     rows.get<int>(),
+                     rows.get<int>(),
+                     rows.get<AttemptId>(),
+                     {rows.get<std::string>(), Duration{rows.get<std::int64_t>()}}});
   }
   return found;
 }
@@ -246,6 +253,11 @@ std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
           from_json<AttemptRecord>(rows.get<std::string>()).value_or(AttemptRecord{}).outcome;
       if (!outcome || outcome->results.empty()) continue;
       uses.push_back({outcome->results, inputs.job_ended, outcome->delivered || is_visitor});
+    }
+    for (Rows rows =
+             db_.query("SELECT checkpoint FROM tasks WHERE job = ? AND checkpoint != ''", job);
+         rows.next();) {
+      uses.push_back({rows.get<std::string>(), inputs.job_ended, false});
     }
   }
   return uses;

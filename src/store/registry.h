@@ -34,10 +34,11 @@ struct MemberRecord {
   bool admin = false;
   bool revoked = false;
   std::string authority;  // The fingerprint of a peer that has invited this site, which dials it.
+  std::string machine;    // See Application.
 };
 BOOST_DESCRIBE_STRUCT(MemberRecord, (),
                       (id, kind, invitation, key, earlier_key, enrolment, uid, admin, revoked,
-                       authority))
+                       authority, machine))
 
 struct UserRecord {
   std::uint32_t id = 0;  // The uid, or a guest's number.

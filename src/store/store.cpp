@@ -66,11 +66,13 @@ struct Writer {
   void operator()(const TaskRecord& task) const {
     const Standing& at = task.standing;
     db.run(
-        "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) "
+        "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) "
         "ON CONFLICT (job, task) DO UPDATE SET state = ?4, reason = ?5, message = ?6, "
-        "exit_code = ?7, attempts = ?8, retries_used = ?9, losses = ?10, latest = ?11",
+        "exit_code = ?7, attempts = ?8, retries_used = ?9, losses = ?10, latest = ?11, "
+        "checkpoint = ?12, spent_ms = ?13",
         task.job, task.index, task.number, at.state, at.reason, at.message, at.exit_code,
-        task.attempts, task.retries_used, task.losses, task.latest);
+        task.attempts, task.retries_used, task.losses, task.latest, task.resumption.inputs,
+        task.resumption.spent);
   }
 
   void operator()(const AttemptRecord& attempt) const {

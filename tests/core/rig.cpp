@@ -33,12 +33,13 @@ std::string in_short(const Message& message) {
           [](const SlotRecord& it) {
             return std::string(it.phase == SlotPhase::placing ? "reserve" : "release");
           },
+          [](const Wake& it) { return "wake " + it.node; },
           [](const Planned&) { return std::string("planned"); },
           [](const Recall& it) { return fmt::format("recall {}", raw(it.attempt)); },
           [](const link::Stored& it) { return fmt::format("stored {}", raw(it.attempt)); },
           [](const link::Steer& it) {
-            return fmt::format("steer {}{}{}", raw(it.attempt), it.orders.stop ? " stop" : "",
-                               it.orders.suspend ? " suspend" : "");
+            return fmt::format("steer {}{}{}{}", raw(it.attempt), it.orders.stop ? " stop" : "",
+                               it.orders.save ? " save" : "", it.orders.suspend ? " suspend" : "");
           }},
       message.body);
 }

@@ -254,6 +254,19 @@ class Site:
         for daemon in daemons:
             kill(self.pid(daemon))
 
+    def power_off(self):
+        """Ends its daemons, keepers and jobs at a stroke, and removes what a reboot would."""
+        for pid in self.processes():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
+        for pid in self.processes():
+            kill(pid)
+        for cgroup in self.cgroups():
+            for folder, _, _ in os.walk(cgroup, topdown=False):
+                for pid in Path(folder, "cgroup.procs").read_text().split():
+                    kill(int(pid))
+                os.rmdir(folder)
+
     def processes(self):
         """Every process that descends from this test: only they carry its SHEAF_HOME."""
         mark = f"SHEAF_HOME={self.home}"

@@ -217,3 +217,29 @@ def test_sites_share_jobs_whose_times_scale_by_speed(fresh):
 )
 def test_a_grid_that_makes_no_sense_is_refused(fresh, words, cause):
     assert cause in fresh.refusal("simulate", *words, status=2)
+
+
+def test_a_labs_hours_and_owners_cost_only_what_was_not_saved(fresh):
+    # Thursday at 20:00. The night has 10 h 55 min left, and the weekend begins 23 h later.
+    fresh.write(
+        "lab.swf", f"1 {20 * 3600} 0 {12 * 3600} 1 -1 -1 1 {12 * 3600} -1 1 1 1 1 1 1 -1 -1\n"
+    )
+    fresh.write("lab.toml", '[owner]\npreset = "lab"\ntime_zone = "UTC"')
+
+    def replay(*words):
+        report = fresh.json("simulate", "lab.swf", "--nodes", "1x1", "--lend", "lab.toml", *words)
+        hours = (
+            report["cpu_hours"],
+            report["wasted_cpu_hours"],
+            report["mean_turnaround_s"] / 3600,
+        )
+        return (report["evictions"], *(round(it, 2) for it in hours))
+
+    assert replay() == (0, 12, 0, 35)
+    assert replay("--ignore-calendar") == (1, 12, 10.92, 35)
+    # Ten saves in the night, one at its end, one to resume, and one more before the job ends.
+    assert replay("--checkpoint", "1h:60s") == (1, 12, 0.22, 24.28)
+    assert replay("--visits", "2h:1h", "--checkpoint", "1h:1s")[0] > 1
+    assert "goes with --lend" in fresh.refusal(
+        "simulate", "lab.swf", "--cpus", "1", "--ignore-calendar", status=2
+    )

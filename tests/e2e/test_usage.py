@@ -18,6 +18,7 @@ COMMANDS = [
     "files",
     "reserve",
     "nodes",
+    "owner",
     "sites",
 ]
 COMMANDS += ["queues", "shares", "policy", "simulate", "eval"]

@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// After the first process has exited, lets a filter such as `exec > >(tee log)` pass on the rest.
-constexpr Duration kLinger = 200ms;
 constexpr Duration kLastLinePatience = 2s;
 constexpr Duration kWidestGapToEnforce = 1s;
 constexpr Duration kWidestGapToReport = 10s;
@@ -62,14 +60,16 @@ Attempt::Attempt(Workplace& workplace, Start start, pid_t first, Moment began, p
 void Attempt::steer(const Orders& orders) {
   const Moment now = Clock::now();
   if (orders.stop && orders.kill) {
-    end(cancelled(), 0s);
+    end(stopped_by(orders), 0s);
     if (phase_ == Phase::ending) timetable_.kill_after(0s, now);
   }
   if (phase_ != Phase::running) return;
   start_.orders = orders;
-  timetable_.set_limit(orders.time_limit, now);
+  std::optional<Seconds> left = orders.time_limit;
+  if (left) left = std::max(*left - std::chrono::floor<Seconds>(start_.limits.spent), 0s);
+  timetable_.set_limit(left, now);
   if (orders.stop) {
-    end(cancelled(), workplace_.setup.grace);
+    end(stopped_by(orders), workplace_.setup.grace);
   } else if (orders.suspend != timetable_.suspended()) {
     timetable_.set_suspended(orders.suspend, now);
     workplace_.launcher.await_detachment();
@@ -83,7 +83,7 @@ void Attempt::on_child_exit() {
   } else if (phase_ <= Phase::ending) {
     processes_.reap();
     const Moment now = Clock::now();
-    if (phase_ == Phase::running && processes_.first_status()) begin_ending(kLinger, now);
+    if (phase_ == Phase::running && processes_.first_status()) begin_ending(linger_, now);
     if (processes_.empty()) note_all_gone(now);
   }
 }
@@ -124,6 +124,13 @@ Usage Attempt::usage() {
   if (phase_ > Phase::ending) return outcome_.usage;
   processes_.sample_memory();
   return usage_at(Clock::now());
+}
+
+Vitals Attempt::vitals() {
+  const Duration cpu_time = usage().cpu_time;
+  if (phase_ > Phase::ending) return {.cpu_time = cpu_time};
+  const Hunger hunger = start_.tenancy.min_cpu_share ? hunger_of(processes_.pids()) : Hunger{};
+  return {processes_.sampled_kib(), cpu_time, hunger.waited, hunger.is_runnable};
 }
 
 Usage Attempt::usage_at(Moment now) {
@@ -192,6 +199,10 @@ void Attempt::end(const std::optional<Cause>& cause, Duration patience) {
   cause_ = cause;
   begin_ending(patience, Clock::now());
   if (cause) processes_.terminate();
+}
+
+void Attempt::wind_up(Duration patience) {
+  if (phase_ <= Phase::ending) begin_ending(patience, Clock::now());
 }
 
 void Attempt::restart_clock() {

@@ -37,6 +37,9 @@ struct Workplace {
   Launcher launcher;
 };
 
+// After the first process has exited, lets a filter such as `exec > >(tee log)` pass on the rest.
+inline constexpr Duration kLinger{200};
+
 class Attempt {
  public:
   // `porter` is a child of the keeper's that is no part of the attempt, or 0.
@@ -48,6 +51,10 @@ class Attempt {
   void steer(const Orders& orders);
   // What is left after `patience` is killed. With a cause, all are told to end first.
   void end(const std::optional<Cause>& cause, Duration patience);
+  // How long the other processes may outlast the first. The second brings their end forward too.
+  void let_linger(Duration time) { linger_ = time; }
+  void wind_up(Duration patience);
+  void set_porter(pid_t porter) { processes_.set_porter(porter); }
   // Its limit and its run time count from now.
   void restart_clock();
   void on_child_exit();
@@ -58,6 +65,8 @@ class Attempt {
   [[nodiscard]] Moment next_wake() const;
 
   [[nodiscard]] Usage usage();
+  [[nodiscard]] Vitals vitals();
+  [[nodiscard]] Duration run_time() const { return timetable_.run_time(Clock::now()); }
   [[nodiscard]] bool is_ending() const { return phase_ != Phase::running; }
   [[nodiscard]] const std::optional<Cause>& cause() const { return cause_; }
   [[nodiscard]] const ProcessTree& processes() const { return processes_; }
@@ -92,6 +101,7 @@ class Attempt {
   Pace scratch_pace_;
   Phase phase_ = Phase::running;
   bool keeps_tmp_ = false;
+  Duration linger_ = kLinger;
   std::optional<Cause> cause_;  // The first reason that the keeper had to end it.
   std::optional<TreeWalk> walk_;
   Clock::duration walk_cost_{};

@@ -9,7 +9,7 @@ namespace {
 
 Outcome after_failed_prolog(Outcome outcome) {
   const Reason reason = outcome.reason.value_or(Reason::prolog_failed);
-  if (reason == Reason::cancelled || reason == Reason::node_fault ||
+  if (reason == Reason::cancelled || reason == Reason::evicted || reason == Reason::node_fault ||
       reason == Reason::launch_failed) {
     return outcome;
   }
@@ -45,7 +45,7 @@ Start Bracket::hook(const std::string& text, const char* name) const {
   start.invocation.input.clear();
   start.invocation.seat = {};
   start.invocation.streams = Streams::files;
-  start.limits.signal.reset();
+  start.limits = for_a_helper(start.limits);
   start.orders = step_orders();
   return start;
 }

@@ -18,6 +18,11 @@ std::string used_more_than(std::int64_t mib, const char* what) {
 
 Cause cancelled() { return {Reason::cancelled, "stopped on request"}; }
 
+Cause stopped_by(const Orders& orders) {
+  return orders.eviction.empty() ? cancelled()
+                                 : Cause{Reason::evicted, "evicted: " + orders.eviction};
+}
+
 Cause out_of_time(Seconds limit) {
   return {Reason::time_limit, "reached its time limit of " + in_words(limit)};
 }

@@ -14,6 +14,7 @@ struct Cause {
 };
 
 [[nodiscard]] Cause cancelled();
+[[nodiscard]] Cause stopped_by(const Orders& orders);
 [[nodiscard]] Cause out_of_time(Seconds limit);
 [[nodiscard]] Cause out_of_memory(const Limits& limits);
 [[nodiscard]] Cause out_of_scratch(const Limits& limits);

@@ -147,6 +147,12 @@ Result<void> Cgroups::limit_memory_v2(std::optional<std::int64_t> mib) {
 void Cgroups::limit_cpus(int cpus) {
   const std::string path = path_in(containment_.cpu);
   const std::string quota = std::to_string(cpus * kCpuPeriodUs);
+  // A cgroup competes by its own weight, however nice its processes are. Linux 5.15 brought the
+  // first.
+  if (containment_.is_idle && !try_setting(containment_.cpu + "/cpu.idle", "1")) {
+    is_v2(containment_.cpu) ? try_setting(containment_.cpu + "/cpu.weight", "1")
+                            : try_setting(containment_.cpu + "/cpu.shares", "2");
+  }
   if (!is_v2(containment_.cpu)) {
     try_setting(path + "/cpu.cfs_quota_us", quota);
   } else if (try_setting(containment_.cpu + "/cgroup.subtree_control", "+cpu")) {

@@ -73,6 +73,8 @@ Result<std::array<Fd, 3>> Console::open_terminal() {
   unlockpt(terminal_.get());
   const Fd other(ioctl(terminal_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
   if (!other) return os_error("cannot make a terminal");
+  if (unsigned number = 0; ioctl(terminal_.get(), TIOCGPTN, &number) == 0)
+    device_ = "/dev/pts/" + std::to_string(number);
   termios modes{};
   tcgetattr(other.get(), &modes);
   modes.c_iflag |= IUTF8;

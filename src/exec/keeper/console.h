@@ -35,6 +35,8 @@ class Console {
   [[nodiscard]] std::vector<Frame> take();
 
   [[nodiscard]] bool is_settled() const;
+  // Of its terminal, if it has one.
+  [[nodiscard]] const std::string& device() const { return device_; }
 
  private:
   [[nodiscard]] Result<std::array<Fd, 3>> open_terminal();
@@ -49,6 +51,7 @@ class Console {
   bool is_within_line_ = false;  // Of its input.
   bool is_open_ = false;
   Fd terminal_;
+  std::string device_;
   std::optional<std::int64_t> size_;
   pid_t first_ = 0;
   bool is_hurried_ = false;

@@ -30,7 +30,14 @@ struct Finish {
 };
 BOOST_DESCRIBE_STRUCT(Finish, (), (warn, patience))
 
-// From a further node, as is a Fall. The first Used answers Begin.
+// Has the ranks save their work.
+struct Summon {
+  static constexpr std::string_view kType = "summon";
+  int signal = 0;
+};
+BOOST_DESCRIBE_STRUCT(Summon, (), (signal))
+
+// From a further node, as are a Fall and a Yield. The first Used answers Begin.
 struct Used {
   static constexpr std::string_view kType = "used";
   Usage usage;
@@ -52,7 +59,7 @@ struct Done {
 };
 BOOST_DESCRIBE_STRUCT(Done, (), (outcome, results))
 
-using Word = std::variant<Begin, Steer, Finish, Used, Fall, Halted, Done>;
+using Word = std::variant<Begin, Steer, Finish, Used, Fall, Halted, Done, Summon, Yield>;
 
 // For the processes that survive a rank or a node.
 inline constexpr Duration kShortGrace = Seconds{1};
@@ -76,6 +83,9 @@ class Gang {
   // What the first node has passed on.
   [[nodiscard]] virtual std::optional<Orders> take_orders() { return {}; }
 
+  // Takes what this node's owner wants, and gives what this keeper must act on.
+  [[nodiscard]] virtual Yield heed(const Yield& own) = 0;
+  virtual void summon(int /*signal*/) {}
   virtual void watch(Poll& poll) const = 0;
   // `attempt` is null unless the program is running.
   virtual void react(const Poll& poll, Attempt* attempt) = 0;

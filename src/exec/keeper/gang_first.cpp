@@ -20,7 +20,6 @@ using namespace std::chrono_literals;
 
 // In which a launcher that has lost a rank kills the others, and says what it knows.
 constexpr Duration kAftermath = 2s;
-constexpr Duration kLinger = 200ms;
 
 class First final : public Gang {
  public:
@@ -62,6 +61,16 @@ class First final : public Gang {
   [[nodiscard]] std::optional<Outcome> setback() const override { return verdict_; }
 
   void steer(const Orders& orders) override { tell_all(Steer{orders_ = orders}); }
+
+  [[nodiscard]] Yield heed(const Yield& own) override {
+    Yield strongest = own;
+    for (const Other& other : others_) {
+      if (other.yield.how > strongest.how) strongest = other.yield;
+    }
+    return strongest;
+  }
+
+  void summon(int signal) override { tell_all(tie::Summon{signal}); }
 
   void watch(Poll& poll) const override {
     for (const Other& other : others_) {
@@ -118,6 +127,7 @@ class First final : public Gang {
     Link tie;
     bool is_ready = false;
     Usage usage;
+    Yield yield;
   };
 
   void tell_all(const tie::Word& word) {
@@ -140,6 +150,7 @@ class First final : public Gang {
                               other.usage = it.usage;
                             },
                             [&](const Fall& it) { weigh(it, other.node); },
+                            [&](const Yield& it) { other.yield = it; },
                             [&](const tie::Halted& it) { decide(blamed(it.outcome, other.node)); },
                             [&](const tie::Done& it) {
                               is_done = true;
@@ -160,7 +171,9 @@ class First final : public Gang {
   }
 
   static Outcome blamed(Outcome outcome, const std::string& node) {
-    if (outcome.reason == Reason::cancelled || outcome.reason == Reason::time_limit) return outcome;
+    if (outcome.reason == Reason::cancelled || outcome.reason == Reason::time_limit ||
+        outcome.reason == Reason::evicted)
+      return outcome;
     // A fault is reported by the node that has it, lest this one be drained.
     const bool is_the_jobs = outcome.reason && outcome.reason != Reason::node_fault &&
                              outcome.reason != Reason::exit_code;

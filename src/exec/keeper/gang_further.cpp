@@ -5,6 +5,7 @@
 #include "base/overloaded.h"
 #include "exec/errand.h"
 #include "exec/keeper/gang.h"
+#include "exec/keeper/summons.h"
 #include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
@@ -22,6 +23,13 @@ class Further final : public Gang {
   [[nodiscard]] bool has_mustered() const override { return porch_.usher_is_ready(); }
   [[nodiscard]] bool may_begin() const override { return true; }
   [[nodiscard]] std::optional<Orders> take_orders() override { return std::exchange(orders_, {}); }
+
+  // The first node sees to an orderly departure, so that the job can save its work.
+  [[nodiscard]] Yield heed(const Yield& own) override {
+    if (!tie_.connected()) return own;
+    if (std::exchange(told_yield_, own) != own) tell(own);
+    return own.how == Retreat::vacate ? Yield{} : own;
+  }
 
   void watch(Poll& poll) const override {
     if (tie_.connected()) poll.watch(tie_.interest());
@@ -99,6 +107,10 @@ class Further final : public Gang {
                               next_usage_ = {};
                             },
                             [&](const Steer& it) { orders_ = it.orders; },
+                            [&](const tie::Summon& it) {
+                              if (attempt != nullptr)
+                                std::ignore = Summons(attempt->processes(), it.signal);
+                            },
                             [&](const tie::Finish& it) {
                               is_told_ = true;
                               end(it.warn ? std::optional(cancelled()) : std::nullopt, it.patience);
@@ -120,6 +132,7 @@ class Further final : public Gang {
   bool is_ending_ = false;
   bool is_told_ = false;  // The first node knows that this share is ending, and answers for it.
   std::optional<Orders> orders_;
+  Yield told_yield_;
   std::optional<Outcome> loss_;
   Moment next_usage_ = kNever;
 };

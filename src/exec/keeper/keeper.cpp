@@ -68,6 +68,7 @@ std::optional<Outcome> Keeper::run(const std::optional<Setup>& predecessor) {
       if (workplace_) workplace_->setup.grace = {};
       if (!std::exchange(forsaken, true)) steer({.stop = true});
       advance_stage();
+      advance_saver();
       advance_passage();
       if (record_.outcome) break;
     }
@@ -109,6 +110,8 @@ void Keeper::wait_and_react() {
   poll.watch(child_exits_.get());
   poll.watch(oom_alarm);
   poll.wake_by(attempt_ ? attempt_->next_wake() : sync_at_);
+  poll.wake_by(deference_.next_wake());
+  if (saver_ && attempt_) poll.wake_by(saver_->next_wake(*attempt_));
   if (stage_) stage_->watch(poll);
   poll.wait();
 
@@ -126,10 +129,15 @@ void Keeper::wait_and_react() {
     while (const auto line = link_.take_line()) obey(*line);
   }
   if (poll.stirred(porter.fd) && porter_ && porter_->present()) porter_->exchange();
+  if (workplace_ && workplace_->setup.is_lent)
+    deference_.watch_agent(link_.connected() || !record_.tenancy, Clock::now());
+  if (const Yield& own = deference_.yield(); yield_ != (stage_ ? stage_->heed(own) : own))
+    pass_on_orders();
   if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt)
     attempt_ended(*std::move(outcome));
   if (stage_ && attempt_) stage_->follow(*attempt_);
   advance_stage();
+  advance_saver();
   advance_passage();
   if (Clock::now() >= sync_at_) {
     journal_.sync();
@@ -140,17 +148,23 @@ void Keeper::wait_and_react() {
 void Keeper::obey(const std::string& line) {
   Result<Command> command = from_json<Command>(line);
   if (!command) return log::warn("ignored a command: {}", command.error().message);
-  std::visit(
-      Overloaded{[&](Start& given) { start(std::move(given)); },
-                 [&](const Steer& given) { steer(given.orders); },
-                 [&](const Ask&) { status_is_due_ = true; }, [&](const Release&) { release(); },
-                 [&](Go& given) {
-                   if (stage_) stage_->go(given.roster);
-                 },
-                 [&](Relay& given) {
-                   if (stage_) stage_->hear(std::move(given.frame));
-                 }},
-      *command);
+  std::visit(Overloaded{[&](Start& given) { start(std::move(given)); },
+                        [&](const Steer& given) { steer(given.orders); },
+                        [&](const Yield& given) {
+                          if (record_.tenancy) deference_.hear(given);
+                        },
+                        [&](const Ask& given) {
+                          status_is_due_ = true;
+                          vitals_are_due_ = given.vitals;
+                        },
+                        [&](const Release&) { release(); },
+                        [&](Go& given) {
+                          if (stage_) stage_->go(given.roster);
+                        },
+                        [&](Relay& given) {
+                          if (stage_) stage_->hear(std::move(given.frame));
+                        }},
+             *command);
   tell();
 }
 
@@ -160,12 +174,14 @@ void Keeper::start(Start start) {
   if (start.setup) {
     record_.containment = start.setup->containment;
     record_.scratch = start.setup->scratch;
-    if (!start.setup->porter.empty()) porter_.emplace(start.setup->porter, name_);
+    if (!start.setup->porter.empty())
+      porter_.emplace(start.setup->porter, name_, start.setup->is_lent);
     workplace_.emplace(*std::move(start.setup), name_);
     start.setup.reset();
   }
   if (start.orders.stop) return hold(bare_outcome(cancelled()));
   const Invocation& invocation = start.invocation;
+  orders_ = invocation.seat.node == 0 ? start.orders : Orders{};
   if (!invocation.prolog.empty() || !invocation.epilog.empty()) {
     bracket_.emplace(invocation.prolog, invocation.epilog);
   }
@@ -182,11 +198,43 @@ void Keeper::start(Start start) {
 }
 
 void Keeper::steer(const Orders& orders) {
+  orders_ = orders;
+  pass_on_orders();
+}
+
+void Keeper::pass_on_orders() {
+  const Yield yield = stage_ ? stage_->heed(deference_.yield()) : deference_.yield();
+  if (std::exchange(yield_, yield) != yield) status_is_due_ = true;
+  const Orders orders = overruled(orders_, yield_);
   if (passage_) passage_->steer(orders);
   Orders for_step = passage_ ? passage_->step_orders() : orders;
   if (bracket_ && bracket_->has_begun()) for_step = bracket_->steer(for_step);
-  if (stage_) stage_->steer(orders);
+  if (saver_) {
+    saver_->steer(for_step);
+    saver_orders_ = for_step = saver_->orders();
+  }
+  if (stage_) stage_->steer(saver_ ? for_step : orders);
   if (attempt_) attempt_->steer(for_step);
+}
+
+void Keeper::advance_saver() {
+  if (!saver_) return;
+  Saver& saver = *saver_;
+  if (passage_) {
+    passage_->follow_save();
+    if (checkpoint_ != passage_->checkpoint()) status_is_due_ = true;
+    checkpoint_ = passage_->checkpoint();
+  }
+  if (attempt_) saver.watch_over(*attempt_, stage_ ? &*stage_ : nullptr);
+  if (saver.orders() != saver_orders_) pass_on_orders();
+  if (attempt_) return;
+  Saver::Next next = saver.advance();
+  if (auto* const again = std::get_if<Start>(&next)) {
+    run_step(std::move(*again));
+  } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
+    saver_.reset();
+    move_on(std::move(*outcome));
+  }
 }
 
 void Keeper::run_program(Start start) {
@@ -194,6 +242,8 @@ void Keeper::run_program(Start start) {
 }
 
 void Keeper::run_step(Start start) {
+  if (start.limits.checkpoint && start.invocation.seat.node == 0 && !saver_)
+    saver_.emplace(start, passage_ ? &*passage_ : nullptr);
   if (!workplace_ || !Stage::is_wanted_by(start.invocation)) return launch_or_end(std::move(start));
   stage_.emplace(*workplace_, std::move(start));
   advance_stage();
@@ -244,6 +294,12 @@ void Keeper::attempt_ended(Outcome outcome) {
 }
 
 void Keeper::step_ended(Outcome outcome) {
+  if (!saver_) return move_on(std::move(outcome));
+  saver_->program_ended(std::move(outcome));
+  advance_saver();
+}
+
+void Keeper::move_on(Outcome outcome) {
   if (bracket_ && bracket_->has_begun()) {
     const bool tmp_is_kept = !bracket_->is_on_last_step();
     if (std::optional<Start> next = bracket_->step_ended(outcome))
@@ -257,7 +313,7 @@ void Keeper::step_ended(Outcome outcome) {
 }
 
 void Keeper::advance_passage() {
-  while (passage_ && !attempt_ && !(stage_ && stage_->is_playing())) {
+  while (passage_ && !attempt_ && !saver_ && !(stage_ && stage_->is_playing())) {
     Passage::Next next = passage_->advance();
     if (auto* const step = std::get_if<Start>(&next)) {
       if (passage_->runs_program() && !Stage::is_wanted_by(step->invocation) &&
@@ -276,6 +332,12 @@ void Keeper::advance_passage() {
 void Keeper::hold(Outcome outcome) {
   passage_.reset();
   bracket_.reset();
+  if (outcome.reason == Reason::cancelled) {
+    if (Cause cause = stopped_by(overruled(orders_, yield_)); cause.reason == Reason::evicted) {
+      outcome.reason = cause.reason;
+      outcome.message = std::move(cause.message);
+    }
+  }
   if (stage_) stage_->sign_off(outcome);
   record_.outcome = std::move(outcome);
   save();
@@ -288,6 +350,9 @@ void Keeper::release() {
   record_.tenancy.reset();
   record_.outcome.reset();
   stage_.reset();
+  deference_ = {};
+  yield_ = {};
+  checkpoint_.clear();
   began_ = stopped_ = mustered_ = outcome_is_told_ = false;
   save();
   sync_at_ = kNever;
@@ -321,6 +386,9 @@ void Keeper::tell() {
   Status status{
       .tenancy = record_.tenancy, .began = began_, .stopped = stopped_, .contact = contact};
   if (is_over) status.outcome = record_.outcome;
+  if (yield_.how == Retreat::freeze) status.frozen = yield_.why;
+  if (stage_) status.terminal = stage_->terminal();
+  status.checkpoint = checkpoint_;
   // Usage costs a look at every process, which a keystroke must not.
   if (!frames.empty()) {
     status.frames = std::move(frames);
@@ -332,6 +400,9 @@ void Keeper::tell() {
   if (passage_) status.usage = passage_->usage();
   if (attempt_ && (!passage_ || passage_->runs_program())) status.usage = attempt_->usage();
   if (stage_ && stage_->is_playing()) stage_->add_usage(status.usage);
+  if (saver_) saver_->add_usage(status.usage);
+  if (std::exchange(vitals_are_due_, false))
+    status.vitals = attempt_ ? attempt_->vitals() : Vitals{};
   link_.send(to_json(status));
 }
 

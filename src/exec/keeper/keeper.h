@@ -8,9 +8,11 @@
 
 #include "exec/keeper/attempt.h"
 #include "exec/keeper/bracket.h"
+#include "exec/keeper/deference.h"
 #include "exec/keeper/journal.h"
 #include "exec/keeper/link.h"
 #include "exec/keeper/passage.h"
+#include "exec/keeper/saver.h"
 #include "exec/keeper/stage.h"
 
 namespace sheaf::keeper {
@@ -34,6 +36,8 @@ class Keeper {
   void obey(const std::string& line);
   void start(Start start);
   void steer(const Orders& orders);
+  void pass_on_orders();
+  void advance_saver();
   void run_program(Start start);
   void run_step(Start start);
   void launch_or_end(Start start);
@@ -41,6 +45,7 @@ class Keeper {
   void attempt_ended(Outcome outcome);
   void advance_stage();
   void step_ended(Outcome outcome);
+  void move_on(Outcome outcome);
   void advance_passage();
   void hold(Outcome outcome);
   void release();
@@ -59,12 +64,19 @@ class Keeper {
   std::optional<Bracket> bracket_;
   std::optional<Stage> stage_;
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
+  std::optional<Saver> saver_;
+  Orders orders_;  // The site's, or the first node's.
+  Deference deference_;
+  Yield yield_;  // That it acts on, which may be another node's.
+  std::optional<Orders> saver_orders_;
+  Digest checkpoint_;
   bool bound_;
   bool began_ = false;
   bool stopped_ = false;
   bool mustered_ = false;
   bool outcome_is_told_ = false;
   bool status_is_due_ = false;
+  bool vitals_are_due_ = false;
   Moment sync_at_ = kNever;
 };
 

@@ -143,6 +143,7 @@ void Launcher::become_job(const Start& start, const Cgroups& cgroups, const Fitt
   const auto& [input, output, error_output] = fittings.streams;
   detach({to_notary_.get(), fittings.usher, input, output, error_output});
   report_->detached = true;
+  if (setup_.is_lent) step_aside();
   require(pin_to(start.tenancy.cores), invocation, Reason::node_fault);
   if (enclosure) {
     enter_sandbox(*enclosure, invocation);
@@ -168,6 +169,7 @@ void Launcher::enter_sandbox(const Enclosure& enclosure, const Invocation& invoc
     report_->successor = *successor;
     _exit(0);
   }
+  if (setup_.is_lent) step_aside();  // It may have a new session.
   require(open_logs(invocation, setup_.account), invocation, Reason::node_fault);
   if (invocation.streams != Streams::files) adopt_streams(kStreamsFd);
   if (const Result<void> closed = enclosure.close(setup_.account); !closed) {

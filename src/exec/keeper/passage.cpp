@@ -58,7 +58,26 @@ Passage::Next Passage::advance() {
   }
 }
 
+pid_t Passage::save(Duration run_time) {
+  Errand errand = errand_;
+  errand.purpose = Purpose::save;
+  errand.outcome.saved = run_time;
+  if (porter_.send(errand)) save_ = Save::packing;
+  return porter_.pid();
+}
+
+void Passage::follow_save() {
+  while (is_saving()) {
+    const std::optional<PorterReport> report = porter_.take_report();
+    if (!report && porter_.present()) return;
+    save_ = report && std::holds_alternative<Packed>(*report) ? Save::sending : Save::none;
+    const Done* done = report ? std::get_if<Done>(&*report) : nullptr;
+    if (done != nullptr && !done->outcome.results.empty()) checkpoint_ = done->outcome.results;
+  }
+}
+
 void Passage::leave(Purpose purpose, Outcome outcome) {
+  if (std::exchange(save_, Save::none) != Save::none) porter_.dismiss();
   phase_ = Phase::leaving;
   errand_.purpose = purpose;
   errand_.outcome = std::move(outcome);
@@ -70,7 +89,7 @@ void Passage::break_off() {
   // Work that has finished still counts, and its results still come back.
   if (phase_ == Phase::leaving) return leave(errand_.purpose, errand_.outcome);
   Outcome outcome = errand_.outcome;
-  Cause cause = cancelled();
+  Cause cause = stopped_by(errand_.start.orders);
   outcome.reason = cause.reason;
   outcome.message = std::move(cause.message);
   leave(Purpose::bring_logs, std::move(outcome));
@@ -92,7 +111,7 @@ Passage::Next Passage::heed(PorterReport report) {
     done.outcome.end_time = wall_clock();
     return std::move(done.outcome);
   };
-  return std::visit(Overloaded{on_step, on_ready, on_done}, report);
+  return std::visit(Overloaded{on_step, on_ready, on_done, [](Packed&) { return Next(); }}, report);
 }
 
 Start Passage::start_of(Step step) const {
@@ -101,7 +120,7 @@ Start Passage::start_of(Step step) const {
               .limits = errand_.start.limits,
               .orders = step_orders(),
               .sandbox = std::move(step.sandbox)};
-  if (phase_ != Phase::running) start.limits.signal.reset();
+  if (phase_ != Phase::running) start.limits = for_a_helper(start.limits);
   return start;
 }
 

@@ -26,6 +26,13 @@ class Passage {
   using Next = std::variant<std::monostate, Start, Outcome>;
   [[nodiscard]] Next advance();
 
+  // While the program runs: sends a checkpoint. Gives the porter's pid, which may be new.
+  pid_t save(Duration run_time);
+  void follow_save();
+  [[nodiscard]] bool is_packing() const { return save_ == Save::packing; }
+  [[nodiscard]] bool is_saving() const { return save_ != Save::none; }
+  [[nodiscard]] const Digest& checkpoint() const { return checkpoint_; }
+
   [[nodiscard]] bool began() const { return errand_.began; }
   [[nodiscard]] bool runs_program() const { return phase_ == Phase::running; }
   [[nodiscard]] bool stopped() const {
@@ -36,6 +43,7 @@ class Passage {
 
  private:
   enum class Phase : std::uint8_t { arriving, running, leaving };
+  enum class Save : std::uint8_t { none, packing, sending };
 
   void leave(Purpose purpose, Outcome outcome);
   void break_off();
@@ -45,6 +53,8 @@ class Passage {
   Porter& porter_;
   Errand errand_;
   Phase phase_ = Phase::arriving;
+  Save save_ = Save::none;
+  Digest checkpoint_;
   bool errand_is_due_ = true;
   bool interrupted_ = false;  // By a stop order that came while the porter was at work.
   int porters_lost_ = 0;

@@ -13,11 +13,12 @@
 #include "base/log.h"
 #include "base/socket_pair.h"
 #include "exec/keeper/launcher.h"
+#include "exec/keeper/user_side.h"
 
 namespace sheaf::keeper {
 
-Porter::Porter(std::string program, const std::string& keeper_name)
-    : program_(std::move(program)), marker_(marker_of(keeper_name)) {}
+Porter::Porter(std::string program, const std::string& keeper_name, bool steps_aside)
+    : program_(std::move(program)), marker_(marker_of(keeper_name)), steps_aside_(steps_aside) {}
 
 Result<void> Porter::send(const Errand& errand) {
   if (!present()) SHEAF_TRY(start());
@@ -34,6 +35,7 @@ Result<void> Porter::start() {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(theirs.get(), STDIN_FILENO);
     closefrom(STDERR_FILENO + 1);
+    if (steps_aside_) step_aside();
     putenv(marker_.data());  // So that our successor waits for its end.
     execl(program_.c_str(), program_.c_str(), "porter", nullptr);
     log::error("{}", os_error("cannot run " + program_).value().message);

@@ -14,7 +14,7 @@ namespace sheaf::keeper {
 
 class Porter {
  public:
-  Porter(std::string program, const std::string& keeper_name);
+  Porter(std::string program, const std::string& keeper_name, bool steps_aside = false);
   Porter(const Porter&) = delete;
   Porter& operator=(const Porter&) = delete;
   ~Porter() { dismiss(); }
@@ -37,6 +37,7 @@ class Porter {
 
   std::string program_;
   std::string marker_;
+  bool steps_aside_;
   pid_t pid_ = 0;
   Link link_;
 };

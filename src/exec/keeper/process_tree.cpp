@@ -134,6 +134,7 @@ Memory ProcessTree::memory_from_proc() const {
 void ProcessTree::sample_memory() {
   const std::optional<Memory> charged = cgroups_.memory();
   const Memory now = charged ? *charged : memory_from_proc();
+  latest_kib_ = now.held_kib;
   peak_.held_kib = std::max(peak_.held_kib, now.held_kib);
   peak_.mapped_kib = std::max(peak_.mapped_kib, now.mapped_kib);
 }

@@ -18,6 +18,10 @@ class ProcessTree {
       : first_(first), porter_(porter), cgroups_(cgroups) {}
 
   void reap();
+  void set_porter(pid_t porter) { porter_ = porter; }
+  [[nodiscard]] pid_t first() const { return first_; }
+  // Parents come before their children.
+  [[nodiscard]] std::vector<Process> members() const;
   // As waitpid gives it.
   [[nodiscard]] std::optional<int> first_status() const { return first_status_; }
   [[nodiscard]] bool empty() const { return empty_; }
@@ -33,6 +37,7 @@ class ProcessTree {
   void warn(const WarningSignal& signal, bool spare_first);
 
   void sample_memory();
+  [[nodiscard]] std::int64_t sampled_kib() const { return latest_kib_; }
   // The most that the processes were seen to hold together.
   [[nodiscard]] std::int64_t sampled_peak_kib() const { return peak_.held_kib; }
   // Also knows of a single process's peak between samples, but less exactly.
@@ -40,7 +45,6 @@ class ProcessTree {
   [[nodiscard]] Duration cpu_time();
 
  private:
-  [[nodiscard]] std::vector<Process> members() const;
   void signal_all(int number) const;
   [[nodiscard]] Memory memory_from_proc() const;
 
@@ -51,6 +55,7 @@ class ProcessTree {
   bool empty_ = false;
   bool frozen_ = false;
   Memory peak_;
+  std::int64_t latest_kib_ = 0;
   std::int64_t largest_resident_kib_ = 0;
   std::chrono::microseconds reaped_cpu_time_{};
   Duration cpu_time_{};

@@ -78,6 +78,28 @@ std::vector<Process> descendants() {
   return families(all_processes(), [&](const Process& process) { return process.parent == self; });
 }
 
+std::string name_of_process(pid_t pid) { return std::string(trim(about(pid, "comm"))); }
+
+Hunger hunger_of(std::span<const pid_t> pids) {
+  bool is_runnable = false;
+  std::chrono::nanoseconds sum{};
+  for (const pid_t pid : pids) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator
+             thread("/proc/" + std::to_string(pid) + "/task", error),
+         end;
+         thread != end; thread.increment(error)) {
+      const std::string stat = text_of(thread->path() / "stat");
+      is_runnable =
+          is_runnable || (!stat.empty() && stat.substr(stat.rfind(')')).starts_with(") R"));
+      const std::string text = text_of(thread->path() / "schedstat");
+      if (const auto fields = split(text, ' '); fields.size() > 1)
+        sum += std::chrono::nanoseconds(parse_integer<std::int64_t>(fields[1]).value_or(0));
+    }
+  }
+  return {std::chrono::floor<Duration>(sum), is_runnable};
+}
+
 bool handles_signal(pid_t pid, int number) {
   constexpr std::string_view kKey = "\nSigCgt:\t";
   const std::string status = about(pid, "status");

@@ -40,6 +40,13 @@ struct Memory {
 // Every process below this one.
 [[nodiscard]] std::vector<Process> descendants();
 
+[[nodiscard]] std::string name_of_process(pid_t pid);
+// Of their threads.
+struct Hunger {
+  Duration waited{};  // Ready to run, and with no CPU.
+  bool is_runnable = false;
+};
+[[nodiscard]] Hunger hunger_of(std::span<const pid_t> pids);
 [[nodiscard]] bool handles_signal(pid_t pid, int number);
 // NAME=value, with a null after each.
 [[nodiscard]] std::string variables_of(pid_t pid);

@@ -34,6 +34,11 @@ class Stage {
   void go(const Roster& roster);
   void steer(const Orders& orders);
   [[nodiscard]] std::optional<Orders> take_orders();
+  // As Gang has them.
+  [[nodiscard]] Yield heed(const Yield& own) { return gang_ ? gang_->heed(own) : own; }
+  void summon(int signal) { gang_->summon(signal); }
+
+  [[nodiscard]] std::string terminal() const { return console_ ? console_->device() : ""; }
   void hear(Frame frame);
   [[nodiscard]] std::vector<Frame> take_frames();
 

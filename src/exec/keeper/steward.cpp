@@ -204,6 +204,7 @@ class Steward {
     }
     report_.began = report_.began || status.began;
     report_.usage = status.usage;
+    report_.checkpoint = status.checkpoint;
     report_.suspended = orders_.suspend;
     report_.outcome = status.outcome;
     if (status.outcome && status.outcome->reason == Reason::cancelled && scouts_.setback())
@@ -246,7 +247,8 @@ class Steward {
     // A further node's come from the first node's keeper.
     if (place_ > 0) orders = {.stop = orders.stop, .kill = orders.kill};
     if (is_ended_ || orders_.stop || scouts_.setback())
-      orders = {.time_limit = orders.time_limit, .stop = true, .kill = orders.kill};
+      orders = {
+          .time_limit = orders.time_limit, .stop = true, .kill = orders.kill, .save = orders.save};
     return orders;
   }
 

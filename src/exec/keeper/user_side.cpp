@@ -6,7 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <linux/ioprio.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
@@ -15,6 +18,7 @@
 
 #include "base/posix.h"
 #include "base/text.h"
+#include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -114,6 +118,17 @@ Result<void> pin_to(std::span<const int> cores) {
   for (const int core : cores) CPU_SET_S(core, size, sets.data());
   if (sched_setaffinity(0, size, sets.data()) == 0) return {};
   return os_error("cannot pin the job to its cores");
+}
+
+void step_aside() {
+  constexpr int kNicest = 19;
+  const sched_param none{};
+  setpriority(PRIO_PROCESS, 0, kNicest);
+  sched_setscheduler(0, SCHED_IDLE, &none);
+  syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_CLASS_IDLE << IOPRIO_CLASS_SHIFT);
+  try_setting("/proc/self/oom_score_adj", "1000");
+  // Outside a CPU cgroup each session competes as a whole.
+  if (getsid(0) == getpid()) try_setting("/proc/self/autogroup", std::to_string(kNicest));
 }
 
 Result<void> become(const std::optional<Account>& account) {

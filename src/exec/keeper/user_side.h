@@ -42,4 +42,7 @@ inline constexpr int kNoSuchProgram = 127;
 // Adds to the error output, starting a new line if the job left one unfinished.
 void append_line(const Invocation& invocation, bool private_files, std::string_view line);
 
+// For this process and its descendants: the last claim on CPUs, disks and memory.
+void step_aside();
+
 }  // namespace sheaf::keeper

@@ -1,0 +1,33 @@
+#include "exec/keeper/deference.h"
+
+namespace sheaf::keeper {
+namespace {
+
+constexpr Seconds kLongestUnwatched{600};
+
+}  // namespace
+
+void Deference::hear(const Yield& yield) {
+  if (yield_.how < Retreat::vacate || yield.how > yield_.how) yield_ = yield;
+}
+
+void Deference::watch_agent(bool is_there, Moment now) {
+  if (is_there || yield_.how >= Retreat::vacate) {
+    leave_at_ = kNever;
+    return;
+  }
+  if (leave_at_ == kNever) leave_at_ = now + kLongestUnwatched;
+  hear({now < leave_at_ ? Retreat::freeze : Retreat::vacate, "its node's agent is not running"});
+}
+
+Orders overruled(Orders orders, const Yield& yield) {
+  // It has to run in order to save or to end.
+  if (yield.how == Retreat::freeze && !orders.stop && !orders.save) orders.suspend = true;
+  if (yield.how < Retreat::vacate) return orders;
+  if (!orders.stop)
+    orders = {.time_limit = orders.time_limit, .stop = true, .save = true, .eviction = yield.why};
+  orders.kill = orders.kill || yield.how == Retreat::vanish;
+  return orders;
+}
+
+}  // namespace sheaf::keeper

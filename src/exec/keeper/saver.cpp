@@ -1,0 +1,147 @@
+#include "exec/keeper/saver.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/keeper/causes.h"
+
+namespace sheaf::keeper {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The processes that save are not the keeper's children, so it has to look for their end.
+constexpr Duration kCloseLook = 20ms;
+constexpr Duration kSlowLook = 500ms;
+
+}  // namespace
+
+Saver::Saver(Start program, Passage* passage)
+    : program_(std::move(program)),
+      passage_(passage),
+      how_(program_.limits.checkpoint.value_or(Checkpointing{})),
+      due_(how_.every) {}
+
+bool Saver::is_moving() const {
+  const Orders& orders = program_.orders;
+  return orders.stop && orders.save && !orders.kill;
+}
+
+Orders Saver::orders() const {
+  Orders orders = program_.orders;
+  if (is_moving() && phase_ != Phase::starting)
+    orders = {.time_limit = orders.time_limit, .save = true};
+  if (!orders.stop && is_packing()) orders.suspend = true;
+  return orders;
+}
+
+void Saver::watch_over(Attempt& attempt, Stage* stage) {
+  if (phase_ == Phase::starting) phase_ = Phase::running;
+  if (phase_ == Phase::ending || is_packing() || attempt.cause()) return;
+  if (summons_ && summons_->have_all_exited()) return wind_up(attempt, kLinger);
+  if (summons_) summons_->hold_shells();
+  if (deadline_) {
+    if (attempt.run_time() >= *deadline_) stop_waiting(attempt);
+    return;
+  }
+  const bool is_due = how_.every > 0s && attempt.run_time() >= due_ && !program_.orders.suspend &&
+                      (passage_ == nullptr || !passage_->is_saving());
+  if (!attempt.is_ending() && (is_moving() || is_due)) summon(attempt, stage);
+}
+
+void Saver::summon(Attempt& attempt, Stage* stage) {
+  due_ = attempt.run_time() + how_.every;
+  // Its other nodes could not be mustered again.
+  if (!is_moving() && program_.invocation.seat.musters()) return stop_waiting(attempt);
+  Summons summons(attempt.processes(), how_.signal);
+  if (summons.empty()) return stop_waiting(attempt);
+  if (stage != nullptr) stage->summon(how_.signal);
+  deadline_ = attempt.run_time() + how_.grace;
+  // If such a program exits now, it has finished.
+  if (carries_on_ && !is_moving()) return summons.release_shells();
+  summons_ = std::move(summons);
+  attempt.let_linger(how_.grace);
+  phase_ = Phase::signalled;
+}
+
+// Its files are taken as they are.
+void Saver::stop_waiting(Attempt& attempt) {
+  deadline_.reset();
+  if (is_moving()) return wind_up(attempt, 0s);
+  if (passage_ != nullptr)
+    attempt.set_porter(passage_->save(earlier_.run_time + attempt.run_time()));
+  if (passage_ != nullptr || summons_ || carries_on_)
+    saved_ = earlier_.run_time + attempt.run_time();
+  due_ = attempt.run_time() + how_.every;
+  // One that is only slow to exit must not be taken to have finished when it does.
+  if (!summons_ || how_.signal == SIGTERM || how_.signal == SIGINT) return;
+  summons_->release_shells();
+  summons_.reset();
+  carries_on_ = true;
+  attempt.let_linger(kLinger);
+  phase_ = Phase::running;
+}
+
+void Saver::wind_up(Attempt& attempt, Duration patience) {
+  phase_ = Phase::ending;
+  attempt.wind_up(patience);
+}
+
+Moment Saver::next_wake(const Attempt& attempt) const {
+  if (phase_ == Phase::starting) return {};
+  if (phase_ == Phase::ending || orders().suspend || attempt.cause()) return kNever;
+  if (summons_) return Clock::now() + (deadline_ ? kCloseLook : kSlowLook);
+  if (deadline_ && !attempt.is_ending())
+    return Clock::now() + (*deadline_ - attempt.run_time()) + 1ms;
+  if (how_.every == 0s || attempt.is_ending() || (passage_ != nullptr && passage_->is_saving()))
+    return kNever;
+  return Clock::now() + (due_ - attempt.run_time()) + 1ms;
+}
+
+void Saver::program_ended(Outcome outcome) {
+  const bool by_itself =
+      !outcome.reason || outcome.reason == Reason::exit_code || outcome.reason == Reason::signal;
+  const bool has_saved = by_itself && (phase_ == Phase::signalled || phase_ == Phase::ending);
+  phase_ = Phase::ended;
+  summons_.reset();
+  deadline_.reset();
+  program_.limits.spent += outcome.usage.run_time;
+  add_usage(outcome.usage);
+  earlier_ = outcome.usage;
+  if (!has_saved) {
+    outcome_ = std::move(outcome);
+    return;
+  }
+  saved_ = earlier_.run_time;
+  if (passage_ != nullptr && !program_.orders.stop && !passage_->is_saving())
+    passage_->save(earlier_.run_time);
+}
+
+Saver::Next Saver::advance() {
+  if (phase_ != Phase::ended) return {};
+  if (!outcome_ && program_.orders.stop) {
+    outcome_ = bare_outcome(stopped_by(program_.orders));
+    outcome_->usage = earlier_;
+    if (is_moving()) outcome_->message += ", after it had saved its work";
+  } else if (outcome_ && saved_ == earlier_.run_time) {
+    // That would say that its files are a checkpoint as they are now.
+    saved_.reset();
+  }
+  if (outcome_) {
+    outcome_->saved = saved_;
+    return *std::move(outcome_);
+  }
+  if (is_packing()) return {};
+  phase_ = Phase::starting;
+  due_ = how_.every;
+  program_.invocation.append = true;
+  return program_;
+}
+
+void Saver::add_usage(Usage& usage) const {
+  usage.run_time += earlier_.run_time;
+  usage.cpu_time += earlier_.cpu_time;
+  usage.peak_memory_kib = std::max(usage.peak_memory_kib, earlier_.peak_memory_kib);
+}
+
+}  // namespace sheaf::keeper

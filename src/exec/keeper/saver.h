@@ -1,0 +1,67 @@
+// saver.h: has a program that checkpoints save its work: every so often, and before it is moved.
+//
+// A program that exits at the signal has saved. Its files are sent, and unless it is being moved it
+// is started again at once, within the same attempt. One that carries on, or has no handler, is
+// held still while its files are copied. Never blocks.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "exec/keeper/attempt.h"
+#include "exec/keeper/passage.h"
+#include "exec/keeper/stage.h"
+#include "exec/keeper/summons.h"
+
+namespace sheaf::keeper {
+
+class Saver {
+ public:
+  // `passage` is null for an in-place attempt.
+  Saver(Start program, Passage* passage);
+
+  void steer(const Orders& orders) { program_.orders = orders; }
+  // What the program must obey now.
+  [[nodiscard]] Orders orders() const;
+
+  // Call while the program runs.
+  void watch_over(Attempt& attempt, Stage* stage);
+  [[nodiscard]] Moment next_wake(const Attempt& attempt) const;
+  void program_ended(Outcome outcome);
+  // Call once it has. Gives nothing for now, the program to run again, or its outcome.
+  using Next = std::variant<std::monostate, Start, Outcome>;
+  [[nodiscard]] Next advance();
+
+  // Adds that of its earlier runs.
+  void add_usage(Usage& usage) const;
+
+ private:
+  enum class Phase : std::uint8_t {
+    starting,
+    running,
+    signalled,
+    ending,  // It has saved, and what is left of it is being killed.
+    ended,
+  };
+
+  [[nodiscard]] bool is_moving() const;
+  [[nodiscard]] bool is_packing() const { return passage_ != nullptr && passage_->is_packing(); }
+  void summon(Attempt& attempt, Stage* stage);
+  void stop_waiting(Attempt& attempt);
+  void wind_up(Attempt& attempt, Duration patience);
+
+  Start program_;
+  Passage* passage_;
+  Checkpointing how_;
+  Phase phase_ = Phase::starting;
+  std::optional<Summons> summons_;
+  bool carries_on_ = false;  // It has been seen to outlast the signal.
+  // Both are in the present run's running time.
+  Duration due_{};
+  std::optional<Duration> deadline_;
+  Usage earlier_;
+  std::optional<Duration> saved_;
+  std::optional<Outcome> outcome_;
+};
+
+}  // namespace sheaf::keeper
