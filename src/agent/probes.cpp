@@ -10,10 +10,10 @@ constexpr Seconds kPatience{10};
 constexpr std::size_t kLongestOutput = 1024;
 
 Result<std::string> run(const std::string& command) {
-  const Finished end = SHEAF_TRY(run_to_end({{"/bin/sh", "-ec", command}}, "", kPatience));
-  if (end.succeeded) return end.output.substr(0, kLongestOutput);
-  const std::string_view excuse = split(trim(end.errors), '\n').back().substr(0, kLongestOutput);
-  return invalid("its command has failed" + (excuse.empty() ? "" : ": " + printable(excuse)));
+  const Result<std::string> output = output_of_shell(command, kPatience);
+  if (output) return output->substr(0, kLongestOutput);
+  const std::string& excuse = output.error().message;
+  return invalid("its command has failed" + (excuse.empty() ? "" : ": " + excuse));
 }
 
 }  // namespace

@@ -87,16 +87,14 @@ std::vector<int> cores_to_pin(const NodeSpec& spec, const Containment& containme
 
 std::string health_fault(const std::vector<std::string>& folders, const std::string& check) {
   constexpr Seconds kPatience{30};
-  constexpr std::size_t kLongestExcuse = 300;
   for (const std::string& folder : folders) {
     if (std::string fault = write_fault(folder); !fault.empty()) return fault;
   }
   if (check.empty()) return "";
-  const Result<Finished> run = run_to_end({{"/bin/sh", "-ec", check}}, "", kPatience);
-  if (run && run->succeeded) return "";
-  const std::string said = run ? run->output + run->errors : run.error().message;
-  const std::string_view excuse = split(trim(said), '\n').back().substr(0, kLongestExcuse);
-  return "its health check has failed" + (excuse.empty() ? "" : ": " + printable(excuse));
+  const Result<std::string> run = output_of_shell(check, kPatience);
+  if (run) return "";
+  const std::string& excuse = run.error().message;
+  return "its health check has failed" + (excuse.empty() ? "" : ": " + excuse);
 }
 
 std::string write_fault(const std::string& folder) {

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/signalfd.h>
 #include <algorithm>
 #include <array>
 #include <climits>
@@ -20,17 +21,14 @@
 #include "base/text.h"
 
 namespace sheaf {
-namespace {
 
-std::vector<char*> for_exec(const std::vector<std::string>& words) {
+std::vector<char*> words_for_exec(std::span<const std::string> words) {
   std::vector<char*> list;
   list.reserve(words.size() + 1);
   for (const std::string& word : words) list.push_back(const_cast<char*>(word.c_str()));
   list.push_back(nullptr);
   return list;
 }
-
-}  // namespace
 
 Result<Fd> file_in_memory(std::string_view bytes) {
   Fd file(memfd_create("sheaf", MFD_CLOEXEC));
@@ -67,8 +65,8 @@ Result<pid_t> spawn(const Spawn& what) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-  const std::vector<char*> argv = for_exec(what.command);
-  const auto given = what.environment ? for_exec(*what.environment) : std::vector<char*>();
+  const std::vector<char*> argv = words_for_exec(what.command);
+  const auto given = what.environment ? words_for_exec(*what.environment) : std::vector<char*>();
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(),
                                  what.environment ? given.data() : environ);
@@ -117,6 +115,24 @@ Result<std::string> output_of(std::vector<std::string> command, Duration patienc
   Finished finished = SHEAF_TRY(run_to_end({std::move(command)}, "", patience));
   if (!finished.succeeded) return fail(ErrorCode::system, name + " failed");
   return std::move(finished.output);
+}
+
+Result<std::string> output_of_shell(const std::string& text, Duration patience,
+                                    std::optional<std::vector<std::string>> environment) {
+  constexpr std::size_t kLongestExcuse = 300;
+  Finished end =
+      SHEAF_TRY(run_to_end({{"/bin/sh", "-ec", text}, {}, std::move(environment)}, "", patience));
+  if (end.succeeded) return std::move(end.output);
+  const std::string said = end.output + end.errors;
+  return invalid(printable(split(trim(said), '\n').back().substr(0, kLongestExcuse)));
+}
+
+Fd hear_signals(const std::vector<int>& numbers) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : numbers) sigaddset(&signals, number);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 bool await_readable(int fd, Duration patience) {

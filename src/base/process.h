@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Spawn {
   std::optional<std::vector<std::string>> environment;  // NAME=value. By default, our own.
 };
 
+// With a null at the end. The exec functions take `char*`, but write nothing.
+[[nodiscard]] std::vector<char*> words_for_exec(std::span<const std::string> words);
+
 // The program gets a session of its own, the root directory and default signal handling.
 [[nodiscard]] Result<pid_t> spawn(const Spawn& what);
 
@@ -31,6 +35,14 @@ struct Finished {
 [[nodiscard]] Result<Finished> run_to_end(Spawn what, std::string_view input, Duration patience);
 // Its standard output, if it exits with 0 in time. Otherwise it is killed.
 [[nodiscard]] Result<std::string> output_of(std::vector<std::string> command, Duration patience);
+
+// The same for an administrator's shell text. An error's message is its last line, if it has any.
+[[nodiscard]] Result<std::string> output_of_shell(
+    const std::string& text, Duration patience,
+    std::optional<std::vector<std::string>> environment = {});
+
+// Blocks these signals, and gives a descriptor from which to read them without waiting.
+[[nodiscard]] Fd hear_signals(const std::vector<int>& numbers);
 
 // Gives false if the descriptor has not become readable in time.
 [[nodiscard]] bool await_readable(int fd, Duration patience);

@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 
+#include "base/process.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "cli/vigil.h"
@@ -25,18 +26,16 @@ using keeper::Poll;
 constexpr Seconds kBeat{1};
 constexpr int kMostUnanswered = 5;
 
-Fd hear_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
+Fd hear_users_signals() {
+  std::vector<int> heard;
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH}) {
     // What `nohup` or a shell has set aside stays so.
     struct sigaction before{};
     sigaction(number, nullptr, &before);
-    if (before.sa_handler != SIG_IGN) sigaddset(&signals, number);
+    if (before.sa_handler != SIG_IGN) heard.push_back(number);
   }
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
   for (const int number : {SIGPIPE, SIGTTIN}) std::ignore = std::signal(number, SIG_IGN);
-  return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  return hear_signals(heard);
 }
 
 // The connection to the site, for as long as it lasts.
@@ -206,7 +205,7 @@ class Attachment {
   TaskRef id_;
   bool wants_terminal_;
   std::vector<Forward> forwards_;
-  Fd signals_ = hear_signals();  // Before the vigil's thread, which must block them too.
+  Fd signals_ = hear_users_signals();  // Before the vigil's thread, which must block them too.
   Vigil vigil_;
   std::optional<Line> line_;
   Moment next_beat_;

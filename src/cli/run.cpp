@@ -43,12 +43,8 @@ Error become_ranks(const ParsedWords& words) {
     command.push_back(fmt::format("--{}{}{}", name, value.empty() ? "" : "=", value));
   command.emplace_back("--");
   command.insert(command.end(), words.operands.begin(), words.operands.end());
-  std::vector<char*> pointers;
-  pointers.reserve(command.size() + 1);
-  for (std::string& word : command) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
   const std::string keeper = sibling_program("sheaf-keeper");
-  execv(keeper.c_str(), pointers.data());
+  execv(keeper.c_str(), words_for_exec(command).data());
   return os_error("cannot run " + keeper).value();
 }
 

@@ -267,7 +267,7 @@ class GridEngine final : public Engine {
   }
 
   // More than one slot takes a parallel environment: the one that the options name, or else one
-  // whose rule gives each host this many.
+  // whose rule gives each host this many, and that lets qrsh start keepers on the further hosts.
   Result<Words> with_slots(Words options, int nodes, int each) {
     std::string name;
     if (const auto at = std::ranges::find(options, "-pe"); options.end() - at >= 2) {
@@ -286,14 +286,15 @@ class GridEngine final : public Engine {
     const std::string list = names.value_or("");
     for (const std::string_view name : split(trim(list), '\n')) {
       if (name.empty()) continue;
-      const std::string rule = value_after(
-          SHEAF_TRY(ask_patiently({"qconf", "-sp", std::string(name)})), "allocation_rule");
-      if (rule == std::to_string(each) || (nodes == 1 && rule == "$pe_slots"))
+      const std::string shown = SHEAF_TRY(ask_patiently({"qconf", "-sp", std::string(name)}));
+      const std::string rule = value_after(shown, "allocation_rule");
+      const bool is_tight = value_after(shown, "control_slaves") == "TRUE";
+      if (rule == std::to_string(each) ? nodes == 1 || is_tight : nodes == 1 && rule == "$pe_slots")
         return std::string(name);
     }
-    return invalid(fmt::format("Grid Engine has no parallel environment that gives {} on {}",
-                               counted(each, "slot"),
-                               nodes == 1 ? "one host" : fmt::format("each of {} hosts", nodes)));
+    return invalid(fmt::format(
+        "Grid Engine has no parallel environment that gives {} on {}", counted(each, "slot"),
+        nodes == 1 ? "one host" : fmt::format("each of {} hosts and has control_slaves", nodes)));
   }
 
   Commands& commands_;

@@ -48,8 +48,8 @@ struct Allocation {
   std::vector<std::string> passed;
   std::vector<std::string> but;      // Except these, which describe the job rather than its place.
   std::vector<std::string> dropped;  // Imitations that would mislead those programs.
-  // With a node's name and a command after it, runs that there as a part of the job. If there is
-  // none, the script starts alone and must reach its other nodes by itself.
+  // With a node's name and a command after it, runs that there as a part of the job. Empty for
+  // an engine whose jobs have one node.
   std::vector<std::string> launcher;
 };
 BOOST_DESCRIBE_STRUCT(Allocation, (), (nodes, passed, but, dropped, launcher))

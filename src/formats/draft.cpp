@@ -78,11 +78,17 @@ Result<void> apply_command_line(const ParsedWords& words, Wishes& wishes) {
   return {};
 }
 
-// Such a job needs an allocation of its own, which a pilot cannot give it.
-void note_srun(Wishes& wishes) {
+// srun needs an allocation of its own, which a pilot cannot give it. mpirun needs a portable job's
+// directory to have one path on all nodes, which not every sandbox can give it.
+void note_launchers(Wishes& wishes) {
   const std::string text = wishes.script + " " + join(wishes.program.arguments, " ");
-  if (std::ranges::count(words_in(text, " \t\n;&|()`'\"/="), "srun") == 0) return;
-  set_attribute(wishes.terms.request.attributes, {"UsesSrun", "true"});
+  Request& request = wishes.terms.request;
+  for (const std::string_view word : words_in(text, " \t\n;&|()`'\"/=")) {
+    const std::string_view stem = word.substr(0, word.find('.'));
+    if (word == "srun") set_attribute(request.attributes, {"UsesSrun", "true"});
+    if (request.portable && (stem == "mpirun" || stem == "mpiexec"))
+      set_attribute(request.attributes, {"UsesMpirun", "true"});
+  }
 }
 
 // Points an objection to one field at whatever set that field.
@@ -121,7 +127,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
     SHEAF_TRY(settle_results(wishes));
     wishes.program.luggage = wishes.luggage;
   }
-  note_srun(wishes);
+  note_launchers(wishes);
   std::vector<LocalInput> inputs = without_leftovers(wishes);
 
   Submission submission{.dry_run = wishes.dry_run, .environment = job_environment(wishes)};

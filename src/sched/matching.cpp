@@ -90,8 +90,10 @@ bool meets(const Host& node, Need need, const Profile& job) {
       return has_account(spec.access, job.uid);
     case Need::isolation:
       // What an engine's node can do shows only when a job gets there.
-      return node.is(NodeKind::engine_node) || spec.access.isolation != Isolation::none ||
-             spec.access.unconfined || is_owned_by(node, {.name = job.user, .uid = job.uid});
+      if (node.is(NodeKind::engine_node)) return true;
+      if (needs_own_root(request)) return spec.access.isolation >= Isolation::user_namespaces;
+      return spec.access.isolation != Isolation::none || spec.access.unconfined ||
+             is_owned_by(node, {.name = job.user, .uid = job.uid});
     case Need::network:
       // In an engine the ranks are started by the engine's own means.
       if (!talks_between_nodes(request) || node.is(NodeKind::engine_node))

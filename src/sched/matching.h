@@ -41,6 +41,11 @@ inline constexpr std::array kNeeds{Need::site,     Need::domain, Need::account, 
   return request.portable && request.nodes > 1;
 }
 
+// mpirun gives the other nodes its own path to the job's directory.
+[[nodiscard]] inline bool needs_own_root(const Request& request) {
+  return talks_between_nodes(request) && find_named(request.attributes, "UsesMpirun") != nullptr;
+}
+
 // Every node meets a need that the job does not have.
 [[nodiscard]] bool has_need(const Profile& job, Need need);
 [[nodiscard]] bool meets(const Host& node, Need need, const Profile& job);

@@ -24,7 +24,8 @@ std::string in_words(Need need, const Profile& job) {
     case Need::account:
       return "runs jobs under the account " + job.user;
     case Need::isolation:
-      return "isolates portable jobs, or belongs to " + job.user;
+      return needs_own_root(request) ? "isolates portable jobs by namespaces, as mpirun needs"
+                                     : "isolates portable jobs, or belongs to " + job.user;
     case Need::network:
       return talks_between_nodes(request) ? "lets a portable job's ranks use the network"
                                           : "allows a job's URLs";

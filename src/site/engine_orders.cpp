@@ -92,11 +92,6 @@ Result<engines::Prepare> EngineOrders::prepare(const AttemptRecord& attempt, con
     return launch_of(briefing, anywhere,
                      assignment_of(reader, briefing, anywhere, tenantry_.site).invocation, policy);
   }));
-  // These engines may not let a job start processes on its other nodes. In place it need not, since
-  // mpirun knows their ways.
-  if (settings_.kind != EngineKind::slurm && !attempt.request.portable &&
-      launch.invocation.seat.parts == 1)
-    order.allocation.launcher.clear();
   if (attempt.request.all_memory) launch.limits.memory_mib.reset();
   order.start = {.tenancy = {attempt.id, attempt.job},
                  .invocation = std::move(launch.invocation),

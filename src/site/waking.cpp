@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "base/text.h"
 
 namespace sheaf::site {
 
@@ -16,13 +15,11 @@ void wake(net::Crew& crew, const core::Wake& order) {
   log::info("waking node {}", order.node);
   crew.run(
       "waking",
-      [what = Spawn{{"/bin/sh", "-ec", order.command}, {}, environment}, kPatience] {
-        return run_to_end(what, "", kPatience);
+      [command = order.command, environment, kPatience] {
+        return output_of_shell(command, kPatience, environment);
       },
-      [node = order.node](const Result<Finished>& run) {
-        if (run && run->succeeded) return;
-        log::warn("cannot wake node {}: {}", node,
-                  printable(trim(run ? run->errors : run.error().message)));
+      [node = order.node](const Result<std::string>& run) {
+        if (!run) log::warn("cannot wake node {}: {}", node, run.error().message);
       });
 }
 

@@ -39,7 +39,8 @@ class Cluster:
 
     def __init__(self, folder):
         self.folder = folder
-        self.script("start", SLOTS=SLOTS, BASE_PORT=free_ports(4), **dict(self.settings))
+        each = SLOTS // len(self.nodes)
+        self.script("start", SLOTS=each, BASE_PORT=free_ports(4), **dict(self.settings))
         words = ["sh", "-c", f". {folder}/env; env -0"]
         text = subprocess.check_output(words, env={"PATH": "/usr/bin:/bin"}, text=True)
         self.env = dict(entry.split("=", 1) for entry in text.split("\0") if entry)
@@ -96,11 +97,6 @@ class Slurm(Cluster):
     status_command = ("sh", "-c", "sinfo -Nl; sinfo -R; squeue -t all")
     settings = (("NODES", 2),)
     nodes = ("n1", "n2")
-
-    def script(self, action, **settings):
-        if action == "start":
-            settings["SLOTS"] //= 2
-        super().script(action, **settings)
 
     def submit(self, text):
         self.run("sbatch", "-J", "direct", "-t", "60", "-o", "/dev/null", "--wrap", text)
@@ -212,25 +208,19 @@ class GridEngine(Cluster):
     status_command = ("qstat", "-f", "-u", "*")
     nodes = ("localhost",)
 
-    def __init__(self, folder):
+    def __init__(self, folder, environments=(("smp", "$pe_slots", False),)):
         super().__init__(folder)
-        self.prefix = ("nsenter", f"--net={folder}/netns")
+        self.prefix = (folder / "on", self.nodes[0])
         self.daemon = None
-        template = self.run("qconf", "-sq", "all.q")
-        rules = {
-            "pe_name": "smp",
-            "slots": SLOTS,
-            "allocation_rule": "$pe_slots",
-            "urgency_slots": "min",
-        }
-        rules |= dict.fromkeys(("user_lists", "xuser_lists", "qsort_args"), "NONE")
-        rules |= dict.fromkeys(("start_proc_args", "stop_proc_args"), "NONE")
-        rules |= dict.fromkeys(("control_slaves", "job_is_first_task"), "FALSE")
-        rules["accounting_summary"] = "FALSE"
-        (folder / "smp").write_text("".join(f"{key} {it}\n" for key, it in rules.items()))
-        (folder / "queue").write_text(re.sub(r"pe_list .*", "pe_list smp", template))
-        self.run("qconf", "-Ap", folder / "smp")
-        self.run("qconf", "-Mq", folder / "queue")
+        for name, rule, is_tight in environments:
+            rules = {"pe_name": name, "slots": SLOTS, "allocation_rule": rule}
+            rules |= {"control_slaves": str(is_tight).upper(), "urgency_slots": "min"}
+            rules |= dict.fromkeys(("user_lists", "xuser_lists", "qsort_args"), "NONE")
+            rules |= dict.fromkeys(("start_proc_args", "stop_proc_args"), "NONE")
+            rules |= dict.fromkeys(("job_is_first_task", "accounting_summary"), "FALSE")
+            (folder / "rules").write_text("".join(f"{key} {it}\n" for key, it in rules.items()))
+            self.run("qconf", "-Ap", folder / "rules")
+            self.run("qconf", "-aattr", "queue", "pe_list", name, "all.q")
 
     def submit(self, text):
         self.run("qsub", "-N", "direct", "-o", "/dev/null", "-j", "y", "-wd", "/", stdin=text)
@@ -276,7 +266,18 @@ class GridEngine(Cluster):
         until(lambda: self.run("qconf", "-sh", check=False))
 
 
+class WideGridEngine(GridEngine):
+    """Two hosts. The environment that is listed first would not let qrsh reach the second."""
+
+    settings = (("NODES", 2),)
+    nodes = ("n1", "n2")
+
+    def __init__(self, folder):
+        super().__init__(folder, (("loose", 2, False), ("pairs", 2, True), ("singles", 1, True)))
+
+
 CLUSTERS = {kind.kind: kind for kind in (Slurm, Htcondor, GridEngine)}
+WIDE_CLUSTERS = {"slurm": Slurm, "wide-gridengine": WideGridEngine}
 
 
 def engine_table(cluster, *lines, name="big"):

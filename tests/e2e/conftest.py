@@ -11,7 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("clusters", "grid", "harness", "parallel", "peering")
 
-from clusters import CLUSTERS  # noqa: E402
+from clusters import CLUSTERS, WIDE_CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
 from harness import BIN, Site, until  # noqa: E402
 from parallel import Department, TwoSites, compile_into  # noqa: E402
@@ -131,7 +131,7 @@ def clusters():
 
     def cluster(kind):
         if kind not in started:
-            started[kind] = CLUSTERS[kind](folder / kind)
+            started[kind] = (CLUSTERS | WIDE_CLUSTERS)[kind](folder / kind)
         return started[kind]
 
     yield cluster
@@ -166,6 +166,12 @@ def engines(clusters, fresh):
 
 @pytest.fixture(params=CLUSTERS)
 def cluster(request, engines):
+    return engines(request.param)
+
+
+@pytest.fixture(params=WIDE_CLUSTERS)
+def wide_cluster(request, engines):
+    """One with the nodes n1 and n2."""
     return engines(request.param)
 
 

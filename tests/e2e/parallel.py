@@ -19,6 +19,7 @@ from peering import configure, link, peers_of
 SOURCES = Path(__file__).parent / "programs"
 INSTALL = Path(__file__).parents[2] / "scripts/install-packages.sh"
 MPIS = ("openmpi", "mpich")
+LATER_MPIS = ("openmpi=5.0", "mpich=5.0")
 NODES = ("a", "b", "c")
 USER = "daemon"
 
@@ -33,6 +34,20 @@ def compile_into(folder):
     subprocess.run(["cc", SOURCES / "spawn.c", "-lpvm3", "-o", folder / "spawn"], check=True)
     for program in folder.iterdir():
         program.chmod(0o755)
+
+
+def build_with_later(mpi, program):
+    """Installs it from conda-forge, where every account can read it, and gives its mpirun."""
+    prefix = Path("/var/cache/sheaf") / mpi.replace("=", "-")
+    if not (prefix / ".complete").exists():
+        channel = ("--override-channels", "--channel", "conda-forge")
+        create = ("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, *channel, mpi)
+        subprocess.run(create, check=True, umask=0o022)
+        (prefix / ".complete").touch()
+    compiler = os.environ | {"OMPI_CC": "cc", "MPICH_CC": "cc"}
+    words = (SOURCES / "allreduce.c", "-o", program, f"-Wl,-rpath,{prefix}/lib")
+    subprocess.run([prefix / "bin/mpicc", *words], env=compiler, check=True, umask=0o022)
+    return prefix / "bin/mpirun"
 
 
 def ranks_in(output):

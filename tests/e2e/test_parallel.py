@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from clusters import front
 from harness import GATE, ending, needs_root, pick, proc, until
-from parallel import MPIS, NODES, ranks_in
+from parallel import LATER_MPIS, MPIS, NODES, build_with_later, ranks_in
 
 pytestmark = needs_root
 
@@ -24,6 +24,27 @@ def test_a_plain_mpirun_reduces_over_three_nodes_with_each_mpi(department):
         guest = user.shell(f"mpirun.{mpi} ./{mpi}", "-N", "3", "-n", "4", "--stage-in", mpi)
         assert [node for _, _, node in ranks_in(user.output(guest))] == ["a", "a", "b", "c"], mpi
     assert not department.processes()
+
+
+@pytest.mark.parametrize("mpi", LATER_MPIS)
+def test_the_latest_mpis_do_too(department, mpi):
+    user = department.up().user
+    mpirun = build_with_later(mpi, user.work / "later")
+    assert ranks_in(user.output(user.shell(f"{mpirun} ./later", "-N", "3", "-n", "6"))) == SIX_RANKS
+    for ranks in (1, 2):
+        assert (
+            len(ranks_in(user.output(user.shell(f"{mpirun} ./later", "-n", str(ranks))))) == ranks
+        )
+    assert not department.processes()
+
+
+def test_a_portable_mpirun_keeps_off_nodes_where_its_directory_would_have_another_path(department):
+    user = department.up(a='isolation = "landlock"').user
+    words = ("mpirun.openmpi ./openmpi", "--stage-in", "openmpi", "-N")
+    assert [node for _, _, node in ranks_in(user.output(user.shell(*words, "2")))] == ["b", "c"]
+    assert "by namespaces, as mpirun needs" in user.out("why", user.shell(*words, "3"))
+    job = user.shell("sheaf run sh -c 'echo $SHEAF_NODE' | sort", "--portable", "-N", "3")
+    assert user.output(job).split() == list(NODES)
 
 
 def test_pvm_spawns_on_every_node(department):
@@ -172,22 +193,29 @@ def test_a_job_that_another_submits_knows_nothing_of_its_nodes(site):
     assert site.read("inner") == "0\n"
 
 
-def test_through_slurm_ranks_run_under_keepers(fresh, slurm, built):
-    site = front(fresh, slurm, 'network = "all"')
-    expected = [(rank, 6, f"n{rank // 2 + 1}") for rank in range(4)]
+def test_through_an_engine_ranks_run_under_keepers(fresh, wide_cluster, built):
+    site = front(fresh, wide_cluster, 'network = "all"')
     for mpi in MPIS:
-        job = site.shell(f"mpirun.{mpi} {built}/{mpi}", "-N", "2", "-n", "4")
-        assert ranks_in(site.output(job)) == expected, mpi
+        for words in ((), ("--stage-in", shutil.copy(built / mpi, site.work))):
+            job = site.shell(f"mpirun.{mpi} ./{mpi}", "-N", "2", "-n", "4", *words)
+            ranks = ranks_in(site.output(job))
+            nodes = site.show(job)["nodes"]
+            assert ranks == [(rank, 6, nodes[rank // 2].removeprefix("big:")) for rank in range(4)]
 
     text = "sheaf run sh -c 'echo $USER $SHEAF_KEEPER > $SHEAF_NODE.out'"
     site.output(site.shell(text, "-N", "2", "--stage-out", "*.out"))
-    first, second = (site.read(f"{node}.out").split() for node in slurm.nodes)
+    first, second = (site.read(f"{node}.out").split() for node in wide_cluster.nodes)
     assert first[0] == second[0] == "guest"
     assert first[1] != second[1]
 
+    burn = "import time\nwhile time.process_time() < 0.5: pass"
+    job = site.finish(site.shell(f"sheaf run python3 -c '{burn}'", "-N", "2"))
+    assert job["attempt_list"][0]["usage"]["cpu_time_ms"] >= 1000
+
     crash = "sheaf run sh -c '[ $SHEAF_RANK = 0 ] || kill -SEGV $$; sleep 1000'; sleep 1000"
     job = site.finish(site.shell(crash, "-N", "2"))
-    assert job["message"] == "rank 1 on node n2 was killed by SIGSEGV"
+    further = job["nodes"][1].removeprefix("big:")
+    assert job["message"] == f"rank 1 on node {further} was killed by SIGSEGV"
 
 
 def test_ranks_get_the_scripts_umask_and_stack_and_only_one_node_runs_the_epilog(department):

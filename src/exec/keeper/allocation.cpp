@@ -66,8 +66,7 @@ Result<Start> fitted(const spool::Order& order, const Texts& nodes, const Texts&
   Start start = std::get<Start>(SHEAF_TRY(from_json<Command>(text)));
 
   const spool::Allocation& allocation = order.allocation;
-  Seat& seat = start.invocation.seat;
-  if (seat.nodes > 1 && allocation.launcher.empty()) seat = {};
+  const Seat& seat = start.invocation.seat;
   if (std::cmp_less(nodes.size(), seat.nodes))
     return invalid(fmt::format("the engine has given it {}, not {}",
                                counted(std::ssize(nodes), "node"), seat.nodes));

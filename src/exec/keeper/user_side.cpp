@@ -102,14 +102,6 @@ void adopt_streams(int first) {
   ioctl(STDIN_FILENO, TIOCSCTTY, 0);
 }
 
-std::vector<char*> words_for_exec(std::span<const std::string> words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 Result<void> pin_to(std::span<const int> cores) {
   if (cores.empty()) return {};
   // One cpu_set_t is too small for the largest machines.

@@ -33,9 +33,6 @@ void adopt_streams(int first);
 inline constexpr int kCannotExecute = 126;
 inline constexpr int kNoSuchProgram = 127;
 
-// With a null at the end. The exec functions take `char*`, but write nothing.
-[[nodiscard]] std::vector<char*> words_for_exec(std::span<const std::string> words);
-
 // Returns only if it fails, with ErrorCode::not_found when there is no such program.
 [[nodiscard]] Error execute(char** arguments, char** environment);
 

@@ -168,9 +168,7 @@ class Server {
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, nullptr);
     std::ignore = std::signal(SIGCHLD, SIG_DFL);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+    return hear_signals({SIGCHLD});
   }
 
   Link link_;

@@ -43,16 +43,6 @@ Result<Fd> call_own_node() {
   serve_call(Fd(kOwn));
 }
 
-Fd hear_signals(bool passes) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
-    if (passes) sigaddset(&signals, number);
-  }
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-}
-
 struct Line {
   Link link;
   std::string label;
@@ -62,7 +52,9 @@ struct Line {
 class Attendant {
  public:
   Attendant(std::vector<Caller> callers, Manner manner)
-      : signals_(hear_signals(manner.passes_signals)) {
+      : signals_(hear_signals(manner.passes_signals
+                                  ? std::vector{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}
+                                  : std::vector<int>())) {
     for (Caller& caller : callers) {
       fcntl(caller.connection.get(), F_SETFL, O_NONBLOCK);
       Line& line = lines_.emplace_back(Line{Link(std::move(caller.connection)), caller.label});

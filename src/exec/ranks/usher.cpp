@@ -5,8 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <sys/signalfd.h>
 #include <csignal>
 
+#include "base/process.h"
 #include "exec/keeper/descriptors.h"
 #include "exec/poll.h"
 #include "exec/ranks/call.h"
@@ -19,16 +21,22 @@ void serve_as_usher(Fd keeper, char** environment) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
-  std::ignore = std::signal(SIGCHLD, SIG_IGN);
   environ = environment;
   const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nowhere, stream);
+  // If they were ignored, their CPU time would vanish wherever no cgroup counts it.
+  const Fd exits = hear_signals({SIGCHLD});
 
   std::ignore = write_all(keeper.get(), "!", "to the keeper");
   while (true) {
     Poll poll;
     poll.watch(keeper.get());
+    poll.watch(exits.get());
     poll.wait();
+    signalfd_siginfo info{};
+    std::ignore = read(exits.get(), &info, sizeof info);
+    while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+    if (!poll.stirred(keeper.get())) continue;
     Fd connection = receive_descriptor(keeper);
     if (!connection && (poll.news_of(keeper.get()) & POLLHUP) != 0) _exit(0);
     if (!connection || fork() != 0) continue;

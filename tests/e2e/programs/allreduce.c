@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#ifdef MPICH
+#if defined(MPICH) && MPICH_NUMVERSION < 40100000
 static int ask_launcher(const char* command) {
   char answer[256];
   const int launcher = atoi(getenv("PMI_FD"));
