@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|htcondor|gridengine|sshd|socat..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|criu|trixie|gridengine|sshd|socat..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -22,7 +22,8 @@ declare -A groups=(
     [sudo]="sudo"
     [socat]="socat openssl"
     [sshd]="openssh-server"
-    [htcondor]="patchelf debian-archive-keyring"
+    [criu]="criu"
+    [trixie]="patchelf debian-archive-keyring"
 )
 # These start a system service when installed, whereas the tests run private copies.
 declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [openssh-server]=ssh

@@ -28,7 +28,7 @@ check() {
     on '*.py' -- "$ruff" format --quiet --diff || failed+=("ruff format (make format)")
     on '*.py' -- "$ruff" check --quiet || failed+=("ruff check")
     on '*.py' ':!tests' -- mypy --strict --no-error-summary || failed+=(mypy)
-    on '*.sh' .ci/run -- shellcheck --severity=warning || failed+=(shellcheck)
+    on '*.sh' '*.bash' .ci/run -- shellcheck --severity=warning || failed+=(shellcheck)
     [[ ${#failed[@]} == 0 ]] || { printf 'failed: %s\n' "${failed[@]}" >&2; exit 1; }
 }
 

@@ -1,16 +1,18 @@
 """What lending a machine costs its owner.
 
 A node with the desktop preset joins the site. Its `suspend` is false, so that guests go on while
-the owner's program runs: the hard case. That program is a fixed amount of arithmetic, timed in
-turn on the empty machine and while a busy guest has every core. A second node is frozen by a byte
+the owner's program runs: the hard case. That program is a tenth of a second of arithmetic, timed in
+turn with a busy guest on every core and with the guests stopped. A machine's speed drifts by more
+than 2% within seconds, so each ratio is of the sums of many quick turns. Beside it is the share of
+its time for which the kernel kept it waiting for a CPU. That leaves out what the hardware takes, as
+when two cores are threads of one, which no priority can prevent. A second node is frozen by a byte
 in a pipe that stands in for its keyboard; the time is from that byte until no guest is running any
 more. The idle agent's CPU time is from the scheduler's own count for its threads, over a minute.
 """
 
 import json
 import os
-import subprocess
-import sys
+import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,8 +26,9 @@ from bench.systems.sheaf import Sheaf
 from bench.systems.system import System
 
 CORES = len(os.sched_getaffinity(0))
-OWNERS_PROGRAM = (sys.executable, "-c", "sum(i * i for i in range(30_000_000))")
 TURNS = 9
+QUICK_TURNS = 30
+OWNERS_STEPS = 2_000_000
 IDLE_S = 60
 PATIENCE_S = 60
 
@@ -76,22 +79,36 @@ def is_frozen(pid: int) -> bool:
     return processes.state(pid) != "R"
 
 
-def owners_time() -> float:
-    began = time.perf_counter()
-    subprocess.run(OWNERS_PROGRAM, check=True)
-    return time.perf_counter() - began
+def seconds_kept_waiting() -> float:
+    return int((processes.PROC / "thread-self/schedstat").read_text().split()[1]) / 1e9
 
 
-def slowdown(sheaf: Sheaf) -> Figure:
-    figure = Figure(
-        "Owner's program beside guests", "of alone", [Target("at most", Fraction("1.02"))]
-    )
-    with lent(sheaf, "start = true", "suspend = false") as agent:
+def owners_times(pids: list[int], are_running: bool) -> tuple[float, float]:
+    """How long it takes, and how much of that it waits for a CPU."""
+    for pid in pids:
+        os.kill(pid, signal.SIGCONT if are_running else signal.SIGSTOP)
+    until(lambda: all(is_frozen(pid) != are_running for pid in pids))
+    # The kernel gives a guest that has just been woken one slice, which a lasting one gets rarely.
+    sum(i * i for i in range(OWNERS_STEPS // 4))
+    waited, began = seconds_kept_waiting(), time.perf_counter()
+    sum(i * i for i in range(OWNERS_STEPS))
+    return time.perf_counter() - began, seconds_kept_waiting() - waited
+
+
+def slowdown(sheaf: Sheaf) -> list[Figure]:
+    target = Target("at most", Fraction("1.02"))
+    ratio = Figure("Owner's program beside guests", "of alone", [target])
+    waiting = Figure("Owner's program kept waiting", "% of its time", [])
+    with lent(sheaf, "start = true", "suspend = false") as agent, guests(sheaf, agent) as pids:
         for _ in range(TURNS):
-            alone = owners_time()
-            with guests(sheaf, agent):
-                figure.record("Sheaf", [owners_time() / alone])
-    return figure
+            alone = beside = waited = 0.0
+            for _ in range(QUICK_TURNS):
+                alone += owners_times(pids, are_running=False)[0]
+                taken, of_that = owners_times(pids, are_running=True)
+                beside, waited = beside + taken, waited + of_that
+            ratio.record("Sheaf", [beside / alone])
+            waiting.record("Sheaf", [100 * waited / beside])
+    return [ratio, waiting]
 
 
 def freezing(sheaf: Sheaf, keyboard: int) -> Figure:
@@ -130,7 +147,7 @@ def measure(systems: list[System], settings: Settings) -> list[Figure]:
             os.mkfifo(sheaf.folder / "keyboard")
             keyboard = os.open(sheaf.folder / "keyboard", os.O_RDWR)
             try:
-                return [slowdown(sheaf), freezing(sheaf, keyboard), idling(sheaf)]
+                return [*slowdown(sheaf), freezing(sheaf, keyboard), idling(sheaf)]
             finally:
                 os.close(keyboard)
     return []

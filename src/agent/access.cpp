@@ -39,25 +39,36 @@ Result<void> check_in_place(const Access& access, const User& user) {
   return {};
 }
 
-// Runs a shell just as a job's would be run.
-Result<void> try_out(Isolation isolation, const NodeSettings& settings,
+// Runs it just as a job's program would be run.
+Result<void> try_out(keeper::Start start, const NodeSettings& settings,
                      const std::string& scratch) {
-  keeper::Setup setup{.scratch = scratch};
+  keeper::Setup& setup = start.setup.emplace(keeper::Setup{.scratch = scratch});
   if (geteuid() == 0) setup.account = {settings.first_guest_uid, settings.first_guest_uid};
-  const keeper::Command start = keeper::Start{.setup = std::move(setup),
-                                              .invocation = {.interpreter = {"/bin/sh"}},
-                                              .sandbox = Sandbox{.isolation = isolation}};
-  const std::string trouble = SHEAF_TRY(
-      output_of({sibling_program("sheaf-keeper"), "--try", to_json(start)}, kTrialPatience));
+  const std::string order = to_json(keeper::Command(std::move(start)));
+  const std::string trouble =
+      SHEAF_TRY(output_of({sibling_program("sheaf-keeper"), "--try", order}, kTrialPatience));
   if (trouble.empty()) return {};
   return fail(ErrorCode::system, std::string(trim(trouble)));
+}
+
+// A cradle that is given no program runs `criu check`.
+Result<void> try_criu(const Access& access, const NodeSettings& settings,
+                      const std::string& scratch) {
+  const Sandbox sandbox{.isolation = access.isolation,
+                        .network = access.network == Network::all,
+                        .criu = settings.criu};
+  if (!sandbox.has_own_root()) return invalid("jobs are not isolated by namespaces");
+  return try_out({.limits = {.checkpoint = Checkpointing{.transparent = true}}, .sandbox = sandbox},
+                 settings, scratch);
 }
 
 Isolation strongest_isolation(const NodeSettings& settings, const std::string& scratch) {
   const Isolation namespaces = geteuid() == 0 ? Isolation::own_uid : Isolation::user_namespaces;
   for (const Isolation kind : {namespaces, Isolation::landlock}) {
     if (kind > settings.isolation.value_or(kind)) continue;
-    const Result<void> tried = try_out(kind, settings, scratch);
+    const Result<void> tried =
+        try_out({.invocation = {.interpreter = {"/bin/sh"}}, .sandbox = Sandbox{.isolation = kind}},
+                settings, scratch);
     if (tried) return kind;
     log::warn("cannot isolate jobs by {}: {}", name_of(kind), tried.error().message);
   }
@@ -81,6 +92,8 @@ Result<void> check_access(const Access& access, const link::Launch& launch) {
   const std::optional<Luggage>& luggage = launch.invocation.luggage;
   if (luggage && launch.invocation.seat.nodes > 1 && access.network != Network::all)
     return refuse("this node's owner lets no portable job reach other nodes");
+  if (launch.limits.checkpoint.value_or(Checkpointing{}).transparent && !access.has_criu)
+    return refuse("this node cannot checkpoint transparently");
   return luggage ? check_portable(access, *luggage, launch.for_owner)
                  : check_in_place(access, launch.user);
 }
@@ -89,7 +102,8 @@ Result<Sandbox> sandbox_for(const Confinement& confinement,
                             const std::vector<std::string>& software) {
   Sandbox sandbox{.isolation = confinement.access.isolation,
                   .network = confinement.access.network == Network::all,
-                  .secrets = confinement.secrets};
+                  .secrets = confinement.secrets,
+                  .criu = confinement.criu};
   for (const std::string& name : software) {
     const auto declared = std::ranges::find_if(
         confinement.software, [&](const Software& one) { return lower(one.name) == lower(name); });
@@ -105,9 +119,17 @@ Confinement find_confinement(const NodeSettings& settings, bool joined, const Ho
                              const std::string& scratch) {
   const Isolation isolation = strongest_isolation(settings, scratch);
   log::info("portable jobs are isolated by {}", name_of(isolation));
-  return {.access = access_for(settings, joined, geteuid(), isolation),
-          .software = settings.software,
-          .secrets = {home.root, scratch}};
+  Confinement confinement{.access = access_for(settings, joined, geteuid(), isolation),
+                          .software = settings.software,
+                          .secrets = {home.root, scratch}};
+  if (settings.criu.empty()) return confinement;
+  if (const Result<void> tried = try_criu(confinement.access, settings, scratch); !tried) {
+    log::warn("cannot checkpoint transparently: {}", tried.error().message);
+  } else {
+    confinement.criu = settings.criu;
+    confinement.access.has_criu = true;
+  }
+  return confinement;
 }
 
 }  // namespace sheaf::agent

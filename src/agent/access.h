@@ -23,6 +23,7 @@ struct Confinement {
   Access access;
   std::vector<Software> software;
   std::vector<std::string> secrets;  // The installation's home, and its scratch folder.
+  std::string criu;                  // Only if it has passed its check.
 };
 
 // The sandbox for the program of a job that asks for this software, with the network if the owner
@@ -30,7 +31,7 @@ struct Confinement {
 [[nodiscard]] Result<Sandbox> sandbox_for(const Confinement& confinement,
                                           const std::vector<std::string>& software);
 
-// Tries each kind of isolation, strongest first, and logs why any fails. Takes some milliseconds.
+// Tries each kind of isolation, strongest first, and then CRIU, and logs why any fails.
 [[nodiscard]] Confinement find_confinement(const NodeSettings& settings, bool joined,
                                            const Home& home, const std::string& scratch);
 

@@ -178,7 +178,8 @@ void Foreman::tell_keeper_of(AttemptId attempt, const keeper::Command& command) 
 std::vector<Guest> Foreman::guests() const {
   std::vector<Guest> all;
   for (const auto& [id, it] : attempts_) {
-    if (it.keeper && !it.outcome) all.push_back({it.tenancy, it.usage, it.vitals, it.terminal});
+    if (it.keeper && !it.outcome)
+      all.push_back({it.tenancy, it.usage, it.vitals, it.terminal, it.leaving});
   }
   return all;
 }
@@ -257,6 +258,7 @@ void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, 
       if (greeted_) outbox_.tell_site(link::Relay{id, frame});
     }
     attempt.terminal = status.terminal;
+    attempt.leaving = status.leaving;
     if (status.vitals)
       std::tie(attempt.usage, attempt.vitals) = std::pair(status.usage, *status.vitals);
     if (std::exchange(attempt.frozen, status.frozen) != status.frozen && greeted_)

@@ -110,6 +110,7 @@ class Foreman {
     bool suspended = false;
     std::optional<keeper::Yield> yield;  // That its keeper is known to have.
     std::string frozen;
+    std::string leaving;
     std::string terminal;
     Usage usage;
     keeper::Vitals vitals;

@@ -79,11 +79,14 @@ Guardian::Guardian(OwnerPolicy policy, const NodeSpec& spec, std::string mac)
       suspend_(expression_of(policy_.suspend)),
       resume_(expression_of(policy_.resume)),
       vacate_(expression_of(policy_.vacate)),
+      rank_(expression_of(policy_.rank.empty() ? "0" : policy_.rank)),
+      memory_short_(expression_of(kMemoryShort)),
       node_(sched::node_ad({.spec = spec}, {})),
       offering_{{.is_lent = policy_.is_lent, .mac = std::move(mac)}} {}
 
 void Guardian::look(const Scene& scene) {
   sense(scene);
+  owners_presence_ = owners_presence();
   std::map<AttemptId, Watch> watches;
   for (const Guest& guest : scene.guests) {
     auto known = watches_.extract(guest.tenancy.attempt);
@@ -102,6 +105,7 @@ void Guardian::sense(const Scene& scene) {
   now_ = scene.now;
   uptime_ = scene.uptime;
   presence_ = scene.presence;
+  is_going_down_ = scene.is_going_down && policy_.is_lent;
   senses_ = scene.senses;
   overrule(senses_, presence_);
   for (const auto& [name, value] : senses_) node_.set(name, value.value_or(Value()));
@@ -149,7 +153,7 @@ void Guardian::retreat(Watch& watch, Retreat how, std::string why, std::string c
   if (watch.yield.how == how || (watch.yield.how >= Retreat::vacate && how < watch.yield.how))
     return;
   watch.cause = cause.empty() ? why : std::move(cause);
-  watch.yield = {how, std::move(why)};
+  watch.yield = {how, std::move(why), policy_.calendar.notice};
   watch.since = uptime_;
 }
 
@@ -163,13 +167,16 @@ void Guardian::judge(Watch& watch) {
   watch.ad.set("SuspendedFor", is_frozen ? seconds(lasted) : Value::integer(-1));
 
   const std::string node = "node " + spec_.name;
-  const std::optional<std::string> presence = owners_presence();
+  const std::optional<std::string>& presence = owners_presence_;
   const bool must_go = holds(vacate_, watch.ad);
-  if ((must_go || watch.yield.how == Retreat::vacate) && holds(expression_of(kMemoryShort), {})) {
+  if ((must_go || watch.yield.how == Retreat::vacate) && holds(memory_short_, {})) {
     retreat(watch, Retreat::vanish, fmt::format("the owner of {} needs its memory", node));
   } else if (watch.yield.how >= Retreat::vacate) {
-    if (lasted >= policy_.calendar.notice)
-      retreat(watch, Retreat::vanish, watch.yield.why, watch.cause);
+    return;  // Its keeper sees to the notice.
+  } else if (!watch.guest.leaving.empty()) {
+    retreat(watch, Retreat::vacate, watch.guest.leaving);
+  } else if (is_going_down_) {
+    retreat(watch, Retreat::vacate, fmt::format("the owner of {} has stopped lending it", node));
   } else if (!is_in_hours()) {
     retreat(watch, Retreat::vacate, fmt::format("the hours of {} are over", node));
   } else if (must_go || (presence && is_frozen && lasted >= policy_.patience)) {
@@ -209,7 +216,8 @@ void Guardian::keep_to_memory() {
 void Guardian::make_offer() {
   Lending& lending = offering_.lending;
   const Expr rest = classad::settled(start_, node_, now_);
-  std::optional<std::string> obstacle = owners_presence();
+  std::optional<std::string> obstacle =
+      is_going_down_ ? "its agent is being stopped" : owners_presence_;
   if (!obstacle && is_constant(rest) && !holds(rest, {})) {
     const std::vector<Expr> clauses = classad::clauses(start_);
     const auto unmet = std::ranges::find_if(clauses, [&](const Expr& it) {
@@ -237,9 +245,7 @@ void Guardian::make_offer() {
   if (uptime_ < lean_until_)
     offering_.requirements = combined(offering_.requirements, "&&",
                                       fmt::format("TARGET.MinCpuShare <= {}", lean_share_));
-  offering_.rank = policy_.rank.empty()
-                       ? spec_.rank
-                       : classad::settled(expression_of(policy_.rank), node_, now_).text();
+  offering_.rank = policy_.rank.empty() ? spec_.rank : classad::settled(rank_, node_, now_).text();
 }
 
 void Guardian::consider_sleep(bool is_open) {
@@ -297,7 +303,7 @@ OwnerView Guardian::view() const {
     view.sensors.push_back(
         {name, value ? Expr(*value).text() : "unreadable: " + value.error().message});
   for (const auto& [id, watch] : watches_) {
-    const auto& [tenancy, usage, vitals, terminal] = watch.guest;
+    const auto& [tenancy, usage, vitals, terminal, leaving] = watch.guest;
     const Retreat how = watch.yield.how;
     view.jobs.push_back({tenancy.label, tenancy.user,
                          how == Retreat::freeze ? State::suspended : State::running,
@@ -305,7 +311,7 @@ OwnerView Guardian::view() const {
                          : how == Retreat::freeze ? "frozen: " + watch.cause
                                                   : "leaving: " + watch.cause,
                          tenancy.cpus, how == Retreat::freeze ? 0 : watch.pulse.cpus_used(),
-                         to_mib(vitals.memory_kib * kKiB), usage.run_time});
+                         to_mib(vitals.memory_kib * kKiB), usage.run_time, how >= Retreat::vacate});
   }
   return view;
 }

@@ -22,12 +22,14 @@ struct Guest {
   Usage usage;
   keeper::Vitals vitals;
   std::string terminal;
+  std::string leaving;  // Why, as its keeper has it. An earlier agent may have said so.
 };
 
 struct Scene {
   Instant now{};
   Duration uptime{};  // Lengths of time go by this, which nobody can set.
   Presence presence = Presence::automatic;
+  bool is_going_down = false;
   Readings readings;
   Senses senses;
   std::vector<Guest> guests;
@@ -80,11 +82,15 @@ class Guardian {
   classad::Expr suspend_;
   classad::Expr resume_;
   classad::Expr vacate_;
+  classad::Expr rank_;
+  classad::Expr memory_short_;
   classad::Ad node_;  // With the senses.
   Senses senses_;
   Instant now_{};
   Duration uptime_{};
   Presence presence_ = Presence::automatic;
+  bool is_going_down_ = false;
+  std::optional<std::string> owners_presence_;
   std::vector<Spell> spells_;
   Spell spells_hold_;  // The time for which they do.
   std::map<AttemptId, Watch> watches_;

@@ -24,6 +24,8 @@ class Keyboard {
   [[nodiscard]] Duration terminals_idle(const std::set<std::string>& ours, Instant now) const;
   // A device that is new counts as just used. An error if one cannot be opened.
   [[nodiscard]] Result<Duration> devices_idle(Duration uptime);
+  // It looks for some, and has never seen one: they may be hidden from it, as in a container.
+  [[nodiscard]] bool lacks_devices() const { return !patterns_.empty() && !last_used_; }
 
  private:
   std::vector<std::string> terminals_;

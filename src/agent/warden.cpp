@@ -23,6 +23,7 @@ constexpr Duration kVitalsInterval = 1s;
 // A student who forgets to switch back must not take a lab's machine out for good.
 constexpr Duration kStrangersWord = 12h;
 constexpr std::string_view kPath = "/v1/owner";
+constexpr const char* kSeatFile = "/run/systemd/seats/seat0";
 constexpr const char* kAskSeat = "loginctl show-seat seat0 -p IdleHint -p IdleSinceHintMonotonic";
 
 Duration uptime() {
@@ -68,6 +69,7 @@ void Warden::look_if_stale() {
 void Warden::look() {
   Scene scene{.now = wall_clock(), .uptime = looked_at_ = uptime(), .guests = foreman_.guests()};
   scene.presence = logbook_.presence(scene.now);
+  scene.is_going_down = is_going_down_;
   if (is_watchful(policy_)) read_senses(scene);
   guardian_.look(scene);
   // The site must hear that the node is closed before it hears of room there.
@@ -93,12 +95,13 @@ void Warden::read_senses(Scene& scene) {
   std::set<std::string> ours;
   for (const Guest& guest : scene.guests) ours.insert(guest.terminal);
   Result<Duration> idle = keyboard_.devices_idle(scene.uptime);
-  if (!idle) {
+  const bool is_unsure = !idle || (keyboard_.lacks_devices() && access(kSeatFile, F_OK) == 0);
+  if (is_unsure) {
     const Probe seat{"the seat", kAskSeat, scene.guests.empty() ? 30s : 1s};
     const auto shown = probes_.read(seat, scene.uptime).and_then([&](const std::string& it) {
       return seat_idle(it, scene.uptime);
     });
-    if (shown) idle = shown;
+    if (shown || idle) idle = shown;
   }
   scene.senses[kKeyboardIdle] = idle.map([&](Duration it) {
     return classad::Value::integer(std::min(it, keyboard_.terminals_idle(ours, scene.now)) / 1s);
@@ -125,12 +128,10 @@ std::optional<std::string> Warden::refusal(const link::Launch& launch) {
 void Warden::put_to_sleep() {
   log::info("putting the machine to sleep");
   if (!sleeper_) sleeper_.emplace(loop_);
-  sleeper_->run(
-      [command = policy_.sleep] { return run_to_end({{"/bin/sh", "-ec", command}}, "", 60s); },
-      [](const Result<Finished>& run) {
-        if (run && run->succeeded) return;
-        log::warn("cannot sleep: {}", printable(trim(run ? run->errors : run.error().message)));
-      });
+  sleeper_->run([command = policy_.sleep] { return output_of_shell(command, 60s); },
+                [](const Result<std::string>& run) {
+                  if (!run) log::warn("cannot sleep: {}", run.error().message);
+                });
 }
 
 void Warden::serve(const std::shared_ptr<net::Exchange>& exchange) {
@@ -147,13 +148,18 @@ void Warden::serve(const std::shared_ptr<net::Exchange>& exchange) {
 Result<void> Warden::work_switch(const net::Request& request, uid_t caller) {
   const std::string_view word = split(request.path, '/').back();
   const auto presence = word == "auto" ? std::optional(Presence::automatic) : named<Presence>(word);
-  if (request.method != "POST" || !presence || request.path != fmt::format("{}/{}", kPath, word))
-    return fail(ErrorCode::not_found, "an agent has no such route");
+  const bool is_post =
+      request.method == "POST" && request.path == fmt::format("{}/{}", kPath, word);
+  const bool runs_agent = caller == 0 || caller == geteuid();
+  if (is_post && word == "down" && runs_agent) {
+    is_going_down_ = true;
+    return {};
+  }
+  if (!is_post || !presence) return fail(ErrorCode::not_found, "an agent has no such route");
 
   const Instant now = wall_clock();
   const std::string name = login_of(caller).name;
-  const bool is_owner =
-      caller == 0 || caller == geteuid() || std::ranges::count(policy_.accounts, name) > 0;
+  const bool is_owner = runs_agent || std::ranges::count(policy_.accounts, name) > 0;
   // Whoever sits at a lent machine may have it, and give it back, but not give more than its owner
   // has.
   const Presence before = logbook_.presence(now);
@@ -166,6 +172,7 @@ Result<void> Warden::work_switch(const net::Request& request, uid_t caller) {
   }
   if (!is_owner && takes && before == Presence::here && !logbook_.is_provisional()) return {};
   log::info("{} says {}", name, word);
+  if (is_owner) is_going_down_ = false;
   return logbook_.set_presence(
       *presence, is_owner || !takes ? std::nullopt : std::optional(now + kStrangersWord));
 }

@@ -57,6 +57,7 @@ class Warden {
   Sensors sensors_;
   Probes probes_;
   link::Offering told_;
+  bool is_going_down_ = false;
   Duration looked_at_{};
   Duration felt_at_{};
   net::Timer next_look_;

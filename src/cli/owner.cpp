@@ -1,7 +1,8 @@
 // `sheaf owner`.
-#include "model/owner.h"
+#include "cli/owner.h"
 
-#include <unistd.h>
+#include <algorithm>
+#include <thread>
 
 #include "base/enum.h"
 #include "base/size.h"
@@ -9,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "formats/home.h"
+#include "model/owner.h"
 #include "net/channel.h"
 #include "net/http_client.h"
 
@@ -16,9 +18,10 @@ namespace sheaf::cli {
 namespace {
 
 constexpr Seconds kPatience{10};
+// Longer than most take to save. The others' keepers see to their notice.
+constexpr Seconds kLeavingPatience{90};
 
-Result<OwnerView> ask_agent(const net::Request& request) {
-  const Home home = Home::with_agent();
+Result<OwnerView> ask_agent(const Home& home, const net::Request& request) {
   Result<Fd> socket = connect_unix(home.agent_socket());
   if (!socket) {
     return fail(ErrorCode::unreachable, "no agent is running in " + home.root.string(),
@@ -68,9 +71,10 @@ Result<Exit> owner(const ParsedWords& words) {
   const std::string setting = lower(join(words.operands, " "));
   if (!words.operands.empty() && setting != "here" && setting != "away" && setting != "auto")
     return fail(ErrorCode::usage, "say here, away or auto, not " + in_quotes(setting));
-  const OwnerView view = SHEAF_TRY(
-      ask_agent(setting.empty() ? net::Request{.path = "/v1/owner"}
-                                : net::Request{.method = "POST", .path = "/v1/owner/" + setting}));
+  const OwnerView view = SHEAF_TRY(ask_agent(
+      Home::with_agent(), setting.empty()
+                              ? net::Request{.path = "/v1/owner"}
+                              : net::Request{.method = "POST", .path = "/v1/owner/" + setting}));
   if (words.has("json")) {
     print_json(view);
   } else if (setting.empty()) {
@@ -82,6 +86,19 @@ Result<Exit> owner(const ParsedWords& words) {
 }
 
 }  // namespace
+
+void send_guests_away(const Home& home) {
+  const auto leaving = [&](const net::Request& request) {
+    return std::ranges::count(ask_agent(home, request).value_or(OwnerView{}).jobs, true,
+                              &GuestView::leaving);
+  };
+  const auto count = leaving({.method = "POST", .path = "/v1/owner/down"});
+  if (count == 0) return;
+  chat(fmt::format("Waiting for {} to leave.", counted(count, "job")));
+  const auto deadline = std::chrono::steady_clock::now() + kLeavingPatience;
+  while (leaving({.path = "/v1/owner"}) > 0 && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(Duration{50});
+}
 
 Command owner_command() {
   return {.name = "owner",

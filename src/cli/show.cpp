@@ -90,10 +90,11 @@ void add_wishes(Table& table, const Request& request) {
   if (request.portable) table.add({"Runs", "on any node, with the files that it carries"});
   if (const auto& it = request.checkpoint) {
     const char* const name = sigabbrev_np(it->signal);
+    const std::string signal = name != nullptr ? name : std::to_string(it->signal);
     table.add(
         {"Checkpoints",
-         fmt::format("at {}, {}before it is moved, within {}",
-                     name != nullptr ? name : std::to_string(it->signal),
+         fmt::format("{}, {}before it is moved, within {}",
+                     it->transparent ? "transparently" : "at " + signal,
                      it->every > Seconds{} ? "every " + sheaf::in_words(it->every) + " and " : "",
                      sheaf::in_words(it->grace))});
   }

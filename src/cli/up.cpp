@@ -9,6 +9,7 @@
 #include "cli/daemons.h"
 #include "cli/departure.h"
 #include "cli/output.h"
+#include "cli/owner.h"
 #include "cli/policy.h"
 #include "cli/selection.h"
 #include "cli/up_options.h"
@@ -173,9 +174,9 @@ Result<Exit> down(const ParsedWords& words) {
   if (access(home.options().c_str(), F_OK) == 0 || errno != ENOENT) {
     Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
     result.was_up = daemons.is_running(Daemon::site) || daemons.is_running(Daemon::agent);
-    if (words.has("cancel")) {
-      cancelled = cancel_running(daemons, home, result);
-    } else if (Client client(home); daemons.is_running(Daemon::site)) {
+    if (words.has("cancel")) cancelled = cancel_running(daemons, home, result);
+    send_guests_away(home);
+    if (Client client(home); !words.has("cancel") && daemons.is_running(Daemon::site)) {
       for (const JobView& job : active_jobs(client).value_or(std::vector<JobView>())) {
         result.left_running.push_back(job.id);
       }
@@ -230,7 +231,8 @@ Command down_command() {
           .forms = {"[OPTIONS]"},
           .about =
               "Stops this installation's site and agent. Running jobs carry on within their "
-              "limits, and\nwaiting jobs keep their place until the next `sheaf up`.",
+              "limits, and\nwaiting jobs keep their place until the next `sheaf up`. A lent "
+              "machine's jobs leave first.",
           .options = {{"cancel", 0, "", "cancel the jobs that are running first"}},
           .run = down};
 }

@@ -1,7 +1,7 @@
 sheaf_library(exec sheaf_model)
 
 # Debian has no static libfmt, so the keeper compiles its share of the libraries for itself.
-file(GLOB keeper_sources CONFIGURE_DEPENDS *.cpp keeper/*.cpp ranks/*.cpp)
+file(GLOB keeper_sources CONFIGURE_DEPENDS *.cpp cradle/*.cpp keeper/*.cpp ranks/*.cpp)
 add_executable(sheaf-keeper ${keeper_sources}
   ../base/hosts.cpp ../base/log.cpp ../base/posix.cpp ../base/process.cpp ../base/size.cpp ../base/text.cpp ../base/time.cpp
   ../base/sha256.cpp ../formats/options.cpp ../model/execution.cpp)

@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "exec/cradle/cradle.h"
 #include "exec/keeper/keeper.h"
 #include "exec/keeper/steward.h"
 #include "exec/keeper/trial.h"
@@ -40,6 +41,8 @@ int main(int argc, char** argv) try {
   const std::string name = std::filesystem::path(argv[0]).filename();
   if (name == "sheaf-rsh") return status_of(remote_shell(words), kNoConnection);
   if (name == "sheaf") return status_of(as_client(words), 1);
+  if (argc >= 3 && words[0] == "--cradle")
+    return status_of(run_in_cradle(words[1], std::span(words).subspan(2)), 1);
   if (argc == 3 && std::string_view(argv[1]) == "--try") {
     const auto tried = try_out(std::get<Start>(sheaf::from_json<Command>(argv[2]).value()));
     if (!tried) std::puts(tried.error().message.c_str());

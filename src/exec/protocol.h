@@ -16,6 +16,7 @@
 // keeper also gets a Setup as its second argument, which says where else to look.
 //
 // `sheaf-keeper --try START` runs one program to its end, and prints what went wrong, if anything.
+// `sheaf-keeper --cradle CRIU COMMAND...` runs inside a sandbox: see cradle/cradle.h.
 // `sheaf-keeper --spool FOLDER` is a job of an engine's: see spool.h.
 #pragma once
 
@@ -122,9 +123,10 @@ struct Yield {
   static constexpr std::string_view kType = "yield";
   Retreat how = Retreat::none;
   std::string why;
+  Seconds notice{300};  // After which `vacate` becomes `vanish`.
   bool operator==(const Yield&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Yield, (), (how, why))
+BOOST_DESCRIBE_STRUCT(Yield, (), (how, why, notice))
 
 // The site has stored the outcome.
 struct Release {
@@ -169,12 +171,13 @@ struct Status {
   std::optional<Contact> contact;  // Once it is ready for its other nodes or parts.
   std::vector<Frame> frames;       // For its client.
   std::string frozen;              // Why an owner holds it still, if one does.
+  std::string leaving;             // Why this node's owner has sent it away, if so.
   std::string terminal;            // The device that its client types at.
   Digest checkpoint;               // The latest that its porter has sent.
   std::optional<Vitals> vitals;
 };
 BOOST_DESCRIBE_STRUCT(Status, (),
                       (version, tenancy, outcome, usage, began, stopped, contact, frames, frozen,
-                       terminal, checkpoint, vitals))
+                       leaving, terminal, checkpoint, vitals))
 
 }  // namespace sheaf::keeper

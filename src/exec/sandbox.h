@@ -41,6 +41,7 @@ struct Sandbox {
   bool network = false;
   std::vector<Mount> mounts;
   std::vector<std::string> secrets;  // Folders to hide even if they lie in one that is shown.
+  std::string criu;                  // For a program that checkpoints transparently, if it may.
 
   // Without one, a step finds everything at the node's own paths, so its account must be able to
   // pass through the folders above them.
@@ -54,6 +55,6 @@ struct Sandbox {
     return seen({directory, std::string(kJobPlace)});
   }
 };
-BOOST_DESCRIBE_STRUCT(Sandbox, (), (isolation, directory, network, mounts, secrets))
+BOOST_DESCRIBE_STRUCT(Sandbox, (), (isolation, directory, network, mounts, secrets, criu))
 
 }  // namespace sheaf

@@ -80,6 +80,7 @@ struct NodeSettings {
   std::optional<Network> network;  // By default `staging` on the site's own node, else `none`.
   bool unconfined = false;
   std::optional<Isolation> isolation;  // The strongest to try.
+  std::string criu;                    // The program, if its owner allows transparent checkpoints.
   std::uint32_t first_guest_uid = 1'900'000'000;
   std::uint32_t last_guest_uid = 1'900'065'535;
   std::int64_t cache_mib = 20 * kKiB;
@@ -91,8 +92,8 @@ struct NodeSettings {
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
                       (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
                        cgroups, kill_grace, attributes, requirements, rank, software, benchmarks,
-                       accounts, network, unconfined, isolation, first_guest_uid, last_guest_uid,
-                       cache_mib, address, health_check, owner))
+                       accounts, network, unconfined, isolation, criu, first_guest_uid,
+                       last_guest_uid, cache_mib, address, health_check, owner))
 
 struct Settings {
   SiteSettings site;

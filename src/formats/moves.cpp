@@ -25,6 +25,12 @@ Result<void> set_checkpoint(Wishes& wishes, std::string_view /*value*/) {
   return {};
 }
 
+Result<void> set_checkpoint_transparent(Wishes& wishes, std::string_view /*value*/) {
+  checkpointing_of(wishes).transparent = true;
+  wishes.terms.request.portable = true;
+  return {};
+}
+
 Result<void> add_checkpoint_file(Wishes& wishes, std::string_view value) {
   const std::string path = tidy_path(value);
   if (path.substr(0, path.rfind('/') + 1).find_first_of("*?[") != std::string::npos)

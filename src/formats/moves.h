@@ -5,8 +5,9 @@
 
 namespace sheaf {
 
-// Each of the first five makes the job one that checkpoints.
+// Each of the first six makes the job one that checkpoints.
 [[nodiscard]] Result<void> set_checkpoint(Wishes& wishes, std::string_view value);
+[[nodiscard]] Result<void> set_checkpoint_transparent(Wishes& wishes, std::string_view value);
 [[nodiscard]] Result<void> add_checkpoint_file(Wishes& wishes, std::string_view value);
 [[nodiscard]] Result<void> set_checkpoint_signal(Wishes& wishes, std::string_view value);
 [[nodiscard]] Result<void> set_checkpoint_every(Wishes& wishes, std::string_view value);

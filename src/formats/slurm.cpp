@@ -253,6 +253,8 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    slurm::set_signal, "signal"},
   {{"checkpoint", 0, "", "signal it to save its work, and resume from that when it moves"},
    set_checkpoint, "checkpoint"},
+  {{"checkpoint-transparent", 0, "", "save its memory by CRIU, with no help from the program"},
+   set_checkpoint_transparent, "checkpoint"},
   {{"checkpoint-file", 0, "NAME", "a file or folder that it saves (default: all that it writes)"},
    add_checkpoint_file, "checkpoint"},
   {{"checkpoint-signal", 0, "SIG", "the signal (default: TERM)"}, set_checkpoint_signal, "checkpoint"},

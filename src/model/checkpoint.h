@@ -19,9 +19,10 @@ struct Checkpointing {
   int signal = SIGTERM;
   Seconds every = std::chrono::minutes{30};  // Of running time. 0 for only before it is moved.
   Seconds grace{60};                         // In which to save.
+  bool transparent = false;                  // By CRIU, in place of the signal.
   auto operator<=>(const Checkpointing&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Checkpointing, (), (signal, every, grace))
+BOOST_DESCRIBE_STRUCT(Checkpointing, (), (signal, every, grace, transparent))
 
 struct Resumption {
   Digest inputs;     // Of a portable task: its own, with its checkpoint.
@@ -31,6 +32,11 @@ struct Resumption {
 BOOST_DESCRIBE_STRUCT(Resumption, (), (inputs, spent))
 
 namespace checkpoint {
+
+// In the directory of a job that checkpoints transparently. Its processes' image is there, and is
+// of the directory as it is now, for just as long as the second is.
+inline constexpr std::string_view kCradleFolder = ".sheaf-cradle";
+inline constexpr std::string_view kImageMark = ".sheaf-cradle/whole";
 
 inline constexpr std::string_view kFolder = ".sheaf-checkpoint/";
 inline constexpr std::string_view kFiles = ".sheaf-checkpoint/files/";  // As in its directory.

@@ -1,6 +1,7 @@
 // execution.h: an attempt as a node sees it: what to run, within which limits, and how it ended.
 #pragma once
 
+#include <algorithm>
 #include <boost/describe.hpp>
 #include <cstdint>
 #include <optional>
@@ -100,6 +101,12 @@ struct Usage {
   Duration run_time{};  // Without suspensions.
   Duration cpu_time{};
   std::int64_t peak_memory_kib = 0;
+
+  // Of other processes, whose memory was on another node or at another time.
+  void add_work(const Usage& other) {
+    cpu_time += other.cpu_time;
+    peak_memory_kib = std::max(peak_memory_kib, other.peak_memory_kib);
+  }
   bool operator==(const Usage&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Usage, (), (run_time, cpu_time, peak_memory_kib))

@@ -4,7 +4,6 @@
 #include "model/grid_views.h"
 #include "model/peer_link.h"
 
-SHEAF_JSON(sheaf::peer::Message);
 SHEAF_JSON(sheaf::PeerRecord);
 SHEAF_JSON(sheaf::VisitRecord);
 SHEAF_JSON(sheaf::Peering);

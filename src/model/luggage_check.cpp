@@ -116,6 +116,9 @@ Result<void> check_luggage(const Submission& submission) {
     return invalid("a request has uses_web if the job downloads or uploads, and only then");
   }
   if (!luggage) return {};
+  if (request.checkpoint.value_or(Checkpointing{}).transparent &&
+      !luggage->checkpoint_files.empty())
+    return invalid("a transparent checkpoint holds every file, so --checkpoint-file can name none");
   if (luggage->checkpoints != request.checkpoint.has_value())
     return invalid("luggage has checkpoints if the request has, and only then");
   if (luggage->downloads.size() + luggage->uploads.size() + luggage->returns.size() +

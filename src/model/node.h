@@ -36,10 +36,11 @@ struct Access {
   Isolation isolation = Isolation::none;
   bool unconfined = false;  // Runs anybody's portable jobs although it has no isolation.
   Network network = Network::none;
+  bool has_criu = false;  // It can checkpoint a portable job transparently.
   bool operator==(const Access&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Access, (),
-                      (accounts, root_account, only_uid, isolation, unconfined, network))
+                      (accounts, root_account, only_uid, isolation, unconfined, network, has_criu))
 
 struct NodeSpec {
   std::string name;

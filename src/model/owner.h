@@ -74,8 +74,10 @@ struct GuestView {
   double cpus_used = 0;
   std::int64_t memory_mib = 0;
   Duration run_time{};
+  bool leaving = false;
 };
-BOOST_DESCRIBE_STRUCT(GuestView, (), (id, user, state, why, cpus, cpus_used, memory_mib, run_time))
+BOOST_DESCRIBE_STRUCT(GuestView, (),
+                      (id, user, state, why, cpus, cpus_used, memory_mib, run_time, leaving))
 
 struct Gift {
   std::string user;

@@ -191,4 +191,8 @@ using Message =
                  link::AskResults, link::ResultsSoFar, link::AskUsage, link::UsageReport,
                  link::Mustered, link::Go, link::Relay, Book, Settle, Kept>;
 
+// An end that cannot be read, as for a reason that only a later version knows, comes as a lost
+// attempt. Passed over, it would leave its job running for ever.
+[[nodiscard]] Result<Message> message_in(std::string_view line);
+
 }  // namespace sheaf::peer

@@ -101,7 +101,12 @@ Result<void> check_moves(const Request& request) {
         in_range("min-cpu-share", "its time in seconds", share->over.count(), 1, kMaxTime.count()));
   }
   if (!request.checkpoint) return {};
-  const auto& [signal, every, grace] = *request.checkpoint;
+  const auto& [signal, every, grace, transparent] = *request.checkpoint;
+  if (transparent && (!request.portable || request.nodes > 1 || request.gpus > 0))
+    return refuse("checkpoint",
+                  "only a portable job with one node and no GPU can checkpoint transparently");
+  if (transparent && signal != Checkpointing{}.signal)
+    return refuse("checkpoint", "a job that checkpoints transparently gets no signal");
   if (request.interactive) return refuse("checkpoint", "an interactive job cannot checkpoint");
   if (!request.sites.sealed_to.empty())
     return refuse("checkpoint", "a sealed job cannot checkpoint, since that would not be sealed");

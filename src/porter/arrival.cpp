@@ -57,7 +57,8 @@ class Arrival {
 
     if (!luggage_.new_files_to.empty() || luggage_.checkpoints)
       ticket_.stamps =
-          stamps_in(directory_.get(), luggage_.new_files_in_folders || luggage_.checkpoints);
+          stamps_in(directory_.get(),
+                    luggage_.checkpoints ? Reach::everything : reach_of_new_files(luggage_));
     for (const Stamp& stamp : ticket_.stamps) let_age(stamp);
     // Only now, since what earlier attempts have made is among this one's results.
     SHEAF_TRY(restore());

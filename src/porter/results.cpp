@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "files/beneath.h"
@@ -61,6 +62,14 @@ Result<std::vector<std::string>> Results::matches_of(const std::string& pattern)
   return paths;
 }
 
+// All but a link that leads out of the directory, as one to a virtual environment's python does.
+bool Results::can_travel(const std::string& path) const {
+  std::error_code no_link;
+  const std::string target =
+      std::filesystem::read_symlink(trip_.berth.directory() + "/" + path, no_link);
+  return no_link || files::check_entry({.path = path, .kind = EntryKind::link, .target = target});
+}
+
 Result<files::Parcel> Results::checkpoint(const Ticket& ticket, Duration run_time) {
   const Luggage& luggage = trip_.luggage;
   std::set<std::string> paths;
@@ -75,10 +84,15 @@ Result<files::Parcel> Results::checkpoint(const Ticket& ticket, Duration run_tim
   const bool takes_all = luggage.checkpoint_files.empty();
   if (takes_all || !luggage.new_files_to.empty()) {
     for (const Stamp& stamp :
-         stamps_in(directory_.get(), takes_all || luggage.new_files_in_folders)) {
-      if (!std::ranges::binary_search(ticket.stamps, stamp)) paths.insert(stamp.path);
+         stamps_in(directory_.get(), takes_all ? Reach::everything : reach_of_new_files(luggage))) {
+      if (!std::ranges::binary_search(ticket.stamps, stamp) && can_travel(stamp.path))
+        paths.insert(stamp.path);
     }
   }
+  const bool needs_image =
+      trip_.errand.start.limits.checkpoint.value_or(Checkpointing{}).transparent;
+  if (needs_image ? !paths.contains(std::string(checkpoint::kImageMark)) : paths.empty())
+    return files::Parcel{};
 
   files::Packer packer({.owner = trip_.uid(), .copies = copies_});
   for (const std::string& path : paths) {
@@ -163,7 +177,7 @@ void Results::add_return(files::Packer& packer, const Return& asked) {
 }
 
 void Results::add_new_files(files::Packer& packer, const std::vector<Stamp>& before) {
-  for (const Stamp& stamp : stamps_in(directory_.get(), trip_.luggage.new_files_in_folders)) {
+  for (const Stamp& stamp : stamps_in(directory_.get(), reach_of_new_files(trip_.luggage))) {
     const std::string destination = joined(trip_.luggage.new_files_to, stamp.path);
     if (taken_.contains(stamp.path) || filled_.contains(destination) ||
         std::ranges::binary_search(before, stamp)) {

@@ -31,6 +31,7 @@ class Results {
   std::optional<std::string> refused;
 
  private:
+  [[nodiscard]] bool can_travel(const std::string& path) const;
   // The site has their files already.
   void add_further_results(Tree& tree);
   [[nodiscard]] Result<std::vector<std::string>> matches_of(const std::string& pattern) const;

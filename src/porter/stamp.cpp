@@ -19,32 +19,41 @@ std::int64_t nanoseconds_in(const timespec& time) {
   return (Seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec}).count();
 }
 
-}  // namespace
-
-std::optional<Stamp> stamp_of(int folder, const std::string& path) {
+std::optional<struct stat> facts_of(int folder, const std::string& path) {
   const Result<Fd> parent = files::open_folder(folder, files::parent_of(path));
   const std::string name(files::last_part(path));
   struct stat file{};
-  if (!parent || fstatat(parent->get(), name.c_str(), &file, AT_SYMLINK_NOFOLLOW) != 0 ||
-      !S_ISREG(file.st_mode)) {
-    return std::nullopt;
-  }
-  return Stamp{path, file.st_ino, file.st_size, nanoseconds_in(file.st_ctim)};
+  if (!parent || fstatat(parent->get(), name.c_str(), &file, AT_SYMLINK_NOFOLLOW) != 0) return {};
+  return file;
 }
 
-std::vector<Stamp> stamps_in(int folder, bool deep) {
+Stamp stamp_from(std::string path, const struct stat& file) {
+  return {std::move(path), file.st_ino, file.st_size, nanoseconds_in(file.st_ctim)};
+}
+
+}  // namespace
+
+std::optional<Stamp> stamp_of(int folder, const std::string& path) {
+  const auto file = facts_of(folder, path);
+  return file && S_ISREG(file->st_mode) ? std::optional(stamp_from(path, *file)) : std::nullopt;
+}
+
+std::vector<Stamp> stamps_in(int folder, Reach reach) {
+  const bool takes_all = reach == Reach::everything;
   std::vector<Stamp> stamps;
   for (std::vector<std::string> folders{"."}; !folders.empty();) {
     const std::string here = std::move(folders.back());
     folders.pop_back();
-    // Whatever is not a folder has no names.
-    for (const std::string& name :
-         files::names_in(folder, here).value_or(std::vector<std::string>())) {
-      if (name.starts_with('.')) continue;
+    const auto names = files::names_in(folder, here).value_or(std::vector<std::string>());
+    if (takes_all && names.empty() && here != ".") stamps.push_back({here});
+    for (const std::string& name : names) {
       std::string path = files::joined(here, name);
-      if (auto stamp = stamp_of(folder, path)) {
-        stamps.push_back(*std::move(stamp));
-      } else if (deep && path.size() < files::kLongestPath) {
+      const auto file = takes_all || !name.starts_with('.') ? facts_of(folder, path) : std::nullopt;
+      if (!file) continue;
+      if (S_ISREG(file->st_mode) || (takes_all && S_ISLNK(file->st_mode))) {
+        stamps.push_back(stamp_from(std::move(path), *file));
+      } else if (S_ISDIR(file->st_mode) && reach != Reach::top &&
+                 path.size() < files::kLongestPath) {
         folders.push_back(std::move(path));
       }
     }

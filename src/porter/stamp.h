@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "model/luggage.h"
 
 namespace sheaf::porter {
 
@@ -21,9 +22,18 @@ BOOST_DESCRIBE_STRUCT(Stamp, (), (path, inode, size_bytes, changed_ns))
 // Empty unless it is an ordinary file that is reached through no link.
 [[nodiscard]] std::optional<Stamp> stamp_of(int folder, const std::string& path);
 
-// Of the ordinary files at the top of the folder, or `deep` in it, sorted. Passes over hidden
-// names.
-[[nodiscard]] std::vector<Stamp> stamps_in(int folder, bool deep);
+enum class Reach : std::uint8_t {
+  top,         // Ordinary files whose names are not hidden.
+  deep,        // The same, in folders too.
+  everything,  // Hidden ones as well, and links and empty folders.
+};
+
+[[nodiscard]] inline Reach reach_of_new_files(const Luggage& luggage) {
+  return luggage.new_files_in_folders ? Reach::deep : Reach::top;
+}
+
+// Sorted.
+[[nodiscard]] std::vector<Stamp> stamps_in(int folder, Reach reach);
 
 // Files get their times from a clock that ticks every few milliseconds. Returns once a change to
 // this one would show.

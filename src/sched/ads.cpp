@@ -98,6 +98,7 @@ Ad node_ad(const NodeRecord& node, const Readings& readings) {
   ad.set("Software", list_of(spec.software));
   ad.set("Isolation", Value::string(std::string(name_of(spec.access.isolation))));
   ad.set("Network", Value::string(std::string(name_of(spec.access.network))));
+  ad.set("HasCriu", Value::boolean(spec.access.has_criu));
   ad.set("HasFileTransfer", Value::boolean(true));
   ad.set("HasFileTransferPluginMethods", Value::string(has_web ? "http,https" : ""));
   ad.set("ClockMin", kClockMin);

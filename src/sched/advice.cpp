@@ -64,6 +64,9 @@ class Adviser {
       case Need::account:
         return on_place();
       case Need::isolation:
+        if (needs_criu(request_))
+          return "have the program save its own work, or have the owner of " + named(nodes_) +
+                 " set `criu`";
         if (needs_own_root(request_))
           return "ask for one node, or have the agent of " + named(nodes_) + " run as root";
         return fmt::format("{} cannot isolate a job: its owner can set `unconfined = true`",

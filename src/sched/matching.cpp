@@ -89,6 +89,7 @@ bool meets(const Host& node, Need need, const Profile& job) {
     case Need::account:
       return has_account(spec.access, job.uid);
     case Need::isolation:
+      if (needs_criu(request)) return spec.access.has_criu;
       // What an engine's node can do shows only when a job gets there.
       if (node.is(NodeKind::engine_node)) return true;
       if (needs_own_root(request)) return spec.access.isolation >= Isolation::user_namespaces;

@@ -46,6 +46,10 @@ inline constexpr std::array kNeeds{Need::site,     Need::domain, Need::account, 
   return talks_between_nodes(request) && find_named(request.attributes, "UsesMpirun") != nullptr;
 }
 
+[[nodiscard]] inline bool needs_criu(const Request& request) {
+  return request.checkpoint && request.checkpoint->transparent;
+}
+
 // Every node meets a need that the job does not have.
 [[nodiscard]] bool has_need(const Profile& job, Need need);
 [[nodiscard]] bool meets(const Host& node, Need need, const Profile& job);

@@ -24,6 +24,7 @@ std::string in_words(Need need, const Profile& job) {
     case Need::account:
       return "runs jobs under the account " + job.user;
     case Need::isolation:
+      if (needs_criu(request)) return "has CRIU, for transparent checkpoints";
       return needs_own_root(request) ? "isolates portable jobs by namespaces, as mpirun needs"
                                      : "isolates portable jobs, or belongs to " + job.user;
     case Need::network:

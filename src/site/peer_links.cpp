@@ -74,7 +74,7 @@ void PeerLinks::open(Line& line) {
 
 void PeerLinks::hear(const std::shared_ptr<Line>& line, std::string_view text) {
   open(*line);
-  auto message = from_json<peer::Message>(text);
+  auto message = peer::message_in(text);
   if (!message) {
     log::warn("passing over a message from site {}: {}", name_of(line->peer),
               message.error().message);

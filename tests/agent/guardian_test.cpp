@@ -76,8 +76,7 @@ TEST_F(Guardianship, ADesktopFreezesForAGlanceAndVacatesForAStay) {
   EXPECT_EQ(retreat(), Retreat::vacate);
   sense(kOwnerLoad, Value::real(0));
   EXPECT_EQ(retreat(), Retreat::vacate);
-  pass(5min);
-  EXPECT_EQ(retreat(), Retreat::vanish);
+  EXPECT_EQ(guardian->yield_of(kGuest).notice, 5min);
 }
 
 TEST_F(Guardianship, AnOwnerWhoNeedsTheMemoryGetsItAtOnceEvenWhileAway) {
@@ -159,8 +158,7 @@ TEST_F(Guardianship, ALabKeepsToItsCalendarAcrossHolidaysAndClockChanges) {
   pass(9h + 55min);
   EXPECT_EQ(retreat(), Retreat::vacate);
   EXPECT_FALSE(is_open());
-  pass(5min);
-  EXPECT_EQ(retreat(), Retreat::vanish) << "the class has begun";
+  EXPECT_EQ(guardian->yield_of(kGuest).notice, 5min) << "when the class begins";
 }
 
 TEST_F(Guardianship, AJobMovesWhenItIsKeptWaitingButNotWhenItIsIdle) {

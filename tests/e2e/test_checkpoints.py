@@ -96,6 +96,32 @@ def test_a_program_with_no_handler_is_held_still_while_its_files_are_copied(site
     assert site.output(job) == "begun\nmine\n"
 
 
+def test_hidden_files_links_and_empty_folders_are_saved_too(site):
+    text = """[ -e .state ] && exec ls -d empty link
+    mkdir empty; ln -s .state link; ln -s /bin/sh abroad; touch .state; sleep 1000"""
+    job = site.shell(text, "--portable", *OFTEN)
+    await_checkpoint(site, job, 1)
+    site.run("requeue", job)
+    assert site.output(job) == "empty\nlink\n"
+
+
+@pytest.mark.parametrize("words", [(), ("--portable",)])
+def test_a_program_that_has_saved_nothing_has_no_checkpoint_and_all_of_its_time(site, words):
+    job = site.shell("echo begun; [ $SHEAF_ATTEMPT = 2 ] || sleep 1000", *OFTEN, *words)
+    until(lambda: (site.show(job)["usage"] or {}).get("run_time_ms", 0) > 1500)
+    site.run("requeue", job)
+    site.run("wait", job)
+    assert [it["saved_ms"] for it in attempts(site, job)] == [None, None]
+
+
+@pytest.mark.parametrize("program", ["python3 count.py 25", "sleep 2.5; seq 25"])
+def test_a_trap_for_exit_does_not_make_its_shell_a_program_that_saves(site, program):
+    site.write("count.py", COUNTER)
+    script = site.write("run.sh", f"#!/bin/bash\ntrap 'echo tidied' EXIT\n{program}\necho after\n")
+    job = site.submit("--stage-in", "count.py", *OFTEN, script)
+    assert site.output(job) == numbers(25) + "after\ntidied\n"
+
+
 def test_one_that_saves_and_carries_on_is_not_started_again(site):
     text = """trap 'echo saved > state' USR1; echo begun
     until [ -e state ]; do sleep 0.1; done; sleep 2; echo ended"""

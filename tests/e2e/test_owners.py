@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import needs_root, pick, proc, until
-from lending import Desk, attempts, owner_table
+from lending import Desk, attempts, await_lines, numbers, owner_table, submit_counter
 
 pytestmark = pytest.mark.spare_cpu
 
@@ -118,6 +118,52 @@ def test_a_guest_does_not_run_while_no_agent_watches(office):
     until(lambda: not is_running(guest))
     desk.machine.run("up")
     until(lambda: is_running(guest))
+
+
+# It takes for ever to save.
+DAWDLER = (f"trap 'echo saving' TERM; {SPIN}", "--portable", "--checkpoint-grace", "1h")
+
+
+def test_a_job_that_is_saving_for_the_site_freezes_for_the_owner(office):
+    desk, site = Desk(office, "pc"), office.site
+    job = site.shell(*DAWDLER)
+    guest = guest_on(desk, "sh")
+    site.run("requeue", job)
+    await_lines(site, job, 1)
+    desk.machine.run("owner", "here")
+    until(lambda: not is_running(guest))
+    assert proc(guest, "comm") == "sh\n"
+    desk.machine.run("owner", "auto")
+    until(lambda: is_running(guest))
+    site.run("cancel", job)
+
+
+def test_a_job_that_is_leaving_has_no_more_than_its_notice_whatever_becomes_of_the_agent(office):
+    desk, site = Desk(office, "pc", patience="0s", notice="5s"), office.site
+    job = site.shell(*DAWDLER)
+    guest = guest_on(desk, "sh")
+    desk.sit_down()
+    await_lines(site, job, 1)
+    desk.machine.crash("agent")
+    desk.leave()
+    desk.machine.run("up")
+    until(lambda: [it["leaving"] for it in desk.view()["jobs"]] == [True])
+    desk.machine.crash("agent")
+    until(lambda: not proc(guest, "comm"))
+    site.run("cancel", job)
+    desk.machine.run("up")
+
+
+def test_stopping_a_lent_machines_agent_sends_its_jobs_on_with_their_work(office):
+    first, site = Desk(office, "first"), office.site
+    job = submit_counter(site, 30, "--checkpoint")
+    await_lines(site, job, 3)
+    first.machine.run("down")
+    Desk(office, "second")
+    assert site.output(job) == numbers(30)
+    assert "has stopped lending it" in attempts(site, job)[0]["message"]
+    assert attempts(site, job)[1]["resumed_after_ms"]
+    first.machine.run("up")
 
 
 @needs_root

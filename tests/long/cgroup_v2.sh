@@ -4,40 +4,11 @@ set -euo pipefail
 [[ $# == 1 ]] || { echo "usage: $0 BUILD_DIR" >&2; exit 2; }
 build=$(realpath "$1")
 
-[[ $(uname -m) == x86_64 ]] || { echo "skipped: the emulated machine is an x86-64"; exit 0; }
-
-kernel=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/vmlinuz-cloud
-if [[ ! -s $kernel ]] || ! hash qemu-system-x86_64 busybox cpio 2>/dev/null; then
-    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
-    [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
-    "${apt[@]}" update
-    packages=(qemu-system-x86 cpio)
-    hash busybox 2>/dev/null || packages+=(busybox-static)
-    "${apt[@]}" install -y --no-install-recommends --no-remove "${packages[@]}"
-fi
+# shellcheck source=tests/long/machine.bash
+source "$(dirname "$0")/machine.bash"
 ninja -C "$build" -j1 --quiet exec_test
-
-work=$(mktemp -d -t sheaf-cgroup-v2.XXXXXX)
-trap 'rm -rf "$work"' EXIT
-
-# The package is unpacked, not installed, so that this machine's own boot stays as it is.
-if [[ ! -s $kernel ]]; then
-    package=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2 }')
-    (cd "$work" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$package")
-    dpkg-deb --fsys-tarfile "$work"/*.deb | tar -xO --wildcards './boot/vmlinuz-*' >"$work/kernel"
-    install -D -m 644 "$work/kernel" "$kernel"
-fi
-
-image=$work/image
-mkdir -p "$image"/{bin,dev,etc,proc,sys,tmp}
-# The tests' scripts are written for dash; busybox supplies the other commands.
-install -D "$(command -v busybox)" "$image/bin/busybox"
-install -D /bin/dash "$image/bin/sh"
-install -D "$build/bin/sheaf-keeper" "$image/build/bin/sheaf-keeper"
-install -D "$build/tests/exec_test" "$image/build/tests/exec_test"
-for program in "$image"/bin/* "$image"/build/*/*; do
-    ldd "$program" 2>/dev/null | grep -o '/[^ ]*' || true  # A static program has none.
-done | sort -u | while read -r library; do install -D "$library" "$image$library"; done
+carry "$build/bin/sheaf-keeper" /build/bin/sheaf-keeper
+carry "$build/tests/exec_test" /build/tests/exec_test
 echo 'user:x:1000:1000::/tmp:/bin/sh' >"$image/etc/passwd"
 
 cat >"$image/init" <<'EOF'
@@ -72,14 +43,7 @@ find . -mindepth 1 -type d | grep . && verdict=failed
 echo "verdict: $verdict"
 poweroff -f
 EOF
-chmod -R a+rX "$image"
-chmod +x "$image/init"
-(cd "$image" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
-
-timeout 30m qemu-system-x86_64 -accel tcg -m 768 -nic none -display none -serial stdio -no-reboot \
-    -kernel "$kernel" -initrd "$work/initrd" -append 'console=ttyS0 loglevel=1 panic=-1' \
-    </dev/null | tee "$work/log"
-grep -q '^verdict: passed' "$work/log"
+boot
 
 # A skipped test passes, so check that each run had what it was meant to have.
 if grep -E '^needs (a cgroup|to be root, in the top)' "$work/log" ||

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "model/index_set.h"
 #include "model/limits.h"
+#include "model/peer_link.h"
 #include "model/submission.h"
 
 namespace sheaf {
@@ -198,6 +199,18 @@ TEST(Amended, ChangesOnlyWhatIsNamed) {
   EXPECT_EQ(after({.time = 0s, .extra_time = 1h}), "time");
   EXPECT_EQ(after({.extra_time = Seconds::max()}), "time");
   EXPECT_EQ(after({.extra_time = -1min}), "time");
+}
+
+TEST(PeerMessage, AnEndThatCannotBeReadStillEndsItsAttempt) {
+  const auto report = std::get<peer::Report>(
+      peer::message_in(
+          R"({"type":"report","ticket":7,"outcome":{"reason":"solar_flare","message":"zap"}})")
+          .value());
+  EXPECT_EQ(report.ticket, AttemptId{7});
+  EXPECT_EQ(report.outcome.value_or(Outcome{}).reason, Reason::lost);
+  EXPECT_TRUE(report.outcome.value_or(Outcome{}).message.ends_with(": zap"));
+  EXPECT_FALSE(peer::message_in(R"({"type":"report","ticket":7,"state":"hibernating"})"));
+  EXPECT_FALSE(peer::message_in(R"({"type":"rumour","ticket":7,"outcome":{}})"));
 }
 
 }  // namespace

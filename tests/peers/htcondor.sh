@@ -21,19 +21,8 @@ ours() { grep -qzxF "CONDOR_CONFIG=$DIR/condor_config" "/proc/$1/environ" 2>/dev
 
 install() {
     [[ ! -e $PREFIX/.complete ]] || return 0
-    "$(dirname "$0")/../../scripts/install-packages.sh" htcondor
-    apt-get -o DPkg::Lock::Timeout=600 update -qq
-    local apt=$PREFIX/apt mirror opts lib f
-    mkdir -p "$apt"/{lists,cache/archives}/partial
-    : >"$apt/status"
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$apt/sources.list"
-    opts=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
-        -o "Dir::State::Lists=$apt/lists" -o "Dir::State::status=$apt/status" -o "Dir::Cache=$apt/cache")
-    apt-get "${opts[@]}" update
-    apt-get "${opts[@]}" install -y --download-only --no-install-recommends condor
-    for f in "$apt"/cache/archives/{condor_,lib,zlib}*.deb; do dpkg-deb -x "$f" "$PREFIX"; done
-    rm -rf "$apt"
+    "$(dirname "$0")/trixie.sh" "$PREFIX" condor
+    local lib f
     lib=$PREFIX/usr/lib/$(uname -m)-linux-gnu
     for f in "$PREFIX"/usr/{bin,sbin,libexec/condor}/{condor,classad}_*; do
         [[ -f $f && ! -L $f ]] && patchelf --print-interpreter "$f" &>/dev/null || continue

@@ -1,9 +1,12 @@
 #include "exec/keeper/enclosure.h"
 
+#include <linux/keyctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/posix.h"
+#include "exec/cradle/cradle.h"
 #include "exec/keeper/call_filter.h"
 #include "exec/keeper/landlock.h"
 #include "exec/keeper/namespaces.h"
@@ -29,15 +32,24 @@ Result<void> close_by_landlock(const View& view, const std::optional<Account>& a
   return listener ? hand_to_notary(std::move(listener)) : Result<void>();
 }
 
+// CRIU would need root's rights to save a process whose system calls are filtered.
+Result<void> do_without_filter(bool hides_sockets) {
+  if (!hides_sockets)
+    return invalid(
+        "with the network, this kernel would let a job reach the node's abstract sockets");
+  if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) >= 0 || errno == ENOSYS) return {};
+  return os_error("cannot leave the agent's key ring");
+}
+
 Result<void> close_by_namespaces(const View& view, const RootPlan& plan,
-                                 const std::optional<Account>& account) {
+                                 const std::optional<Account>& account, bool is_cradled) {
   SHEAF_TRY(leave_shared_namespaces(view.network));
   SHEAF_TRY(enter_new_root(view, plan));
   SHEAF_TRY(give_up_privileges(account));
+  const bool hides_sockets = !view.network || hide_abstract_sockets() == HostSockets::hidden;
+  if (is_cradled) return do_without_filter(hides_sockets);
   SHEAF_TRY(
-      filter_calls({.unix_sockets = !view.network || hide_abstract_sockets() == HostSockets::hidden,
-                    .internet_sockets = true,
-                    .neighbours = true}));
+      filter_calls({.unix_sockets = hides_sockets, .internet_sockets = true, .neighbours = true}));
   return {};
 }
 
@@ -64,6 +76,12 @@ std::vector<std::string> Enclosure::final_variables() const {
   return {numbers};
 }
 
+std::vector<std::string> Enclosure::cradle() const {
+  const std::optional<Checkpointing>& asked = start_.limits.checkpoint;
+  if (!asked || !asked->transparent || sandbox_.criu.empty()) return {};
+  return {std::string(kKeeperPlace), "--cradle", sandbox_.criu};
+}
+
 Result<std::optional<Notary>> Enclosure::notary(const std::optional<Account>& account,
                                                 Fd& step) const {
   if (sandbox_.isolation != Isolation::landlock || account) return std::nullopt;
@@ -76,19 +94,22 @@ Result<std::optional<Notary>> Enclosure::notary(const std::optional<Account>& ac
 
 Result<pid_t> Enclosure::hand_over() const {
   if (!sandbox_.has_own_root()) return 0;
-  if (sandbox_.isolation == Isolation::user_namespaces) SHEAF_TRY(enter_user_namespace());
+  if (sandbox_.isolation == Isolation::user_namespaces)
+    SHEAF_TRY(enter_user_namespace(geteuid(), getegid()));
   return fork_into_namespaces();
 }
 
 Result<void> Enclosure::close(const std::optional<Account>& account) const {
   if (sandbox_.isolation == Isolation::none) return give_up_privileges(account);
-  const RootPlan plan{.site = folder_.tmp(),
-                      .uid = account ? account->uid : geteuid(),
-                      .gid = account ? account->gid : getegid(),
-                      .shared_memory_mib = start_.limits.memory_mib};
+  RootPlan plan{.site = folder_.tmp(),
+                .uid = account ? account->uid : geteuid(),
+                .gid = account ? account->gid : getegid(),
+                .shared_memory_mib = start_.limits.memory_mib};
   if (plan.uid == 0) return fail(ErrorCode::forbidden, "no sandbox can hold root");
+  const bool is_cradled = !cradle().empty();
+  if (is_cradled) plan.uid = plan.gid = kCradleId;
   const View view = view_of(sandbox_, start_.invocation, folder_, gpus_);
-  return sandbox_.has_own_root() ? close_by_namespaces(view, plan, account)
+  return sandbox_.has_own_root() ? close_by_namespaces(view, plan, account, is_cradled)
                                  : close_by_landlock(view, account);
 }
 

@@ -22,6 +22,9 @@ class Enclosure {
 
   [[nodiscard]] std::string directory() const { return sandbox_.seen_directory(); }
 
+  // Words to put before the step's own, if it is to run in a cradle.
+  [[nodiscard]] std::vector<std::string> cradle() const;
+
   // If the step needs one. `step` is as in Notary::open.
   [[nodiscard]] Result<std::optional<Notary>> notary(const std::optional<Account>& account,
                                                      Fd& step) const;

@@ -100,10 +100,7 @@ class First final : public Gang {
   }
 
   void add_usage(Usage& usage) const override {
-    for (const Other& other : others_) {
-      usage.cpu_time += other.usage.cpu_time;
-      usage.peak_memory_kib = std::max(usage.peak_memory_kib, other.usage.peak_memory_kib);
-    }
+    for (const Other& other : others_) usage.add_work(other.usage);
   }
 
   [[nodiscard]] std::optional<Outcome> conclude(const Outcome& own) override {

@@ -131,6 +131,7 @@ void Keeper::wait_and_react() {
   if (poll.stirred(porter.fd) && porter_ && porter_->present()) porter_->exchange();
   if (workplace_ && workplace_->setup.is_lent)
     deference_.watch_agent(link_.connected() || !record_.tenancy, Clock::now());
+  deference_.keep_time(Clock::now());
   if (const Yield& own = deference_.yield(); yield_ != (stage_ ? stage_->heed(own) : own))
     pass_on_orders();
   if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt)
@@ -151,7 +152,7 @@ void Keeper::obey(const std::string& line) {
   std::visit(Overloaded{[&](Start& given) { start(std::move(given)); },
                         [&](const Steer& given) { steer(given.orders); },
                         [&](const Yield& given) {
-                          if (record_.tenancy) deference_.hear(given);
+                          if (record_.tenancy) deference_.hear(given, Clock::now());
                         },
                         [&](const Ask& given) {
                           status_is_due_ = true;
@@ -387,6 +388,7 @@ void Keeper::tell() {
       .tenancy = record_.tenancy, .began = began_, .stopped = stopped_, .contact = contact};
   if (is_over) status.outcome = record_.outcome;
   if (yield_.how == Retreat::freeze) status.frozen = yield_.why;
+  if (deference_.yield().how >= Retreat::vacate) status.leaving = deference_.yield().why;
   if (stage_) status.terminal = stage_->terminal();
   status.checkpoint = checkpoint_;
   // Usage costs a look at every process, which a keystroke must not.

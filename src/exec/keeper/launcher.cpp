@@ -111,6 +111,9 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
   if (!fittings.tools.empty())
     own.push_back(path_with(fittings.tools, environment_of(setup_.payload, own, defaults)));
   std::vector<char*> arguments = arguments_of(invocation, places.script);
+  const std::vector<std::string> cradle =
+      enclosure ? enclosure->cradle() : std::vector<std::string>();
+  std::ranges::transform(cradle, std::inserter(arguments, arguments.begin()), word_for_exec);
   std::vector<char*> environment = environment_of(setup_.payload, own, defaults);
 
   report_->detached = false;

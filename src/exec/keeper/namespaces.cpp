@@ -83,9 +83,9 @@ Result<void> raise_loopback() {
 
 }  // namespace
 
-Result<void> enter_user_namespace() {
-  const std::string users = fmt::format("{0} {0} 1", geteuid());
-  const std::string groups = fmt::format("{0} {0} 1", getegid());
+Result<void> enter_user_namespace(uid_t uid, gid_t gid) {
+  const std::string users = fmt::format("{} {} 1", uid, geteuid());
+  const std::string groups = fmt::format("{} {} 1", gid, getegid());
   if (unshare(CLONE_NEWUSER) != 0) return os_error("cannot make a user namespace");
   SHEAF_TRY(write_setting("/proc/self/setgroups", "deny"));
   SHEAF_TRY(write_setting("/proc/self/uid_map", users));

@@ -14,8 +14,8 @@
 
 namespace sheaf::keeper {
 
-// Gives a process that is not root the right to do the rest. It keeps its uid and gid.
-[[nodiscard]] Result<void> enter_user_namespace();
+// Gives a process that is not root the right to do the rest. It sees itself under these ids.
+[[nodiscard]] Result<void> enter_user_namespace(uid_t uid, gid_t gid);
 
 // Like fork, into new pid and mount namespaces. The caller must then exit.
 [[nodiscard]] Result<pid_t> fork_into_namespaces();

@@ -93,10 +93,23 @@ void ProcessTree::kill() {
   signal_all(SIGKILL);
 }
 
+pid_t ProcessTree::script() const {
+  if (!is_cradled_) return first_;
+  const std::vector<Process> all = members();
+  const auto child_of = [&](pid_t parent) {
+    const auto found = std::ranges::find_if(all, [&](const Process& it) {
+      return it.parent == parent && name_of_process(it.pid) != "criu";
+    });
+    return found == all.end() ? parent : found->pid;
+  };
+  return child_of(child_of(first_));
+}
+
 bool ProcessTree::warn_handlers(const WarningSignal& signal) {
+  const pid_t shell = script();
   std::vector<Process> handlers = members();
   std::erase_if(handlers, [&](const Process& process) {
-    return (signal.shell_only && process.pid != first_) ||
+    return (signal.shell_only && process.pid != shell) ||
            !handles_signal(process.pid, signal.number);
   });
   for (const Process& process : handlers) ::kill(process.pid, signal.number);
@@ -104,11 +117,12 @@ bool ProcessTree::warn_handlers(const WarningSignal& signal) {
 }
 
 void ProcessTree::warn(const WarningSignal& signal, bool spare_first) {
+  const pid_t shell = script();
   if (signal.shell_only) {
-    ::kill(first_, signal.number);
+    ::kill(shell, signal.number);
   } else if (!warn_handlers(signal)) {
     for (const Process& process : members()) {
-      if (!spare_first || process.pid != first_) sigqueue(process.pid, signal.number, {});
+      if (!spare_first || process.pid != shell) sigqueue(process.pid, signal.number, {});
     }
   }
 }

@@ -18,6 +18,7 @@ class ProcessTree {
       : first_(first), porter_(porter), cgroups_(cgroups) {}
 
   void reap();
+  void note_cradle() { is_cradled_ = true; }
   void set_porter(pid_t porter) { porter_ = porter; }
   [[nodiscard]] pid_t first() const { return first_; }
   // Parents come before their children.
@@ -45,6 +46,8 @@ class ProcessTree {
   [[nodiscard]] Duration cpu_time();
 
  private:
+  // The process that runs the job's own script or command.
+  [[nodiscard]] pid_t script() const;
   void signal_all(int number) const;
   [[nodiscard]] Memory memory_from_proc() const;
 
@@ -53,6 +56,7 @@ class ProcessTree {
   Cgroups& cgroups_;
   std::optional<int> first_status_;
   bool empty_ = false;
+  bool is_cradled_ = false;
   bool frozen_ = false;
   Memory peak_;
   std::int64_t latest_kib_ = 0;

@@ -1,8 +1,11 @@
 #include "exec/keeper/saver.h"
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <algorithm>
 #include <utility>
 
+#include "exec/cradle/cradle.h"
 #include "exec/keeper/causes.h"
 
 namespace sheaf::keeper {
@@ -30,7 +33,7 @@ bool Saver::is_moving() const {
 Orders Saver::orders() const {
   Orders orders = program_.orders;
   if (is_moving() && phase_ != Phase::starting)
-    orders = {.time_limit = orders.time_limit, .save = true};
+    orders = {.time_limit = orders.time_limit, .suspend = orders.suspend, .save = true};
   if (!orders.stop && is_packing()) orders.suspend = true;
   return orders;
 }
@@ -38,15 +41,49 @@ Orders Saver::orders() const {
 void Saver::watch_over(Attempt& attempt, Stage* stage) {
   if (phase_ == Phase::starting) phase_ = Phase::running;
   if (phase_ == Phase::ending || is_packing() || attempt.cause()) return;
+  const bool is_due = how_.every > 0s && attempt.run_time() >= due_ && !program_.orders.suspend &&
+                      (passage_ == nullptr || !passage_->is_saving());
+  if (how_.transparent) return watch_cradle(attempt, is_due);
   if (summons_ && summons_->have_all_exited()) return wind_up(attempt, kLinger);
   if (summons_) summons_->hold_shells();
   if (deadline_) {
     if (attempt.run_time() >= *deadline_) stop_waiting(attempt);
     return;
   }
-  const bool is_due = how_.every > 0s && attempt.run_time() >= due_ && !program_.orders.suspend &&
-                      (passage_ == nullptr || !passage_->is_saving());
   if (!attempt.is_ending() && (is_moving() || is_due)) summon(attempt, stage);
+}
+
+void Saver::watch_cradle(Attempt& attempt, bool is_due) {
+  if (attempt.is_ending()) return;
+  const auto nudge = [&](Nudge what, Phase next) {
+    sigqueue(attempt.processes().first(), kNudgeSignal, {.sival_int = static_cast<int>(what)});
+    phase_ = next;
+    due_ = attempt.run_time() + how_.every;
+  };
+  const bool is_whole = phase_ != Phase::running && has_image();
+  if (is_moving()) {
+    if (!deadline_) deadline_ = attempt.run_time() + how_.grace;
+    if (is_whole || attempt.run_time() >= *deadline_) return wind_up(attempt, 0s);
+    nudge(Nudge::save_or_die, Phase::signalled);
+  } else if (phase_ == Phase::imaged) {
+    nudge(Nudge::go_on, Phase::running);
+  } else if (is_whole) {
+    send_files(attempt);
+    phase_ = Phase::imaged;
+  } else if (is_due) {
+    nudge(Nudge::save, Phase::signalled);
+  }
+}
+
+bool Saver::has_image() const {
+  const std::string mark = program_.sandbox.value_or(Sandbox{}).directory + "/";
+  return faccessat(AT_FDCWD, (mark + std::string(checkpoint::kImageMark)).c_str(), F_OK,
+                   AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+void Saver::send_files(Attempt& attempt) {
+  saved_ = earlier_.run_time + attempt.run_time();
+  if (passage_ != nullptr) attempt.set_porter(passage_->save(*saved_));
 }
 
 void Saver::summon(Attempt& attempt, Stage* stage) {
@@ -68,10 +105,7 @@ void Saver::summon(Attempt& attempt, Stage* stage) {
 void Saver::stop_waiting(Attempt& attempt) {
   deadline_.reset();
   if (is_moving()) return wind_up(attempt, 0s);
-  if (passage_ != nullptr)
-    attempt.set_porter(passage_->save(earlier_.run_time + attempt.run_time()));
-  if (passage_ != nullptr || summons_ || carries_on_)
-    saved_ = earlier_.run_time + attempt.run_time();
+  if (passage_ != nullptr || summons_ || carries_on_) send_files(attempt);
   due_ = attempt.run_time() + how_.every;
   // One that is only slow to exit must not be taken to have finished when it does.
   if (!summons_ || how_.signal == SIGTERM || how_.signal == SIGINT) return;
@@ -90,7 +124,12 @@ void Saver::wind_up(Attempt& attempt, Duration patience) {
 Moment Saver::next_wake(const Attempt& attempt) const {
   if (phase_ == Phase::starting) return {};
   if (phase_ == Phase::ending || orders().suspend || attempt.cause()) return kNever;
-  if (summons_) return Clock::now() + (deadline_ ? kCloseLook : kSlowLook);
+  if (phase_ == Phase::imaged) return Clock::now() + kCloseLook;
+  if (phase_ == Phase::signalled) {
+    const bool is_soon =
+        deadline_ || (how_.transparent && attempt.run_time() < due_ - how_.every + 1s);
+    return Clock::now() + (is_soon ? kCloseLook : kSlowLook);
+  }
   if (deadline_ && !attempt.is_ending())
     return Clock::now() + (*deadline_ - attempt.run_time()) + 1ms;
   if (how_.every == 0s || attempt.is_ending() || (passage_ != nullptr && passage_->is_saving()))
@@ -101,18 +140,24 @@ Moment Saver::next_wake(const Attempt& attempt) const {
 void Saver::program_ended(Outcome outcome) {
   const bool by_itself =
       !outcome.reason || outcome.reason == Reason::exit_code || outcome.reason == Reason::signal;
-  const bool has_saved = by_itself && (phase_ == Phase::signalled || phase_ == Phase::ending);
+  // A cradle never ends by itself for having saved, and is killed if it cannot.
+  const bool was_asked = phase_ == Phase::ending ||
+                         (phase_ == Phase::signalled &&
+                          (!how_.transparent || (is_moving() && outcome.reason == Reason::signal)));
+  // In place, nothing shows that a program which was never signalled has left anything.
+  const bool has_saved =
+      how_.transparent ? has_image() : passage_ != nullptr || summons_ || carries_on_;
   phase_ = Phase::ended;
   summons_.reset();
   deadline_.reset();
   program_.limits.spent += outcome.usage.run_time;
   add_usage(outcome.usage);
   earlier_ = outcome.usage;
-  if (!has_saved) {
+  if (!by_itself || !was_asked) {
     outcome_ = std::move(outcome);
     return;
   }
-  saved_ = earlier_.run_time;
+  if (has_saved) saved_ = earlier_.run_time;
   if (passage_ != nullptr && !program_.orders.stop && !passage_->is_saving())
     passage_->save(earlier_.run_time);
 }
@@ -122,7 +167,8 @@ Saver::Next Saver::advance() {
   if (!outcome_ && program_.orders.stop) {
     outcome_ = bare_outcome(stopped_by(program_.orders));
     outcome_->usage = earlier_;
-    if (is_moving()) outcome_->message += ", after it had saved its work";
+    if (is_moving() && saved_ == earlier_.run_time)
+      outcome_->message += ", after it had saved its work";
   } else if (outcome_ && saved_ == earlier_.run_time) {
     // That would say that its files are a checkpoint as they are now.
     saved_.reset();
@@ -140,8 +186,7 @@ Saver::Next Saver::advance() {
 
 void Saver::add_usage(Usage& usage) const {
   usage.run_time += earlier_.run_time;
-  usage.cpu_time += earlier_.cpu_time;
-  usage.peak_memory_kib = std::max(usage.peak_memory_kib, earlier_.peak_memory_kib);
+  usage.add_work(earlier_);
 }
 
 }  // namespace sheaf::keeper

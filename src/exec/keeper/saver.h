@@ -2,7 +2,8 @@
 //
 // A program that exits at the signal has saved. Its files are sent, and unless it is being moved it
 // is started again at once, within the same attempt. One that carries on, or has no handler, is
-// held still while its files are copied. Never blocks.
+// held still while its files are copied, as is one in a cradle once that has its image. Never
+// blocks.
 #pragma once
 
 #include <optional>
@@ -40,6 +41,7 @@ class Saver {
     starting,
     running,
     signalled,
+    imaged,  // Its cradle holds it still.
     ending,  // It has saved, and what is left of it is being killed.
     ended,
   };
@@ -47,6 +49,9 @@ class Saver {
   [[nodiscard]] bool is_moving() const;
   [[nodiscard]] bool is_packing() const { return passage_ != nullptr && passage_->is_packing(); }
   void summon(Attempt& attempt, Stage* stage);
+  void watch_cradle(Attempt& attempt, bool is_due);
+  [[nodiscard]] bool has_image() const;
+  void send_files(Attempt& attempt);
   void stop_waiting(Attempt& attempt);
   void wind_up(Attempt& attempt, Duration patience);
 

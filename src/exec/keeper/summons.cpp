@@ -23,6 +23,15 @@ bool is_launcher(std::string_view name) {
   return has_word(kLaunchers, name.substr(0, name.find('.')));
 }
 
+// With a trap for EXIT, bash catches every signal that would end it, whether or not it has a trap
+// for that one too.
+bool catches_everything(const Process& process) {
+  std::error_code gone;
+  const auto program =
+      std::filesystem::read_symlink("/proc/" + std::to_string(process.pid) + "/exe", gone);
+  return program.filename() == "bash" && handles_signal(process.pid, SIGFPE);
+}
+
 bool is_alive(const Process& known) {
   const std::optional<Process> now = find_process(known.pid);
   return now && now->birth == known.birth && !now->ended;
@@ -70,12 +79,20 @@ Summons::Summons(const ProcessTree& processes, int signal) {
   std::vector<Process> handlers;
   std::set<pid_t> above{processes.first()};
   const std::vector<Process> all = processes.members();
+  const auto handles = [&](const Process& it) {
+    return handles_signal(it.pid, signal) && !has_word(kBystanders, name_of_process(it.pid));
+  };
+  const auto surely_handles = [&](const Process& it) {
+    return handles(it) && !catches_everything(it);
+  };
+  // Whoever has chosen the signal has a handler for it somewhere.
+  const bool takes_any = signal != SIGTERM && std::ranges::none_of(all, surely_handles);
   for (auto process = all.rbegin(); process != all.rend(); ++process) {
     const std::string name = name_of_process(process->pid);
     if (process->ended || name.starts_with("sheaf-")) continue;
     if (is_launcher(name)) {
       awaited_.push_back(*process);
-    } else if (handles_signal(process->pid, signal) && !has_word(kBystanders, name)) {
+    } else if (takes_any ? handles(*process) : surely_handles(*process)) {
       handlers.push_back(awaited_.emplace_back(*process));
     } else if (above.contains(process->pid)) {
       shells_.push_back(*process);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "exec/keeper/launcher.h"
+#include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
 
@@ -14,6 +15,7 @@ Result<void> try_out(Start start) {
   Folder folder(setup.scratch, name);
   SHEAF_TRY(folder.prepare(setup, start.invocation));
   if (start.sandbox) start.sandbox->directory = folder.tmp();
+  start.invocation.output = folder.path() + "/output";
 
   Cgroups none({}, name);
   Launcher launcher(setup, name);
@@ -23,9 +25,11 @@ Result<void> try_out(Start start) {
   while (wait(nullptr) > 0) continue;
 
   std::optional<Cause> cause = launcher.failure();
-  if (!cause) cause = cause_of(status);
   if (cause) return fail(ErrorCode::system, cause->message);
-  return {};
+  cause = cause_of(status);
+  if (!cause) return {};
+  const std::string said = text_of(start.invocation.output);
+  return fail(ErrorCode::system, said.empty() ? cause->message : said);
 }
 
 }  // namespace sheaf::keeper

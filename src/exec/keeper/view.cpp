@@ -34,9 +34,10 @@ View view_of(const Sandbox& sandbox, const Invocation& invocation, const Folder&
   show(folder.tmp(), kTmpPlace, write);
   if (!invocation.interpreter.empty()) show(folder.script(), kScriptPlace, read);
   if (!invocation.node_file_variables.empty()) show(folder.node_file(), kNodeFilePlace, read);
+  if (!invocation.seat.name.empty() || !sandbox.criu.empty())
+    show(sibling_program("sheaf-keeper"), kKeeperPlace, read);
   if (!invocation.seat.name.empty()) {
     show(folder.kit(), kKitPlace, read);
-    show(sibling_program("sheaf-keeper"), kKeeperPlace, read);
     // A read-only mount does not keep anybody from a FIFO, but Landlock does.
     if (!sandbox.has_own_root()) show(folder.kit().append(kFallsFile), "", write);
   }
