@@ -31,7 +31,8 @@ thread.join()
 for file in (hidden, scrap):
     file.seek(0)
     assert len(file.read().split()) == int(sys.argv[1])
-print(open(os.environ["TMPDIR"] + "/note").read(), input(), time.monotonic() - began, file=sys.stderr)
+note = open(os.environ["TMPDIR"] + "/note").read()
+print(note, input(), time.monotonic() - began, file=sys.stderr)
 """
 
 
