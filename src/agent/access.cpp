@@ -57,7 +57,9 @@ Result<void> try_criu(const Access& access, const NodeSettings& settings,
   const Sandbox sandbox{.isolation = access.isolation,
                         .network = access.network == Network::all,
                         .criu = settings.criu};
-  if (!sandbox.has_own_root()) return invalid("jobs are not isolated by namespaces");
+  // Without the filter of system calls, a job with the agent's uid could read that account's keys.
+  if (access.isolation != Isolation::own_uid)
+    return invalid("jobs do not get uids of their own, which takes an agent that is root");
   return try_out({.limits = {.checkpoint = Checkpointing{.transparent = true}}, .sandbox = sandbox},
                  settings, scratch);
 }

@@ -22,6 +22,8 @@ constexpr Duration kFresh = 200ms;
 constexpr Duration kVitalsInterval = 1s;
 // A student who forgets to switch back must not take a lab's machine out for good.
 constexpr Duration kStrangersWord = 12h;
+// So that a `sheaf down` that was interrupted does not close the node for good.
+constexpr Duration kDownPatience = 10s;
 constexpr std::string_view kPath = "/v1/owner";
 constexpr const char* kSeatFile = "/run/systemd/seats/seat0";
 constexpr const char* kAskSeat = "loginctl show-seat seat0 -p IdleHint -p IdleSinceHintMonotonic";
@@ -45,7 +47,8 @@ Warden::Warden(net::Loop& loop, const Home& home, OwnerPolicy policy, const Node
       logbook_(loop, home.folder(Daemon::agent) + "/owner.json"),
       keyboard_(policy_.terminals, policy_.input),
       probes_(loop, [this] { look(); }),
-      next_look_(loop) {}
+      next_look_(loop),
+      going_down_(loop) {}
 
 Warden::~Warden() {
   if (server_) unlink(socket_.c_str());
@@ -69,7 +72,7 @@ void Warden::look_if_stale() {
 void Warden::look() {
   Scene scene{.now = wall_clock(), .uptime = looked_at_ = uptime(), .guests = foreman_.guests()};
   scene.presence = logbook_.presence(scene.now);
-  scene.is_going_down = is_going_down_;
+  scene.is_going_down = going_down_.is_set();
   if (is_watchful(policy_)) read_senses(scene);
   guardian_.look(scene);
   // The site must hear that the node is closed before it hears of room there.
@@ -152,7 +155,7 @@ Result<void> Warden::work_switch(const net::Request& request, uid_t caller) {
       request.method == "POST" && request.path == fmt::format("{}/{}", kPath, word);
   const bool runs_agent = caller == 0 || caller == geteuid();
   if (is_post && word == "down" && runs_agent) {
-    is_going_down_ = true;
+    going_down_.after(kDownPatience, [this] { look_soon(); });
     return {};
   }
   if (!is_post || !presence) return fail(ErrorCode::not_found, "an agent has no such route");
@@ -172,7 +175,7 @@ Result<void> Warden::work_switch(const net::Request& request, uid_t caller) {
   }
   if (!is_owner && takes && before == Presence::here && !logbook_.is_provisional()) return {};
   log::info("{} says {}", name, word);
-  if (is_owner) is_going_down_ = false;
+
   return logbook_.set_presence(
       *presence, is_owner || !takes ? std::nullopt : std::optional(now + kStrangersWord));
 }

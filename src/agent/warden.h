@@ -57,10 +57,11 @@ class Warden {
   Sensors sensors_;
   Probes probes_;
   link::Offering told_;
-  bool is_going_down_ = false;
+
   Duration looked_at_{};
   Duration felt_at_{};
   net::Timer next_look_;
+  net::Timer going_down_;  // Set for as long as `sheaf down` keeps asking.
   std::optional<net::Worker> sleeper_;
   std::optional<net::HttpServer> server_;
 };

@@ -88,16 +88,19 @@ Result<Exit> owner(const ParsedWords& words) {
 }  // namespace
 
 void send_guests_away(const Home& home) {
-  const auto leaving = [&](const net::Request& request) {
+  const auto leaving = [&] {
+    const net::Request request{.method = "POST", .path = "/v1/owner/down"};
     return std::ranges::count(ask_agent(home, request).value_or(OwnerView{}).jobs, true,
                               &GuestView::leaving);
   };
-  const auto count = leaving({.method = "POST", .path = "/v1/owner/down"});
+  auto count = leaving();
   if (count == 0) return;
   chat(fmt::format("Waiting for {} to leave.", counted(count, "job")));
   const auto deadline = std::chrono::steady_clock::now() + kLeavingPatience;
-  while (leaving({.path = "/v1/owner"}) > 0 && std::chrono::steady_clock::now() < deadline)
+  for (; count > 0 && std::chrono::steady_clock::now() < deadline; count = leaving())
     std::this_thread::sleep_for(Duration{50});
+  if (count > 0)
+    warn(counted(count, "job") + " will go on saving, until the node's notice is over");
 }
 
 Command owner_command() {

@@ -51,6 +51,13 @@ Result<Digest> peek_at(const Berth& berth) {
   return peek({ticket.errand, SHEAF_TRY(from_json<Posting>(ticket.errand.posting)), {}}, ticket);
 }
 
+// The user is told once, however often it recurs.
+void complain(const Trip& trip, const std::string& words) {
+  log::warn("job {} {}", trip.job.label, words);
+  const std::string told = trip.berth.path() + "/complained";
+  if (!read_file(told) && write_file(told, "")) trip.berth.remark(trip.errand, words);
+}
+
 Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master,
                                        files::Catalogues& catalogues) {
   if (errand.purpose == keeper::Purpose::peek) {
@@ -63,8 +70,7 @@ Result<keeper::PorterReport> carry_out(keeper::Errand errand, Master& master,
   if (trip.errand.purpose == keeper::Purpose::bring_in) return bring_in(trip, catalogues);
   if (trip.errand.purpose != keeper::Purpose::save) return keeper::Done{bring_back(trip)};
   const Result<Digest> name = save(trip, [&] { std::ignore = master.tell(keeper::Packed{}); });
-  if (!name)
-    log::warn("job {} keeps its last checkpoint: {}", trip.job.label, name.error().message);
+  if (!name) complain(trip, "keeps its last checkpoint: " + name.error().message);
   return keeper::Done{{.results = name.value_or("")}};
 }
 

@@ -96,6 +96,23 @@ def test_it_outlasts_an_owner_and_a_dead_node_under_other_uids(fresh_grid, criu)
     second.machine.run("up")
 
 
+def test_its_named_pipes_and_outward_links_are_there_again(fresh, criu):
+    site = fresh.up(node=criu)
+    count = "for n in $(seq 30); do echo $n; sleep 0.1; done"
+    text = f"mkfifo /tmp/p; ln -s /bin/echo say; {count} >/tmp/p & cat /tmp/p; ./say end; rm say"
+    job = site.shell(text, TRANSPARENT)
+    await_lines(site, job, 2)
+    site.run("requeue", job)
+    assert site.output(job) == numbers(30) + "end\n"
+    assert attempts(site, job)[1]["resumed_after_ms"] > 0
+
+
+def test_its_scratch_space_is_limited(fresh, criu):
+    site = fresh.up(node=criu)
+    job = site.shell("head -c 9M /dev/zero >/tmp/big; sleep 1000", TRANSPARENT, "--tmp", "2M")
+    assert site.finish(job)["reason"] == "out_of_scratch"
+
+
 def test_it_ends_and_is_signalled_as_any_job_is(fresh, criu):
     site = fresh.up(node=criu)
     assert ending(site.finish(site.shell("exit 7", TRANSPARENT))) == ("failed", "exit_code", 7)

@@ -18,6 +18,7 @@
 #include "base/process.h"
 #include "base/socket_pair.h"
 #include "exec/cradle/criu.h"
+#include "exec/cradle/fixtures.h"
 #include "exec/keeper/namespaces.h"
 #include "exec/keeper/user_side.h"
 #include "exec/kernel_files.h"
@@ -34,8 +35,9 @@ struct ImageMark {
   std::string errors;
   Seconds monotonic{};
   Seconds since_boot{};
+  std::vector<Fixture> fixtures;
 };
-BOOST_DESCRIBE_STRUCT(ImageMark, (), (output, errors, monotonic, since_boot))
+BOOST_DESCRIBE_STRUCT(ImageMark, (), (output, errors, monotonic, since_boot, fixtures))
 
 namespace {
 
@@ -100,9 +102,9 @@ class Nurse {
  private:
   // /tmp goes into the job's directory, to travel with it.
   static Result<void> furnish() {
-    SHEAF_TRY(make_folder(in_cradle("tmp"), 0700));
+    SHEAF_TRY(make_folder(in_job(kCradleTmp), 0700));
     if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0 ||
-        mount(in_cradle("tmp").c_str(), std::string(kTmpPlace).c_str(), nullptr, MS_BIND,
+        mount(in_job(kCradleTmp).c_str(), std::string(kTmpPlace).c_str(), nullptr, MS_BIND,
               nullptr) != 0) {
       return os_error("cannot mount what CRIU needs");
     }
@@ -137,6 +139,7 @@ class Nurse {
   }
 
   Result<void> restore(const ImageMark& mark) {
+    put_back(mark.fixtures);
     if (const Result<void> back = criu_.restore({mark.output, mark.errors}); !back) {
       return invalid("cannot resume from the checkpoint: " + back.error().message,
                      "keep the job to nodes with one kind of CPU and the same system libraries");
@@ -163,7 +166,8 @@ class Nurse {
     const auto [output, errors] = own_stream_names();
     return replace_file(
         in_job(checkpoint::kImageMark),
-        to_json(ImageMark{output, errors, time_on(CLOCK_MONOTONIC), time_on(CLOCK_BOOTTIME)}));
+        to_json(ImageMark{output, errors, time_on(CLOCK_MONOTONIC), time_on(CLOCK_BOOTTIME),
+                          fixtures_in(std::string(kJobPlace))}));
   }
 
   void go_on() {
@@ -191,7 +195,10 @@ class Nurse {
     kill(-1, SIGKILL);
   }
   // A program that is held ends only by being killed, and then its image is to travel.
-  if (!nurse.is_holding()) remove_tree(in_job(checkpoint::kCradleFolder));
+  if (!nurse.is_holding()) {
+    for (const std::string_view ours : {checkpoint::kCradleFolder, kCradleTmp})
+      remove_tree(in_job(ours));
+  }
   const int told = status.value_or(W_EXITCODE(1, 0));
   std::ignore = write(parent.get(), &told, sizeof told);
   while (waitpid(-1, nullptr, __WALL) > 0) continue;

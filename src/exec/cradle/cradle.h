@@ -15,11 +15,15 @@
 #include <span>
 #include <string>
 
+#include <string_view>
 #include "base/result.h"
 
 namespace sheaf::keeper {
 
 inline constexpr uid_t kCradleId = 1000;  // The program's uid and gid.
+
+// Its /tmp, at the top of the job's directory, so that no link of the job's lies on the way.
+inline constexpr std::string_view kCradleTmp = ".sheaf-tmp";
 
 // The keeper queues this for the first process, with a Nudge. It does nothing to one that is not
 // yet listening.

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "base/size.h"
+#include "exec/cradle/cradle.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -185,8 +186,13 @@ bool Attempt::exceeds_scratch(const TreeWalk& walk) const {
 }
 
 void Attempt::watch_scratch(Moment now) {
-  TreeWalk& walk =
-      walk_ ? *walk_ : walk_.emplace(workplace_.folder.tmp(), TreeWalk::Purpose::measure);
+  if (!walk_) {
+    walk_.emplace(processes_.is_cradled() && start_.sandbox
+                      ? start_.sandbox->directory + "/" + std::string(kCradleTmp)
+                      : workplace_.folder.tmp(),
+                  TreeWalk::Purpose::measure);
+  }
+  TreeWalk& walk = *walk_;
   bool finished = false;
   walk_cost_ += cost_of([&] { finished = walk.advance(); });
   if (exceeds_scratch(walk)) end_at_once(out_of_scratch(start_.limits), now);

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 #include <tuple>
-#include <unordered_set>
 
 #include "base/text.h"
 #include "exec/kernel_files.h"
@@ -58,11 +57,13 @@ void ProcessTree::suspend() {
   frozen_ = cgroups_.set_frozen(true);
   if (frozen_) return;
   // A process may fork between being listed and being stopped.
-  std::unordered_set<pid_t> stopped;
+  stopped_.clear();
   for (bool found_more = true; found_more;) {
     found_more = false;
     for (const Process& process : members()) {
-      if (stopped.insert(process.pid).second && ::kill(process.pid, SIGSTOP) == 0)
+      // What CRIU holds must not run on, or its files would be newer than its image.
+      if (is_cradled_ && process.stopped) continue;
+      if (stopped_.insert(process.pid).second && ::kill(process.pid, SIGSTOP) == 0)
         found_more = true;
     }
   }
@@ -75,14 +76,17 @@ void ProcessTree::resume() {
   }
   // Children first, so that no shell wakes to find its child stopped.
   const std::vector<Process> all = members();
-  std::for_each(all.rbegin(), all.rend(), [](const Process& one) { ::kill(one.pid, SIGCONT); });
+  std::for_each(all.rbegin(), all.rend(), [this](const Process& one) {
+    if (!is_cradled_ || stopped_.contains(one.pid)) ::kill(one.pid, SIGCONT);
+  });
 }
 
 void ProcessTree::terminate() {
   // Holding them still means that none is missed, and that what a handler starts is not hit.
   suspend();
   signal_all(SIGTERM);
-  if (frozen_) signal_all(SIGCONT);  // Thawing does not wake one that a signal had stopped.
+  // Resuming would not wake one that something else had stopped.
+  if (frozen_ || is_cradled_) signal_all(SIGCONT);
   resume();
 }
 

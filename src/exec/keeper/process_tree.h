@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include <unordered_set>
 #include "exec/keeper/cgroups.h"
 #include "model/execution.h"
 
@@ -19,6 +20,7 @@ class ProcessTree {
 
   void reap();
   void note_cradle() { is_cradled_ = true; }
+  [[nodiscard]] bool is_cradled() const { return is_cradled_; }
   void set_porter(pid_t porter) { porter_ = porter; }
   [[nodiscard]] pid_t first() const { return first_; }
   // Parents come before their children.
@@ -58,6 +60,7 @@ class ProcessTree {
   bool empty_ = false;
   bool is_cradled_ = false;
   bool frozen_ = false;
+  std::unordered_set<pid_t> stopped_;  // By suspend(), where there is no freezer.
   Memory peak_;
   std::int64_t latest_kib_ = 0;
   std::int64_t largest_resident_kib_ = 0;

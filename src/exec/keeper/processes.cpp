@@ -43,7 +43,8 @@ std::optional<Process> find_process(pid_t pid) {
       .ended = fields[0] == "Z" && field(20) <= 1,  // Else other threads live on.
       .birth = field(22),
       .cpu_time = Duration(ticks * 1000 / sysconf(_SC_CLK_TCK)),
-      .status = fields.size() < 50 ? 0 : parse_integer<int>(trim(fields[49])).value_or(0)};
+      .status = fields.size() < 50 ? 0 : parse_integer<int>(trim(fields[49])).value_or(0),
+      .stopped = lower(fields[0]) == "t"};
 }
 
 std::vector<Process> all_processes() {

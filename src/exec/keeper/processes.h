@@ -23,6 +23,7 @@ struct Process {
   std::int64_t birth = 0;  // Clock ticks since boot. Tells apart two processes that had one pid.
   Duration cpu_time{};     // With that of the children it has reaped.
   int status = 0;          // As waitpid would give it, once it has ended.
+  bool stopped = false;
 };
 
 struct Memory {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <filesystem>
+#include "base/posix.h"
 #include "exec/cradle/cradle.h"
 #include "exec/keeper/causes.h"
 
@@ -60,13 +62,16 @@ void Saver::watch_cradle(Attempt& attempt, bool is_due) {
     phase_ = next;
     due_ = attempt.run_time() + how_.every;
   };
-  const bool is_whole = phase_ != Phase::running && has_image();
-  if (is_moving()) {
-    if (!deadline_) deadline_ = attempt.run_time() + how_.grace;
-    if (is_whole || attempt.run_time() >= *deadline_) return wind_up(attempt, 0s);
+  if (phase_ == Phase::released && !has_image()) phase_ = Phase::running;
+  const bool is_whole = phase_ != Phase::running && phase_ != Phase::released && has_image();
+  if (is_moving() && !deadline_) deadline_ = attempt.run_time() + how_.grace;
+  if (is_moving() && (is_whole || attempt.run_time() >= deadline_)) {
+    wind_up(attempt, 0s);
+  } else if (phase_ == Phase::released || (phase_ == Phase::imaged && !is_moving())) {
+    // Until the image has gone, since a signal that is still pending swallows the next.
+    nudge(Nudge::go_on, Phase::released);
+  } else if (is_moving()) {
     nudge(Nudge::save_or_die, Phase::signalled);
-  } else if (phase_ == Phase::imaged) {
-    nudge(Nudge::go_on, Phase::running);
   } else if (is_whole) {
     send_files(attempt);
     phase_ = Phase::imaged;
@@ -76,9 +81,12 @@ void Saver::watch_cradle(Attempt& attempt, bool is_due) {
 }
 
 bool Saver::has_image() const {
-  const std::string mark = program_.sandbox.value_or(Sandbox{}).directory + "/";
-  return faccessat(AT_FDCWD, (mark + std::string(checkpoint::kImageMark)).c_str(), F_OK,
-                   AT_SYMLINK_NOFOLLOW) == 0;
+  const std::filesystem::path mark =
+      std::filesystem::path(program_.sandbox.value_or(Sandbox{}).directory) /
+      checkpoint::kImageMark;
+  const Result<Fd> folder = open_file(mark.parent_path(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+  return folder &&
+         faccessat(folder->get(), mark.filename().c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 void Saver::send_files(Attempt& attempt) {
@@ -124,7 +132,7 @@ void Saver::wind_up(Attempt& attempt, Duration patience) {
 Moment Saver::next_wake(const Attempt& attempt) const {
   if (phase_ == Phase::starting) return {};
   if (phase_ == Phase::ending || orders().suspend || attempt.cause()) return kNever;
-  if (phase_ == Phase::imaged) return Clock::now() + kCloseLook;
+  if (phase_ == Phase::imaged || phase_ == Phase::released) return Clock::now() + kCloseLook;
   if (phase_ == Phase::signalled) {
     const bool is_soon =
         deadline_ || (how_.transparent && attempt.run_time() < due_ - how_.every + 1s);

@@ -41,8 +41,9 @@ class Saver {
     starting,
     running,
     signalled,
-    imaged,  // Its cradle holds it still.
-    ending,  // It has saved, and what is left of it is being killed.
+    imaged,    // Its cradle holds it still.
+    released,  // And has been told to drop the image, which no longer counts.
+    ending,    // It has saved, and what is left of it is being killed.
     ended,
   };
 
