@@ -248,15 +248,17 @@ void Guardian::make_offer() {
   offering_.rank = policy_.rank.empty() ? spec_.rank : classad::settled(rank_, node_, now_).text();
 }
 
+void Guardian::stay_awake() {
+  unused_since_.reset();
+  drowsy_since_.reset();
+  has_slept_ = false;
+}
+
 void Guardian::consider_sleep(bool is_open) {
   if (policy_.sleep.empty()) return;
   const Duration drowsy_for = uptime_ - drowsy_since_.value_or(uptime_);
-  if (!is_open || !watches_.empty() || drowsy_for >= kBeforeSleep + kAfterSleep) {
-    unused_since_.reset();
-    drowsy_since_.reset();
-    has_slept_ = false;
-    return;
-  }
+  if (!is_open || !watches_.empty() || drowsy_for >= kBeforeSleep + kAfterSleep)
+    return stay_awake();
   if (!unused_since_) unused_since_ = uptime_;
   if (!drowsy_since_ && uptime_ - *unused_since_ >= policy_.sleep_after) drowsy_since_ = uptime_;
   if (drowsy_for >= kBeforeSleep && !std::exchange(has_slept_, true)) is_sleep_due_ = true;

@@ -51,6 +51,8 @@ class Guardian {
   [[nodiscard]] std::optional<std::string> refusal(const std::vector<NamedValue>& job);
   // True once for each time that the machine is to be put to sleep.
   [[nodiscard]] bool take_sleep() { return std::exchange(is_sleep_due_, false); }
+  // It takes jobs again, and tries once more after `sleep_after`.
+  void stay_awake();
   // Empty if only news can change anything.
   [[nodiscard]] std::optional<Duration> next_look() const;
   // All but the gifts.

@@ -132,8 +132,11 @@ void Warden::put_to_sleep() {
   log::info("putting the machine to sleep");
   if (!sleeper_) sleeper_.emplace(loop_);
   sleeper_->run([command = policy_.sleep] { return output_of_shell(command, 60s); },
-                [](const Result<std::string>& run) {
-                  if (!run) log::warn("cannot sleep: {}", run.error().message);
+                [this](const Result<std::string>& run) {
+                  if (run) return;
+                  log::warn("cannot sleep: {}", run.error().message);
+                  guardian_.stay_awake();
+                  look();
                 });
 }
 

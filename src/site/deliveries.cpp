@@ -12,6 +12,24 @@
 
 namespace sheaf::site {
 
+namespace {
+
+// Its files are then half made. One that the next attempt deletes, such as a database's journal,
+// would be left beside the final results and could spoil them.
+bool runs_again(const core::SiteState& state, const link::Ended& ended) {
+  const AttemptRecord& attempt = state.attempts.at(ended.attempt);
+  const core::Job& job = state.jobs.at(attempt.job);
+  const std::optional<Reason> reason = ended.outcome.reason;
+  if (!reason || attempt.fate == Fate::cancel) return false;
+  if (reason == Reason::cancelled && attempt.fate != Fate::outcome) return true;
+  if (reason == Reason::evicted || reason == Reason::preempted || reason == Reason::lost)
+    return job.terms.requeue;
+  return attempt.fate == Fate::requeue ||
+         job.task_records.at(attempt.task).retries_used < job.terms.retries;
+}
+
+}  // namespace
+
 void Deliveries::take(core::AttemptEnded report) {
   const core::SiteState& state = driver_.state();
   const AttemptId id = report.ended.attempt;
@@ -46,17 +64,24 @@ void Deliveries::begin(const Task& task) {
   if (!assignment) return finish(task, "its directory", fail(assignment.error()));
   if (assignment->user.is_guest()) return finish(task, "", false);
 
-  const auto deliver = [this, job = *assignment,
+  const bool only_logs = runs_again(state, report.ended);
+  const auto deliver = [this, only_logs, job = *assignment,
                         name = report.ended.outcome.results](Deputy& deputy) -> Result<bool> {
     const Depot::Visit visit(depot_, job.user);
     Tree tree = files::without_checkpoint(SHEAF_TRY(visit.blobs().tree(name)));
     // The node has named the tree, and could name any of the user's.
     SHEAF_TRY(files::check_results(job.invocation, tree));
+    if (only_logs) {
+      std::erase_if(tree.entries, [&](const Entry& it) {
+        return it.path != job.invocation.output && it.path != job.invocation.error;
+      });
+    }
     Destination destination{job.directory, job.directory_inode, job.invocation.umask};
     // As on a node, the logs of a site that serves everybody are their user's alone.
     if (geteuid() == 0 || geteuid() != job.user.uid)
       destination.private_files = {job.invocation.output, job.invocation.error};
-    return deputy.deliver(visit.blobs().parcel(std::move(tree)), destination);
+    return SHEAF_TRY(deputy.deliver(visit.blobs().parcel(std::move(tree)), destination)) &&
+           !only_logs;
   };
   deputies_.run(assignment->user, "deliveries", deliver,
                 [this, task, directory = assignment->directory](const Result<bool>& delivered) {

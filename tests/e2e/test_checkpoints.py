@@ -143,6 +143,20 @@ def test_a_checkpoint_that_does_not_wholly_arrive_leaves_the_last_one(fresh):
     assert site.output(job) == "no\n"
 
 
+@pytest.mark.parametrize("first_ends", ["requeued", "failed"])
+def test_what_an_earlier_attempt_left_half_made_is_not_among_the_results(site, first_ends):
+    text = """[ $SHEAF_ATTEMPT = 2 ] && rm -f journal && exec touch result
+    touch journal; echo begun; trap 'exit 0' TERM; """
+    text += "exit 1" if first_ends == "failed" else "sleep 1000 & wait"
+    job = site.shell(text, "--portable", "--checkpoint", "--retries", 1)
+    if first_ends == "requeued":
+        await_lines(site, job, 1)
+        site.run("requeue", job)
+    site.run("wait", job)
+    assert (site.work / "result").exists()
+    assert not (site.work / "journal").exists()
+
+
 def test_each_task_has_its_own_and_preemption_saves_it(fresh):
     queues = '[[queue]]\nname = "usual"\n[[queue]]\nname = "now"\npreempt = "requeue"\n'
     site = fresh.up(site=queues + 'grace = "0s"\nusers = ["root", "nobody"]', node="cpus = 2")

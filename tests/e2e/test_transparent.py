@@ -1,5 +1,6 @@
 """Programs that know nothing of checkpoints, saved and moved by a real CRIU."""
 
+import re
 import subprocess
 import time
 
@@ -52,10 +53,10 @@ def assert_undisturbed(site, job, last):
     """Gives the seconds that it has seen pass."""
     assert site.finish(job)["state"] == "completed", site.read("errors")
     assert site.output(job) == site.read("journal") == numbers(last)
-    noted, fed, seconds, user = site.read("errors").split()
-    assert (noted, fed, user) == ("noted", "fed", "guest")
+    seconds = re.fullmatch(r"noted fed (.*)\nguest\n", site.read("errors"))
+    assert seconds, site.read("errors")
     assert not list(site.work.glob(".*"))
-    return float(seconds)
+    return float(seconds[1])
 
 
 @pytest.mark.parametrize("cgroups", ["true", "false"])

@@ -154,10 +154,17 @@ class Nurse {
     if (is_held_ || nudge == Nudge{}) return;  // A user's own signal has no value.
     const Result<void> saved = save();
     is_held_ = saved.has_value();
-    if (saved) return;
+    if (saved || has_program_ended()) return;
     if (std::exchange(last_complaint_, saved.error().message) != saved.error().message)
       complain("cannot make a checkpoint: " + last_complaint_);
     nudge == Nudge::save_or_die ? void(kill(-1, SIGKILL)) : go_on();
+  }
+
+  // Leaves it to be reaped.
+  static bool has_program_ended() {
+    siginfo_t info{};
+    return waitid(P_PID, kProgram, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+           info.si_pid != 0;
   }
 
   Result<void> save() const {
