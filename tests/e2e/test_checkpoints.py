@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 from clusters import front
-from harness import needs_root, pick, until
+from harness import install, needs_root, pick, until
 from lending import (
     COUNTER,
     Desk,
@@ -16,7 +15,7 @@ from lending import (
     numbers,
     submit_counter,
 )
-from parallel import INSTALL, SOURCES
+from parallel import SOURCES
 
 OFTEN = ("--checkpoint-every", "1s")
 
@@ -216,7 +215,7 @@ def test_mistakes_are_named(site, words, message):
 @needs_root
 @pytest.mark.spare_cpu
 def test_gromacs_is_evicted_twice_loses_a_node_and_takes_every_step_once(fresh_grid):
-    subprocess.run([INSTALL, "gromacs"], check=True)
+    install("gromacs")
     office = fresh_grid.up("--no-agent", site='node_timeout = "1s"')
     site = office.site
     shutil.copytree(SOURCES.parents[2] / "examples/gromacs", site.work / "water")

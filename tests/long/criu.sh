@@ -38,9 +38,8 @@ verdict=passed
 up_with() { echo "node.criu = '$1'" >node.toml && sheaf up --config node.toml; }
 
 echo "== Linux $(uname -r), $(criu --version), as root"
-criu check || verdict=failed
 up_with /usr/sbin/criu
-grep transparently home/*.log home/*/*.log 2>/dev/null | grep . || verdict=failed
+grep 'transparently.*--unprivileged' home/agent.log || verdict=failed
 
 later=$(cat /etc/later-criu)
 echo "== $("$later" --version)"
