@@ -21,7 +21,7 @@ find_library(ZLIB NAMES libz.a z REQUIRED)
 
 # Each library may use only those above it.
 add_subdirectory(src/libraries)
-foreach(folder base classad model formats sched broker core store net files exec porter agent engines site sim daemon cli)
+foreach(folder base classad model formats sched broker core reports store net files exec porter agent engines site sim daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -2,8 +2,8 @@
 # make demo        run an example on a throw-away site
 # make test        the unit and end-to-end tests
 # make test-long   sanitizers, a clang build, the static analyzer and tests/long/*.sh
-# make lint        formatting, clang-tidy, ruff, mypy and shellcheck; FILES= narrows clang-tidy
-# make format      rewrite C++ and Python in the project's format
+# make lint        formatting, linters and type checkers; FILES= narrows clang-tidy
+# make format      rewrite C++, Python and TypeScript in the project's format
 # make bench       measure Sheaf beside its peers; ONLY=name picks measures, BENCH_FLAGS= adds options
 # make clean       remove the build folder
 
@@ -34,6 +34,7 @@ everything: configure
 # Once it exists, Ninja reruns CMake by itself; only new flags need a call from here.
 configure:
 	@scripts/install-packages.sh build
+	@scripts/install-web.sh
 	@if [ ! -e "$(BUILD)/build.ninja" ] || [ -n "$(if $(CMAKE_FLAGS),given)" ]; then \
 		cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS); fi
 

@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|criu|trixie|gridengine|sshd|socat..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|criu|trixie|gridengine|sshd|socat|npm|chromium|prometheus..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -11,8 +11,11 @@ if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then boost=${boost//-dev
 declare -A groups=(
     [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libexpected-dev
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
-        libhwloc-dev libpcre2-dev libzstd-dev zlib1g-dev python3-pytest libfaketime procps sqlite3 tzdata"
-    [test]="curl iproute2 openssl povray"
+        libhwloc-dev libpcre2-dev libzstd-dev zlib1g-dev libpam0g-dev python3-pytest libfaketime procps sqlite3 tzdata"
+    [test]="curl iproute2 openssl povray python3-jsonschema"
+    [chromium]="chromium fonts-inter"
+    [prometheus]="prometheus"
+    [npm]="npm"
     [lint]="git clang-format-19 mypy shellcheck"
     [test-long]="clang-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
@@ -27,7 +30,7 @@ declare -A groups=(
 )
 # These start a system service when installed, whereas the tests run private copies.
 declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [openssh-server]=ssh
-    [gridengine-master]=gridengine-master [gridengine-exec]=gridengine-exec)
+    [gridengine-master]=gridengine-master [gridengine-exec]=gridengine-exec [prometheus]=prometheus)
 
 installed() { [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 

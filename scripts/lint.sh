@@ -20,6 +20,7 @@ format() {
     on '*.cpp' '*.h' -- clang-format-19 -i
     on '*.py' -- "$ruff" check --quiet --select I --fix
     on '*.py' -- "$ruff" format --quiet
+    npm --prefix web run --silent format
 }
 
 check() {
@@ -29,9 +30,12 @@ check() {
     on '*.py' -- "$ruff" check --quiet || failed+=("ruff check")
     on '*.py' ':!tests' -- mypy --strict --no-error-summary || failed+=(mypy)
     on '*.sh' '*.bash' .ci/run -- shellcheck --severity=warning || failed+=(shellcheck)
+    npm --prefix web run --silent lint || failed+=("biome (make format)")
+    npm --prefix web run --silent types || failed+=(tsc)
     [[ ${#failed[@]} == 0 ]] || { printf 'failed: %s\n' "${failed[@]}" >&2; exit 1; }
 }
 
 scripts/install-packages.sh lint
+scripts/install-web.sh
 ruff=$(scripts/conda-tool.sh ruff)
 "$1"

@@ -11,6 +11,7 @@ from bench.measures import (
     lending,
     mpi,
     pilots,
+    report,
     staging,
     start,
     submit,
@@ -29,6 +30,7 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "staging": staging.measure,
     "lending": lending.measure,
     "labs": labs.measure,
+    "report": report.measure,
     "traces": traces.measure,
     "grid": grid.measure,
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/benchmarks.h"
+#include "agent/checks.h"
 #include "agent/foreman.h"
 #include "agent/gauges.h"
 #include "agent/gpus.h"
@@ -63,6 +64,8 @@ class Agent final : public Outbox {
                .on_removed = [this] { foreman_.removed(); }}),
         gauges_(loop, setup_.scratch, [this](const auto& report) { site_.send(report); }),
         inquiries_(loop, std::bind_front(&SiteLink::send, &site_)),
+        checks_(loop, settings.checks,
+                [this] { tell_site(link::HealthReport{foreman_.health()}); }),
         dismissal_(loop),
         recheck_(loop),
         departure_(loop),
@@ -86,9 +89,12 @@ class Agent final : public Outbox {
   }
 
   void tell_site(const link::ToSite& message) override {
+    if (const auto* report = std::get_if<link::HealthReport>(&message))
+      return site_.send(link::HealthReport{checks_.added_to(report->health)});
     const auto* plain = std::get_if<link::Hello>(&message);
     if (plain == nullptr) return site_.send(message);
     link::Hello hello = *plain;
+    hello.health = checks_.added_to(hello.health);
     if (warden_) warden_->sign(hello);
     if (pilot_ != nullptr)
       hello.time_left =
@@ -218,6 +224,7 @@ class Agent final : public Outbox {
   SiteLink site_;
   Gauges gauges_;
   Inquiries inquiries_;
+  Checks checks_;
   std::optional<Warden> warden_;  // A pilot's node has no owner but its engine.
   net::Timer dismissal_;
   net::Timer recheck_;

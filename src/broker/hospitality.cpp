@@ -58,7 +58,8 @@ Terms for_abroad(const Terms& terms) {
                .requeue = terms.requeue,
                .company = terms.company,
                .reservation = terms.reservation,
-               .slot = terms.slot};
+               .slot = terms.slot,
+               .project = terms.project};
   Request& request = abroad.request;
   // The other site's nodes decide how many the ranks need.
   if (terms.spread != Spread::never && request.nodes > 1) {

@@ -290,6 +290,8 @@ class Planner {
     };
     const std::vector<Rival>& rivals = rivals_at(starts.of(0));
     for (const auto& [quota, amount] : draws_of(party_, request_)) {
+      // It does not come back, and a job that lacks it goes nowhere.
+      if (quotas[quota].measure == Measure::cpu_time) continue;
       if (amount > quotas[quota].most) return starts.first.clear();
       Supply::Returns taken;
       for (const auto& [attempt, tenant] : board_.tenants()) {

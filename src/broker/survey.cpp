@@ -1,7 +1,9 @@
 #include "broker/survey.h"
 
 #include <algorithm>
+#include <map>
 #include "sched/fences.h"
+#include "sched/lending.h"
 
 namespace sheaf::broker {
 namespace {
@@ -33,6 +35,34 @@ Load load_of(const sched::Board& board, Instant now) {
     load.waiting += engine.others_waiting + std::ssize(engine.lodgers);
   }
   return load;
+}
+
+const std::string& owner_of(const sched::Host& host) {
+  return host.pool.owner.empty() && host.lending.is_lent ? host.enrolment.owner : host.pool.owner;
+}
+
+std::vector<PoolLoad> pools_of(const sched::Hosts& hosts, Instant now, bool by_owner) {
+  std::map<std::pair<std::string_view, std::string_view>, PoolLoad> pools;
+  for (const auto& [id, host] : hosts) {
+    if (!counts(host)) continue;
+    PoolLoad& pool = pools[{host.pool.name, by_owner ? owner_of(host) : host.pool.owner}];
+    const auto hours = sched::spell_at(host.lending.spells, now);
+    const bool is_open =
+        host.usable() && (host.lending.spells.empty() || (hours && hours->from <= now));
+    const int busy = host.spec.cpus - host.free_cpus() + host.borrowed.cpus;
+    ++pool.nodes;
+    pool.nodes_up += host.is_sound() ? 1 : 0;
+    pool.busy_cpus += host.connected ? busy : 0;
+    pool.cpus +=
+        std::max(is_open ? host.spec.cpus - host.others.cpus : 0, host.connected ? busy : 0);
+  }
+  std::vector<PoolLoad> all;
+  for (auto& [key, pool] : pools) {
+    pool.name = key.first;
+    pool.owner = key.second;
+    all.push_back(std::move(pool));
+  }
+  return all;
 }
 
 Capability capability_of(const sched::Hosts& hosts) {

@@ -16,12 +16,14 @@ std::vector<Command> all_commands() {
                                 plan_command(), jobs_command(), show_command(),   logs_command(),
                                 why_command(),  wait_command()};
   std::ranges::move(control_commands(), std::back_inserter(commands));
-  commands.insert(commands.end(),
-                  {fetch_command(), files_command(), reserve_command(), nodes_command(),
-                   owner_command(), sites_command(), queues_command(), shares_command(),
-                   policy_command(), simulate_command(), eval_command()});
-  commands.insert(commands.end(),
-                  {invite_command(), join_command(), tokens_command(), users_command()});
+  commands.insert(
+      commands.end(),
+      {fetch_command(), files_command(), reserve_command(), nodes_command(), owner_command(),
+       sites_command(), queues_command(), shares_command(), policy_command(), report_command(),
+       allocations_command(), subscribe_command(), audit_command(), doctor_command(),
+       portal_command(), simulate_command(), eval_command()});
+  commands.insert(commands.end(), {invite_command(), join_command(), login_command(),
+                                   tokens_command(), users_command()});
   for (Command& command : commands) {
     command.options.push_back({"json", 0, "", "print the result as JSON"});
     command.options.push_back({"help", 'h', "", "print this help"});
@@ -32,7 +34,7 @@ std::vector<Command> all_commands() {
 std::string overview(const std::vector<Command>& commands) {
   std::string text = "Sheaf runs batch jobs.\n\nUsage: sheaf COMMAND [OPTIONS]\n\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:9}{}\n", command.name, command.summary);
+    text += fmt::format("  {:13}{}\n", command.name, command.summary);
   }
   return text +
          "\nStart with `sheaf up`, then `sheaf submit job.sh`. `sheaf COMMAND --help` says more.\n"

@@ -50,7 +50,15 @@ struct Command {
 [[nodiscard]] Command queues_command();
 [[nodiscard]] Command shares_command();
 [[nodiscard]] Command policy_command();
+[[nodiscard]] Command report_command();
+[[nodiscard]] Command allocations_command();
+[[nodiscard]] Command subscribe_command();
+[[nodiscard]] Command audit_command();
+[[nodiscard]] Command doctor_command();
+[[nodiscard]] Command portal_command();
+[[nodiscard]] Command login_command();
 [[nodiscard]] Command simulate_command();
+
 [[nodiscard]] Command eval_command();
 
 // Runs the command that the words name, and reports its error, if it has one.

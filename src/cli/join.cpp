@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "cli/client.h"
 #include "cli/daemons.h"
+#include "cli/join.h"
 #include "cli/output.h"
 #include "cli/up_options.h"
 #include "formats/token.h"
@@ -127,7 +128,33 @@ Result<void> check_options(const Token& token, const ParsedWords& words) {
   return misplaced("peer-name", MemberKind::peer);
 }
 
-Result<Identity> log_in(const Token& token, const net::Endpoint& site, const ParsedWords& words) {
+Result<net::Endpoint> site_in(const Token& token, const ParsedWords& words) {
+  net::Endpoint site{.addresses = token.addresses,
+                     .ssh = words.last("ssh").value_or(""),
+                     .authority = token.authority};
+  if (words.has("ssh")) SHEAF_TRY(net::check_ssh_host(site.ssh));
+  return site;
+}
+
+Result<Exit> join_site(const ParsedWords& words) {
+  const Token token = SHEAF_TRY(token_in(words));
+  SHEAF_TRY(check_options(token, words));
+  if (token.kind == MemberKind::peer) {
+    const PeerView peer = SHEAF_TRY(join_as_peer(token, words));
+    if (words.has("json")) print_json(peer);
+    return Exit::success;
+  }
+  const net::Endpoint site = SHEAF_TRY(site_in(token, words));
+  const Identity identity = SHEAF_TRY(
+      token.kind == MemberKind::node ? join_as_node(token, site, words) : log_in(token, words));
+  if (words.has("json")) print_json(identity);
+  return Exit::success;
+}
+
+}  // namespace
+
+Result<Identity> log_in(const Token& token, const ParsedWords& words) {
+  const net::Endpoint site = SHEAF_TRY(site_in(token, words));
   const Home home = Home::own();
   const Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   if (daemons.is_running(Daemon::site)) {
@@ -146,27 +173,6 @@ Result<Identity> log_in(const Token& token, const net::Endpoint& site, const Par
                    me.guest ? ", a guest" : ""));
   return me;
 }
-
-Result<Exit> join_site(const ParsedWords& words) {
-  const Token token = SHEAF_TRY(token_in(words));
-  SHEAF_TRY(check_options(token, words));
-  if (token.kind == MemberKind::peer) {
-    const PeerView peer = SHEAF_TRY(join_as_peer(token, words));
-    if (words.has("json")) print_json(peer);
-    return Exit::success;
-  }
-  const net::Endpoint site{.addresses = token.addresses,
-                           .ssh = words.last("ssh").value_or(""),
-                           .authority = token.authority};
-  if (words.has("ssh")) SHEAF_TRY(net::check_ssh_host(site.ssh));
-  const Identity identity =
-      SHEAF_TRY(token.kind == MemberKind::node ? join_as_node(token, site, words)
-                                               : log_in(token, site, words));
-  if (words.has("json")) print_json(identity);
-  return Exit::success;
-}
-
-}  // namespace
 
 Command join_command() {
   return {

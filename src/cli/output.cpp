@@ -21,11 +21,12 @@ std::size_t width_of(std::string_view text) {
 
 std::string coloured(const std::string& word) {
   static const bool wanted = isatty(STDOUT_FILENO) != 0 && environment_variable("NO_COLOR").empty();
-  const char* colour = word == "failed" || word == "down" || word == "drained"    ? "31"
-                       : word == "completed" || word == "idle"                    ? "32"
-                       : word == "held" || word == "suspended"                    ? "33"
-                       : word == "running" || word == "staging" || word == "busy" ? "36"
-                                                                                  : nullptr;
+  const char* colour = word == "failed" || word == "down" || word == "drained" || word == "fault"
+                           ? "31"
+                       : word == "completed" || word == "idle" || word == "ok"      ? "32"
+                       : word == "held" || word == "suspended" || word == "warning" ? "33"
+                       : word == "running" || word == "staging" || word == "busy"   ? "36"
+                                                                                    : nullptr;
   return wanted && colour != nullptr ? fmt::format("\033[{}m{}\033[0m", colour, word) : word;
 }
 

@@ -125,6 +125,7 @@ void print_facts(const JobDetail& job) {
   table.add({"Name", job.name});
   table.add({"User", job.user});
   if (!job.group.empty() && job.group != kOtherUsers) table.add({"Group", job.group});
+  if (!job.project.empty()) table.add({"Project", job.project});
   if (job.queue != kDefaultQueue) table.add({"Queue", job.queue});
   if (job.reservation) table.add({"Reservation", *job.reservation});
   if (job.program) add_program(table, *job.program);

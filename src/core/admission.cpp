@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "classad/expr.h"
+#include "core/allocations.h"
 #include "core/dependencies.h"
 #include "core/reserved_jobs.h"
 #include "core/routing.h"
@@ -26,10 +27,13 @@ Result<void> check_account(const Policy& policy, const sched::Profile& job, cons
     return fail({ErrorCode::forbidden, fmt::format("{} is not in group {}", job.user, group->name),
                  "leave out --account; `sheaf shares` lists the groups", "account"});
   }
-  warnings.push_back({.message = fmt::format("this site has no {}, so {} is only a label",
-                                             policy.groups.empty() ? "accounts" : "such group",
-                                             in_quotes(terms.account)),
-                      .field = "account"});
+  warnings.push_back(
+      {.message = fmt::format("this site has no {}, so {} is only a label",
+                              policy.groups.empty() && policy.projects.empty() ? "accounts"
+                              : policy.projects.empty()                        ? "such group"
+                                                        : "such group or project",
+                              in_quotes(terms.account)),
+       .field = "account"});
   return {};
 }
 
@@ -54,7 +58,7 @@ Result<void> check_limits(SiteState& state, const sched::Profile& job, std::int6
   for (const auto& [id, amount] :
        quotas.draws(binding, job.request, sched::least_amount(job.request))) {
     const sched::Quota& quota = quotas[id];
-    if (amount <= quota.most) continue;
+    if (amount <= quota.most || quota.measure == Measure::cpu_time) continue;
     const bool is_licence = quota.measure == Measure::licences;
     return invalid(
         fmt::format("the job could never run: it needs {}, but {} {}", quota.in_words(amount),
@@ -85,6 +89,7 @@ Result<void> check_policy(const Turn& turn, const sched::Profile& job, const Ter
                     (rule->message.empty() ? "it must meet " + rule->admit : rule->message));
   }
   SHEAF_TRY(check_licences(turn.state.policy(), job.request));
+  SHEAF_TRY(check_affordable(turn.state, job));
   return check_limits(turn.state, job, tasks, own);
 }
 
@@ -220,9 +225,11 @@ Result<Reply> submit(Turn& turn, const Submit& input) {
   SHEAF_TRY(check_pinning(policy, input.actor, asked.request.sites.only));
   Terms terms = SHEAF_TRY(seated(turn, input.actor, asked, reply.warnings));
   terms = SHEAF_TRY(routed(turn.state, user, std::move(terms), turn.now, reply.warnings));
+  terms.project = SHEAF_TRY(project_for(turn.state, input.actor, terms.account));
   const sched::Profile profile = sched::profile_of(policy, user, terms);
   SHEAF_TRY(check_seat(turn, profile, terms));
-  SHEAF_TRY(check_account(policy, profile, terms, reply.warnings));
+  if (!names_project(turn.state, terms.account))
+    SHEAF_TRY(check_account(policy, profile, terms, reply.warnings));
   SHEAF_TRY(check_feasible(turn.state, profile, terms));
   SHEAF_TRY(check_policy(turn, profile, terms, terms.array ? terms.array->size() : 1, {}));
   SHEAF_TRY(check_dependencies(turn, terms));

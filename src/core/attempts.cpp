@@ -6,6 +6,8 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "core/accounts.h"
+#include "core/allocations.h"
 #include "core/checkpoints.h"
 #include "core/dependencies.h"
 #include "core/hindsight.h"
@@ -184,6 +186,7 @@ void start_attempt(Turn& turn, sched::Placement placement) {
   if (placement.limit) attempt.request.time = placement.limit;
   attempt.longest_limit = attempt.orders.time_limit = attempt.request.time;
   note_own_offer(turn, job, attempt);
+  open_account(state, job, attempt, &tenant);
   const Queue* queue = state.party(tenant.party).queue;
   if (attempt.longest_limit && queue != nullptr &&
       !(queue->prolog.empty() && queue->epilog.empty())) {
@@ -227,8 +230,8 @@ void note_start(Turn& turn, Job& job, const AttemptRecord& attempt) {
                        attempt.site.empty() ? "" : " at site " + attempt.site),
            time);
   if (Visit* visit = turn.state.grid.visit(job.id())) {
-    visit->landing = {attempt.site, attempt.engine, attempt.nodes, attempt.request.time,
-                      attempt.request.pace()};
+    visit->landing = {attempt.site,         attempt.engine,         attempt.nodes,
+                      attempt.request.time, attempt.request.pace(), attempt.provision};
     visit->start_time = time;
     turn.store(VisitRecord{*visit});
   }
@@ -301,6 +304,7 @@ void write_off(Turn& turn, AttemptRecord& attempt) {
 void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
   AttemptRecord attempt = std::move(turn.state.attempts.extract(id).mapped());
   const auto tenant = attempt.passage ? std::nullopt : std::optional(turn.state.release(id));
+  redeem_abroad(turn.state, id);
   turn.state.musters.erase(id);
   dismiss(turn, attempt);
   if (attempt.fate == Fate::rehearsal) return end_rehearsal(turn, attempt, outcome);
@@ -340,11 +344,13 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
     if (job != nullptr) look_back(turn, attempt);
     turn.store(attempt);
   }
-  if (job == nullptr) return;
-  settle_accounts(turn, *job, attempt, tenant, outcome);
-  weigh_outcome(turn, *job, attempt, outcome);
-  act_on_outcome(turn, *job, attempt, outcome);
-  part_ended(turn, *job, attempt, outcome);
+  if (job != nullptr) {
+    settle_accounts(turn, *job, attempt, tenant, outcome);
+    weigh_outcome(turn, *job, attempt, outcome);
+    act_on_outcome(turn, *job, attempt, outcome);
+    part_ended(turn, *job, attempt, outcome);
+  }
+  if (!was_handed_back(outcome)) close_account(turn, job, attempt, outcome);
 }
 
 void restart_clock(Turn& turn, AttemptRecord& attempt) {
@@ -355,10 +361,14 @@ void restart_clock(Turn& turn, AttemptRecord& attempt) {
 }
 
 void renew_lease(SiteState& state, const AttemptRecord& attempt) {
-  if (attempt.passage) return list_lodger(state, attempt, {});
+  if (attempt.passage) {
+    pledge_abroad(state, attempt);
+    return list_lodger(state, attempt, {});
+  }
   const Job* job = state.find(attempt.job);
   sched::Profile profile = job != nullptr ? job->profile(state.policy()) : sched::Profile{};
   profile.request = attempt.request;
+  if (attempt.payer.home.empty()) profile.project = attempt.payer.project;
   if (find_named(state.policy().queues, attempt.queue) != nullptr) profile.queue = attempt.queue;
 
   // Staging is expected to take no time, until it has.

@@ -6,6 +6,7 @@
 
 #include "broker/delivery.h"
 #include "broker/hospitality.h"
+#include "core/allocations.h"
 #include "core/lodging.h"
 #include "core/passages.h"
 #include "core/quotes.h"
@@ -57,8 +58,15 @@ void follow_with_neighbours(SiteState& state, JobId gone) {
       (std::next(own) == shape->ready.end() ? std::prev(own) : std::next(own))->first);
 }
 
+std::optional<Duration> time_here(const Bid& own, const broker::Starts& starts, std::int64_t task) {
+  if (!own.offer.delivery) return std::nullopt;
+  const Duration total = own.offer.delivery->total() + (starts.of(task) - starts.of(0));
+  // More than that is no estimate, but a job with no limit in the way.
+  return total < std::chrono::years{1} ? std::optional(total) : std::nullopt;
+}
+
 void place(Turn& turn, Job& job, Trail& trail, Round& round) {
-  const std::int64_t tasks = turn.ready_tasks(job);
+  const std::int64_t tasks = std::min(turn.ready_tasks(job), affordable_tasks(turn.state, job));
   if (tasks == 0) return;
   const Brokerage aim = turn.state.policy().broker;
   const Quoted here = quote(turn, subject_of(turn, job, round), tasks);
@@ -67,8 +75,10 @@ void place(Turn& turn, Job& job, Trail& trail, Round& round) {
   const bool is_settled = trail.own && !job.is_array();
   const auto awards = broker::award(round.bids, {&own, &here.starts, is_settled}, tasks, aim);
   if (!job.is_array() && !awards.empty()) follow_with_neighbours(turn.state, job.id());
-  for (const broker::Award& award : awards)
-    start_passage(turn, job, award, round.ask.card, trail.puller);
+  // The tasks that leave would have been the last to start here.
+  for (std::int64_t last = tasks; const broker::Award& award : awards)
+    start_passage(turn, job, award, round.ask.card, trail.puller,
+                  time_here(own, here.starts, --last));
 
   review_later(turn, trail, round, own);
   trail.offers.clear();

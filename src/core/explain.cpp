@@ -5,6 +5,7 @@
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/absence.h"
+#include "core/allocation_views.h"
 #include "core/dependencies.h"
 #include "core/engine_views.h"
 #include "core/grid_views.h"
@@ -79,6 +80,9 @@ class Explainer {
           fmt::format("the array may run only {} at once", counted(terms.throttle, "task")));
     }
     if (!why_.reason && state_.stopping) add(Reason::site_stopping, "the site is stopping");
+    if (!why_.reason)
+      explain_allocation(why_, state_, job_,
+                         sched::cpu_time_of(terms.request.cpus(), terms.request), now);
     if (!why_.reason) explain_pause(why_, state_, job_);
     if (why_.reason) return why_;
     explain_verdict(why_, state_, job_, now);

@@ -30,7 +30,8 @@ class Job {
   // The first node that it failed on, and whether it has on another too. See suspicion.h.
   std::string failed_on;
   bool fails_anywhere = false;
-  bool is_inheriting = false;  // The shell has been asked to see to Terms::inherits.
+  std::optional<Instant> foretold;  // See foretell().
+  bool is_inheriting = false;       // The shell has been asked to see to Terms::inherits.
 
   // Ended tasks' records are left out: only their states are needed.
   explicit Job(const StoredJob& stored);

@@ -41,11 +41,16 @@ NodeView view_of(const SiteState& state, const sched::Host& host, Instant now) {
   } else if (is_its_owners) {
     remarks.push_back(lending.closed.empty() ? "it is outside its hours" : lending.closed);
   }
+  if (host.connected && host.health.fault.empty()) {
+    for (const Symptom& symptom : host.health.failing)
+      remarks.push_back("warning: " + symptom.message);
+  }
   if (host.drained) remarks.push_back("drained " + *host.drained);
   if (!remarks.empty()) view.message = join(remarks, "; ");
   view.allocated = host.allocated();
   view.running = std::ssize(tasks_on(state, host));
   view.busy_gpus = host.health.busy_gpus;
+  if (host.connected) view.failing_checks = host.health.failing;
   add_engine_facts(view, state, host, now);
   add_slots(view, state, host, now);
   return view;

@@ -7,6 +7,7 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "broker/delivery.h"
+#include "core/accounts.h"
 #include "core/attempts.h"
 #include "core/lodging.h"
 #include "core/nodes.h"
@@ -56,6 +57,7 @@ void land(Turn& turn, AttemptRecord& attempt, const Landing& landing, const peer
   attempt.start_time = start;
   attempt.site = landing.site.empty() ? turn.state.grid.peers.at(attempt.lead).name : landing.site;
   attempt.engine = landing.engine;
+  attempt.provision = credible(landing.provision, attempt.request);
   // The first may be part of its results' paths.
   if (!landing.nodes.empty() && std::ranges::all_of(landing.nodes, is_host_name) &&
       !landing.nodes.front().starts_with('.'))
@@ -106,7 +108,7 @@ Outcome as_meant_here(Turn& turn, AttemptRecord& attempt, Outcome outcome) {
 }  // namespace
 
 void start_passage(Turn& turn, Job& job, const broker::Award& award, peer::Card card,
-                   const std::string& puller) {
+                   const std::string& puller, std::optional<Duration> at_home) {
   SiteState& state = turn.state;
   const Peer& peer = state.grid.peers.at(award.bid->peer);
   const AttemptId id = state.counters.attempt = AttemptId{raw(state.counters.attempt) + 1};
@@ -129,7 +131,9 @@ void start_passage(Turn& turn, Job& job, const broker::Award& award, peer::Card 
       .queue = job.terms.queue,
       .ready_time = waiting_since(state, job),
       .start_time = turn.now,
-      .resumption = task.resumption};
+      .resumption = task.resumption,
+      .at_home = at_home};
+  open_account(state, job, attempt, nullptr);
   card.terms.request.sites = wishes_for(state.policy(), peer, job.terms.request.sites);
   peer::Offer offer{id, std::move(card)};
   if (award.longest_wait)

@@ -10,7 +10,7 @@ namespace sheaf::core {
 
 // For the job's next task. `puller` has asked for work, if it is not empty.
 void start_passage(Turn& turn, Job& job, const broker::Award& award, peer::Card card,
-                   const std::string& puller);
+                   const std::string& puller, std::optional<Duration> at_home);
 
 void accept_heard(Turn& turn, NodeId peer, const peer::Accept& accept);
 void decline_heard(Turn& turn, NodeId peer, const peer::Decline& decline);

@@ -12,6 +12,7 @@
 #include "core/reception.h"
 #include "core/reservations.h"
 #include "core/rounds.h"
+#include "core/slices.h"
 #include "core/slot_offers.h"
 #include "core/slots.h"
 #include "core/summaries.h"
@@ -44,6 +45,7 @@ void hello_heard(Turn& turn, Peer& peer, const peer::Hello& hello) {
   resume_reservations(turn, peer.id);
   resume_visits(turn, peer.id);
   resume_musters(turn, peer.id);
+  resume_slices(turn.state, peer.id);
 }
 
 }  // namespace
@@ -145,6 +147,8 @@ void hear(Turn& turn, const PeerSaid& said) {
                    settle_slot(turn, {id, it.reservation, it.part}, it.keep);
                  },
                  [&](const peer::Kept& it) { kept_heard(turn, id, it); },
+                 [&](const peer::Bulletins& it) { bulletins_heard(turn, id, it); },
+                 [&](const peer::Spending& it) { spending_heard(turn, id, it); },
                  [&](const link::Stored& it) { stored_heard(turn, {id, it.attempt}); },
                  [&](const peer::Measured& it) {
                    broker::learn(peer->link, {it.link.from_bytes_per_s, it.link.to_bytes_per_s,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/allocations.h"
 #include "core/attempts.h"
 #include "core/routing.h"
 #include "core/visits.h"
@@ -29,6 +30,8 @@ void route_again(Turn& turn, Job& job) {
 void set_policy(Turn& turn, std::shared_ptr<const Policy> policy) {
   SiteState& state = turn.state;
   state.set_policy(std::move(policy), state.shares().records());
+  state.allocations.abroad.clear();
+  state.review_by(review_allocations(turn));
   state.queues_reviewed.reset();
   state.grid.stirred = true;
   // They may have been refused for what the old policy said.

@@ -137,6 +137,7 @@ SharesView shares_view(const SiteState& state, Instant now) {
   SharesView view{policy.discipline, policy.shares_fairly(), policy.half_life,
                   state.shares().tree(now), pool_views(state)};
   for (const sched::Quota& quota : state.quotas().all()) {
+    if (quota.measure == Measure::cpu_time) continue;
     const int unit = quota.measure == Measure::gpus ? kWholeGpu : 1;
     view.limits.push_back(
         {quota.of, quota.measure, static_cast<double>(quota.used) / unit, quota.most / unit});

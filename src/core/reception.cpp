@@ -56,6 +56,14 @@ Result<void> take_seat(const SiteState& state, NodeId peer, const peer::Card& ca
   return {};
 }
 
+// It is only a label here, since the job's home sees to the allocation.
+std::string as_named_here(const std::string& project, const std::string& sender,
+                          const std::string& own) {
+  const std::size_t at = project.rfind('@');
+  if (at == std::string::npos) return project.empty() ? "" : project + "@" + lower(sender);
+  return same_name(project.substr(at + 1), own) ? project.substr(0, at) : project;
+}
+
 Subject subject_of(const Turn& turn, const Promise& promise, const peer::Card& card) {
   return {&promise.user, &promise.terms, card.run, turn.now - sched::scaled(card.waited, 1)};
 }
@@ -103,6 +111,7 @@ Result<Promise> assess(Turn& turn, const PeerSaid& said, const peer::Card& card)
                   broker::for_abroad(card.terms)};
   Terms& terms = promise.terms;
   terms.peer = peer.name;
+  terms.project = as_named_here(terms.project, peer.name, state.grid.name);
   if (said.account) terms.groups = said.account->groups;
   terms.groups.push_back("site:" + peer.name);
   // They are in the sender's names, and it has seen to them. A gateway's own peers are another

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/absence.h"
+#include "core/allocations.h"
 #include "core/attempts.h"
 #include "core/brokering.h"
 #include "core/engines.h"
@@ -16,6 +17,7 @@
 #include "core/reservation_views.h"
 #include "core/reservations.h"
 #include "core/reserved_jobs.h"
+#include "core/slices.h"
 #include "core/slots.h"
 #include "core/summaries.h"
 
@@ -99,6 +101,7 @@ void schedule_here(Turn& turn) {
   state.review_by(review_musters(turn));
   state.review_by(review_absences(turn));
   state.review_by(review_queues(turn));
+  state.review_by(review_allocations(turn));
   review_reservations(turn);
   turn.settle();
   unseat_strays(turn);
@@ -135,10 +138,14 @@ void schedule_here(Turn& turn) {
 void schedule(Turn& turn) {
   SiteState& state = turn.state;
   state.grid.alarm.reset();
-  if (state.grid.peers.empty() && state.grid.trails.empty()) return schedule_here(turn);
+  if (state.grid.peers.empty() && state.grid.trails.empty()) {
+    trade_slices(turn);  // Its last peer may just have been removed.
+    return schedule_here(turn);
+  }
   if (next_pass(state) <= turn.now) state.is_settled = false;
   do {
     if (!state.is_settled) schedule_here(turn);
+    trade_slices(turn);
     send_summaries(turn);
     broker_jobs(turn);
     turn.settle();

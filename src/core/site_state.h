@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/allocation_state.h"
 #include "core/grid_state.h"
 #include "core/job.h"
 #include "core/reservation_state.h"
@@ -25,6 +26,7 @@ struct SiteState : sched::Board {
   bool stopping = false;                        // Starts nothing more.
   Grid grid;
   Reservations reservations;
+  Allocations allocations;
   std::map<AttemptId, Roster> musters;  // What has been heard so far. See muster.h.
   Strikes strikes;
 

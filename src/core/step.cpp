@@ -4,6 +4,7 @@
 
 #include "base/overloaded.h"
 #include "core/admission.h"
+#include "core/allocations.h"
 #include "core/attempts.h"
 #include "core/checkpoints.h"
 #include "core/control.h"
@@ -102,6 +103,9 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
     state.node_changed(host);
   }
   restore_peers(state, snapshot);
+  for (const AllocationRecord& record : snapshot.allocations)
+    state.allocations.projects.emplace(record.project, Allocation{record});
+  state.review_by(review_allocations(turn));
   for (const StoredJob& stored : snapshot.jobs) {
     Job& job = turn.adopt(stored);
     set_blockers(state, job, stored.record.blockers);

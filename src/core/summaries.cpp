@@ -87,12 +87,14 @@ void send_summaries(Turn& turn) {
 
   const bool pulls = has_more && is_underused(load, state.policy().pull_below);
   const std::optional<Duration> wait = usual_wait(state, load, turn.now);
+  const std::vector<PoolLoad> pools = broker::pools_of(state.hosts, turn.now);
   for (auto& [id, peer] : grid.peers) {
     if (!peer.connected) continue;
     peer::Summary summary{.load = capability.is_gateway ? own_load(state, turn.now, id) : load,
                           .wait = wait,
                           .welcomes = welcomes(peer),
-                          .pulls = pulls};
+                          .pulls = pulls,
+                          .pools = pools};
     if (is_owed(peer) || capability != grid.told_capability) summary.capability = capability;
     peer.told_welcome = summary.welcomes;
     turn.tell(id, std::move(summary));
@@ -112,7 +114,10 @@ void summary_heard(Turn& turn, Peer& peer, const peer::Summary& summary) {
     peer.capability = *summary.capability;
     turn.store(PeerRecord{peer});
   }
-  peer.heard = {.load = summary.load, .wait = summary.wait, .welcomes = summary.welcomes};
+  peer.heard = {.load = summary.load,
+                .wait = summary.wait,
+                .welcomes = summary.welcomes,
+                .pools = summary.pools};
   if (summary.pulls) grid.pulls[peer.id] = summary.load.free;
 }
 

@@ -60,7 +60,8 @@ void drain_if_proven(Turn& turn, NodeId node, std::vector<Strike>& strikes) {
   strikes.clear();
   NodeRecord record = *host;
   if (record.drained) return;
-  record.drained = "by the site, for failing what passes elsewhere: " + join(evidence, "; ");
+  record.drained =
+      fmt::format("{} failing what passes elsewhere: {}", kDrainedBySite, join(evidence, "; "));
   turn.set_node(std::move(record));
 }
 

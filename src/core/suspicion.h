@@ -17,6 +17,9 @@ class Job;
 class Turn;
 
 // A task that has failed on a node since that last completed one.
+// How NodeRecord::drained then begins. No user's name has a space.
+inline constexpr std::string_view kDrainedBySite = "by the site, for";
+
 struct Strike {
   JobId job{};
   TaskIndex task = 0;

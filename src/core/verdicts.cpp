@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/allocation_views.h"
 #include "core/engine_views.h"
 #include "core/lending.h"
 #include "core/node_views.h"
@@ -93,6 +94,13 @@ class Interpreter {
 
   std::string on_limit(const sched::Draw& draw) {
     const sched::Quota& quota = state_.quotas()[draw.quota];
+    if (quota.measure == Measure::cpu_time) {
+      explain_allocation(why_, state_, job_, Duration{draw.amount}, now_);
+      if (!why_.message.empty() || !verdict_.behind)
+        return why_.message.empty() ? kAboutToStart : why_.message;
+      return fmt::format("what {} has left is being kept for job {}", quota.of,
+                         raw(*verdict_.behind));
+    }
     const bool is_licence = quota.measure == Measure::licences;
     const std::string has = is_licence ? "the site has " + quota.in_words(quota.most)
                                        : quota.of + " may have " + quota.in_words(quota.most);

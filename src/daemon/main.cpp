@@ -15,6 +15,8 @@
 #include "formats/options.h"
 #include "porter/porter.h"
 #include "site/deputy.h"
+#include "site/drafter.h"
+#include "site/passwords.h"
 #include "site/site.h"
 
 namespace sheaf {
@@ -50,6 +52,9 @@ int run(const std::vector<std::string>& arguments) {
   // Only Sheaf's own programs start these, so the help does not mention them.
   if (arguments == std::vector<std::string>{"porter"}) return status_of(porter::run());
   if (arguments == std::vector<std::string>{"deputy"}) return status_of(site::run_deputy());
+  if (arguments == std::vector<std::string>{"draft"}) return status_of(site::run_drafter());
+  if (arguments == std::vector<std::string>{"password"})
+    return status_of(site::run_password_check());
   if (arguments == std::vector<std::string>{"topology"}) return status_of(agent::print_topology());
   if (arguments.size() == 2 && arguments[0] == "pilot")
     return status_of(agent::run_pilot(arguments[1]));

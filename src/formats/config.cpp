@@ -13,8 +13,10 @@
 #include "classad/expr.h"
 #include "formats/engine_config.h"
 #include "formats/expressions.h"
+#include "formats/monitoring_config.h"
 #include "formats/owner_config.h"
 #include "formats/policy_reader.h"
+#include "formats/portal_config.h"
 #include "formats/values.h"
 #include "model/limits.h"
 
@@ -34,28 +36,11 @@ Result<std::vector<std::string>> gpus_in(const toml::node& value) {
   });
 }
 
-Result<std::string> path_in(const toml::node& value) {
-  std::string path = SHEAF_TRY(text_in(value));
-  if (!path.starts_with('/')) return invalid("expected an absolute path");
-  return path;
-}
-
 Result<std::int64_t> unit_in(const toml::node& value) {
   const std::string unit = SHEAF_TRY(text_in(value));
   const auto bytes = parse_bytes("1 " + unit, 0);
   if (!bytes || *bytes < kKiB) return invalid(R"(expected "KB", "MB" or "GB")");
   return *bytes;
-}
-
-Result<std::string> address_in(const toml::node& value) {
-  std::string address = text_in(value).value_or("");
-  const std::string_view port = split(address, ':').back();
-  const bool portless = port.size() == address.size() || port.ends_with(']');
-  if (address.empty() || address.find_first_of(" /") != std::string::npos ||
-      !(portless || parse_integer<std::uint16_t>(port))) {
-    return invalid(R"(expected a host and a port, such as "sheaf.example.org:7400")");
-  }
-  return address;
 }
 
 Result<void> read_uids(const toml::node& value, NodeSettings& node) {
@@ -173,7 +158,16 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
       tables("engine",
              [&site](auto& value, auto& place) { return add_engine(value, place, site); }),
       {"owner", [&node](auto& value, auto& place) { return read_owner(value, place, node.owner); }},
+      {"notify",
+       [&site](auto& value, auto& place) { return read_notify(value, place, site.notify); }},
+      {"portal",
+       [&site](auto& value, auto& place) { return read_portal(value, place, site.portal); }},
+      tables(
+          "application",
+          [&site](auto& value, auto& place) { return read_form(value, place, site.applications); }),
       {"node"},
+      tables("node.check",
+             [&node](auto& value, auto& place) { return read_check(value, place, node.checks); }),
       key("node.name", node.name, text_in),
       key("node.cpus", node.cpus, [](auto& value) { return count_in(value, 1, kMaxCount); }),
       key("node.memory", node.memory_mib, mib_in),
@@ -275,3 +269,5 @@ Result<void> remember_options(const Home& home, const UpOptions& options) {
 }
 
 }  // namespace sheaf
+
+SHEAF_JSON(sheaf::SiteSettings);

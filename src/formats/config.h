@@ -15,6 +15,7 @@
 #include "model/node.h"
 #include "model/owner.h"
 #include "model/policy.h"
+#include "model/portal.h"
 #include "model/software.h"
 
 namespace sheaf {
@@ -38,6 +39,49 @@ BOOST_DESCRIBE_STRUCT(EngineSettings, (EngineTerms),
                       (spool, user, poll, timeout, silence, kill_grace, network, unconfined,
                        attributes, software, benchmarks))
 
+struct NotifySettings {
+  std::string sendmail = "/usr/sbin/sendmail";
+  std::string from;
+  std::optional<std::vector<std::string>> mail_domains;  // Else any.
+  std::vector<std::string> webhooks;                     // How their URLs may begin.
+  Seconds bundle{30};
+  int disk_percent = 90;
+  bool operator==(const NotifySettings&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(NotifySettings, (),
+                      (sendmail, from, mail_domains, webhooks, bundle, disk_percent))
+
+struct PortalSettings {
+  bool enabled = true;
+  std::string listen;  // Without it, the portal opens on loopback when a link is first asked for.
+  std::string certificate;
+  std::string key;
+  std::string url;
+  bool passwords = false;
+  std::string pam_service = "sheaf";
+  bool public_metrics = false;
+  Seconds session = std::chrono::hours{12};
+  bool operator==(const PortalSettings&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(PortalSettings, (),
+                      (enabled, listen, certificate, key, url, passwords, pam_service,
+                       public_metrics, session))
+
+// It has one of `disk`, `process` and `command`.
+struct NodeCheck {
+  std::string name;
+  std::string disk;
+  std::int64_t min_free_mib = 0;
+  double min_free_percent = 0;
+  std::string process;
+  std::string command;
+  Seconds every{60};
+  bool drain = true;
+  bool operator==(const NodeCheck&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(NodeCheck, (),
+                      (name, disk, min_free_mib, min_free_percent, process, command, every, drain))
+
 // Empty values are found out from the machine.
 struct SiteSettings {
   std::string name;
@@ -53,12 +97,15 @@ struct SiteSettings {
   std::int64_t file_quota_mib = 100 * kKiB;   // For each user.
   bool sudo = false;                          // Acts for other users, although it is not root.
   std::vector<EngineSettings> engines;
+  NotifySettings notify;
+  PortalSettings portal;
+  std::vector<Form> applications;
   bool operator==(const SiteSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(SiteSettings, (),
                       (name, admins, lsf_memory_unit_bytes, listen, address, certificate_life,
                        node_silence, node_timeout, client_grace, keep_files, file_quota_mib, sudo,
-                       engines))
+                       engines, notify, portal, applications))
 
 struct NodeSettings {
   std::string name;
@@ -86,6 +133,7 @@ struct NodeSettings {
   std::int64_t cache_mib = 20 * kKiB;
   std::string address;       // At which other nodes reach it, if not that of its link to the site.
   std::string health_check;  // Shell text that must succeed before a job starts.
+  std::vector<NodeCheck> checks;
   OwnerPolicy owner;
   bool operator==(const NodeSettings&) const = default;
 };
@@ -93,7 +141,7 @@ BOOST_DESCRIBE_STRUCT(NodeSettings, (),
                       (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
                        cgroups, kill_grace, attributes, requirements, rank, software, benchmarks,
                        accounts, network, unconfined, isolation, criu, first_guest_uid,
-                       last_guest_uid, cache_mib, address, health_check, owner))
+                       last_guest_uid, cache_mib, address, health_check, checks, owner))
 
 struct Settings {
   SiteSettings site;

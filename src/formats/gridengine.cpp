@@ -166,13 +166,13 @@ constexpr auto kHonoured = std::to_array<Honoured>({
     {{"verify"}, set_to<&Wishes::dry_run, true>},
     {{"w", 0, "LEVEL"}, set_validation},
     {{"terse"}, already_so},
-    {{"m", 0, "EVENTS"}, set_mail},
+    {{"m", 0, "EVENTS"}, set_mail, "mail"},
+    {{"M", 0, "ADDRESS"}, set_mail_address},
     {{"now", 0, "y|n"}, only_no},
     {{"pty", 0, "y|n"}, only_no},
 });
 
 constexpr auto kUnhonoured = std::to_array<Unhonoured>({
-    {Verdict::ignored, "M=", kNoMail},
     {Verdict::ignored, "p= js= R=", kNoPriorities},
     {Verdict::ignored, "jc= masterq= ckpt= jsv=", kOtherCluster},
     {Verdict::ignored, "binding=", kNoPlacement},

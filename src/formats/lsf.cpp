@@ -245,6 +245,10 @@ constexpr auto kHonoured = std::to_array<Honoured>({
     {{"J", 0, "NAME"}, set_name, "name"},
     {{"Jd", 0, "TEXT"}, set_text<&Program::comment>},
     {{"q", 0, "QUEUE"}, set_text<&Terms::queue>, "queue"},
+    {{"B"}, mail_on<&Mailing::on_begin>, "mail"},
+    {{"N"}, mail_on<&Mailing::on_end>, "mail"},
+    {{"Ne"}, mail_on<&Mailing::on_failure>, "mail"},
+    {{"u", 0, "ADDRESS"}, set_mail_address},
     {{"U", 0, "ID"}, set_text<&Terms::reservation>, "reservation"},
     {{"P", 0, "PROJECT"}, set_text<&Terms::account>, "account"},
     {{"n", 0, "SLOTS"}, set_parsed<&Wishes::ranks, parse_slots>, "cpus"},
@@ -275,7 +279,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
 });
 
 constexpr auto kUnhonoured = std::to_array<Unhonoured>({
-    {Verdict::ignored, "B N Ne u= notify=", kNoMail},
+    {Verdict::ignored, "notify=", kNoMail},
     {Verdict::ignored, "sp=", kNoPriorities},
     {Verdict::ignored,
      "G= g= a= app= sla= Lp= clusters= network= ext= extsched= alloc_flags=", kOtherCluster},

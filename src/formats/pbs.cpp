@@ -228,11 +228,11 @@ constexpr auto kHonoured = std::to_array<Honoured>({
     {{"h"}, set_to<&Terms::hold, true>},
     {{"r", 0, "y|n"}, set_parsed<&Terms::requeue, parse_yes_or_no>},
     {{"n"}, set_to<&Request::exclusive, true>, "cpus"},
-    {{"m", 0, "EVENTS"}, set_mail},
+    {{"m", 0, "EVENTS"}, set_mail, "mail"},
+    {{"M", 0, "ADDRESS"}, set_mail_address},
 });
 
 constexpr auto kUnhonoured = std::to_array<Unhonoured>({
-    {Verdict::ignored, "M=", kNoMail},
     {Verdict::ignored, "p=", kNoPriorities},
     {Verdict::ignored, "u=", "a job runs as its submitter"},
     {Verdict::ignored, "k= R=", "output goes straight to its files, and stays"},

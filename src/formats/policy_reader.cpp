@@ -26,6 +26,11 @@ Result<Seconds> grace_in(const toml::node& value) {
   return seconds_in(value) == Seconds{} ? Seconds{} : limit_in(value);
 }
 
+Result<Duration> hours_in(const toml::node& value) {
+  using Real = std::chrono::duration<double, std::ratio<3600>>;
+  return std::chrono::round<Duration>(Real(SHEAF_TRY(amount_in(value))));
+}
+
 Result<Names> pools_in(const toml::node& value) {
   Names pools = SHEAF_TRY(names_in(value));
   if (pools.empty()) return invalid("name at least one, or leave the key out for all");
@@ -151,7 +156,8 @@ Result<void> PolicyReader::read_pool(const toml::node& table, const Place& place
       {key("pool.name", pool.name, name_in), naming_groups(key("pool.owner", pool.owner, name_in)),
        reclaim("pool.reclaim", pool.reclaim.how), key("pool.grace", pool.reclaim.grace, grace_in),
        naming_groups(key("pool.guests", pool.guests, names_in)),
-       key("pool.wake", pool.wake, lines_in)}));
+       key("pool.wake", pool.wake, lines_in), key("pool.cpu_price", pool.cpu_price, amount_in),
+       key("pool.gpu_price", pool.gpu_price, amount_in)}));
   if (pool.owner.empty() && (pool.guests || pool.reclaim.how != Reclaim::next_slot)) {
     return place.refuse("only a pool with an owner has guests, or reclaims its nodes");
   }
@@ -206,6 +212,24 @@ Result<void> PolicyReader::read_queue(const toml::node& table, const Place& plac
   queue.automatic = automatic.value_or(!is_special);
   periods_.push_back(std::move(period));
   return add_named(queues_, std::move(queue), place);
+}
+
+Result<void> PolicyReader::read_project(const toml::node& table, const Place& place) {
+  constexpr int kUsualSlices = 10;
+  Project project;
+  std::optional<Duration> whole;
+  std::optional<Duration> slice;
+  SHEAF_TRY(read_table(table, place,
+                       {key("project.name", project.name, name_in),
+                        key("project.members", project.members, members_in),
+                        key("project.cpu_hours", whole, hours_in),
+                        key("project.period", project.period,
+                            one_of<Term>(R"("week", "month", "quarter" or "year")")),
+                        key("project.slice", slice, hours_in)}));
+  if (!whole || project.members.empty()) return place.refuse("it needs `members` and `cpu_hours`");
+  project.cpu_time = *whole;
+  project.slice = slice.value_or(*whole / kUsualSlices);
+  return add_named(policy_.projects, std::move(project), place);
 }
 
 Result<void> PolicyReader::read_rule(const toml::node& table, const Place& place) {
@@ -266,6 +290,7 @@ std::vector<Key> PolicyReader::keys() {
       tables("user", bound(&PolicyReader::read_user)),
       tables("pool", bound(&PolicyReader::read_pool)),
       tables("queue", bound(&PolicyReader::read_queue)),
+      tables("project", bound(&PolicyReader::read_project)),
       tables("rule", bound(&PolicyReader::read_rule)),
       {"grid"},
       key("grid.broker", policy_.broker, one_of<Brokerage>(R"("delivery", "earliest" or "alone")")),

@@ -45,6 +45,7 @@ class PolicyReader {
   [[nodiscard]] Result<void> read_user(const toml::node& table, const Place& place);
   [[nodiscard]] Result<void> read_pool(const toml::node& table, const Place& place);
   [[nodiscard]] Result<void> read_queue(const toml::node& table, const Place& place);
+  [[nodiscard]] Result<void> read_project(const toml::node& table, const Place& place);
   [[nodiscard]] Result<void> read_rule(const toml::node& table, const Place& place);
   [[nodiscard]] Result<void> read_licences(const toml::node& value, const Place& place);
   // These three are in peer_reader.cpp.

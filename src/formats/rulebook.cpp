@@ -117,8 +117,33 @@ Result<void> Rulebook::apply_directive(std::span<const std::string> words, Wishe
 
 Result<void> already_so(Wishes& /*wishes*/, std::string_view /*value*/) { return {}; }
 
+Mailing& mailing_of(Wishes& wishes) {
+  return wishes.terms.mail ? *wishes.terms.mail : wishes.terms.mail.emplace();
+}
+
 Result<void> set_mail(Wishes& wishes, std::string_view value) {
-  if (value != "n") warn_ignored(wishes, "-m", kNoMail);
+  const auto has = [&](char letter) { return value.find(letter) != std::string_view::npos; };
+  Mailing& mail = mailing_of(wishes);
+  mail = {has('b'), has('e'), has('a') || has('f'), mail.to};
+  return {};
+}
+
+Result<void> set_mail_types(Wishes& wishes, std::string_view value) {
+  Mailing& mail = mailing_of(wishes);
+  mail = {.to = mail.to};
+  for (const std::string& type : comma_list(upper(value))) {
+    mail.on_begin |= is_one_of(type, "BEGIN ALL");
+    mail.on_end |= is_one_of(type, "END ALL");
+    mail.on_failure |= is_one_of(type, "FAIL ALL TIME_LIMIT INVALID_DEPEND");
+    if (!is_one_of(type, "NONE BEGIN END FAIL ALL TIME_LIMIT INVALID_DEPEND"))
+      warn_ignored(wishes, "the mail type " + in_quotes(type),
+                   "mail comes when a whole job begins, ends or fails");
+  }
+  return {};
+}
+
+Result<void> set_mail_address(Wishes& wishes, std::string_view value) {
+  mailing_of(wishes).to = value;
   return {};
 }
 

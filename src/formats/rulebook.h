@@ -30,7 +30,7 @@ struct Unhonoured {
   std::string_view why;
 };
 
-inline constexpr std::string_view kNoMail = "Sheaf sends no mail";
+inline constexpr std::string_view kNoMail = "`sheaf subscribe` sets up mail";
 inline constexpr std::string_view kNoPriorities = "a job cannot set its own priority";
 inline constexpr std::string_view kNoPlacement = "Sheaf places processes itself";
 inline constexpr std::string_view kNoFeatures = "Sheaf does not choose nodes by it";
@@ -125,8 +125,19 @@ Result<void> set_begin(Wishes& wishes, std::string_view value) {
 // For an option that asks for what Sheaf does anyway.
 [[nodiscard]] Result<void> already_so(Wishes& wishes, std::string_view value);
 [[nodiscard]] Result<void> set_directory(Wishes& wishes, std::string_view value);
-// qsub's -m, where "n" asks for no mail.
+// qsub's -m, sbatch's --mail-type, and the address that either sends to.
 [[nodiscard]] Result<void> set_mail(Wishes& wishes, std::string_view value);
+[[nodiscard]] Result<void> set_mail_types(Wishes& wishes, std::string_view value);
+[[nodiscard]] Result<void> set_mail_address(Wishes& wishes, std::string_view value);
+
+[[nodiscard]] Mailing& mailing_of(Wishes& wishes);
+
+template <bool Mailing::* When>
+Result<void> mail_on(Wishes& wishes, std::string_view /*value*/) {
+  mailing_of(wishes).*When = true;
+  return {};
+}
+
 // "1-100:2%10"
 [[nodiscard]] Result<void> set_array(Wishes& wishes, std::string_view value);
 // "A=1,B,C='x,y'": a bare name takes the submitter's value.

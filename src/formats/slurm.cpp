@@ -231,7 +231,9 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_parsed<&Request::benchmark, parse_benchmark>, "benchmark"},
   {{"queue", 'p', "NAME", "the queue or partition (default: the first that takes the job)"},
    set_text<&Terms::queue>, "queue"},
-  {{"account", 'A', "NAME", "the group to charge, if you are in several"}, set_text<&Terms::account>, "account"},
+  {{"account", 'A', "NAME", "the project or group to charge"}, set_text<&Terms::account>, "account"},
+  {{"mail-type", 0, "EVENTS", "send mail at BEGIN, END, FAIL or ALL"}, set_mail_types, "mail"},
+  {{"mail-user", 0, "ADDRESS", "to this address, and not your account"}, set_mail_address},
   {{"reservation", 0, "ID", "run in this reservation: 7, a name, or 7.2 for one part"},
    set_text<&Terms::reservation>, "reservation"},
   {{"array", 'a', "INDICES", "one task for each index: 1-100, 0-90:10, 1,5,9; %4 throttles"},
@@ -299,7 +301,6 @@ constexpr auto kHonoured = std::to_array<Honoured>({
 });
 
 constexpr auto kUnhonoured = std::to_array<Unhonoured>({
-  {Verdict::ignored, "mail-type= mail-user=", kNoMail},
   {Verdict::ignored, "nice? priority=", kNoPriorities},
   {Verdict::ignored, "q,qos= M,clusters= cluster= wckey= mcs-label= network=",
    kOtherCluster},

@@ -8,6 +8,17 @@
 namespace sheaf::keys {
 namespace {
 
+std::string page_on(std::string_view table) {
+  constexpr std::array kPages{
+      std::pair{"owner", "lending"},     std::pair{"project", "accounting"},
+      std::pair{"notify", "monitoring"}, std::pair{"node.check", "monitoring"},
+      std::pair{"portal", "portal"},     std::pair{"application", "portal"}};
+  for (const auto& [start, page] : kPages) {
+    if (table.starts_with(start)) return fmt::format("docs/{}.md lists the keys", page);
+  }
+  return "docs/sites.md and docs/policy.md list the keys";
+}
+
 std::string hint_for(const std::vector<Key>& keys, std::string_view table, std::string_view word) {
   std::vector<std::string_view> beside;
   std::vector<std::string_view> elsewhere;
@@ -25,9 +36,7 @@ std::string hint_for(const std::vector<Key>& keys, std::string_view table, std::
     return fmt::format("the nearest known key is '{}{}{}'", table, table.empty() ? "" : ".",
                        *guess);
   }
-  if (!other || (other != word && !table.empty()))
-    return table.starts_with("owner") ? "docs/lending.md lists the keys"
-                                      : "docs/sites.md and docs/policy.md list the keys";
+  if (!other || (other != word && !table.empty())) return page_on(table);
   const auto at = std::ranges::find(elsewhere, *other) - elsewhere.begin();
   if (in_full[at] == *other) return fmt::format("'{}' belongs above [{}]", *other, table);
   return fmt::format("the nearest known key is '{}'", in_full[at]);
@@ -64,6 +73,29 @@ Result<std::int64_t> mib_in(const toml::node& value) {
   const std::int64_t mib = to_mib(SHEAF_TRY(parse_bytes(text, kMiB)));
   if (mib == 0) return invalid("the size must be more than 0");
   return mib;
+}
+
+Result<std::string> path_in(const toml::node& value) {
+  std::string path = SHEAF_TRY(text_in(value));
+  if (!path.starts_with('/')) return invalid("expected an absolute path");
+  return path;
+}
+
+Result<std::string> address_in(const toml::node& value) {
+  std::string address = text_in(value).value_or("");
+  const std::string_view port = split(address, ':').back();
+  const bool portless = port.size() == address.size() || port.ends_with(']');
+  if (address.empty() || address.find_first_of(" /") != std::string::npos ||
+      !(portless || parse_integer<std::uint16_t>(port))) {
+    return invalid(R"(expected a host and a port, such as "sheaf.example.org:7400")");
+  }
+  return address;
+}
+
+Result<double> amount_in(const toml::node& value) {
+  const double amount = value.value<double>().value_or(-1);
+  if (amount >= 0 && amount <= 1e9) return amount;
+  return invalid("expected a number from 0 to 1000000000");
 }
 
 Result<bool> flag_in(const toml::node& value) {

@@ -19,6 +19,9 @@ namespace sheaf::keys {
 [[nodiscard]] Result<std::vector<std::string>> texts_in(const toml::node& value);
 [[nodiscard]] Result<int> count_in(const toml::node& value, int least, int most);
 [[nodiscard]] Result<std::int64_t> mib_in(const toml::node& value);
+[[nodiscard]] Result<std::string> path_in(const toml::node& value);
+[[nodiscard]] Result<std::string> address_in(const toml::node& value);
+[[nodiscard]] Result<double> amount_in(const toml::node& value);
 [[nodiscard]] Result<bool> flag_in(const toml::node& value);
 [[nodiscard]] Result<Seconds> seconds_in(const toml::node& value);
 [[nodiscard]] Result<Seconds> period_in(const toml::node& value);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/execution.h"
+#include "model/provision.h"
 #include "model/request.h"
 
 namespace sheaf {
@@ -99,9 +100,10 @@ struct Landing {
   std::vector<std::string> nodes;
   std::optional<Seconds> time_limit;
   double pace = 1;
+  Provision provision;
   bool operator==(const Landing&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Landing, (), (site, engine, nodes, time_limit, pace))
+BOOST_DESCRIBE_STRUCT(Landing, (), (site, engine, nodes, time_limit, pace, provision))
 
 // It lasts until the sender has stored the outcome.
 struct VisitRecord {

@@ -7,3 +7,4 @@ SHEAF_JSON(std::vector<sheaf::QueueView>);
 SHEAF_JSON(sheaf::SharesView);
 SHEAF_JSON(sheaf::PolicyReport);
 SHEAF_JSON(sheaf::PastJobs);
+SHEAF_JSON(sheaf::Policy);

@@ -24,3 +24,4 @@ SHEAF_JSON(std::vector<sheaf::ControlReceipt>);
 SHEAF_JSON(std::vector<sheaf::LogFiles>);
 SHEAF_JSON(std::vector<sheaf::Logs>);
 SHEAF_JSON(std::vector<sheaf::NodeView>);
+SHEAF_JSON(std::vector<sheaf::TaskGroup>);

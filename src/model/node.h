@@ -103,12 +103,22 @@ struct Readings {
 };
 BOOST_DESCRIBE_STRUCT(Readings, (), (load, free_disk_mib, utc_offset))
 
+// One of a node's periodic checks that has failed.
+struct Symptom {
+  std::string check;
+  std::string message;
+  bool is_disk = false;
+  bool operator==(const Symptom&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Symptom, (), (check, message, is_disk))
+
 // What keeps a node from offering all that it has, for now.
 struct Health {
   std::string fault;                   // Why it can start nothing, such as a full disk.
   std::vector<std::string> busy_gpus;  // In use by programs that Sheaf did not start.
+  std::vector<Symptom> failing;
   bool operator==(const Health&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Health, (), (fault, busy_gpus))
+BOOST_DESCRIBE_STRUCT(Health, (), (fault, busy_gpus, failing))
 
 }  // namespace sheaf

@@ -7,15 +7,15 @@ SHEAF_JSON(sheaf::peer::Message);
 namespace sheaf::peer {
 
 // What any version's Report of an end says, whatever else it has.
-struct Ending {
+struct Parting {
   std::string message;
 };
-BOOST_DESCRIBE_STRUCT(Ending, (), (message))
+BOOST_DESCRIBE_STRUCT(Parting, (), (message))
 
 struct LastWord {
   std::string type;
   AttemptId ticket{};
-  std::optional<Ending> outcome;
+  std::optional<Parting> outcome;
 };
 BOOST_DESCRIBE_STRUCT(LastWord, (), (type, ticket, outcome))
 

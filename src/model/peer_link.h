@@ -16,6 +16,7 @@
 
 #include <variant>
 
+#include "model/allocation.h"
 #include "model/link.h"
 #include "model/reservation.h"
 
@@ -41,8 +42,9 @@ struct Summary {
   std::optional<Duration> wait;  // For one CPU.
   bool welcomes = false;         // It takes some of the hearer's jobs.
   bool pulls = false;            // It has more idle room than before, and asks for waiting jobs.
+  std::vector<PoolLoad> pools;
 };
-BOOST_DESCRIBE_STRUCT(Summary, (), (capability, load, wait, welcomes, pulls))
+BOOST_DESCRIBE_STRUCT(Summary, (), (capability, load, wait, welcomes, pulls, pools))
 
 // One task, as another site needs to know it.
 struct Card {
@@ -185,11 +187,28 @@ struct Kept {
 BOOST_DESCRIBE_STRUCT(Kept, (),
                       (reservation, part, phase, grant, why, ending, question, hold, earlier))
 
+// All of the speaker's projects that concern the hearer, so that only the latest counts.
+struct Bulletins {
+  static constexpr std::string_view kType = "bulletins";
+  std::vector<Bulletin> projects;
+};
+BOOST_DESCRIBE_STRUCT(Bulletins, (), (projects))
+
+// To a project's home.
+struct Spending {
+  static constexpr std::string_view kType = "spending";
+  std::string project;
+  Instant epoch{};
+  Slice slice;
+  bool operator==(const Spending&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Spending, (), (project, epoch, slice))
+
 using Message =
     std::variant<Hello, Summary, Ask, Quote, Offer, Accept, Decline, Commit, Recall, Report,
                  link::Steer, link::Stored, CallBack, Measured, link::AskLog, link::LogPiece,
                  link::AskResults, link::ResultsSoFar, link::AskUsage, link::UsageReport,
-                 link::Mustered, link::Go, link::Relay, Book, Settle, Kept>;
+                 link::Mustered, link::Go, link::Relay, Book, Settle, Kept, Bulletins, Spending>;
 
 // An end that cannot be read, as for a reason that only a later version knows, comes as a lost
 // attempt. Passed over, it would leave its job running for ever.

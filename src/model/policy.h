@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/allocation.h"
 #include "model/engine.h"
 #include "model/named_value.h"
 
@@ -67,9 +68,11 @@ struct Pool {
   Preemption reclaim;
   std::optional<std::vector<std::string>> guests;  // The other groups that may use it. Else all.
   std::string wake;                                // Shell text that wakes one of its nodes.
+  double cpu_price = 0;                            // For an hour, as is the next.
+  double gpu_price = 0;
   bool operator==(const Pool&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Pool, (), (name, owner, reclaim, guests, wake))
+BOOST_DESCRIBE_STRUCT(Pool, (), (name, owner, reclaim, guests, wake, cpu_price, gpu_price))
 
 // Minutes from Monday 00:00 on the wall clock. One that runs into the next week is split in two.
 struct Window {
@@ -246,6 +249,7 @@ struct Policy {
   std::vector<PeerPolicy> peers;
   std::vector<Organisation> organisations;
   ReservationPolicy reservations;
+  std::vector<Project> projects;
 
   [[nodiscard]] const PeerPolicy& for_peer(std::string_view name) const;
   [[nodiscard]] bool shares_fairly() const {
@@ -257,7 +261,7 @@ BOOST_DESCRIBE_STRUCT(Policy, (),
                       (discipline, fair_share, half_life, patience, reservation_timeout,
                        max_suspension, speed_tolerance, drain_after, groups, users, pools, queues,
                        rules, licences, user_limits, broker, pull_below, pinning, peers,
-                       organisations, reservations))
+                       organisations, reservations, projects))
 
 // Names in a policy ignore letter case.
 [[nodiscard]] bool same_name(std::string_view one, std::string_view other);

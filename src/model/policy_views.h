@@ -49,8 +49,16 @@ BOOST_DESCRIBE_STRUCT(QueueView, (),
                        running, pending, waiting, interactive, interactive_hours))
 
 // What a limit counts. GPUs are in thousandths inside the scheduler, and in cards in a view.
-enum class Measure : std::uint8_t { running, submitted, cpus, gpus, memory_mib, licences };
-BOOST_DESCRIBE_ENUM(Measure, running, submitted, cpus, gpus, memory_mib, licences)
+enum class Measure : std::uint8_t {
+  running,
+  submitted,
+  cpus,
+  gpus,
+  memory_mib,
+  licences,
+  cpu_time
+};
+BOOST_DESCRIBE_ENUM(Measure, running, submitted, cpus, gpus, memory_mib, licences, cpu_time)
 
 struct LimitView {
   std::string of;  // "user ana in queue short"

@@ -9,10 +9,13 @@
 #include <variant>
 #include <vector>
 
+#include "model/accounting.h"
+#include "model/allocation.h"
 #include "model/engine.h"
 #include "model/execution.h"
 #include "model/grid.h"
 #include "model/lending.h"
+#include "model/monitoring.h"
 #include "model/node.h"
 #include "model/reservation.h"
 #include "model/state.h"
@@ -157,6 +160,10 @@ struct AttemptRecord {
   Resumption resumption;              // What it starts from.
   std::optional<Duration> saved;      // How long it had run at the checkpoint that its task has.
   std::optional<Outcome> outcome;
+  Payer payer;
+  Provision provision;
+  std::optional<Instant> foretold;  // The first estimate of its start that anybody was given.
+  std::optional<Duration> at_home;  // How long its own site would have taken, if it is a passage.
 
   // Whether its task stands or falls with it.
   [[nodiscard]] bool is_current() const { return fate < Fate::abandoned; }
@@ -177,7 +184,8 @@ BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
                        site, offer, actual, request, queue, group, granted, gpu_ids, gpu_permille,
                        further, ready_time, start_time, run_time_from, orders, longest_limit,
                        paused, yielded_to, frozen, suspended_since, suspended_for, fate, stopped_by,
-                       blame, companions, resumption, saved, outcome))
+                       blame, companions, resumption, saved, outcome, payer, provision, foretold,
+                       at_home))
 
 struct Event {
   JobId job{};
@@ -256,7 +264,8 @@ inline constexpr std::size_t kRunsRemembered = 32;
 using Change =
     std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord, AttemptRecord,
                  AttemptWithdrawn, Event, NodeRecord, Counters, UsageRecord, RunRecord, PeerRecord,
-                 VisitRecord, ReservationRecord, SlotRecord>;
+                 VisitRecord, ReservationRecord, SlotRecord, UseRecord, AllocationRecord, Sample,
+                 Thinning, SubscriptionRecord, NoticeRecord, NoticesSent, AlarmRecord, AuditEntry>;
 
 struct StoredJob {
   JobRecord record;
@@ -277,6 +286,7 @@ struct Snapshot {
   std::vector<VisitRecord> visits;
   std::vector<ReservationRecord> reservations;
   std::vector<SlotRecord> slots;
+  std::vector<AllocationRecord> allocations;
 };
 
 }  // namespace sheaf

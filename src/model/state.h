@@ -51,6 +51,7 @@ enum class Reason : std::uint8_t {
   peer,    // It waits at or for another site.
   reservation,  // Its own has not begun, or another is in its way. Or its parts have come apart.
   owner,        // A node's owner has it, or its hours are over. Also why it is suspended.
+  allocation,   // Its project has too little CPU time left.
   preempted,    // Why it is suspended, or why an attempt ended.
   // Why it ended.
   exit_code,
@@ -79,9 +80,9 @@ enum class Reason : std::uint8_t {
 };
 BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttle, held, suspended,
                     no_node, node_down, site_stopping, limit, licences, queue_closed, preempting,
-                    engine, peer, reservation, owner, preempted, exit_code, signal, time_limit,
-                    out_of_memory, out_of_scratch, launch_failed, stage_in, build_failed,
-                    prolog_failed, stage_out, lost, cancelled, requeued, evicted, damaged_record,
-                    bad_seal, node_fault, gpu_busy, withdrawn, forgotten, refused)
+                    engine, peer, reservation, owner, allocation, preempted, exit_code, signal,
+                    time_limit, out_of_memory, out_of_scratch, launch_failed, stage_in,
+                    build_failed, prolog_failed, stage_out, lost, cancelled, requeued, evicted,
+                    damaged_record, bad_seal, node_fault, gpu_busy, withdrawn, forgotten, refused)
 
 }  // namespace sheaf

@@ -201,6 +201,8 @@ Result<void> check(const Terms& terms) {
   SHEAF_TRY(check_name("name", terms.name));
   SHEAF_TRY(check_name("queue", terms.queue));
   SHEAF_TRY(check_name("account", terms.account));
+  SHEAF_TRY(check_name("account", terms.project));
+  if (terms.mail) SHEAF_TRY(check_name("mail", terms.mail->to));
   SHEAF_TRY(check_name("reservation", terms.reservation));
   SHEAF_TRY(check(terms.request));
   if (terms.array && terms.array->empty()) return refuse("array", "the array has no tasks");

@@ -44,6 +44,17 @@ BOOST_DESCRIBE_STRUCT(Dependency, (), (kind, on))
 enum class Spread : std::uint8_t { never, memory_per_node, memory_per_rank };
 BOOST_DESCRIBE_ENUM(Spread, never, memory_per_node, memory_per_rank)
 
+// The mail that a job itself asks for.
+struct Mailing {
+  bool on_begin = false;
+  bool on_end = false;
+  bool on_failure = false;
+  std::string to;  // Empty for its user's account.
+
+  [[nodiscard]] bool is_wanted() const { return on_begin || on_end || on_failure; }
+};
+BOOST_DESCRIBE_STRUCT(Mailing, (), (on_begin, on_end, on_failure, to))
+
 struct Terms {
   std::string name;
   std::string queue;
@@ -67,11 +78,13 @@ struct Terms {
   std::optional<SlotKey> slot;         // The site sets it from that.
   std::vector<std::string> own_sites;  // Its SiteWishes::only, while the slot's site has that.
   bool inherits = false;  // The results of the part before it have yet to be added to its inputs.
+  std::string project;    // That pays for it. The site sets it from `account`.
+  std::optional<Mailing> mail;
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
                        dependencies, any_dependency, begin, retries, requeue, hold, groups, peer,
-                       company, reservation, slot, own_sites, inherits))
+                       company, reservation, slot, own_sites, inherits, project, mail))
 
 // Whose directives the script has, which decides the variables that the job sees.
 enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };

@@ -32,6 +32,7 @@ void set_standing(JobView& view, const Standing& standing) {
 JobDetail detail_of(JobView view, const Terms& terms, Program program) {
   JobDetail detail{std::move(view)};
   detail.account = terms.account;
+  detail.project = terms.project;
   detail.array = terms.array;
   detail.throttle = terms.throttle;
   detail.retries = terms.retries;

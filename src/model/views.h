@@ -101,6 +101,7 @@ BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, message, count, task
 struct JobDetail : JobView {
   std::string account;
   std::string group;
+  std::string project;
   std::optional<IndexSet> array;
   int throttle = 0;
   int retries = 0;
@@ -115,8 +116,14 @@ struct JobDetail : JobView {
   std::vector<EventView> events;
 };
 BOOST_DESCRIBE_STRUCT(JobDetail, (JobView),
-                      (account, group, array, throttle, retries, dependencies, begin_time, program,
-                       input, usage, attempt_list, failures, events))
+                      (account, group, project, array, throttle, retries, dependencies, begin_time,
+                       program, input, usage, attempt_list, failures, events))
+
+struct TaskGroup {
+  State state = State::pending;
+  IndexSet tasks;
+};
+BOOST_DESCRIBE_STRUCT(TaskGroup, (), (state, tasks))
 
 struct Receipt {
   JobDetail job;
@@ -242,11 +249,12 @@ struct NodeView : NodeSpec {
   std::optional<Spell> hours;
   std::optional<Seconds> expected_availability;
   std::optional<std::string> mac;
+  std::vector<Symptom> failing_checks;
 };
 BOOST_DESCRIBE_STRUCT(NodeView, (NodeSpec),
                       (pool, domain, readings, state, message, allocated, running, busy_gpus, kind,
                        engine, partitions, engine_state, reservations, hours, expected_availability,
-                       mac))
+                       mac, failing_checks))
 
 struct SiteView {
   std::string name;

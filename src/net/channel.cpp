@@ -87,14 +87,20 @@ Result<void> Channel::handshake() {
 
 Result<Step> Channel::try_read(std::span<char> room) {
   if (socket_->is_cut) return broken();
-  if (tls_) return tls_->try_read(room);
-  return step_of(recv(descriptor(), room.data(), room.size(), MSG_DONTWAIT), POLLIN);
+  Result<Step> step =
+      tls_ ? tls_->try_read(room)
+           : step_of(recv(descriptor(), room.data(), room.size(), MSG_DONTWAIT), POLLIN);
+  if (step && odometer) odometer->received += static_cast<std::int64_t>(step->bytes);
+  return step;
 }
 
 Result<Step> Channel::try_write(std::string_view bytes) {
-  if (tls_) return tls_->try_write(bytes);
-  return step_of(send(descriptor(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
-                 POLLOUT);
+  Result<Step> step =
+      tls_ ? tls_->try_write(bytes)
+           : step_of(send(descriptor(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
+                     POLLOUT);
+  if (step && odometer) odometer->sent += static_cast<std::int64_t>(step->bytes);
+  return step;
 }
 
 Result<Step> Channel::try_handshake() { return tls_ ? tls_->try_handshake() : Step{}; }

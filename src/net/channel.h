@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <atomic>
 #include "base/posix.h"
 
 namespace sheaf::net {
@@ -41,6 +42,12 @@ class Leash {
   std::weak_ptr<SharedSocket> socket_;
 };
 
+// Counts the bytes of any number of channels, on any threads.
+struct Odometer {
+  std::atomic<std::int64_t> sent = 0;
+  std::atomic<std::int64_t> received = 0;
+};
+
 class Channel {
  public:
   // `tunnel` is a child process that carries the connection, and is ended with it.
@@ -51,6 +58,7 @@ class Channel {
 
   // How long the calls below bear with an end that neither sends nor receives. Empty for ever.
   std::optional<Duration> patience = Seconds{60};
+  std::shared_ptr<Odometer> odometer;
 
   // All three block. Every error is ErrorCode::unreachable, and so is the end of the stream, except
   // that a handshake with the wrong site is a conflict.

@@ -39,7 +39,13 @@ unsigned status_of(ErrorCode code) {
 }  // namespace
 
 Response refusal(const Error& error) {
-  return {.status = status_of(error.code), .body = as_utf8(to_json(Refusal{error}))};
+  const unsigned status = error.code != ErrorCode::forbidden ? status_of(error.code)
+                          : error.field == kSessionField     ? 401
+                          : error.field == kRateField        ? 429
+                                                             : 403;
+  return {.status = status,
+          .body = as_utf8(to_json(Refusal{error})),
+          .headers = status == 401 ? "WWW-Authenticate: Bearer\r\n" : ""};
 }
 
 Error error_in(const Response& response) {
@@ -47,12 +53,16 @@ Error error_in(const Response& response) {
   return refused ? refused->error : refused.error();
 }
 
+std::string percent_encoded(std::string_view text) {
+  return urls::encode(text, urls::unreserved_chars);
+}
+
 std::string target_of(const Request& request) {
   std::string target = urls::encode(request.path, urls::unreserved_chars + '/');
   char separator = '?';
   for (const auto& [name, value] : request.query) {
     target += std::exchange(separator, '&');
-    target.append(name).append("=").append(urls::encode(value, urls::unreserved_chars));
+    target.append(name).append("=").append(percent_encoded(value));
   }
   return target;
 }

@@ -21,13 +21,21 @@ struct Request {
   std::string body;
   std::string bearer;    // The token of an Authorization header.
   bool upgrade = false;  // Asks to turn the connection into a Link.
+  std::string host = "sheaf";
+  std::string origin;  // Of the page that makes the request, if a browser says.
 };
 
 struct Response {
   unsigned status = 200;
-  std::string body;                 // JSON.
+  std::string body;
   std::optional<Seconds> patience;  // After an upgrade: how much silence both ends are to bear.
+  std::string_view type = "application/json";
+  std::string headers;  // Further lines, each with its CRLF.
 };
+
+// The Error::field of the refusals that have the statuses 401 and 429.
+inline constexpr std::string_view kSessionField = "session";
+inline constexpr std::string_view kRateField = "rate";
 
 // An error as an answer, and back.
 [[nodiscard]] Response refusal(const Error& error);
@@ -35,6 +43,9 @@ struct Response {
 
 inline constexpr std::string_view kUpgradeProtocol = "sheaf-link";
 inline constexpr unsigned kSwitchingProtocols = 101;
+
+// With everything but letters, digits and -._~ as %XX.
+[[nodiscard]] std::string percent_encoded(std::string_view text);
 
 // "/path?name=value", and back. The second gives false for a malformed target.
 [[nodiscard]] std::string target_of(const Request& request);

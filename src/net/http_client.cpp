@@ -52,7 +52,7 @@ struct BeastStream {
 Result<Response> round_trip(Channel& channel, const Request& request) {
   http::request<http::string_body> message(http::string_to_verb(request.method), target_of(request),
                                            11, request.body);
-  message.set(http::field::host, "sheaf");
+  message.set(http::field::host, request.host);
   // Only a connection that cost a handshake is worth keeping.
   message.keep_alive(channel.is_secure());
   if (request.upgrade) {

@@ -38,6 +38,12 @@ std::string status_line(unsigned status) {
   return fmt::format("HTTP/1.1 {} {}\r\n", status, reason);
 }
 
+std::string bearer_of(const http::request<http::string_body>& message) {
+  constexpr std::string_view kBearer = "Bearer ";
+  const std::string authorization = message[http::field::authorization];
+  return authorization.starts_with(kBearer) ? authorization.substr(kBearer.size()) : "";
+}
+
 class Connection final : public Exchange, public std::enable_shared_from_this<Connection> {
  public:
   Connection(Loop& loop, Channel channel, HttpServer::Handler handler)
@@ -67,11 +73,21 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     });
   }
 
+  void start_web(const HttpServer::Security& security) {
+    web_caller = network_of_caller(wire_.channel().descriptor());
+    knows_bearer_ = security.knows_bearer;
+    headers_ = security.headers;
+    if (!security.context) return read_request();
+    set_deadline();
+    wire_.handshake([self = shared_from_this()](bool good) {
+      if (good) self->read_request();
+    });
+  }
+
   [[nodiscard]] bool is_stranger() const { return is_stranger_; }
 
   void respond(Response response) override {
-    write(fmt::format("{}Content-Type: application/json\r\nContent-Length: {}\r\n{}\r\n{}",
-                      status_line(response.status), response.body.size(),
+    write(fmt::format("{}Content-Length: {}\r\n{}\r\n{}", head_of(response), response.body.size(),
                       keep_alive_ ? "" : "Connection: close\r\n", response.body),
           [this] {
             if (keep_alive_) read_request();
@@ -89,6 +105,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
           });
   }
 
+  void stream(const Response& head, std::function<void(Channel)> taker) override {
+    write(head_of(head) + "Connection: close\r\n\r\n",
+          [this, take = std::move(taker)] { take(wire_.release()); });
+  }
+
   void on_hang_up(Task task) override {
     hang_up_ = std::move(task);
     wire_.cancel();
@@ -103,6 +124,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     return is_stranger_ ? kForStrangers : kForMembers;
   }
 
+  [[nodiscard]] std::string head_of(const Response& response) const {
+    return fmt::format("{}Content-Type: {}\r\n{}{}", status_line(response.status), response.type,
+                       headers_, response.headers);
+  }
+
   void receive(std::size_t most, std::function<void(bool)> then) {
     wire_.read_some({static_cast<char*>(buffer_.prepare(most).data()), most},
                     [self = shared_from_this(), then = std::move(then)](std::size_t length) {
@@ -113,7 +139,8 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 
   void read_request() {
     parser_ = std::make_unique<Parser>();
-    parser_->body_limit(static_cast<std::uint64_t>(allowance().body_bytes));
+    parser_->body_limit(
+        static_cast<std::uint64_t>((knows_bearer_ ? kForMembers : allowance()).body_bytes));
     set_deadline();
     parse();
   }
@@ -121,7 +148,9 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   void parse() {
     error_code error;
     while (buffer_.size() > 0 && !error && !parser_->is_done()) {
+      const bool had_head = parser_->is_header_done();
       buffer_.consume(parser_->put(buffer_.data(), error));
+      if (knows_bearer_ && !had_head && parser_->is_header_done()) size_up_browser(error);
     }
     // A chunk's header is the one part for which the parser would wait without limit.
     if (std::ssize(buffer_) > allowance().body_bytes) error = http::error::body_limit;
@@ -136,15 +165,24 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     }
   }
 
+  // Each request says anew who is calling.
+  void size_up_browser(error_code& error) {
+    is_stranger_ = !knows_bearer_(bearer_of(parser_->get()));
+    const auto most = static_cast<std::uint64_t>(allowance().body_bytes);
+    parser_->body_limit(most);
+    if (parser_->content_length().value_or(0) > most) error = http::error::body_limit;
+    set_deadline();
+  }
+
   void dispatch(http::request<http::string_body> message) {
-    constexpr std::string_view kBearer = "Bearer ";
-    const std::string authorization = message[http::field::authorization];
     deadline_.cancel();
     keep_alive_ = message.keep_alive() && !is_stranger_;
     request = {.method = message.method_string(),
                .body = std::move(message.body()),
-               .upgrade = message[http::field::upgrade] == kUpgradeProtocol};
-    if (authorization.starts_with(kBearer)) request.bearer = authorization.substr(kBearer.size());
+               .bearer = bearer_of(message),
+               .upgrade = message[http::field::upgrade] == kUpgradeProtocol,
+               .host = message[http::field::host],
+               .origin = message[http::field::origin]};
     if (set_target(request, message.target())) {
       handler_(shared_from_this());
     } else {
@@ -187,6 +225,8 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   bool is_stranger_ = true;
   bool keep_alive_ = false;
   Task hang_up_;
+  std::function<bool(const std::string&)> knows_bearer_;
+  std::string headers_;
 };
 
 }  // namespace
@@ -206,16 +246,17 @@ struct HttpServer::Listener {
   }
 
   void greet(Channel channel) {
-    if (!security.context) {
+    if (!security.context && !security.knows_bearer) {
       std::make_shared<Connection>(loop, std::move(channel), handler)->start_local();
       return;
     }
     tune_tcp(channel.descriptor());
-    if (!channel.secure(*security.context)) return;
+    if (security.context && !channel.secure(*security.context)) return;
     make_room();
     const auto connection = std::make_shared<Connection>(loop, std::move(channel), handler);
     strangers.push_back(connection);
-    connection->start_secure(security.known);
+    security.knows_bearer ? connection->start_web(security)
+                          : connection->start_secure(security.known);
   }
 
   // The oldest goes, so that idle connections cannot keep members out.

@@ -29,13 +29,18 @@ class Exchange {
   std::optional<Account> account;
   std::optional<Credential> credential;
 
+  // Set on the portal's listener, where only a bearer token says who is calling: the caller's
+  // address, or for IPv6 its network.
+  std::optional<std::string> web_caller;
   Leash leash;
   // If set before an upgrade, both ends' channels get it.
   std::optional<Seconds> patience;
 
-  // Call exactly one of these two, once.
+  // Call exactly one of these three, once.
   virtual void respond(Response response) = 0;
   virtual void upgrade(std::function<void(Channel)> take) = 0;
+  // Sends the head, which must say where the body ends. The connection ends with that.
+  virtual void stream(const Response& head, std::function<void(Channel)> take) = 0;
 
   // Runs if the caller hangs up before it is answered. An empty task takes the last one back.
   virtual void on_hang_up(Task task) = 0;
@@ -50,6 +55,9 @@ class HttpServer {
   struct Security {
     std::shared_ptr<const TlsContext> context;
     std::function<bool(const Credential&)> known;
+    // For browsers, in place of `known`. Their listener needs no context on loopback.
+    std::function<bool(const std::string&)> knows_bearer;
+    std::string headers;  // Of every answer.
   };
 
   // Without `security`, the listener must be a Unix socket.

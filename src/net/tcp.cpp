@@ -149,6 +149,19 @@ std::string outward_address_of(int socket) {
                                                                                           : text;
 }
 
+std::string network_of_caller(int socket) {
+  constexpr std::ptrdiff_t kNetworkBytes = 8;
+  sockaddr_in6 six{};
+  socklen_t size = sizeof six;
+  getpeername(socket, reinterpret_cast<sockaddr*>(&six), &size);
+  if (six.sin6_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&six.sin6_addr))
+    std::fill_n(&six.sin6_addr.s6_addr[kNetworkBytes], kNetworkBytes, 0);
+  std::array<char, NI_MAXHOST> text{};
+  getnameinfo(reinterpret_cast<sockaddr*>(&six), size, text.data(), text.size(), nullptr, 0,
+              NI_NUMERICHOST);
+  return text.data();
+}
+
 std::vector<Address> ways_to(const Address& listening) {
   if (!listening.is_wildcard()) return {listening};
   std::vector<std::string> hosts = own_hosts(AF_INET);

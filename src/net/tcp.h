@@ -30,6 +30,9 @@ struct Address {
 // The numeric address of a connection's own end. Empty for a loopback's, or a Unix socket.
 [[nodiscard]] std::string outward_address_of(int socket);
 
+// The other end's numeric address, or for IPv6 its /64, since one caller has all of that.
+[[nodiscard]] std::string network_of_caller(int socket);
+
 // Where others can reach a listener, likeliest first: for a wildcard, at this machine's addresses.
 [[nodiscard]] std::vector<Address> ways_to(const Address& listening);
 

@@ -50,6 +50,13 @@ const BIO_METHOD* quiet_socket() {
   return kind;
 }
 
+std::optional<Instant> expiry_of(const X509* certificate) {
+  std::tm fields{};
+  if (certificate == nullptr || ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &fields) != 1)
+    return {};
+  return Instant{Seconds{timegm(&fields)}};
+}
+
 int judge_certificate(X509_STORE_CTX* chain, void* accepts) {
   X509* shown = X509_STORE_CTX_get0_cert(chain);
   if (shown != nullptr && (*static_cast<std::function<bool(X509&)>*>(accepts))(*shown)) return 1;
@@ -75,13 +82,45 @@ Result<TlsContext> TlsContext::for_caller(std::string_view credentials,
       credentials);
 }
 
-Result<TlsContext> TlsContext::make(Parts parts, std::string_view credentials) {
+Result<TlsContext> TlsContext::for_portal(const std::string& chain, const std::string& key) {
+  TlsContext made = SHEAF_TRY(plain({.is_site = true}));
+  SSL_CTX* const it = made.parts_->context.get();
+  SSL_CTX_set_default_passwd_cb(it, [](char*, int, int, void*) { return 0; });
+  if (SSL_CTX_use_certificate_chain_file(it, chain.c_str()) != 1)
+    return openssl_error("cannot use the certificate " + chain);
+  if (SSL_CTX_use_PrivateKey_file(it, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(it) != 1)
+    return openssl_error("cannot use the key " + key);
+  return made;
+}
+
+Result<TlsContext> TlsContext::for_portals_caller(std::string host) {
+  TlsContext made = SHEAF_TRY(plain({.host = std::move(host)}));
+  SSL_CTX_set_default_verify_paths(made.parts_->context.get());
+  SSL_CTX_set_verify(made.parts_->context.get(), SSL_VERIFY_PEER, nullptr);
+  return made;
+}
+
+Instant TlsContext::expiry() const {
+  return expiry_of(SSL_CTX_get0_certificate(parts_->context.get())).value_or(Instant{});
+}
+
+Result<TlsContext> TlsContext::plain(Parts parts) {
   start_openssl();
   TlsContext made;
   made.parts_ = std::make_shared<Parts>(std::move(parts));
   made.parts_->context.reset(SSL_CTX_new(TLS_method()));
   SSL_CTX* const it = made.parts_->context.get();
-  if (it == nullptr || SSL_CTX_set_min_proto_version(it, TLS1_3_VERSION) != 1 ||
+  if (it == nullptr || SSL_CTX_set_min_proto_version(it, TLS1_2_VERSION) != 1)
+    return openssl_error("cannot set up TLS");
+  SSL_CTX_set_mode(it, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_NO_AUTO_CHAIN);
+  return made;
+}
+
+Result<TlsContext> TlsContext::make(Parts parts, std::string_view credentials) {
+  TlsContext made = SHEAF_TRY(plain(std::move(parts)));
+  SSL_CTX* const it = made.parts_->context.get();
+  if (SSL_CTX_set_min_proto_version(it, TLS1_3_VERSION) != 1 ||
       SSL_CTX_set_ciphersuites(it, kCiphers) != 1) {
     return openssl_error("cannot set up TLS");
   }
@@ -91,7 +130,6 @@ Result<TlsContext> TlsContext::make(Parts parts, std::string_view credentials) {
   // With no session to resume, every connection proves its key afresh.
   SSL_CTX_set_num_tickets(it, 0);
   SSL_CTX_set_session_cache_mode(it, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_mode(it, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_read_ahead(it, 1);
   SSL_CTX_set_default_read_buffer_len(it, kReadAhead);
   if (credentials.empty()) return made;
@@ -116,6 +154,10 @@ Result<std::unique_ptr<TlsSession>> TlsSession::start(const TlsContext& context,
   BIO_set_data(bio, &session->socket_);
   BIO_set_init(bio, 1);
   SSL_set_bio(ssl, bio, bio);
+  if (const std::string& host = context.parts_->host; !host.empty()) {
+    if (SSL_set1_host(ssl, host.c_str()) != 1) return openssl_error("cannot start TLS");
+    SSL_set_tlsext_host_name(ssl, host.c_str());
+  }
   context.parts_->is_site ? SSL_set_accept_state(ssl) : SSL_set_connect_state(ssl);
   return session;
 }
@@ -124,7 +166,14 @@ Result<Step> TlsSession::try_handshake() {
   ERR_clear_error();
   const int status = SSL_do_handshake(ssl_.get());
   if (status == 1) return Step{};
-  if (SSL_get_verify_result(ssl_.get()) == X509_V_OK) return stalled(status);
+  const long verdict = SSL_get_verify_result(ssl_.get());
+  if (verdict == X509_V_OK) return stalled(status);
+  if (!context_.parts_->host.empty()) {
+    return fail(
+        ErrorCode::conflict,
+        std::string("its certificate is not trusted: ") + X509_verify_cert_error_string(verdict),
+        "SSL_CERT_FILE can name the authority that has signed it");
+  }
   return fail(ErrorCode::conflict, "a different site answers there");
 }
 
@@ -161,9 +210,9 @@ bool TlsSession::has_read_ahead() const { return SSL_has_pending(ssl_.get()) == 
 
 std::optional<Credential> TlsSession::credential() const {
   const X509* shown = SSL_get0_peer_certificate(ssl_.get());
-  std::tm expiry{};
-  if (shown == nullptr || ASN1_TIME_to_tm(X509_get0_notAfter(shown), &expiry) != 1) return {};
-  return Credential{fingerprint_of(*shown), Instant{Seconds{timegm(&expiry)}}};
+  const std::optional<Instant> expiry = expiry_of(shown);
+  if (!expiry) return {};
+  return Credential{fingerprint_of(*shown), *expiry};
 }
 
 }  // namespace sheaf::net

@@ -24,6 +24,15 @@ class TlsContext {
   [[nodiscard]] static Result<TlsContext> for_caller(std::string_view credentials,
                                                      std::string site_fingerprint);
 
+  // The portal is a web site like any other: it shows its administrator's certificate, from these
+  // files, and its callers check that against the system's authorities.
+  [[nodiscard]] static Result<TlsContext> for_portal(const std::string& chain,
+                                                     const std::string& key);
+  [[nodiscard]] static Result<TlsContext> for_portals_caller(std::string host);
+
+  // Of the certificate that it shows.
+  [[nodiscard]] Instant expiry() const;
+
  private:
   friend class TlsSession;
 
@@ -31,7 +40,9 @@ class TlsContext {
     Owned<SSL_CTX> context;
     bool is_site = false;
     std::function<bool(X509&)> accepts;
+    std::string host;  // Of the portal that is called.
   };
+  [[nodiscard]] static Result<TlsContext> plain(Parts parts);
   [[nodiscard]] static Result<TlsContext> make(Parts parts, std::string_view credentials);
 
   std::shared_ptr<Parts> parts_;

@@ -58,8 +58,7 @@ bool Agenda::is_held_back(Line& line, Survey& survey) {
   const auto shortage = allowance.shortage(draws_of(line), end_of(request, now));
   if (!shortage) return false;
   const Quota& quota = board.quotas()[shortage->draw.quota];
-  survey.verdict = {.reason = quota.measure == Measure::licences ? Reason::licences : Reason::limit,
-                    .draw = shortage->draw};
+  survey.verdict = {.reason = quota.reason(), .draw = shortage->draw};
   if (shortage->kept_for != nullptr) {
     survey.verdict.behind = shortage->kept_for->job->first;
   } else if (shortage->draw.amount <= quota.most) {

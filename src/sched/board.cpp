@@ -88,7 +88,7 @@ std::size_t Books::person_named(const std::string& user) {
 }
 
 PartyId Books::party_of(const Profile& job) {
-  const auto key = std::tie(job.user, job.group(), job.queue, job.peer);
+  const auto key = std::tie(job.user, job.group(), job.queue, job.peer, job.project);
   if (const auto known = party_ids_.find(key); known != party_ids_.end()) return known->second;
   parties_.push_back({.person = person_named(job.user),
                       .account = shares_.account_of(job.group(), job.user),

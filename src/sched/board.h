@@ -19,7 +19,7 @@
 
 namespace sheaf::sched {
 
-// A user in one group and one queue, and from one site.
+// A user in one group, project and queue, and from one site.
 struct Party {
   std::size_t person = 0;
   AccountId account = 0;
@@ -145,7 +145,8 @@ class Books {
   Shares shares_{*policy_};
   Quotas quotas_{*policy_};
   std::vector<Party> parties_;
-  std::map<std::tuple<std::string, std::string, std::string, std::string>, PartyId, std::less<>>
+  std::map<std::tuple<std::string, std::string, std::string, std::string, std::string>, PartyId,
+           std::less<>>
       party_ids_;
   std::vector<Person> people_;
   std::map<std::string, std::size_t> person_ids_;

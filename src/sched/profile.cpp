@@ -13,7 +13,8 @@ Profile profile_of(const Policy& policy, const User& user, const Terms& terms) {
                   .lineage = lineage_of(policy, user.name, terms.groups, terms.account),
                   .queue = terms.queue,
                   .peer = terms.peer,
-                  .slot = terms.slot};
+                  .slot = terms.slot,
+                  .project = terms.peer.empty() ? terms.project : ""};
   const Queue* queue = find_named(policy.queues, terms.queue);
   if (queue == nullptr) return profile;
   // A slot has its nodes already.

@@ -22,6 +22,7 @@ struct Profile {
   std::vector<std::string> queue_pools;
   std::string peer;  // That has sent it, if it is a visitor.
   std::optional<SlotKey> slot;
+  std::string project;  // Whose allocation binds it. A visitor's is its home's business.
 
   [[nodiscard]] bool is_guest() const { return uid >= User::kFirstGuest; }
   [[nodiscard]] const std::string& group() const { return lineage.front(); }

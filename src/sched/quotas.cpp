@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include <limits>
 #include "base/size.h"
 #include "base/text.h"
+#include "model/hours.h"
 
 namespace sheaf::sched {
 namespace {
@@ -40,10 +42,22 @@ std::string Quota::in_words(std::int64_t amount) const {
                                  : fmt::format("{} GPUs", static_cast<double>(amount) / kWholeGpu);
     case Measure::memory_mib:
       return mib_in_words(amount) + " of memory";
+    case Measure::cpu_time:
+      return cpu_hours_in_words(Duration{amount});
     case Measure::licences:
       break;
   }
   return counted(amount, printable(of) + " licence");
+}
+
+Reason Quota::reason() const {
+  if (measure == Measure::cpu_time) return Reason::allocation;
+  return measure == Measure::licences ? Reason::licences : Reason::limit;
+}
+
+Duration cpu_time_of(std::int64_t cpus, const Request& request) {
+  return cpus * std::min<Duration>(request.time.value_or(Seconds{}),
+                                   kMostCpuTime / std::max<std::int64_t>(cpus, 1));
 }
 
 void Amount::add(const Hold& hold) {
@@ -76,6 +90,10 @@ QuotaId Quotas::quota(const std::string& of, Measure measure, std::int64_t most)
   return entry->second;
 }
 
+QuotaId Quotas::of_project(const std::string& project) {
+  return quota("project " + project, Measure::cpu_time, std::numeric_limits<std::int64_t>::max());
+}
+
 void Quotas::add(std::vector<QuotaId>& to, const std::string& of, const Caps& caps) {
   for (const auto& [measure, part] : kCaps) {
     if (const auto& most = caps.*part) {
@@ -105,6 +123,7 @@ std::vector<QuotaId> Quotas::binding(const Profile& job) {
   }
   for (const Group* group : groups) add(ids, "group " + group->name, group->limits);
   if (queue != nullptr) add(ids, "queue " + queue->name, queue->limits);
+  if (!job.project.empty()) ids.push_back(of_project(job.project));
   return ids;
 }
 
@@ -117,7 +136,9 @@ Draws Quotas::draws(const std::vector<QuotaId>& binding, const Request& request,
                               : measure == Measure::cpus       ? amount.cpus
                               : measure == Measure::gpus       ? amount.gpu_permille
                               : measure == Measure::memory_mib ? amount.memory_mib
-                                                               : 0;
+                              : measure == Measure::cpu_time
+                                  ? cpu_time_of(amount.cpus, request).count()
+                                  : 0;
     if (part > 0) all.push_back({id, part});
   }
   // A licence that the policy has since dropped has a quota of none.

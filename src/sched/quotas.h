@@ -24,6 +24,8 @@ struct Quota {
 
   // "4 CPUs", "0.5 GPUs", "2 matlab licences"
   [[nodiscard]] std::string in_words(std::int64_t amount) const;
+  // For a job that it holds back.
+  [[nodiscard]] Reason reason() const;
 };
 
 struct Draw {
@@ -44,6 +46,9 @@ struct Amount {
 // An exclusive job, or one that asks for part of a GPU, may be given more.
 [[nodiscard]] Amount least_amount(const Request& request);
 
+// What so many CPUs come to by the request's time limit.
+[[nodiscard]] Duration cpu_time_of(std::int64_t cpus, const Request& request);
+
 class Quotas {
  public:
   // The policy must outlast this.
@@ -54,6 +59,10 @@ class Quotas {
   // What an attempt takes of those, and of licences.
   [[nodiscard]] Draws draws(const std::vector<QuotaId>& binding, const Request& request,
                             const Amount& amount);
+
+  // A project's has no limit until it is given one. Its amounts are CPU milliseconds.
+  [[nodiscard]] QuotaId of_project(const std::string& project);
+  void set_most(QuotaId id, std::int64_t most) { quotas_[id].most = most; }
 
   void take(const Draws& draws);
   void give_back(const Draws& draws);

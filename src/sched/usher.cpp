@@ -20,15 +20,25 @@ class Usher {
     const std::optional<Seconds> limit = limit_within(span_, request(), now);
     // An engine gets it ahead, with its inputs, and starts it on time by itself.
     if (!limit || (now < span_.start && slot_.engine.empty())) return verdict;
-    const Draws licences = board_.quotas().draws({}, request(), {});
-    if (const auto shortage = agenda_.allowance.shortage(licences, now + *limit))
-      return Verdict{.reason = Reason::licences, .draw = shortage->draw};
+    if (const auto shortage = agenda_.allowance.shortage(draws(*limit), now + *limit))
+      return Verdict{.reason = board_.quotas()[shortage->draw.quota].reason(),
+                     .draw = shortage->draw};
     if (slot_.engine.empty() ? start(*limit) : lodge(*limit)) return std::nullopt;
     return verdict;
   }
 
  private:
   [[nodiscard]] const Request& request() const { return line_.request(); }
+
+  // A slot is outside the limits, but it brings no licences and no allocation.
+  [[nodiscard]] Draws draws(Seconds limit) const {
+    Quotas& quotas = board_.quotas();
+    const std::string& project = line_.profile->project;
+    if (project.empty()) return quotas.draws({}, request(), {});
+    Request timed = request();
+    timed.time = limit;
+    return quotas.draws({quotas.of_project(project)}, timed, least_amount(timed));
+  }
 
   bool start(Seconds limit) {
     Berth berth;

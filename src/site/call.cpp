@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/posix.h"
 #include "base/text.h"
 
 namespace sheaf::site {
@@ -23,6 +24,17 @@ Result<std::optional<std::int64_t>> Call::number(std::string_view name, std::int
     return invalid(fmt::format("{} must be a number from 0 to {}", name, most));
   }
   return value;
+}
+
+Result<std::optional<Instant>> Call::time(std::string_view name) const {
+  const auto text = parameter(name);
+  if (!text) return std::nullopt;
+  return SHEAF_TRY(parse_rfc3339(*text).map_error(std::bind_front(located, std::string(name))));
+}
+
+void Call::audit(std::string action, std::string subject, std::string detail) const {
+  (*auditor)(
+      {0, wall_clock(), actor.user.name, std::move(action), std::move(subject), std::move(detail)});
 }
 
 Result<std::vector<State>> Call::states() const {

@@ -7,14 +7,23 @@
 #include <vector>
 
 #include "base/json.h"
+#include "model/monitoring.h"
 #include "model/records.h"
 #include "net/http_server.h"
 
 namespace sheaf::site {
 
-// A stranger is anybody who calls over TLS, with a good certificate or without.
-enum class Role : std::uint8_t { user, administrator, node, peer, stranger };
-BOOST_DESCRIBE_ENUM(Role, user, administrator, node, peer, stranger)
+// A stranger is anybody who calls over TLS, with a good certificate or without, and a browser is
+// anybody who calls the portal.
+enum class Role : std::uint8_t { user, administrator, node, peer, stranger, browser };
+BOOST_DESCRIBE_ENUM(Role, user, administrator, node, peer, stranger, browser)
+
+// What a user has shown, by which a session of the portal asks again at every request who they are.
+struct Warrant {
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  std::uint32_t member = 0;  // None for an account of the site's own machine.
+};
 
 struct Call {
   std::shared_ptr<net::Exchange> exchange;
@@ -22,6 +31,11 @@ struct Call {
   std::optional<NodeId> node;  // If a node or a peer is.
   std::string word;            // The {name} in the path, if it has one.
   TaskRef ref;                 // The {id} in the path, if it has one.
+  Warrant warrant;
+  const std::function<void(AuditEntry)>* auditor = nullptr;
+
+  // Puts what the caller has done on record, in the commit of whatever has just been applied.
+  void audit(std::string action, std::string subject, std::string detail = {}) const;
 
   template <class T>
   void answer(const Result<T>& result) const {
@@ -39,6 +53,7 @@ struct Call {
   [[nodiscard]] std::optional<std::string> parameter(std::string_view name) const;
   [[nodiscard]] Result<std::optional<std::int64_t>> number(std::string_view name,
                                                            std::int64_t most) const;
+  [[nodiscard]] Result<std::optional<Instant>> time(std::string_view name) const;
   [[nodiscard]] Result<std::vector<State>> states() const;
 
  private:

@@ -1,9 +1,14 @@
 #include "site/commands.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "base/enum.h"
+#include "base/text.h"
 #include "core/admission.h"
 #include "core/reserved_jobs.h"
+#include "site/letters.h"
 
 namespace sheaf::site {
 
@@ -122,6 +127,12 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
                             : core::new_job(call.actor.user, *reply.terms, wall_clock());
   Receipt receipt{detail_of(view_of(job, site_), job.terms, submission->program), reply.warnings};
   queries_.add_group(receipt.job, job);
+  if (const auto& mail = job.terms.mail; mail && mail->is_wanted()) {
+    if (const auto address = mail_destination(notify_, call.actor.user, mail->to); !address) {
+      receipt.warnings.push_back(
+          {.message = "no mail will be sent: " + address.error().message, .field = "mail"});
+    }
+  }
   if (submission->dry_run) {
     call.answer<Receipt>(std::move(receipt));
     return {};
@@ -161,8 +172,14 @@ Result<void> Commands::carry_out(const Call& call, Action action) {
     const Terms terms = live != nullptr ? live->terms : input.history.front().terms;
     SHEAF_TRY(recall_parents(terms, input.history));
   }
+  const User owner = live != nullptr         ? live->record.user
+                     : input.history.empty() ? call.actor.user
+                                             : input.history.front().record.user;
   const core::Reply reply = SHEAF_TRY(driver_.apply(input));
-
+  if (!owner.is(call.actor.user)) {
+    call.audit(fmt::format("job.{}", name_of(action)), call.ref.text(),
+               fmt::format("{} of {}", counted(reply.tasks, "task"), owner.name));
+  }
   ControlReceipt receipt{.id = call.ref, .action = action, .tasks = reply.tasks};
   receipt.state = reply.state;
   for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);
@@ -174,6 +191,7 @@ Result<void> Commands::carry_out(const Call& call, Action action) {
 
 Result<void> Commands::wind_down(const Call& call) {
   SHEAF_TRY(driver_.apply(core::WindDown{call.actor}));
+  call.audit("site.stop", site_, "cancelling the jobs that run");
   std::vector<TaskRef> ending;
   for (const JobId job : driver_.state().active_jobs()) ending.push_back({job});
   driver_.when_stored([call, ending](const Result<void>& stored) {

@@ -13,13 +13,14 @@ namespace sheaf::site {
 class Commands {
  public:
   Commands(Driver& driver, store::Archive& archive, Queries& queries, Storage& storage,
-           Seals& seals, std::string site)
+           Seals& seals, const SiteSettings& settings)
       : driver_(driver),
         archive_(archive),
         queries_(queries),
         storage_(storage),
         seals_(seals),
-        site_(std::move(site)) {}
+        site_(settings.name),
+        notify_(settings.notify) {}
 
   [[nodiscard]] Result<void> submit(const Call& call);
   [[nodiscard]] Result<void> control(const Call& call, Action action);
@@ -48,6 +49,7 @@ class Commands {
   Storage& storage_;
   Seals& seals_;
   std::string site_;
+  const NotifySettings& notify_;
   std::set<std::string> unstored_keys_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/posix.h"
+#include "core/accounts.h"
 
 namespace sheaf::site {
 namespace {
@@ -59,6 +60,18 @@ void Driver::set_policy(Policy policy) {
   apply(core::SetPolicy{policy_});
 }
 
+void Driver::record(Change change) {
+  next_.changes.push_back(std::move(change));
+  flush_soon();
+}
+
+void Driver::record_last(std::vector<Change> changes) {
+  writer_.run([this, changes = std::move(changes)] { return store_.commit(changes); },
+              [](const Result<void>& /*nobody is left to tell*/) {});
+}
+
+void Driver::foretell(JobId job, Instant start) { core::foretell(state_, job, start); }
+
 void Driver::when_stored(std::function<void(const Result<void>&)> then) {
   next_.waiting.push_back(std::move(then));
   flush_soon();
@@ -73,6 +86,7 @@ std::vector<std::string> Driver::notices() const {
 Result<core::Reply> Driver::gather(core::Effects effects) {
   for (Change& change : effects.changes) {
     if (const auto* job = std::get_if<JobRecord>(&change)) hooks_.changed(job->id);
+    hooks_.noticed(change);
     next_.changes.push_back(std::move(change));
   }
   for (core::Message& message : effects.messages) {
@@ -111,6 +125,7 @@ void Driver::committed(Batch batch, const Result<void>& result) {
     }
     core::forget_stored(state_, batch.changes);
     for (const net::Task& send : batch.messages) send();
+    hooks_.stored(batch.changes);
     for (const auto& then : batch.waiting) then({});
   } else {
     recover(batch, result.error());

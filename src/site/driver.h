@@ -24,6 +24,10 @@ class Driver {
     std::function<net::Task(core::Message)> prepare;
     // Called for each job that an input has changed, before the commit.
     std::function<void(JobId)> changed;
+    // Called for each change, before the commit. What it records shares that commit.
+    std::function<void(const Change&)> noticed;
+    // Called after each pass, with whatever has just reached the disk.
+    std::function<void(std::span<const Change>)> stored;
     // A commit has failed, and the core is back where the store is, with every node down.
     net::Task reset;
   };
@@ -38,6 +42,13 @@ class Driver {
 
   // Running jobs carry on. The store holds no policy, so this lasts as long as the driver does.
   void set_policy(Policy policy);
+
+  // Stores what is no business of the core's, with whatever has just been applied.
+  void record(Change change);
+  // The same for a site whose loop has stopped.
+  void record_last(std::vector<Change> changes);
+  // Stores nothing, and causes no pass.
+  void foretell(JobId job, Instant start);
 
   // Calls back when everything applied so far is on disk, or has been given up.
   void when_stored(std::function<void(const Result<void>&)> then);

@@ -53,6 +53,11 @@ Result<void> Enroller::join(const Call& call) {
   const MemberRecord member =
       SHEAF_TRY(earlier != nullptr ? gate_.member_behind({key})
                                    : enrol(std::move(invitation), application, std::move(key)));
+  if (earlier == nullptr) {
+    driver_.record(AuditEntry{0, wall_clock(), member.enrolment.name,
+                              fmt::format("{}.join", name_of(member.kind)), member.enrolment.name,
+                              fmt::format("with token {}", member.invitation)});
+  }
   call.answer(grant(member, application));
   return {};
 }

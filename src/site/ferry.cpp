@@ -60,13 +60,28 @@ bool may_pass(const Result<T>& result) {
 
 }  // namespace
 
+std::shared_ptr<net::Odometer> Ferry::odometer_of(NodeId peer) {
+  std::shared_ptr<net::Odometer>& odometer = odometers_[peer];
+  if (!odometer) odometer = std::make_shared<net::Odometer>();
+  return odometer;
+}
+
+Ferry::Dial Ferry::metered(NodeId peer, Dial dial) {
+  return [dial = std::move(dial), odometer = odometer_of(peer)] {
+    Result<net::Channel> channel = dial();
+    if (channel) channel->odometer = odometer;
+    return channel;
+  };
+}
+
 Result<Ferry::Trip> Ferry::trip_for(JobId job, Errand errand) {
   const core::Visit* visit = the_.driver.state().grid.visit(job);
   const auto line = visit != nullptr ? the_.links.line_to(visit->peer) : nullptr;
   if (!line) return fail(ErrorCode::unreachable, "its home cannot be reached");
   return the_.archive.read([&](store::Reader& reader) -> Result<Trip> {
     return Trip{visit->peer, reader.job(job).record.user,
-                std::bind_front(&Harbour::open, line->harbour, errand, visit->ticket)};
+                metered(visit->peer,
+                        std::bind_front(&Harbour::open, line->harbour, errand, visit->ticket))};
   });
 }
 

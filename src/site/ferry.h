@@ -40,6 +40,9 @@ class Ferry {
 
   void probe(const PeerLinks::Line& line);
 
+  // Of the jobs' files that have passed between this site and that one.
+  [[nodiscard]] std::shared_ptr<net::Odometer> odometer_of(NodeId peer);
+
  private:
   using Dial = std::function<Result<net::Channel>()>;
   struct Trip {
@@ -57,6 +60,7 @@ class Ferry {
     bool under_way = false;
   };
 
+  [[nodiscard]] Dial metered(NodeId peer, Dial dial);
   // Fails while its sender cannot be reached.
   [[nodiscard]] Result<Trip> trip_for(JobId job, peer::Errand errand);
   void inputs_arrived(JobId job, const Program& program);
@@ -74,6 +78,7 @@ class Ferry {
                                                        AttemptId ticket);
 
   Parts the_;
+  std::map<NodeId, std::shared_ptr<net::Odometer>> odometers_;
   std::map<JobId, std::shared_ptr<std::atomic<bool>>>
       fetching_;  // Set if they are no longer needed.
   std::map<JobId, Farewell> farewells_;

@@ -64,7 +64,8 @@ Result<Staging::Transfer> Ferry::transfer_for(NodeId peer, Errand errand, Attemp
 
 void Ferry::serve(NodeId peer, Errand errand, AttemptId ticket, const Dial& dial,
                   const net::Leash& leash) {
-  const auto talk = [dial, transfer = transfer_for(peer, errand, ticket)]() -> Result<void> {
+  const auto talk = [dial = errand == Errand::probe ? dial : metered(peer, dial),
+                     transfer = transfer_for(peer, errand, ticket)]() -> Result<void> {
     net::Channel channel = SHEAF_TRY(dial());
     if (transfer) return (*transfer)(channel);
     if (transfer.error().code == ErrorCode::unreachable) return {};

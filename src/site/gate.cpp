@@ -16,9 +16,10 @@ namespace {
 constexpr const char* kJoinAgain = "ask the site's administrator for a new token, and join again";
 constexpr std::size_t kFewConnections = 16;
 
-Caller as_user(Actor actor) {
+Caller as_user(Actor actor, std::uint32_t member = 0) {
+  const Warrant warrant{actor.user.uid, actor.user.gid, member};
   const Role role = actor.admin ? Role::administrator : Role::user;
-  return {.role = role, .actor = std::move(actor)};
+  return {.role = role, .actor = std::move(actor), .warrant = warrant};
 }
 
 }  // namespace
@@ -35,6 +36,15 @@ Result<Caller> Gate::identify(const net::Exchange& exchange) {
   if (exchange.account) {
     Caller caller = SHEAF_TRY(identify_local(*exchange.account, exchange.request.bearer));
     if (exchange.account->uid != owner_) watch(exchange, caller, 0);
+    return caller;
+  }
+  if (exchange.web_caller) {
+    const auto warrant = sessions.find(exchange.request.bearer);
+    Result<Caller> caller = warrant ? caller_with(*warrant)
+                                    : fail(ErrorCode::forbidden, "you are not signed in",
+                                           "`sheaf portal` prints a link that signs you in");
+    if (!caller) caller.error().field = net::kSessionField;
+    if (caller) watch(exchange, *caller, caller->warrant.member);
     return caller;
   }
   if (!exchange.credential) {
@@ -101,7 +111,7 @@ Result<Caller> Gate::caller_for(const store::MemberRecord& member) {
   if (known == nullptr) return fail(ErrorCode::forbidden, "this login has no user", kJoinAgain);
   SHEAF_TRY(check_enabled(member.uid));
   User user{site_id_, known->name, member.uid, member.uid};
-  if (user.is_guest()) return as_user({std::move(user), member.admin});
+  if (user.is_guest()) return as_user({std::move(user), member.admin}, member.id);
 
   const Account& account = directory_.account(member.uid);
   // The name too, because a deleted account's uid may be given to somebody else.
@@ -111,7 +121,20 @@ Result<Caller> Gate::caller_for(const store::MemberRecord& member) {
                 "ask the site's administrator");
   }
   user.gid = account.gid;
-  return as_user({std::move(user), member.admin || is_admin(account), account.groups});
+  return as_user({std::move(user), member.admin || is_admin(account), account.groups}, member.id);
+}
+
+Result<Caller> Gate::caller_with(const Warrant& warrant) {
+  if (warrant.member != 0) {
+    const store::MemberRecord& member = registry_.members().at(warrant.member);
+    return member.revoked ? fail(ErrorCode::forbidden, "this login has been revoked", kJoinAgain)
+                          : caller_for(member);
+  }
+  const Account& account = directory_.account(warrant.uid);
+  if (!account.open && warrant.uid != owner_)
+    return fail(ErrorCode::forbidden,
+                fmt::format("the account {} has expired or is gone", account.name));
+  return identify_local({warrant.uid, warrant.gid}, "");
 }
 
 Result<Actor> Gate::actor_with_account(const std::string& name) {

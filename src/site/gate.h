@@ -1,7 +1,8 @@
 // gate.h: says who is calling, and breaks the connections of those who may call no longer.
 //
 // On the Unix socket the kernel names a user, and only the agent's key makes a node. Over TLS a
-// certificate names a member, and the registry says what that member is now. A pilot has a key.
+// certificate names a member, and the registry says what that member is now. A pilot has a key. At
+// the portal a session stands for one of those, and only that does.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include "formats/config.h"
 #include "site/call.h"
 #include "site/directory.h"
+#include "site/secrets.h"
 #include "store/registry.h"
 
 namespace sheaf::site {
@@ -22,6 +24,7 @@ struct Caller {
   Role role = Role::stranger;
   Actor actor;
   std::optional<NodeId> node;
+  Warrant warrant;
 };
 
 class Gate {
@@ -32,6 +35,9 @@ class Gate {
   // Gives the pilot that holds a key.
   std::function<std::optional<NodeId>(std::string_view)> pilot_behind;
 
+  Secrets<Warrant> links;  // That sign a browser in.
+  Secrets<Warrant> sessions;
+
   // A failure says why the caller is a stranger.
   [[nodiscard]] Result<Caller> identify(const net::Exchange& exchange);
 
@@ -39,6 +45,7 @@ class Gate {
   [[nodiscard]] Result<store::MemberRecord> member_behind(const net::Credential& credential) const;
   [[nodiscard]] Result<Caller> caller_for(const store::MemberRecord& member);
 
+  [[nodiscard]] Result<Caller> caller_with(const Warrant& warrant);
   // For a peer's user whom the policy gives this account. Never an administrator.
   [[nodiscard]] Result<Actor> actor_with_account(const std::string& name);
 

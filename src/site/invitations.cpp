@@ -68,6 +68,13 @@ Result<void> check_for_user(const Invitation& terms, const Actor& inviter, Gate&
   return {};
 }
 
+std::string purpose_of(const Invitation& terms) {
+  const std::string& name = terms.account.empty() ? terms.name : terms.account;
+  return fmt::format("for a {}{}{}{}, with {}", name_of(terms.kind), name.empty() ? "" : " called ",
+                     name, terms.admin ? " who is an administrator" : "",
+                     counted(terms.uses, "use"));
+}
+
 Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Call& call) {
   const auto terms = SHEAF_TRY(call.body<Invitation>());
   if (terms.uses < 1 || terms.uses > kMostUses) {
@@ -86,15 +93,7 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
                 "run `sheaf up --listen 0.0.0.0:7400` first");
   }
 
-  const auto& earlier = gate.registry().invitations();
-  const Token token{terms.kind, doorway->authority.fingerprint(), random_token(),
-                    doorway->addresses()};
-  InvitationView view{terms, earlier.empty() ? 1 : earlier.rbegin()->first + 1,
-                      call.actor.user.name, wall_clock() + terms.life};
-  SHEAF_TRY(gate.registry().save({.invitations = {{view, sha256_hex(token.secret)}}}));
-  log::info("{} made token {}, for a {}", view.invited_by, view.id, name_of(terms.kind));
-  view.token = token.text();
-  call.answer<InvitationView>(std::move(view));
+  call.answer(issue_token(gate, *doorway, call, terms));
   return {};
 }
 
@@ -117,6 +116,7 @@ Result<void> withdraw(Gate& gate, const Call& call) {
   InvitationRecord invitation = found->second;
   invitation.withdrawn = true;
   SHEAF_TRY(gate.registry().save({.invitations = {invitation}}));
+  call.audit("token.withdraw", call.word);
   log::info("{} withdrew token {}", call.actor.user.name, invitation.id);
   call.answer<InvitationView>(InvitationView(invitation));
   return {};
@@ -138,6 +138,20 @@ std::vector<Route> invitation_routes(Gate& gate, const std::optional<Doorway>& d
       {"POST", "/v1/tokens", admin, std::bind_front(invite, std::ref(gate), std::cref(doorway))},
       {"GET", "/v1/tokens", admin, std::bind_front(list, std::ref(gate))},
       {"POST", "/v1/tokens/{name}/withdraw", admin, std::bind_front(withdraw, std::ref(gate))}};
+}
+
+Result<InvitationView> issue_token(Gate& gate, const Doorway& doorway, const Call& call,
+                                   const Invitation& terms) {
+  const auto& earlier = gate.registry().invitations();
+  const Token token{terms.kind, doorway.authority.fingerprint(), random_token(),
+                    doorway.addresses()};
+  InvitationView view{terms, earlier.empty() ? 1 : earlier.rbegin()->first + 1,
+                      call.actor.user.name, wall_clock() + terms.life};
+  SHEAF_TRY(gate.registry().save({.invitations = {{view, sha256_hex(token.secret)}}}));
+  call.audit("token.make", std::to_string(view.id), purpose_of(terms));
+  log::info("{} made token {}, for a {}", view.invited_by, view.id, name_of(terms.kind));
+  view.token = token.text();
+  return view;
 }
 
 Result<InvitationRecord> find_invitation(const store::Registry& registry,

@@ -22,6 +22,10 @@ struct Doorway {
 [[nodiscard]] std::vector<Route> invitation_routes(Gate& gate,
                                                    const std::optional<Doorway>& doorway);
 
+// For terms that have been checked.
+[[nodiscard]] Result<InvitationView> issue_token(Gate& gate, const Doorway& doorway,
+                                                 const Call& call, const Invitation& terms);
+
 // The invitation behind a token's secret, whether or not it can still be used.
 [[nodiscard]] Result<store::InvitationRecord> find_invitation(const store::Registry& registry,
                                                               const std::string& secret);

@@ -44,6 +44,7 @@ Result<void> Nodes::control(NodeAction action, const Call& call) {
   if (const auto member = action == NodeAction::remove ? gate_.node_named(call.word) : std::nullopt;
       member && !driver_.state().hosts.contains(*member)) {
     SHEAF_TRY(gate_.revoke(*member));
+    call.audit("node.remove", call.word);
     call.answer<NodeReceipt>(NodeReceipt{.name = call.word, .action = action});
     return {};
   }
@@ -53,6 +54,8 @@ Result<void> Nodes::control(NodeAction action, const Call& call) {
   const NodeOptions options = SHEAF_TRY(call.body<NodeOptions>());
   const core::Reply reply =
       SHEAF_TRY(driver_.apply(core::ControlNode{call.actor, action, call.word, options}));
+  call.audit(fmt::format("node.{}", name_of(action)), receipt.name,
+             action == NodeAction::move ? "to pool " + options.pool : options.reason);
   receipt.tasks = reply.tasks;
   for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);
 

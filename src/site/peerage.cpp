@@ -119,7 +119,10 @@ Result<void> Peerage::join(const Call& call) {
               .addresses = token.addresses, .ssh = peering.ssh, .authority = token.authority},
           Application{.secret = token.secret, .name = peering.name, .usual_name = settings_.name}),
       [this, call, peering, authority = token.authority](const Result<std::string>& its_name) {
-        call.answer(its_name.and_then(std::bind_front(&Peerage::adopt, this, peering, authority)));
+        const Result<PeerView> peer =
+            its_name.and_then(std::bind_front(&Peerage::adopt, this, peering, authority));
+        if (peer) call.audit("peer.join", peer->name);
+        call.answer(peer);
       });
   return {};
 }
@@ -150,6 +153,7 @@ Result<void> Peerage::remove(const Call& call) {
   const NodeId peer = found->first;
   const PeerView last = SHEAF_TRY(view_of(call.word));
   SHEAF_TRY(driver_.apply(core::RemovePeer{peer, removal.force}));
+  call.audit("peer.remove", last.name, removal.force ? "by force" : "");
   // Only then, so that it has been told to stop what it runs.
   driver_.when_stored([this, call, peer, last](Result<void> done) {
     if (const auto line = links_.line_to(peer)) line->link->flush();

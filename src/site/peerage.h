@@ -31,6 +31,9 @@ class Peerage {
   // Of every peer that the registry has.
   [[nodiscard]] Result<void> tell_core();
 
+  // This site first.
+  [[nodiscard]] std::vector<PeerView> views();
+
  private:
   [[nodiscard]] Result<void> admit(const Call& call);
   [[nodiscard]] Result<void> join(const Call& call);
@@ -38,7 +41,6 @@ class Peerage {
                                        const std::string& its_name);
   [[nodiscard]] Result<void> remove(const Call& call);
 
-  [[nodiscard]] std::vector<PeerView> views();
   [[nodiscard]] Result<PeerView> view_of(std::string_view name);
   // Null if this site dials no peer with that fingerprint.
   [[nodiscard]] const store::MemberRecord* inviter_with(const std::string& authority);

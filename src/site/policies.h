@@ -1,4 +1,4 @@
-// policies.h: the routes that show queues and shares, and the one that takes a new policy.
+// policies.h: the routes that show queues, shares and allocations, or take a new policy.
 #pragma once
 
 #include <vector>
@@ -18,6 +18,7 @@ class Policies {
  private:
   [[nodiscard]] Result<void> queues(const Call& call) const;
   [[nodiscard]] Result<void> shares(const Call& call) const;
+  [[nodiscard]] Result<void> allocations(const Call& call) const;
   // Takes the policy that `sheaf up` or `sheaf policy reload` has checked and remembered, so that a
   // restart finds the same.
   [[nodiscard]] Result<void> reload(const Call& call);

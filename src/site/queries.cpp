@@ -10,6 +10,7 @@
 #include "core/explain.h"
 #include "core/policy_views.h"
 #include "model/limits.h"
+#include "model/portal.h"
 #include "site/history.h"
 
 namespace sheaf::site {
@@ -22,6 +23,21 @@ Result<TaskFilter> task_filter(const Call& call) {
   auto skip = SHEAF_TRY(IndexSet::parse(call.parameter("skip").value_or("")));
   return TaskFilter{std::move(states), static_cast<TaskIndex>(from.value_or(0)),
                     limit.value_or(kPageSize), std::move(skip)};
+}
+
+Result<store::JobFilter> job_filter(const Call& call) {
+  store::JobFilter filter{.user = call.parameter("user"), .name = call.parameter("name")};
+  filter.states = SHEAF_TRY(call.states());
+  filter.with_ended = call.parameter("all") == "true" ||
+                      std::ranges::any_of(filter.states, [](State it) { return has_ended(it); });
+  const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
+  filter.after = static_cast<JobId>(after.value_or(0));
+  filter.limit = SHEAF_TRY(call.number("limit", kPageSize)).value_or(kPageSize);
+  filter.search = call.parameter("search");
+  filter.newest_first = call.parameter("order") == "newest";
+  filter.offset =
+      SHEAF_TRY(call.number("offset", std::numeric_limits<std::int64_t>::max())).value_or(0);
+  return filter;
 }
 
 std::string plainly(const JobView& view, const std::string& own_site) {
@@ -71,17 +87,32 @@ void Queries::read(const Call& call, const Ask& ask, const Then& then) {
 }
 
 Result<void> Queries::list(const Call& call) {
-  store::JobFilter filter{.user = call.parameter("user"), .name = call.parameter("name")};
-  filter.states = SHEAF_TRY(call.states());
-  filter.with_ended = call.parameter("all") == "true" ||
-                      std::ranges::any_of(filter.states, [](State it) { return has_ended(it); });
-  const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
-  filter.after = static_cast<JobId>(after.value_or(0));
-  filter.limit = SHEAF_TRY(call.number("limit", kPageSize)).value_or(kPageSize);
+  const store::JobFilter filter = SHEAF_TRY(job_filter(call));
   read(
       call,
       [filter](Storyteller& teller) { return Result<std::vector<JobView>>(teller.list(filter)); },
       [this, call](std::vector<JobView> views) { answer_list(call, std::move(views)); });
+  return {};
+}
+
+Result<void> Queries::count(const Call& call) {
+  const store::JobFilter filter = SHEAF_TRY(job_filter(call));
+  reader_.run(
+      [this, filter] {
+        return archive_.read([&](store::Reader& reader) -> Result<JobCount> {
+          return JobCount{reader.count_jobs(filter)};
+        });
+      },
+      [call](const Result<JobCount>& count) { call.answer(count); });
+  return {};
+}
+
+Result<void> Queries::states(const Call& call) {
+  read(
+      call, [ref = call.ref](Storyteller& teller) { return teller.states(ref); },
+      [call](std::vector<TaskGroup> groups) {
+        call.answer<std::vector<TaskGroup>>(std::move(groups));
+      });
   return {};
 }
 
@@ -110,12 +141,14 @@ void Queries::with_starts(std::vector<JobView> views,
     return !view.id.task || view.id.task == job.first_eligible();
   };
   if (std::ranges::none_of(views, waits_its_turn)) return then(std::move(views));
-  forecasts_.ask([views = std::move(views), then = std::move(then),
+  forecasts_.ask([this, views = std::move(views), then = std::move(then),
                   waits_its_turn](const sched::Forecast& starts) mutable {
     const Instant now = wall_clock();
     for (JobView& view : views) {
       const auto start = waits_its_turn(view) ? starts.find(view.id.job) : starts.end();
-      if (start != starts.end()) view.expected_start_time = std::max(start->second, now);
+      if (start == starts.end()) continue;
+      view.expected_start_time = std::max(start->second, now);
+      driver_.foretell(view.id.job, *view.expected_start_time);
     }
     then(std::move(views));
   });

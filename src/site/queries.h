@@ -20,6 +20,8 @@ class Queries {
           std::string site);
 
   [[nodiscard]] Result<void> list(const Call& call);
+  [[nodiscard]] Result<void> count(const Call& call);
+  [[nodiscard]] Result<void> states(const Call& call);
   [[nodiscard]] Result<void> tasks(const Call& call);
   [[nodiscard]] Result<void> logs(const Call& call);
   [[nodiscard]] Result<void> show(const Call& call);

@@ -1,5 +1,6 @@
 #include "site/reservations.h"
 
+#include "base/enum.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "core/reservation_views.h"
@@ -25,15 +26,22 @@ Result<void> Reservations::ask(const Call& call) {
       std::make_shared<const ReservationRequest>(SHEAF_TRY(call.body<ReservationRequest>()));
   // An idle site's news of its engines may be a minute old.
   engines_.refresh([this, call, request] {
-    if (const auto begun = negotiate(call, core::Reserve{call.actor, request}); !begun)
-      call.refuse(begun.error());
+    const auto begun = negotiate(call, core::Reserve{call.actor, request});
+    if (!begun) return call.refuse(begun.error());
+    if (request->kind != ReservationKind::personal)
+      call.audit("reservation.ask", waiting_.back().first, std::string(name_of(request->kind)));
   });
   return {};
 }
 
 Result<void> Reservations::control(const Call& call, bool accept) {
-  return negotiate(call, core::ControlReservation{call.actor, call.word, accept,
-                                                  call.parameter("site").value_or("")});
+  const auto before = core::reservation_view(driver_.state(), call.actor, call.word, wall_clock());
+  SHEAF_TRY(negotiate(call, core::ControlReservation{call.actor, call.word, accept,
+                                                     call.parameter("site").value_or("")}));
+  if (before && (before->user != call.actor.user.name || before->kind != ReservationKind::personal))
+    call.audit(accept ? "reservation.accept" : "reservation.cancel", before->id,
+               "of " + before->user);
+  return {};
 }
 
 Result<void> Reservations::negotiate(const Call& call, const core::Input& input) {

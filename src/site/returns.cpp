@@ -85,13 +85,18 @@ Result<void> Returns::snapshot(const Call& call) {
   return {};
 }
 
-Result<void> Returns::results(const Call& call) {
+Result<Harvest::Subject> Returns::harvest_for(const Call& call) {
   Harvest::Subject subject{
       .briefing = SHEAF_TRY(portable_job(call)), .task = call.ref.task, .site = site_};
   for (const AttemptRecord* attempt : running(call.ref)) {
     if (const auto arrival = the_.staging.arrival_of(attempt->id))
       subject.unfinished[attempt->id] = arrival->tree;
   }
+  return subject;
+}
+
+Result<void> Returns::results(const Call& call) {
+  const Harvest::Subject subject = SHEAF_TRY(harvest_for(call));
   const auto send = [subject, database = database_](net::Channel& channel, Depot::Visit& visit) {
     Harvest harvest(subject, database, visit);
     return files::serve(channel, std::bind_front(&Harvest::next, &harvest));

@@ -7,6 +7,7 @@
 
 #include "site/agents.h"
 #include "site/deputies.h"
+#include "site/harvest.h"
 #include "site/staging.h"
 
 namespace sheaf::site {
@@ -25,6 +26,9 @@ class Returns {
       : the_(parts), database_(std::move(database)), site_(std::move(site)) {}
 
   [[nodiscard]] std::vector<Route> routes();
+
+  // Of the call's job, if that is portable and the caller's to see.
+  [[nodiscard]] Result<Harvest::Subject> harvest_for(const Call& call);
 
   // For the visitor's sender. Calls back unless it gives an error.
   using TakeSlice = std::function<void(Result<LogSlice>)>;

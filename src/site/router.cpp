@@ -6,6 +6,7 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "site/openapi.h"
 
 namespace sheaf::site {
 namespace {
@@ -41,13 +42,21 @@ Result<void> check_role(const Route& route, Role role) {
 
 }  // namespace
 
-Router::Router(Gate& gate, std::vector<Route> routes, Resolve resolve)
-    : gate_(gate), routes_(std::move(routes)), resolve_(std::move(resolve)) {
+Router::Router(Gate& gate, std::vector<Route> routes, Resolve resolve,
+               std::function<void(AuditEntry)> auditor)
+    : gate_(gate),
+      routes_(std::move(routes)),
+      resolve_(std::move(resolve)),
+      auditor_(std::move(auditor)) {
+  routes_.push_back({"GET", "/v1/openapi.json", {Role::user}, [this](const Call& call) {
+                       call.exchange->respond({.body = openapi_of(routes_)});
+                       return Result<void>();
+                     }});
   routes_.push_back({"GET", "/v1/routes", {Role::user}, std::bind_front(&Router::list, this)});
 }
 
 void Router::serve(std::shared_ptr<net::Exchange> exchange) {
-  Call call{.exchange = std::move(exchange)};
+  Call call{.exchange = std::move(exchange), .auditor = &auditor_};
   if (const auto taken = dispatch(call); !taken) call.refuse(taken.error());
 }
 
@@ -57,7 +66,9 @@ Result<void> Router::dispatch(Call& call) {
     return it.method == request.method && match(it.path, request.path);
   });
   // Such a route finds out for itself who is calling.
-  if (route != routes_.end() && names(*route, Role::stranger) && !call.exchange->account) {
+  const Role unknown = call.exchange->web_caller ? Role::browser : Role::stranger;
+  if (route != routes_.end()) call.word = match(route->path, request.path).value_or("");
+  if (route != routes_.end() && names(*route, unknown) && !call.exchange->account) {
     return route->handle(call);
   }
   Caller caller = SHEAF_TRY(gate_.identify(*call.exchange));
@@ -68,7 +79,7 @@ Result<void> Router::dispatch(Call& call) {
   SHEAF_TRY(check_role(*route, caller.role));
   call.actor = std::move(caller.actor);
   call.node = caller.node;
-  call.word = match(route->path, request.path).value_or("");
+  call.warrant = caller.warrant;
   if (route->path.find("{id}") != std::string::npos) {
     call.ref = SHEAF_TRY(TaskRef::parse(call.word).and_then(resolve_));
   }

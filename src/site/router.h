@@ -15,8 +15,9 @@ class Router {
   // Gives the job or task that an {id} stands for.
   using Resolve = std::function<Result<TaskRef>(const TaskRef&)>;
 
-  // Adds a route that lists them all.
-  Router(Gate& gate, std::vector<Route> routes, Resolve resolve);
+  // Adds the routes that describe them all.
+  Router(Gate& gate, std::vector<Route> routes, Resolve resolve,
+         std::function<void(AuditEntry)> auditor);
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
 
@@ -29,6 +30,7 @@ class Router {
   Gate& gate_;
   std::vector<Route> routes_;
   Resolve resolve_;
+  std::function<void(AuditEntry)> auditor_;
 };
 
 }  // namespace sheaf::site

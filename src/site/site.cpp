@@ -11,18 +11,24 @@
 #include "core/pilots.h"
 #include "net/tcp.h"
 #include "net/tls.h"
+#include "site/audit.h"
 #include "site/commands.h"
 #include "site/consoles.h"
 #include "site/deliveries.h"
 #include "site/departure.h"
+#include "site/downloads.h"
+#include "site/drafts.h"
 #include "site/engines.h"
 #include "site/enroller.h"
 #include "site/envoy.h"
 #include "site/inheritance.h"
 #include "site/nodes.h"
+#include "site/observatory.h"
 #include "site/peerage.h"
 #include "site/plans.h"
 #include "site/policies.h"
+#include "site/portal.h"
+#include "site/reception.h"
 #include "site/reservations.h"
 #include "site/returns.h"
 #include "site/router.h"
@@ -58,6 +64,8 @@ class Site {
                        waiters_.job_changed(job);
                        consoles_.job_changed(job);
                      },
+                 .noticed = std::bind_front(&Observatory::noticed, &observatory_),
+                 .stored = std::bind_front(&Observatory::stored, &observatory_),
                  .reset = [this] { reset(); }}),
         gate_(std::move(parts.registry), settings_, driver_.site_id(), parts.agent_key),
         storage_(loop, home, settings_),
@@ -85,11 +93,18 @@ class Site {
         reservations_(driver_, archive_, engines_),
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
-        commands_(driver_, archive_, queries_, storage_, seals_, settings_.name),
+        commands_(driver_, archive_, queries_, storage_, seals_, settings_),
         nodes_(driver_, agents_, gate_),
         policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
-        router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_)) {
+        observatory_({loop, driver_, archive_, gate_, peerage_, ferry_, settings_}, home),
+        reception_(loop, gate_, doorway_, settings_),
+        drafts_(loop, storage_, home, settings_),
+        downloads_(returns_, storage_, home.database()),
+        portal_(loop, gate_, settings_.portal, handler(),
+                std::bind_front(&Observatory::metrics, &observatory_)),
+        router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_),
+                [this](AuditEntry entry) { driver_.record(std::move(entry)); }) {
     staging_.send_home = [this](JobId job, const Digest& tree, const net::Task& then) {
       ferry_.send_snapshot(job, tree,
                            [then](const Result<void>& /*the next may get through*/) { then(); });
@@ -98,11 +113,16 @@ class Site {
   }
 
   [[nodiscard]] Result<void> load(bool stopping) {
-    return driver_.load(stopping).and_then([this] { return peerage_.start(); }).and_then([this] {
-      for (const auto& [id, job] : driver_.state().jobs) consoles_.job_changed(id);
-      return engines_.start();
-    });
+    SHEAF_TRY(portal_.start());
+    SHEAF_TRY(observatory_.load());
+    SHEAF_TRY(driver_.load(stopping));
+    SHEAF_TRY(audit_configuration(driver_, archive_, settings_, gate_.owner().name));
+    SHEAF_TRY(peerage_.start());
+    for (const auto& [id, job] : driver_.state().jobs) consoles_.job_changed(id);
+    return engines_.start();
   }
+
+  void close() { observatory_.close(); }
   [[nodiscard]] bool serves_everybody() const { return gate_.serves_everybody(); }
 
   [[nodiscard]] Driver& driver() { return driver_; }
@@ -161,6 +181,8 @@ class Site {
          std::bind_front(&Commands::wind_down, &commands_)},
         {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
         {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
+        {"GET", "/v1/job-count", {Role::user}, std::bind_front(&Queries::count, &queries_)},
+        {"GET", "/v1/jobs/{id}/states", {Role::user}, std::bind_front(&Queries::states, &queries_)},
         {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},
         {"GET", "/v1/jobs/{id}/tasks", {Role::user}, std::bind_front(&Queries::tasks, &queries_)},
         {"GET", "/v1/jobs/{id}/logs", {Role::user}, std::bind_front(&Queries::logs, &queries_)},
@@ -183,11 +205,12 @@ class Site {
     for (const auto& more :
          {nodes_.routes(), policies_.routes(), storage_.routes(), staging_.routes(),
           returns_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(),
-          peerage_.routes(), reservations_.routes(), user_routes(gate_)}) {
+          peerage_.routes(), reservations_.routes(), user_routes(gate_), observatory_.routes(),
+          reception_.routes(), drafts_.routes(), downloads_.routes()}) {
       all.insert(all.end(), more.begin(), more.end());
     }
     all.insert(all.end(), {departure_route(driver_), ferry_.route(), plans_.route(), seals_.route(),
-                           consoles_.route()});
+                           consoles_.route(), portal_.route()});
     return all;
   }
 
@@ -248,6 +271,11 @@ class Site {
   Nodes nodes_;
   Policies policies_;
   Enroller enroller_;
+  Observatory observatory_;
+  Reception reception_;
+  Drafts drafts_;
+  Downloads downloads_;
+  Portal portal_;
   Router router_;
 };
 
@@ -293,6 +321,7 @@ Result<void> run(net::Loop& loop, const Home& home, SiteSettings settings, Polic
   log::info("serving {} jobs that have not ended", site.driver().state().jobs.size());
   ready();
   loop.run();
+  site.close();
   unlink(home.socket().c_str());
   if (const auto& fatal = site.driver().fatal()) return fail(*fatal);
   return {};

@@ -68,7 +68,17 @@ Result<void> Storage::converse(const Call& call, const User& owner, Work work) {
   }
   const std::string lane =
       call.node ? fmt::format("node {}", raw(*call.node)) : key_of(call.actor.user);
-  call.exchange->upgrade([this, lane, owner, work = std::move(work)](net::Channel upgraded) {
+  call.exchange->upgrade(on_a_thread(lane, owner, std::move(work)));
+  return {};
+}
+
+void Storage::stream(const Call& call, const net::Response& head, const User& owner, Work work) {
+  call.exchange->stream(head, on_a_thread(key_of(owner), owner, std::move(work)));
+}
+
+std::function<void(net::Channel)> Storage::on_a_thread(std::string lane, const User& owner,
+                                                       Work work) {
+  return [this, lane = std::move(lane), owner, work = std::move(work)](net::Channel upgraded) {
     const auto channel = std::make_shared<net::Channel>(std::move(upgraded));
     const auto talk = [this, owner, work, channel] {
       Depot::Visit visit(depot_, owner);
@@ -81,8 +91,7 @@ Result<void> Storage::converse(const Call& call, const User& owner, Work work) {
       collect_later();
     };
     crew_.run(lane, talk, tidy, channel->leash());
-  });
-  return {};
+  };
 }
 
 Result<void> Storage::upload(const Call& call) {

@@ -31,6 +31,9 @@ class Storage {
   using Work = std::function<Result<void>(net::Channel&, Depot::Visit&)>;
   [[nodiscard]] Result<void> converse(const Call& call, const User& owner, Work work);
 
+  // The same for the body of an ordinary answer.
+  void stream(const Call& call, const net::Response& head, const User& owner, Work work);
+
   [[nodiscard]] Depot& depot() { return depot_; }
   // They are forgotten soon after the last call.
   [[nodiscard]] files::Catalogues& catalogues();
@@ -39,6 +42,8 @@ class Storage {
   void collect_later();
 
  private:
+  [[nodiscard]] std::function<void(net::Channel)> on_a_thread(std::string lane, const User& owner,
+                                                              Work work);
   [[nodiscard]] Result<void> upload(const Call& call);
   [[nodiscard]] Result<void> report(const Call& call, bool clear);
 

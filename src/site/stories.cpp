@@ -5,6 +5,7 @@
 
 #include "base/enum.h"
 #include "core/control.h"
+#include "core/job.h"
 #include "formats/wishes.h"
 #include "model/patterns.h"
 #include "site/briefing.h"
@@ -68,6 +69,15 @@ Result<Storyteller::Subject> Storyteller::find(const TaskRef& given) {
     return core::no_such_job(given);
   }
   return Subject{*ref, std::move(job)};
+}
+
+Result<std::vector<TaskGroup>> Storyteller::states(const TaskRef& ref) {
+  const core::Job job(reader_.whole_job(SHEAF_TRY(find(ref)).ref.job));
+  std::vector<TaskGroup> groups;
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<State>>([&](auto state) {
+    if (!job.tasks(state.value).empty()) groups.push_back({state.value, job.tasks(state.value)});
+  });
+  return groups;
 }
 
 std::vector<JobView> Storyteller::list(const store::JobFilter& filter) {

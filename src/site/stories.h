@@ -27,6 +27,7 @@ class Storyteller {
   [[nodiscard]] Result<JobView> view(const TaskRef& ref);
   [[nodiscard]] Result<JobDetail> detail(const TaskRef& ref);
   [[nodiscard]] Result<std::vector<JobView>> tasks(const TaskRef& ref, const TaskFilter& filter);
+  [[nodiscard]] Result<std::vector<TaskGroup>> states(const TaskRef& ref);
   // Only for tasks that have started.
   [[nodiscard]] Result<std::vector<LogFiles>> logs(const TaskRef& ref, const TaskFilter& filter);
 

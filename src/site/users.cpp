@@ -85,6 +85,7 @@ Result<void> set_disabled(Gate& gate, bool disabled, const Call& call) {
   store::Registry::Changes changes{.users = {user}};
   if (disabled) changes.invitations = tokens_withdrawn_with(gate, user);
   SHEAF_TRY(gate.shut_out(changes, call.exchange.get()));
+  call.audit(disabled ? "user.disable" : "user.enable", user.name);
   log::info("{} has {} user {}", call.actor.user.name, disabled ? "disabled" : "enabled",
             user.name);
   call.answer<UserView>(view_of(gate, user));
@@ -98,6 +99,9 @@ Result<void> revoke(Gate& gate, const Call& call) {
     if (is_login_of(member, user)) changes.members.emplace_back(member).revoked = true;
   }
   SHEAF_TRY(gate.shut_out(changes, call.exchange.get()));
+  gate.links.end_all(user.id);
+  gate.sessions.end_all(user.id);
+  call.audit("user.revoke", user.name, counted(std::ssize(changes.members), "login"));
   log::info("{} has revoked {} of user {}", call.actor.user.name,
             counted(std::ssize(changes.members), "login"), user.name);
   call.answer<UserView>(view_of(gate, user));

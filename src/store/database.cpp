@@ -44,6 +44,10 @@ void Rows::bind_integer(std::int64_t value) {
   check(statement_, sqlite3_bind_int64(statement_, ++parameter_, value));
 }
 
+void Rows::bind_real(double value) {
+  check(statement_, sqlite3_bind_double(statement_, ++parameter_, value));
+}
+
 void Rows::bind_text(std::string_view text) {
   check(statement_, sqlite3_bind_text64(statement_, ++parameter_, start_of(text), text.size(),
                                         SQLITE_TRANSIENT, SQLITE_UTF8));
@@ -61,6 +65,8 @@ bool Rows::skip_null() {
 }
 
 std::int64_t Rows::get_integer() { return sqlite3_column_int64(statement_, column_++); }
+
+double Rows::get_real() { return sqlite3_column_double(statement_, column_++); }
 
 std::string_view Rows::get_text() {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column_));

@@ -58,6 +58,8 @@ class Rows {
       return std::string(get_text());
     } else if constexpr (std::is_same_v<T, Instant>) {
       return Instant{get<Duration>()};
+    } else if constexpr (std::is_same_v<T, double>) {
+      return get_real();
     } else if constexpr (boost::describe::has_describe_enumerators<T>::value) {
       const auto value = named<T>(get_text());
       if (!value) throw Damage("a stored name is not known");
@@ -80,6 +82,8 @@ class Rows {
       bind_text(value);
     } else if constexpr (std::is_same_v<T, Instant>) {
       bind(value.time_since_epoch());
+    } else if constexpr (std::is_same_v<T, double>) {
+      bind_real(value);
     } else if constexpr (std::is_same_v<T, Duration>) {
       bind_integer(value.count());
     } else if constexpr (boost::describe::has_describe_enumerators<T>::value) {
@@ -91,10 +95,12 @@ class Rows {
 
   void bind_null() { ++parameter_; }
   void bind_integer(std::int64_t value);
+  void bind_real(double value);
   void bind_text(std::string_view text);
   void bind_blob(std::string_view bytes);
   bool skip_null();
   std::int64_t get_integer();
+  double get_real();
   std::string_view get_text();
 
   sqlite3_stmt* statement_;

@@ -20,6 +20,14 @@ T decoded(const std::optional<std::string>& json) {
   return intact(from_json<T>(*json));
 }
 
+std::optional<std::string> states_of(const JobFilter& filter) {
+  std::optional<std::string> states;
+  for (const State state : filter.states) {
+    states = fmt::format("{}{},", states.value_or(","), name_of(state));
+  }
+  return states;
+}
+
 Standing standing_in(Rows& rows) {
   return {rows.get<State>(), rows.get<std::optional<Reason>>(), rows.get<std::string>(),
           rows.get<std::optional<int>>()};
@@ -70,25 +78,38 @@ StoredJob Reader::job(JobId id) {
   }
 }
 
+// One statement for each case, so that it can use the index of live jobs, and need not sort.
+#define SHEAF_SELECT_JOBS(what, condition, rest)                                       \
+  "SELECT " what " FROM jobs LEFT JOIN job_terms ON job = id WHERE id > ?1 " condition \
+  " AND (?2 IS NULL OR instr(?2, ',' || state || ',')) AND (?3 IS NULL OR user = ?3)"  \
+  " AND (?4 IS NULL OR name = ?4 OR name GLOB replace(?4, '[', '[[]'))"                \
+  " AND (?5 IS NULL OR id = ?5 OR instr(lower(name || ' ' || user), lower(?5))) " rest
+#define SHEAF_SELECT_SOME(what, rest)                    \
+  (filter.with_ended ? SHEAF_SELECT_JOBS(what, "", rest) \
+                     : SHEAF_SELECT_JOBS(what, "AND NOT ended", rest))
+
 std::vector<StoredJob> Reader::jobs(const JobFilter& filter) {
-  std::optional<std::string> states;
-  for (const State state : filter.states) {
-    states = fmt::format("{}{},", states.value_or(","), name_of(state));
-  }
-  // Two statements, so that the second can use the index of live jobs.
-#define SHEAF_SELECT_JOBS(condition)                                                  \
-  "SELECT id FROM jobs LEFT JOIN job_terms ON job = id WHERE id > ?1 " condition      \
-  " AND (?2 IS NULL OR instr(?2, ',' || state || ',')) AND (?3 IS NULL OR user = ?3)" \
-  " AND (?4 IS NULL OR name = ?4 OR name GLOB replace(?4, '[', '[[]')) ORDER BY id LIMIT ?5"
-  const char* sql = filter.with_ended ? SHEAF_SELECT_JOBS("") : SHEAF_SELECT_JOBS("AND NOT ended");
-#undef SHEAF_SELECT_JOBS
+  const char* sql = filter.newest_first
+                        ? SHEAF_SELECT_SOME("id", "ORDER BY id DESC LIMIT ?6 OFFSET ?7")
+                        : SHEAF_SELECT_SOME("id", "ORDER BY id LIMIT ?6 OFFSET ?7");
   std::vector<StoredJob> found;
-  for (Rows rows = db_.query(sql, filter.after, states, filter.user, filter.name, filter.limit);
+  for (Rows rows = db_.query(sql, filter.after, states_of(filter), filter.user, filter.name,
+                             filter.search, filter.limit, filter.offset);
        rows.next();) {
     found.push_back(job(rows.get<JobId>()));
   }
   return found;
 }
+
+std::int64_t Reader::count_jobs(const JobFilter& filter) {
+  return db_
+      .one<std::int64_t>(SHEAF_SELECT_SOME("count(*)", ""), filter.after, states_of(filter),
+                         filter.user, filter.name, filter.search)
+      .value_or(0);
+}
+
+#undef SHEAF_SELECT_SOME
+#undef SHEAF_SELECT_JOBS
 
 StoredJob Reader::stand_in(JobId id, const std::string& problem) {
   StoredJob job{.record = {.id = id, .tasks = {.total = 1, .failed = 1}}};
@@ -277,6 +298,11 @@ std::vector<ReservationRecord> Reader::ended_reservations(ReservationId last, st
 
 bool Reader::is_open(AttemptId attempt) {
   return db_.query("SELECT 1 FROM attempts WHERE id = ? AND NOT ended", attempt).next();
+}
+
+std::optional<std::string> Reader::flaw() {
+  auto verdict = db_.one<std::string>("PRAGMA quick_check(1)");
+  return verdict == "ok" ? std::nullopt : verdict;
 }
 
 Result<Archive> Archive::open(const std::string& path) try {

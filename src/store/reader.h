@@ -8,7 +8,9 @@
 
 #include "base/result.h"
 #include "model/records.h"
+#include "store/accounts.h"
 #include "store/database.h"
+#include "store/tidings.h"
 
 namespace sheaf::store {
 
@@ -19,6 +21,9 @@ struct JobFilter {
   std::optional<std::string> name;  // A pattern with * and ?.
   JobId after{};
   std::int64_t limit = 0;
+  std::optional<std::string> search;  // An id, or part of a name or a user, in any case.
+  bool newest_first = false;
+  std::int64_t offset = 0;
 };
 
 // A tree of files that a job refers to.
@@ -42,6 +47,7 @@ class Reader {
   [[nodiscard]] StoredJob whole_job(JobId id);
   [[nodiscard]] std::vector<StoredJob> jobs(const JobFilter& filter);
 
+  [[nodiscard]] std::int64_t count_jobs(const JobFilter& filter);
   // Throws Damage instead.
   [[nodiscard]] StoredJob intact_job(JobId id);
   [[nodiscard]] StoredJob stand_in(JobId id, const std::string& problem);
@@ -73,6 +79,11 @@ class Reader {
   // Of the user's portable jobs that have not ended, or did so at `since` or later.
   [[nodiscard]] std::vector<TreeUse> trees_of(const User& user, Instant since);
   [[nodiscard]] bool is_open(AttemptId attempt);
+
+  [[nodiscard]] Accounts accounts() { return Accounts(db_); }
+  [[nodiscard]] Tidings tidings() { return Tidings(db_); }
+  // What SQLite finds wrong with the file, if anything. It reads all of it.
+  [[nodiscard]] std::optional<std::string> flaw();
 
  private:
   Database& db_;

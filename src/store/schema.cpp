@@ -71,6 +71,36 @@ CREATE TABLE slots (
   home INTEGER NOT NULL, reservation INTEGER NOT NULL, part INTEGER NOT NULL, record TEXT NOT NULL,
   PRIMARY KEY (home, reservation, part)
 ) WITHOUT ROWID;
+-- One row for each attempt that has ended, kept narrow and in order of time for reports to scan.
+CREATE TABLE labels (id INTEGER PRIMARY KEY, record TEXT NOT NULL UNIQUE);
+CREATE TABLE uses (
+  end_time INTEGER NOT NULL, attempt INTEGER NOT NULL, labels INTEGER NOT NULL,
+  span_ms INTEGER NOT NULL, ending INTEGER NOT NULL, run_ms INTEGER NOT NULL,
+  lost_ms INTEGER NOT NULL, cpu_ms INTEGER NOT NULL, cpus INTEGER NOT NULL,
+  gpu_permille INTEGER NOT NULL, memory_mib INTEGER NOT NULL, peak_kib INTEGER NOT NULL,
+  cost REAL NOT NULL, wait_ms INTEGER, length_ms INTEGER, lateness_ms INTEGER, gain_ms INTEGER,
+  job INTEGER NOT NULL, task INTEGER NOT NULL, limit_ms INTEGER NOT NULL, nodes INTEGER NOT NULL,
+  PRIMARY KEY (end_time, attempt)
+) WITHOUT ROWID;
+CREATE TABLE samples (
+  grain_ms INTEGER NOT NULL, from_time INTEGER NOT NULL, until_time INTEGER NOT NULL,
+  pool TEXT NOT NULL, owner TEXT NOT NULL, available_ms INTEGER NOT NULL, busy_ms INTEGER NOT NULL,
+  waiting_ms INTEGER NOT NULL);
+CREATE INDEX samples_by_age ON samples (grain_ms, from_time);
+CREATE TABLE allocations (project TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE subscriptions (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE notices (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT NOT NULL, event TEXT NOT NULL,
+  time INTEGER NOT NULL, subject TEXT NOT NULL, message TEXT NOT NULL, resolved INTEGER NOT NULL);
+CREATE INDEX notices_by_destination ON notices (destination);
+CREATE TABLE alarms (
+  event TEXT NOT NULL, subject TEXT NOT NULL, PRIMARY KEY (event, subject)
+) WITHOUT ROWID;
+CREATE TABLE audit (
+  id INTEGER PRIMARY KEY, time INTEGER NOT NULL, user TEXT NOT NULL, action TEXT NOT NULL,
+  subject TEXT NOT NULL, detail TEXT NOT NULL);
+
 CREATE TABLE set_aside (job INTEGER PRIMARY KEY, problem TEXT NOT NULL, record TEXT, terms TEXT);
 )sql"};
 

@@ -9,9 +9,11 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "model/patterns.h"
+#include "store/accounts.h"
 #include "store/database.h"
 #include "store/reader.h"
 #include "store/schema.h"
+#include "store/tidings.h"
 
 namespace sheaf::store {
 namespace {
@@ -137,6 +139,12 @@ struct Writer {
     db.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", it.user, serial, it.run.limit_s,
            it.run.cpus, it.run.name, to_ms(it.run.took_s), it.run.results_bytes);
     db.run("DELETE FROM runs WHERE user = ? AND serial <= ? - ?", it.user, serial, kRunsRemembered);
+  }
+
+  // Those of accounts.h and tidings.h.
+  template <class Record>
+  void operator()(const Record& record) const {
+    store::write(db, record);
   }
 
   // Gives the hash. A shell loop's thousand jobs store their environment once.
@@ -309,6 +317,7 @@ Result<Loaded> Store::load(Instant now) {
     close_others(db, open);
     load_habits(db, snapshot);
     load_reservations(db, loaded);
+    snapshot.allocations = Accounts(db).allocations(loaded.notices);
 
     std::vector<JobId> live;
     for (Rows rows = db.query("SELECT id FROM jobs WHERE NOT ended"); rows.next();) {

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("clusters", "grid", "harness", "parallel", "peering")
+pytest.register_assert_rewrite("clusters", "grid", "harness", "parallel", "peering", "browsing")
 
 from clusters import CLUSTERS, WIDE_CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
 from harness import BIN, Site, until  # noqa: E402
+from mailroom import Mailroom  # noqa: E402
 from parallel import Department, TwoSites, compile_into  # noqa: E402
 from peering import Sites  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
@@ -209,6 +210,13 @@ def web():
     server = Web()
     yield server
     server.close()
+
+
+@pytest.fixture
+def mailroom(root):
+    room = Mailroom(root / "mail")
+    yield room
+    room.close()
 
 
 @pytest.fixture

@@ -31,6 +31,14 @@ GATE = "until [ -e gate ]; do sleep 0.05; done"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
+def install(*groups):
+    """Of scripts/install-packages.sh. Skips the test if that would take root."""
+    script = Path(__file__).parents[2] / "scripts/install-packages.sh"
+    if subprocess.run([script, *groups]).returncode != 0:
+        assert os.geteuid() != 0
+        pytest.skip(f"needs the packages for {', '.join(groups)}")
+
+
 def until(condition):
     """Waits for the condition to give something true, and returns that."""
     deadline = time.monotonic() + PATIENCE
@@ -169,6 +177,13 @@ class Site:
             connection.request(method, path, text, headers or {})
             response = connection.getresponse()
             return response.status, json.load(response)
+
+    def text(self, path):
+        connection = http.client.HTTPConnection("localhost")
+        with contextlib.closing(connection):
+            connection.sock = self.connect()
+            connection.request("GET", path)
+            return connection.getresponse().read().decode()
 
     def connect(self):
         link = socket.socket(socket.AF_UNIX)

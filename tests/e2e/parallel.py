@@ -13,11 +13,10 @@ from pathlib import Path
 
 import pytest
 from campus import Campus
-from harness import proc, until
+from harness import install, proc, until
 from peering import configure, link, peers_of
 
 SOURCES = Path(__file__).parent / "programs"
-INSTALL = Path(__file__).parents[2] / "scripts/install-packages.sh"
 MPIS = ("openmpi", "mpich")
 LATER_MPIS = ("openmpi=5.0", "mpich=5.0")
 NODES = ("a", "b", "c")
@@ -26,7 +25,7 @@ USER = "daemon"
 
 def compile_into(folder):
     if os.geteuid() == 0:
-        subprocess.run([INSTALL, "mpi"], check=True)
+        install("mpi")
     if not all(shutil.which(name) for name in ("mpicc.openmpi", "mpicc.mpich", "pvmd")):
         pytest.skip("needs Open MPI, MPICH and PVM")
     for mpi in MPIS:

@@ -165,11 +165,11 @@ def test_directives_below_a_command_get_a_warning_and_do_not_apply(site):
 
 
 def test_another_clusters_names_and_harmless_directives_are_only_warnings(site):
-    script = "#!/bin/sh\n#SBATCH -p gpu\n#SBATCH -A grant7\n#SBATCH --mail-type=END\ntrue\n"
-    queue, account, mail = sorted(
+    script = "#!/bin/sh\n#SBATCH -p gpu\n#SBATCH -A grant7\n#SBATCH --qos=long\ntrue\n"
+    queue, account, qos = sorted(
         site.run("submit", site.write("job.sh", script)).stderr.splitlines()
     )
     assert queue.startswith("sheaf: warning: job.sh:2: this site has no queue or partition 'gpu'")
     assert account.startswith("sheaf: warning: job.sh:3: this site has no accounts")
-    assert mail.startswith("sheaf: warning: job.sh:4: --mail-type")
+    assert qos.startswith("sheaf: warning: job.sh:4: --qos")
     assert pick(site.finish("1"), "state", "queue") == ("completed", "default")

@@ -60,7 +60,7 @@ TEST_F(Script, Slurm) {
         {"name=R u", "gpus=1", "mib=32768", "out=@/slurm-12.out", "origin=memory j.sh:4"}},
        {"--array 0-19%4", {"out=@/slurm-12_0.out", "throttle=4"}},
        {"-o $HOME/a\\ b", {"out=@/$HOME/a b"}},
-       {"--mail-type=end", {"warning=j.sh:2: --mail-type is ignored*"}},
+       {"--mail-type=end,requeue", {"warning=j.sh:2: the mail type 'REQUEUE' is ignored*"}},
        {"--job-name=x (the name)", {"invalid=j.sh:2: '(the' is not an option"}},
        {"-J 'x", {"invalid=j.sh:2: the quote ' is never closed"}},
        {"\u2013-mem=1", {"invalid=j.sh:2: '\u2013-mem=1' has an en dash*"}},

@@ -202,7 +202,7 @@ TEST_F(JobDirectory, KeysAreTheLongOptions) {
       {"version = 2", {"invalid=j/job.toml:2: version: this Sheaf reads only version 1"}},
       {"mem = 1G", {"invalid=j/job.toml:2: *"}},
       {"output = '../x'", {"invalid=j/job.toml:2: '../x' is outside*"}},
-      {"mail-user = 'a'", {"warning=j/job.toml:2: --mail-user is ignored*"}}};
+      {"qos = 'a'", {"warning=j/job.toml:2: --qos is ignored*"}}};
   for (Case& each : cases) each.text.insert(0, "command = ['run.sh']\n");
   cases.insert(cases.end(),
                {{"mem = 1", {"invalid=j/job.toml has no command"}},

@@ -73,7 +73,7 @@ TEST_F(Submit, Scheduling) {
       {"-H --no-requeue --retries 2 -W --dry-run",
        {"hold=true", "requeue=false", "retries=2", "wait=true", "dry=true"}},
       {"--partition a -A b", {"queue=a", "account=b"}},
-      {"--mail-user=x", {"warning=--mail-user is ignored: Sheaf sends no mail"}},
+      {"--qos=x", {"warning=--qos is ignored: it names a setting of another cluster"}},
       {"--deadline=noon", {"usage=--deadline is not supported*"}},
   });
 }

@@ -183,5 +183,30 @@ TEST_F(Storing, ANewerFormatOrAForeignFileIsRefusedAndLeftAlone) {
   EXPECT_EQ(read_file(path + ".txt"), text);
 }
 
+TEST_F(Storing, OldSamplesAreThinnedToABoundedNumberAndKeepTheirSums) {
+  const auto tally = [&] {
+    std::pair<int, Duration> all;
+    read([&](Reader& it) {
+      it.accounts().samples({}, Instant::max(), [&](const Sample& sample) {
+        all = {all.first + 1, all.second + sample.busy};
+      });
+      return 0;
+    });
+    return all;
+  };
+  const Instant midnight = std::chrono::floor<std::chrono::days>(kNow);
+  Instant now = midnight;
+  for (int day = 0; day < 100; ++day) {
+    std::vector<Change> changes;
+    for (int part = 0; part < 96; ++part, now += 15min)
+      changes.emplace_back(Sample{now, now + 15min, "pool", "", 1h, 1min});
+    changes.emplace_back(Thinning{now});
+    commit(changes);
+  }
+  EXPECT_EQ(tally(), std::pair(10 + 88 * 24 + 2 * 96, Duration{9600min}));
+  commit({Thinning{now + std::chrono::years{11}}});
+  EXPECT_EQ(tally().first, 0);
+}
+
 }  // namespace
 }  // namespace sheaf::store

@@ -1,0 +1,1 @@
+sheaf_library(reports sheaf_model)

@@ -1,0 +1,121 @@
+#include "site/downloads.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "files/beneath.h"
+#include "files/tar.h"
+
+namespace sheaf::site {
+namespace {
+
+constexpr Seconds kTicketLife{60};
+
+struct Lister {
+  ResultList list;
+
+  bool operator()(const Entry& file) {
+    list.has_more = std::ssize(list.files) == kPageSize;
+    if (!list.has_more) list.files.push_back({file.path, file.size_bytes});
+    return !list.has_more;
+  }
+};
+
+struct Finder {
+  std::string path;
+  std::optional<Entry> found;
+
+  // For the tar file, any will do. A name may have come through JSON, which has only UTF-8.
+  bool operator()(const Entry& file) {
+    if (path.empty() || as_utf8(file.path) == path) found = file;
+    return !found;
+  }
+};
+
+// In chunks, so that a browser can tell an archive that was cut short.
+Result<void> send_tar(net::Channel& channel, Harvest& harvest, const std::string& folder) {
+  const files::Sink sink = [&](std::string_view bytes) {
+    return bytes.empty() ? Result<void>()
+                         : channel.write_all(fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes));
+  };
+  while (const auto parcel = SHEAF_TRY(harvest.next()))
+    SHEAF_TRY(files::add_to_tar(*parcel, folder, sink));
+  SHEAF_TRY(files::end_tar(sink));
+  return channel.write_all("0\r\n\r\n");
+}
+
+}  // namespace
+
+std::vector<Route> Downloads::routes() {
+  return {
+      {"GET", "/v1/jobs/{id}/files", {Role::user}, std::bind_front(&Downloads::list, this)},
+      {"POST", "/v1/jobs/{id}/download", {Role::user}, std::bind_front(&Downloads::prepare, this)},
+      {"GET", "/v1/downloads/{name}", {Role::browser}, std::bind_front(&Downloads::send, this)}};
+}
+
+template <class Visit, class Then>
+void Downloads::walk(const Call& call, const Harvest::Subject& subject, Visit visit, Then then) {
+  const auto work = [this, subject, fresh = std::move(visit)]() -> Result<Visit> {
+    const Depot::Visit stay(storage_.depot(), subject.briefing.job.record.user);
+    Harvest harvest(subject, database_, stay);
+    Visit visitor = fresh;
+    while (const auto parcel = SHEAF_TRY(harvest.next())) {
+      for (const Entry& entry : parcel->tree.entries) {
+        if (entry.kind == EntryKind::file && !visitor(entry)) return visitor;
+      }
+    }
+    return visitor;
+  };
+  storage_.crew().run(
+      "checks " + key_of(call.actor.user), work,
+      [call, then](const Result<Visit>& done) { done ? then(*done) : call.refuse(done.error()); });
+}
+
+Result<void> Downloads::list(const Call& call) {
+  walk(call, SHEAF_TRY(returns_.harvest_for(call)), Lister{},
+       [call](const Lister& all) { call.answer<ResultList>(all.list); });
+  return {};
+}
+
+Result<void> Downloads::prepare(const Call& call) {
+  const Harvest::Subject subject = SHEAF_TRY(returns_.harvest_for(call));
+  walk(call, subject, Finder{SHEAF_TRY(call.body<DownloadRequest>()).path},
+       [this, call, subject](const Finder& it) {
+         if (!it.found)
+           return call.refuse({ErrorCode::not_found,
+                               it.path.empty() ? "the job has no results yet"
+                                               : "the job has no result " + in_quotes(it.path)});
+         const Ticket ticket =
+             it.path.empty() ? Ticket{subject, "job-" + call.ref.text()}
+                             : Ticket{subject, std::string(files::last_part(it.path)), it.found};
+         call.answer<DownloadLink>(DownloadLink{
+             "/v1/downloads/" + tickets_.issue(call.actor.user.uid, ticket, kTicketLife)});
+       });
+  return {};
+}
+
+Result<void> Downloads::send(const Call& call) {
+  const std::optional<Ticket> found = tickets_.take(call.word);
+  if (!found)
+    return fail(ErrorCode::not_found, "this download has been used, or is too old",
+                "start it again from the job's page");
+  const std::optional<Entry>& file = found->file;
+  const net::Response head{
+      .type = "application/octet-stream",
+      .headers = fmt::format("Content-Disposition: attachment; "
+                             "filename*=UTF-8''{}{}\r\nContent-Security-Policy: sandbox\r\n{}\r\n",
+                             net::percent_encoded(found->name), file ? "" : ".tar",
+                             file ? fmt::format("Content-Length: {}", file->size_bytes)
+                                  : "Transfer-Encoding: chunked")};
+  storage_.stream(call, head, found->subject.briefing.job.record.user,
+                  [this, ticket = *found](net::Channel& channel, Depot::Visit& visit) {
+                    if (ticket.file)
+                      return files::pour(visit.blobs().parcel({}), *ticket.file,
+                                         std::bind_front(&net::Channel::write_all, &channel));
+                    Harvest harvest(ticket.subject, database_, visit);
+                    return send_tar(channel, harvest, ticket.name);
+                  });
+  return {};
+}
+
+}  // namespace sheaf::site

@@ -1,0 +1,40 @@
+// downloads.h: a portable job's results for a browser: a list, single files, and a tar file.
+//
+// A browser that saves a file sends no bearer token, so it gets a path that is good once. Whatever
+// a result holds, it comes as an attachment of no type, and is never shown as a page.
+#pragma once
+
+#include "model/portal.h"
+#include "site/returns.h"
+#include "site/secrets.h"
+
+namespace sheaf::site {
+
+class Downloads {
+ public:
+  Downloads(Returns& returns, Storage& storage, std::string database)
+      : returns_(returns), storage_(storage), database_(std::move(database)) {}
+
+  [[nodiscard]] std::vector<Route> routes();
+
+ private:
+  struct Ticket {
+    Harvest::Subject subject;
+    std::string name;
+    std::optional<Entry> file;
+  };
+
+  // Shows `visit` the job's files on a thread until it says false, and then gives it to `then`.
+  template <class Visit, class Then>
+  void walk(const Call& call, const Harvest::Subject& subject, Visit visit, Then then);
+  [[nodiscard]] Result<void> list(const Call& call);
+  [[nodiscard]] Result<void> prepare(const Call& call);
+  [[nodiscard]] Result<void> send(const Call& call);
+
+  Returns& returns_;
+  Storage& storage_;
+  std::string database_;
+  Secrets<Ticket> tickets_;
+};
+
+}  // namespace sheaf::site

@@ -1,0 +1,121 @@
+#include "site/route_manual.h"
+
+#include "model/file_views.h"
+#include "model/monitoring.h"
+#include "model/node_control.h"
+#include "model/policy_views.h"
+#include "model/portal.h"
+#include "model/report.h"
+#include "model/reservation_views.h"
+#include "model/views.h"
+
+namespace sheaf::site {
+namespace {
+
+template <class T>
+constexpr Body kList = kJson<std::vector<T>>;
+constexpr Body kText{"text/plain", schema_of<std::string>};
+constexpr Body kBytes{"application/octet-stream", schema_of<std::string>};
+constexpr Body kObject{"application/json",
+                       [](json::object& /*known*/) { return json::object{{"type", "object"}}; }};
+
+// clang-format off
+constexpr auto kManuals = std::to_array<RouteManual>({
+  {"GET /v1/site", "The site's name, version and notices", kJson<SiteView>},
+  {"POST /v1/site/wind-down", "Cancel the running jobs, and start no more", kList<TaskRef>},
+  {"GET /v1/me", "Who the caller is", kJson<Identity>},
+  {"GET /v1/routes", "Every route, with the roles that may call it", kList<RouteView>},
+  {"GET /v1/openapi.json", "This description", kObject},
+
+  {"POST /v1/jobs", "Submit a job, which is on disk by the answer", kJson<Receipt>, kJson<Submission>},
+  {"GET /v1/jobs", "Jobs, by default the oldest first of those that have not ended", kList<JobView>, {},
+   "all state user name search order after offset limit"},
+  {"GET /v1/job-count", "How many jobs that list has", kJson<JobCount>, {}, "all state user name search after"},
+  {"GET /v1/jobs/{id}", "A job or a task, with its story", kJson<JobDetail>},
+  {"GET /v1/jobs/{id}/states", "An array's tasks by their states", kList<TaskGroup>},
+  {"GET /v1/jobs/{id}/tasks", "A record for each task", kList<JobView>, {}, "state from skip limit"},
+  {"GET /v1/jobs/{id}/logs", "The paths that each started task writes to", kList<LogFiles>, {}, "state from skip limit"},
+  {"GET /v1/jobs/{id}/log", "Up to 256 KiB of one task's log", kJson<LogSlice>, {}, "stream offset"},
+  {"GET /v1/jobs/{id}/why", "Why it waits, or how it ended", kJson<Explanation>},
+  {"GET /v1/jobs/{id}/wait", "The record, once the job has ended or the time is up", kJson<JobView>, {}, "timeout_ms progress"},
+  {"GET /v1/jobs/{id}/files", "A portable job's results", kJson<ResultList>},
+  {"GET /v1/jobs/{id}/results", "Those results, by the transfer protocol"},
+  {"GET /v1/jobs/{id}/console", "An interactive job's streams"},
+  {"POST /v1/jobs/{id}/snapshot", "Have running tasks send their results so far", kJson<SnapshotReceipt>},
+  {"POST /v1/jobs/{id}/download", "A path at the portal for one result, or for all", kJson<DownloadLink>, kJson<DownloadRequest>},
+  {"POST /v1/jobs/{id}/*", "Do this to a job or a task", kJson<ControlReceipt>, kJson<ControlOptions>},
+  {"POST /v1/plan", "Each site's offer for a job, best first", kList<OfferView>, kJson<PlanRequest>},
+  {"POST /v1/seal", "What a caller needs to seal a job", kJson<SealKit>, kJson<SealRequest>},
+
+  {"POST /v1/files", "Send a job's inputs, by the transfer protocol"},
+  {"GET /v1/files", "What the site keeps for the caller", kJson<StorageView>},
+  {"POST /v1/files/clear", "Remove what the caller's ended jobs have left", kJson<StorageView>},
+  {"POST /v1/blobs", "Upload a part of a file", kJson<Piece>, kBytes},
+  {"POST /v1/drafts", "Read uploaded files as `sheaf submit` would", kJson<DraftView>, kJson<DraftRequest>},
+  {"GET /v1/applications", "The site's application forms", kList<Form>},
+  {"GET /v1/downloads/{name}", "Download a result, once", kBytes},
+
+  {"GET /v1/nodes", "The nodes", kList<NodeView>},
+  {"GET /v1/nodes/{name}", "A node, with its tasks and attributes", kJson<NodeDetail>},
+  {"POST /v1/nodes/{name}/*", "Do this to a node", kJson<NodeReceipt>, kJson<NodeOptions>},
+  {"GET /v1/sites", "This site and its peers", kList<PeerView>},
+  {"GET /v1/sites/{name}", "One of them", kJson<PeerView>},
+  {"POST /v1/sites", "Become a peer of another site", kJson<PeerView>, kJson<Peering>},
+  {"POST /v1/sites/{name}/remove", "Remove a peer", kJson<PeerView>, kJson<PeerRemoval>},
+  {"GET /v1/weather", "The sites, with their pools and the traffic to them", kList<SiteWeather>},
+
+  {"GET /v1/queues", "The queues, and who waits in them", kList<QueueView>},
+  {"GET /v1/shares", "Fair share, pools and limits", kJson<SharesView>},
+  {"POST /v1/policy/reload", "Take the policy that `sheaf policy reload` has checked", kJson<SharesView>},
+  {"GET /v1/allocations", "Projects and their balances", kList<AllocationView>},
+  {"POST /v1/reservations", "Ask for a reservation", kJson<ReservationView>, kJson<ReservationRequest>},
+  {"GET /v1/reservations", "The reservations", kList<ReservationView>, {}, "all"},
+  {"GET /v1/reservations/{name}", "One of them", kJson<ReservationView>},
+  {"POST /v1/reservations/{name}/*", "Do this to a reservation", kJson<ReservationView>, {}, "site"},
+
+  {"GET /v1/report", "What was used in a period", kJson<Report>, {},
+   "from until by utc_offset_s user group project queue pool owner site home"},
+  {"GET /v1/report/attempts", "The attempts that ended in it", kJson<UsePage>, {},
+   "from until after user group project queue pool owner site home"},
+  {"GET /v1/report/series", "The site's load over it", kList<SeriesPoint>, {}, "from until points pool"},
+  {"GET /v1/history", "Ended attempts, as the simulator replays them", kJson<PastJobs>, {}, "since after"},
+  {"GET /metrics", "Figures for Prometheus", kText},
+  {"GET /v1/doctor", "What is amiss, and how to mend it", kList<Finding>},
+  {"GET /v1/audit", "Who has changed what, newest first", kList<AuditEntry>, {}, "since user action before limit"},
+  {"GET /v1/subscriptions", "The caller's subscriptions", kList<SubscriptionView>},
+  {"POST /v1/subscriptions", "Subscribe to events", kJson<SubscriptionView>, kJson<Subscription>},
+  {"POST /v1/subscriptions/{name}/remove", "End a subscription", kJson<SubscriptionView>},
+
+  {"GET /v1/users", "The site's users", kList<UserView>},
+  {"POST /v1/users/{name}/*", "Do this to a user", kJson<UserView>},
+  {"GET /v1/tokens", "The tokens that can still be used", kList<InvitationView>},
+  {"POST /v1/tokens", "Make a token", kJson<InvitationView>, kJson<Invitation>},
+  {"POST /v1/tokens/{name}/withdraw", "Withdraw a token", kJson<InvitationView>},
+  {"POST /v1/join", "Trade a token for a certificate", kJson<Grant>, kJson<Application>},
+  {"POST /v1/renew", "Trade a certificate for a new one", kJson<Grant>, kJson<Application>},
+  {"POST /v1/portal/link", "A link that signs the caller in to the portal, once", kJson<PortalLink>},
+  {"GET /v1/sign-in", "The ways to sign in", kJson<SignInWays>},
+  {"POST /v1/sign-in", "Trade a link's code or a password for a session", kJson<SessionView>, kJson<SignIn>},
+  {"POST /v1/sign-out", "End the session", kObject},
+  {"POST /v1/login", "Trade a password for a user's token", kJson<InvitationView>, kJson<SignIn>},
+
+  {"GET /v1/link", "An agent's link"},
+  {"POST /v1/link/wind-down", "Cancel the jobs on the calling node", kList<TaskRef>},
+  {"GET /v1/attempts/{name}/inputs", "An attempt's inputs, for its node"},
+  {"POST /v1/attempts/{name}/results", "An attempt's results, from its node", {}, {}, "snapshot"},
+  {"GET /v1/peer/link", "A peer's link"},
+  {"GET /v1/peer/channel", "A further connection of a peer's", {}, {}, "errand ticket call"},
+});
+// clang-format on
+
+}  // namespace
+
+RouteManual manual_of(std::string_view method, std::string_view path) {
+  const std::string route = fmt::format("{} {}", method, path);
+  const std::string any = route.substr(0, route.rfind('/')) + "/*";
+  const auto* const found = std::ranges::find_if(
+      kManuals, [&](const RouteManual& it) { return it.route == route || it.route == any; });
+  return found == kManuals.end() ? RouteManual{} : *found;
+}
+
+}  // namespace sheaf::site
