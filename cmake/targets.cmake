@@ -7,6 +7,7 @@ function(sheaf_library name)
   add_library(sheaf_${name} STATIC ${sources})
   target_include_directories(sheaf_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sheaf_${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY SHEAF_LIBRARIES $<TARGET_FILE:sheaf_${name}>)
 endfunction()
 
 # sheaf_test(NAME) builds tests/NAME as NAME_test, against sheaf_NAME.

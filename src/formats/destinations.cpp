@@ -37,7 +37,7 @@ Result<void> check_mail_address(std::string_view address,
               domains->empty() ? "" : "it does to " + join(*domains, ", "));
 }
 
-Result<void> check_url(std::string_view url) {
+Result<void> check_plain_url(std::string_view url) {
   const std::string text = lower(url);
   const std::string_view path = cut(text, '?').first;
   const bool has_host = (path.starts_with("http://") || path.starts_with("https://")) &&
@@ -59,7 +59,7 @@ bool names_loopback(std::string_view address) {
 }
 
 Result<void> check_webhook(std::string_view url, const std::vector<std::string>& allowed) {
-  SHEAF_TRY(check_url(url));
+  SHEAF_TRY(check_plain_url(url));
   // Otherwise "https://hooks.org" would allow "https://hooks.org.example".
   const auto covers = [&](const std::string& start) {
     return url.starts_with(start) && (url.size() == start.size() || start.ends_with('/') ||

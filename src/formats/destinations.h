@@ -15,7 +15,7 @@ namespace sheaf {
     std::string_view address, const std::optional<std::vector<std::string>>& domains);
 
 // Of HTTP or HTTPS, and with nothing that could lead out from under its beginning.
-[[nodiscard]] Result<void> check_url(std::string_view url);
+[[nodiscard]] Result<void> check_plain_url(std::string_view url);
 // It must be one of those allowed, or lie beneath one.
 [[nodiscard]] Result<void> check_webhook(std::string_view url,
                                          const std::vector<std::string>& allowed);

@@ -12,7 +12,7 @@ constexpr double kUsualFreePercent = 5;
 
 Result<Names> webhooks_in(const toml::node& value) {
   Names starts = SHEAF_TRY(list_in(value));
-  for (const std::string& start : starts) SHEAF_TRY(check_url(start));
+  for (const std::string& start : starts) SHEAF_TRY(check_plain_url(start));
   return starts;
 }
 

@@ -14,7 +14,7 @@ using namespace keys;
 
 Result<std::string> origin_in(const toml::node& value) {
   std::string url = lower(SHEAF_TRY(text_in(value)));
-  SHEAF_TRY(check_url(url));
+  SHEAF_TRY(check_plain_url(url));
   if (url.ends_with('/')) url.pop_back();
   if (std::ranges::count(url, '/') == 2) return url;
   return invalid("the portal needs a host of its own, and cannot be under a path");

@@ -76,6 +76,7 @@ class ModelNode {
     if (!reason) succeeded.insert(attempt.id);
     attempt.outcome = Outcome{
         .reason = reason, .message = reason ? "why" : "", .end_time = now, .results = "tree"};
+    attempt.outcome->usage.run_time = now - attempt.run_time_from.value_or(attempt.start_time);
     report(attempt);
   }
 

@@ -33,7 +33,7 @@ def test_metrics_pass_promtool_and_follow_the_work(sites):
     }
     assert {name: figures[name] for name in expected} == expected
     sent = home.api("GET", "/v1/weather")[1][1]["sent_bytes"]
-    # Heartbeats go on between the two readings.
+    # A connection's last words may go unread.
     assert 256 < int(figures['peer_received_bytes_total{peer="home"}']) <= sent
 
 

@@ -63,6 +63,10 @@ export function Frame({ route: [section = "", id] }: { route: string[] }) {
   // A new page starts at its top.
   useEffect(() => {
     main.current?.focus({ preventScroll: true });
+    // On a phone the sections scroll sideways.
+    document
+      .querySelector("nav [aria-current]")
+      ?.scrollIntoView({ inline: "center", block: "nearest" });
     scrollTo(0, 0);
   }, [section, id]);
   const page = SECTIONS.find(([path]) => path === section)?.[3];

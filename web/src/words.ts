@@ -2,7 +2,8 @@
 
 import type { Job, Request, State } from "./types";
 
-export const HOUR_MS = 3_600_000;
+const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
 const WHOLE = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
@@ -15,6 +16,8 @@ const MOMENT = new Intl.DateTimeFormat(undefined, {
   minute: "2-digit",
   hourCycle: "h23",
 });
+const MINUTE = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export function amount(value: number): string {
@@ -62,6 +65,12 @@ export function when(time: string | number): string {
   const [then, now] = [new Date(time), new Date()];
   if (then.toDateString() === now.toDateString()) return CLOCK.format(then);
   return (then.getFullYear() === now.getFullYear() ? MOMENT : DATE).format(then);
+}
+
+/** For an axis whose marks are so far apart. */
+export function mark(time: number, stepMs: number): string {
+  const isMidnight = new Date(time).setHours(0, 0, 0, 0) === time;
+  return (stepMs < MINUTE_MS ? CLOCK : stepMs < DAY_MS && !isMidnight ? MINUTE : DAY).format(time);
 }
 
 export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

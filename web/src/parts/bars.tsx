@@ -20,7 +20,7 @@ export function Bars({ rows, legend, spell = amount, whole }: BarsProps) {
       <dl class="bars">
         {rows.map(([label, ...values]) => (
           <div key={label}>
-            <dt title={label}>{label}</dt>
+            <dt>{label}</dt>
             {values.map((value, at) => (
               <dd key={at}>
                 <Meter parts={[[value / most, TONES[at]]]} />

@@ -3,7 +3,7 @@ import uPlot from "uplot";
 import { get, withQuery } from "../api";
 import { useAnswer } from "../hooks";
 import type { SeriesPoint } from "../types";
-import { amount, when } from "../words";
+import { amount, mark, when } from "../words";
 import { Loaded } from "./basics";
 
 const HEIGHT = 220;
@@ -28,7 +28,14 @@ function optionsFor(box: HTMLElement): uPlot.Options {
     cursor: { drag: { x: false }, y: false },
     scales: { y: fromZero, tasks: fromZero },
     axes: [
-      { ...axis, grid: { show: false }, space: 90, size: 34 },
+      {
+        ...axis,
+        grid: { show: false },
+        space: 90,
+        size: 28,
+        values: (_plot, times, _axis, _space, step) =>
+          times.map((it) => mark(1000 * it, 1000 * step)),
+      },
       { ...axis, grid: { stroke: colour("--line"), width: 1 }, size: 44 },
       {
         ...axis,
@@ -98,10 +105,14 @@ export function LoadChart({ spanMs }: { spanMs: number }) {
   const ask = async () => {
     const since = (from: string) =>
       get<SeriesPoint[]>(withQuery("/v1/report/series", { from, points: 240 }));
-    const all = await since(new Date(Date.now() - spanMs).toISOString());
-    const first = all.findIndex((it) => it.cpus + it.waiting > 0);
-    const start = all[first];
-    return start !== undefined && first > all.length / 2 ? since(start.time) : all;
+    let all = await since(new Date(Date.now() - spanMs).toISOString());
+    // Twice, since the first step that has anything may itself be mostly empty.
+    for (let round = 0; round < 2; round++) {
+      const first = all.findIndex((it) => it.cpus + it.waiting > 0);
+      const start = all[first];
+      if (start !== undefined && first > all.length / 4) all = await since(start.time);
+    }
+    return all;
   };
   return (
     <Loaded asked={useAnswer(String(spanMs), ask, Math.max(spanMs / 720, 5000))}>
