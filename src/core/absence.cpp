@@ -21,6 +21,7 @@ std::optional<Instant> harmless_from(const SiteState& state, const AttemptRecord
 }
 
 void give_up(Turn& turn, AttemptRecord& attempt) {
+  attempt.unheard_since = turn.state.hosts.at(attempt.lead).down_since;
   if (attempt.blame && attempt.fate == Fate::outcome) {
     const Outcome blame = *attempt.blame;
     write_off(turn, attempt);
@@ -85,6 +86,7 @@ void take_back(Turn& turn, AttemptRecord& attempt) {
   Job& job = turn.state.jobs.at(attempt.job);
   --job.task_records.at(attempt.task).losses;
   attempt.fate = Fate::outcome;
+  attempt.unheard_since.reset();
   turn.store(attempt);
   if (job.record.suspended != Restraint::none) {
     attempt.paused = true;

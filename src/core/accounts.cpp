@@ -120,9 +120,11 @@ void close_account(Turn& turn, const Job* job, const AttemptRecord& attempt,
   if (!is_recorded(attempt)) return;
   // A node that has lost the attempt cannot say how long it ran.
   const bool is_unknown = outcome.reason == Reason::lost && outcome.usage.run_time == Duration{};
-  const Duration run = is_unknown ? run_until(attempt, outcome.end_time)
+  const Instant end =
+      is_unknown ? attempt.unheard_since.value_or(outcome.end_time) : outcome.end_time;
+  const Duration run = is_unknown ? run_until(attempt, end)
                                   : std::clamp<Duration>(outcome.usage.run_time, {}, kMaxTime);
-  UseRecord record = record_of(attempt, outcome.end_time, run);
+  UseRecord record = record_of(attempt, end, run);
   record.ending = ending_of(outcome);
   record.cpu_time = std::clamp<Duration>(outcome.usage.cpu_time, {}, kMostCpuTime);
   record.peak_memory_kib = outcome.usage.peak_memory_kib;

@@ -26,6 +26,13 @@ Balance balance_of(const SiteState& state, const Allocation& project) {
   return all;
 }
 
+std::string lack_in_words(Duration need, const Allocation& project, Duration left) {
+  const std::string hours = amount_in_words(in_hours(std::max(left, Duration{})));
+  return fmt::format("it may take {}, and project {} has {}{}", cpu_hours_in_words(need),
+                     project.project, hours == amount_in_words(in_hours(need)) ? "just under " : "",
+                     hours);
+}
+
 }  // namespace
 
 std::vector<AllocationView> allocation_views(const SiteState& state, const Actor& caller) {
@@ -60,20 +67,21 @@ void explain_allocation(Explanation& why, const SiteState& state, const Job& job
   if (project == nullptr || need <= free_here(state, *project) || need == Duration{}) return;
   const Balance balance = balance_of(state, *project);
   const auto home = state.grid.peers.find(project->home);
-  const std::string lack =
-      fmt::format("it may take {}, and project {} has", cpu_hours_in_words(need), project->project);
-  const auto left = [](Duration amount) {
-    return amount_in_words(in_hours(std::max(amount, Duration{})));
-  };
+  const auto lack = [&](Duration left) { return lack_in_words(need, *project, left); };
+  const std::string advice =
+      fmt::format("`sheaf update {} --time TIME` can lower what it may take", raw(job.id()));
   why.reason = Reason::allocation;
+  if (need > whole_of(state, *project)) {
+    why.message = lack(whole_of(state, *project)) + " in all";
+    return why.details.push_back(advice);
+  }
   if (home != state.grid.peers.end() && !home->second.connected) {
-    why.message = fmt::format("{} {} left here; site {}, which grants more, cannot be reached",
-                              lack, left(free_here(state, *project)), home->second.name);
+    why.message = fmt::format("{} left here; site {}, which grants more, cannot be reached",
+                              lack(free_here(state, *project)), home->second.name);
   } else if (need <= balance.left) {
-    why.message = fmt::format("{} {} left here; other sites hold the rest", lack,
-                              left(free_here(state, *project)));
+    why.message = lack(free_here(state, *project)) + " left here; other sites hold the rest";
   } else {
-    why.message = fmt::format("{} {} left", lack, left(balance.left));
+    why.message = lack(balance.left) + " left";
   }
   if (balance.pledged > Duration{}) {
     why.details.push_back(
@@ -85,8 +93,15 @@ void explain_allocation(Explanation& why, const SiteState& state, const Job& job
         "its next period begins in " +
         in_words(std::chrono::ceil<std::chrono::minutes>(project->period.until - now)));
   }
-  why.details.push_back(
-      fmt::format("`sheaf update {} --time TIME` can lower what it may take", raw(job.id())));
+  why.details.push_back(advice);
+}
+
+std::optional<std::string> shortfall_of(const SiteState& state, const Terms& terms) {
+  const Allocation* project = allocation_of(state, terms.project);
+  if (project == nullptr) return std::nullopt;
+  const Duration need = sched::cpu_time_of(terms.request.cpus(), terms.request);
+  const Duration left = balance_of(state, *project).left;
+  return need > left ? std::optional(lack_in_words(need, *project, left) + " left") : std::nullopt;
 }
 
 }  // namespace sheaf::core

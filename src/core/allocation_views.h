@@ -12,5 +12,7 @@ namespace sheaf::core {
 // Gives a reason only if the job's project cannot afford `need` through this site.
 void explain_allocation(Explanation& why, const SiteState& state, const Job& job, Duration need,
                         Instant now);
+// Why a job that is yet to be submitted would wait for its allocation, if it would.
+[[nodiscard]] std::optional<std::string> shortfall_of(const SiteState& state, const Terms& terms);
 
 }  // namespace sheaf::core

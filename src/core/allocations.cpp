@@ -32,7 +32,11 @@ bool roll_on(Allocation& project, Term term, Instant now) {
   if (now >= before.until) {
     project.period.epoch = now;
     project.spent = {};
-    project.slices.clear();
+    // What peers have under way will be charged to the new period.
+    std::erase_if(project.slices, [](const PeerSlice& it) {
+      return std::min(it.granted, it.pledged) == Duration{};
+    });
+    for (PeerSlice& slice : project.slices) slice = {{.pledged = slice.pledged}, slice.peer};
   }
   const auto [from, until] = period_at(term, now);
   project.period.from = from;

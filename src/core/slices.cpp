@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <fmt/format.h>
 #include "base/text.h"
 #include "core/allocations.h"
 #include "model/trust.h"
@@ -113,13 +114,27 @@ void report_home(Turn& turn, Allocation& project, const Needs& needs) {
   if (std::exchange(project.told, news) != news) turn.tell(project.home, news);
 }
 
-// Its jobs then have no limit, like those that name no project.
+// The jobs of those who are no longer members go on as if they had named no project.
+void shed_strangers(Turn& turn, const std::string& name) {
+  const Allocation* project = allocation_of(turn.state, name);
+  for (auto& [id, job] : turn.state.jobs) {
+    if (job.is_visitor() || job.terms.project != name || job.ended()) continue;
+    const Actor actor{job.record.user, false, job.terms.groups};
+    if (project != nullptr && is_member(turn.state, *project, actor)) continue;
+    Terms terms = job.terms;
+    terms.project = project_for(turn.state, actor, "").value_or("");
+    turn.log({id}, "updated", fmt::format("project {} no longer pays for it", name));
+    turn.set_terms(job, std::move(terms));
+  }
+}
+
 void drop(Turn& turn, const std::string& name) {
   Allocation project = std::move(turn.state.allocations.projects.extract(name).mapped());
   project.over = true;
   turn.store(AllocationRecord{project});
   sched::Quotas& quotas = turn.state.quotas();
   quotas.set_most(quotas.of_project(name), std::numeric_limits<std::int64_t>::max());
+  shed_strangers(turn, name);
   turn.state.is_settled = false;
 }
 
@@ -137,8 +152,10 @@ void take_bulletin(Turn& turn, Allocation& project, Bulletin news) {
   // Home remembers these, should this site have lost its store.
   project.spent = std::max(project.spent, news.slice.spent);
   project.returned = std::max(project.returned, news.slice.returned);
+  const bool has_new_members = project.heard.members != news.members;
   project.heard = std::move(news);
   allocation_changed(turn, project);
+  if (has_new_members) shed_strangers(turn, project.project);
   turn.state.is_settled = false;
 }
 

@@ -17,7 +17,7 @@ void add_troubles(const sched::Host& host, std::vector<Trouble>& all) {
   if (host.is(NodeKind::engine) && host.connected && !host.health.fault.empty()) {
     all.push_back({Topic::node_down, name,
                    fmt::format("engine {} does not answer: {}", name, host.health.fault),
-                   "try its own commands as the site's user"});
+                   "try its own commands as the site's user", true});
   }
   if (!host.is(NodeKind::agent)) return;
   if (!host.connected) {
@@ -25,13 +25,15 @@ void add_troubles(const sched::Host& host, std::vector<Trouble>& all) {
     all.push_back(
         {Topic::node_down, name, trouble_with(host),
          fmt::format("run `sheaf up` there, or `sheaf nodes remove {}` if it is gone for good",
-                     name)});
+                     name),
+         true});
     return;
   }
   if (host.drained ? host.drained->starts_with(kDrainedBySite) : !host.health.fault.empty()) {
     all.push_back({Topic::node_down, name, trouble_with(host),
                    host.drained ? fmt::format("mend it, then `sheaf nodes resume {}`", name)
-                                : "it takes jobs again once that is mended"});
+                                : "it takes jobs again once that is mended",
+                   true});
   }
   for (const Symptom& symptom : host.health.failing) {
     if (!symptom.is_disk && symptom.message == host.health.fault) continue;
@@ -43,13 +45,20 @@ void add_troubles(const sched::Host& host, std::vector<Trouble>& all) {
 
 }  // namespace
 
+bool is_out_of_sight(const SiteState& state, std::string_view subject) {
+  return std::ranges::any_of(state.hosts, [&](const auto& it) {
+    return !it.second.connected && subject.starts_with(it.second.spec.name + " ");
+  });
+}
+
 std::vector<Trouble> troubles_of(const SiteState& state) {
   std::vector<Trouble> all;
   for (const auto& [id, host] : state.hosts) add_troubles(host, all);
   for (const auto& [id, peer] : state.grid.peers) {
     if (peer.connected) continue;
     all.push_back({Topic::peer_down, peer.name, fmt::format("site {} cannot be reached", peer.name),
-                   fmt::format("`sheaf sites {}` says why, if this site dials it", peer.name)});
+                   fmt::format("`sheaf sites {}` says why, if this site dials it", peer.name),
+                   true});
   }
   for (const AllocationView& it : allocation_views(state, {})) {
     const double left = it.cpu_hours - it.spent_cpu_hours;

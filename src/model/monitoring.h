@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <limits>
 #include "base/time.h"
 #include "model/user.h"
 
@@ -58,6 +59,8 @@ struct NoticeRecord {
 };
 
 struct NoticesSent {
+  static constexpr std::int64_t kAll = std::numeric_limits<std::int64_t>::max();  // Or unwanted.
+
   std::string destination;
   std::int64_t last = 0;
 };

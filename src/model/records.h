@@ -154,6 +154,7 @@ struct AttemptRecord {
   std::optional<Instant> suspended_since;
   Duration suspended_for{};
   Fate fate = Fate::outcome;
+  std::optional<Instant> unheard_since;  // Once it has been given up with its node.
   std::string stopped_by;
   std::optional<Outcome> blame;  // Why it is being stopped, if for another node's or part's sake.
   std::vector<AttemptId> companions;  // Of each part that it was started with, itself included.
@@ -183,9 +184,9 @@ BOOST_DESCRIBE_STRUCT(AttemptRecord, (),
                       (id, job, task, task_number, number, lead, nodes, engine, lodging, passage,
                        site, offer, actual, request, queue, group, granted, gpu_ids, gpu_permille,
                        further, ready_time, start_time, run_time_from, orders, longest_limit,
-                       paused, yielded_to, frozen, suspended_since, suspended_for, fate, stopped_by,
-                       blame, companions, resumption, saved, outcome, payer, provision, foretold,
-                       at_home))
+                       paused, yielded_to, frozen, suspended_since, suspended_for, fate,
+                       unheard_since, stopped_by, blame, companions, resumption, saved, outcome,
+                       payer, provision, foretold, at_home))
 
 struct Event {
   JobId job{};

@@ -160,6 +160,8 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
       dispatch(std::exchange(parser_, nullptr)->release());
     } else {
       receive(parser_->is_header_done() ? kLaterReads : kFirstRead, [this](bool open) {
+        // A browser may be on a slow line.
+        if (open && knows_bearer_ && !is_stranger_ && parser_->is_header_done()) set_deadline();
         if (open) parse();
       });
     }
@@ -192,6 +194,11 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 
   void refuse(error_code error) {
     keep_alive_ = false;
+    if (error == http::error::body_limit && knows_bearer_ && is_stranger_) {
+      return respond(refusal({.code = ErrorCode::forbidden,
+                              .message = "you are not signed in",
+                              .field = std::string(kSessionField)}));
+    }
     respond(refusal({.message = error != http::error::body_limit
                                     ? "malformed HTTP request: " + error.message()
                                     : fmt::format("the request is over the limit of {}{}",

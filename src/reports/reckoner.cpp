@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
 #include "model/hours.h"
 #include "model/policy.h"
 
@@ -10,6 +11,7 @@ namespace sheaf::reports {
 namespace {
 
 constexpr std::size_t kTopUsers = 10;
+constexpr std::size_t kMostRows = 200'000;
 
 using Key = std::vector<std::string>;
 
@@ -25,6 +27,43 @@ std::vector<Row> most_first(std::map<Key, Row> rows) {
 // Nodes have no user, project or queue, so a selection or a grouping by those leaves them all.
 bool concerns_nodes(std::string_view word) {
   return label_called(word) == nullptr || word == "pool" || word == "owner" || word == "site";
+}
+
+void count_end(Sums& sums, const Use& use) {
+  ++sums.attempts;
+  sums.jobs += use.length ? 1 : 0;
+  sums.failed +=
+      use.length && use.ending != Ending::completed && use.ending != Ending::cancelled ? 1 : 0;
+  sums.compared += use.gain ? 1 : 0;
+  sums.saved_hours += in_hours(use.gain.value_or(Duration{}));
+}
+
+Key key_of(const Key& words, const Labels& labels) {
+  Key key;
+  for (const std::string& word : words) {
+    const Label* label = label_called(word);
+    key.push_back(label != nullptr ? labels.*label->member : "");
+  }
+  return key;
+}
+
+std::vector<ReportRow> rows_of(const Key& words, std::map<Key, Sums> sums,
+                               std::map<Key, double> available) {
+  // A pool or a day that had no jobs is still worth a row.
+  if (std::ranges::all_of(words, concerns_nodes)) {
+    for (const auto& [key, hours] : available) sums[key];
+  }
+  std::vector<ReportRow> rows;
+  for (const auto& [key, sum] : sums) {
+    Key nodes = key;
+    for (std::size_t at = 0; at < words.size(); ++at) {
+      if (!concerns_nodes(words[at])) nodes[at].clear();
+    }
+    rows.push_back({sum.totals(available[nodes]), key});
+  }
+  if (std::ranges::all_of(words, label_called))
+    std::ranges::stable_sort(rows, std::greater{}, &ReportRow::cpu_hours);
+  return rows;
 }
 
 }  // namespace
@@ -45,8 +84,9 @@ void Sums::add(const Sums& other) {
 Totals Sums::totals(double available) const {
   Totals all = *this;
   if (waits > 0) all.mean_wait_s = wait_s / static_cast<double>(waits);
-  all.available_cpu_hours = available;
-  if (available > 0) all.utilisation = here_cpu_hours / available;
+  // Jobs carry on while their site or their agent is down, when nothing counts the nodes.
+  all.available_cpu_hours = std::max(available, here_cpu_hours);
+  if (all.available_cpu_hours > 0) all.utilisation = here_cpu_hours / all.available_cpu_hours;
   return all;
 }
 
@@ -58,8 +98,13 @@ Result<Reckoner> Reckoner::start(Question question) {
 std::optional<std::size_t> Reckoner::enrol(const Labels& stored) {
   Labels labels = question_.spelled_out(stored);
   if (!question_.selects(labels)) return std::nullopt;
-  parties_.push_back({stored, std::move(labels)});
+  const std::size_t group = group_of(labels);
+  parties_.push_back({stored, std::move(labels), group});
   return parties_.size() - 1;
+}
+
+std::size_t Reckoner::group_of(const Labels& labels) {
+  return groups_.try_emplace(key_of(question_.by, labels), groups_.size()).first->second;
 }
 
 template <class Take>
@@ -79,7 +124,7 @@ void Reckoner::add(std::size_t party, const Use& use) {
     const auto holds = [&](Instant time) { return time >= steps_[step].from && time < end; };
     const bool ends = use.ending != Ending::running && holds(use.end_time);
     if (part == 0 && !ends) return;
-    Sums& sums = who.by_step[step];
+    Sums sums;
     const double hours = part * in_hours(use.run);
     sums.cpu_hours += use.cpus * hours;
     if (who.stored.site.empty()) sums.here_cpu_hours += use.cpus * hours;
@@ -93,14 +138,12 @@ void Reckoner::add(std::size_t party, const Use& use) {
       sums.waits += use.wait ? 1 : 0;
       sums.wait_s += std::chrono::duration<double>(use.wait.value_or(Duration{})).count();
     }
-    if (!ends) return;
-    spreads_.add_end(use);
-    ++sums.attempts;
-    sums.jobs += use.length ? 1 : 0;
-    sums.failed +=
-        use.length && use.ending != Ending::completed && use.ending != Ending::cancelled ? 1 : 0;
-    sums.compared += use.gain ? 1 : 0;
-    sums.saved_hours += in_hours(use.gain.value_or(Duration{}));
+    if (ends) {
+      spreads_.add_end(use);
+      count_end(sums, use);
+    }
+    cells_[who.group * steps_.size() + step].add(sums);
+    (who.whole ? *who.whole : who.whole.emplace()).add(sums);
   });
 }
 
@@ -111,45 +154,43 @@ void Reckoner::add(const Sample& sample) {
     return label != nullptr && concerns_nodes(it.name) &&
            !same_name(labels.*label->member, it.value);
   };
-  if (sample.pool.empty() || std::ranges::any_of(question_.where, rules_out)) return;
+  if (sample.pool.empty() || std::ranges::any_of(question_.where, rules_out) || is_too_large())
+    return;
+  const std::size_t group = group_of(labels);
   spread(sample.from, sample.until, [&](std::size_t step, Instant /*end*/, double part) {
-    if (part > 0)
-      available_[{sample.pool, sample.owner, step}] += part * in_hours(sample.available);
+    if (part == 0) return;
+    available_[{sample.pool, sample.owner}] += part * in_hours(sample.available);
+    available_in_cells_[group * steps_.size() + step] += part * in_hours(sample.available);
   });
 }
 
-std::vector<ReportRow> Reckoner::rows_by(const std::vector<std::string>& words) const {
-  const auto key_of = [&](const Labels& labels, std::size_t step) {
-    Key key;
-    for (const std::string& word : words) {
-      const Label* label = label_called(word);
-      key.push_back(label != nullptr ? labels.*label->member : steps_[step].name);
+std::vector<ReportRow> Reckoner::grouped_rows() const {
+  std::vector<const Key*> groups(groups_.size());
+  for (const auto& [key, group] : groups_) groups[group] = &key;
+  const auto key_at = [&](std::size_t cell) {
+    Key key = *groups[cell / steps_.size()];
+    for (std::size_t at = 0; at < key.size(); ++at) {
+      if (label_called(question_.by[at]) == nullptr) key[at] = steps_[cell % steps_.size()].name;
     }
     return key;
   };
   std::map<Key, Sums> sums;
+  for (const auto& [cell, part] : cells_) sums.emplace(key_at(cell), part);
+  std::map<Key, double> available;
+  for (const auto& [cell, hours] : available_in_cells_) available.emplace(key_at(cell), hours);
+  return rows_of(question_.by, std::move(sums), std::move(available));
+}
+
+std::vector<ReportRow> Reckoner::rows_by(const std::string& label) const {
+  const Key words{label};
+  std::map<Key, Sums> sums;
   for (const Party& party : parties_) {
-    for (const auto& [step, part] : party.by_step) sums[key_of(party.labels, step)].add(part);
+    if (party.whole) sums[key_of(words, party.labels)].add(*party.whole);
   }
   std::map<Key, double> available;
-  for (const auto& [where, hours] : available_) {
-    const auto& [pool, owner, step] = where;
-    const Key key = key_of({.pool = pool, .owner = owner, .site = question_.site}, step);
-    available[key] += hours;
-    // A pool or a day that had no jobs is still worth a row.
-    if (std::ranges::all_of(words, concerns_nodes)) sums[key];
-  }
-  std::vector<ReportRow> rows;
-  for (const auto& [key, sum] : sums) {
-    Key nodes = key;
-    for (std::size_t at = 0; at < words.size(); ++at) {
-      if (!concerns_nodes(words[at])) nodes[at].clear();
-    }
-    rows.push_back({sum.totals(available[nodes]), key});
-  }
-  if (std::ranges::all_of(words, label_called))
-    std::ranges::stable_sort(rows, std::greater{}, &ReportRow::cpu_hours);
-  return rows;
+  for (const auto& [where, hours] : available_)
+    available[key_of(words, {.pool = where.first, .owner = where.second})] += hours;
+  return rows_of(words, std::move(sums), std::move(available));
 }
 
 std::vector<OwnerRow> Reckoner::owners() const {
@@ -158,22 +199,23 @@ std::vector<OwnerRow> Reckoner::owners() const {
     return rows.try_emplace(name, OwnerRow{name}).first->second;
   };
   for (const auto& [where, hours] : available_) {
-    if (const std::string& owner = std::get<1>(where); !owner.empty())
+    if (const std::string& owner = where.second; !owner.empty())
       row(owner).owned_cpu_hours += hours;
   }
-  for (const auto& [it, labels, by_step, whole] : parties_) {
-    if (!by_step.empty() && it.site.empty() && !it.owner.empty() && !it.is_own)
-      row(it.owner).lent_cpu_hours += whole.cpu_hours;
+  for (const auto& [it, labels, group, whole] : parties_) {
+    if (whole && it.site.empty() && !it.owner.empty() && !it.is_own)
+      row(it.owner).lent_cpu_hours += whole->cpu_hours;
   }
-  for (const auto& [it, labels, by_step, whole] : parties_) {
-    if (by_step.empty() || !it.home.empty()) continue;
+  for (const auto& [it, labels, group, whole] : parties_) {
+    if (!whole || !it.home.empty()) continue;
     // A person who lends a machine has a row too, as has a group whose pool its subgroups use.
     std::set<std::string> names{it.group};
     if (rows.contains(it.user)) names.insert(it.user);
     if (it.is_own) names.insert(it.owner);
     for (const std::string& name : names) {
-      row(name).cpu_hours += whole.cpu_hours;
-      if (!it.is_own) row(name).borrowed_cpu_hours += whole.cpu_hours;
+      row(name).cpu_hours += whole->cpu_hours;
+      if (!it.is_own && !(it.owner.empty() && it.site.empty()))
+        row(name).borrowed_cpu_hours += whole->cpu_hours;
     }
   }
   return most_first(std::move(rows));
@@ -181,52 +223,57 @@ std::vector<OwnerRow> Reckoner::owners() const {
 
 std::vector<MoveRow> Reckoner::moves() const {
   std::map<Key, MoveRow> rows;
-  for (const auto& [stored, it, by_step, whole] : parties_) {
-    if (by_step.empty() || stored.site == stored.home) continue;
+  for (const auto& [stored, it, group, whole] : parties_) {
+    if (!whole || stored.site == stored.home) continue;
     MoveRow& row = rows.try_emplace({it.home, it.site}, MoveRow{it.home, it.site}).first->second;
-    row.jobs += whole.jobs;
-    row.cpu_hours += whole.cpu_hours;
-    row.compared += whole.compared;
-    row.saved_hours += whole.saved_hours;
+    row.jobs += whole->jobs;
+    row.cpu_hours += whole->cpu_hours;
+    row.compared += whole->compared;
+    row.saved_hours += whole->saved_hours;
   }
   return most_first(std::move(rows));
 }
 
 std::vector<LedgerRow> Reckoner::ledger() const {
   std::map<Key, LedgerRow> rows;
-  for (const auto& [it, labels, by_step, whole] : parties_) {
+  for (const auto& [it, labels, group, whole] : parties_) {
     const bool is_a_loan =
-        it.site != it.home || (!it.is_own && (!it.owner.empty() || whole.cost > 0));
-    if (by_step.empty() || !is_a_loan) continue;
+        it.site != it.home || (!it.is_own && (!it.owner.empty() || whole->cost > 0));
+    if (!whole || !is_a_loan) continue;
     const LedgerRow fresh{labels.site, it.owner, it.pool, labels.home,
                           it.home.empty() ? it.group : ""};
     LedgerRow& row = rows.try_emplace({fresh.lender_site, fresh.lender, fresh.pool,
                                        fresh.borrower_site, fresh.borrower},
                                       fresh)
                          .first->second;
-    row.cpu_hours += whole.cpu_hours;
-    row.gpu_hours += whole.gpu_hours;
-    row.cost += whole.cost;
+    row.cpu_hours += whole->cpu_hours;
+    row.gpu_hours += whole->gpu_hours;
+    row.cost += whole->cost;
   }
   return most_first(std::move(rows));
 }
 
-Report Reckoner::finish() {
-  Sums all;
-  for (Party& party : parties_) {
-    for (const auto& [step, part] : party.by_step) party.whole.add(part);
-    all.add(party.whole);
+bool Reckoner::is_too_large() const {
+  return std::max(cells_.size(), available_in_cells_.size()) > kMostRows;
+}
+
+Result<Report> Reckoner::finish() const {
+  if (is_too_large()) {
+    return invalid(fmt::format("the report would have more than {} rows", kMostRows),
+                   "shorten the period, choose a longer unit, or group by less");
   }
+  Sums all;
+  for (const Party& party : parties_) all.add(party.whole.value_or(Sums{}));
   double available = 0;
   for (const auto& [where, hours] : available_) available += hours;
 
   Report report{all.totals(available), question_.site, question_.from, question_.until,
                 question_.by};
-  if (!question_.by.empty()) report.rows = rows_by(question_.by);
-  report.pools = rows_by({"pool"});
+  if (!question_.by.empty()) report.rows = grouped_rows();
+  report.pools = rows_by("pool");
   std::erase_if(report.pools,
                 [](const ReportRow& it) { return it.key.front().find('@') != std::string::npos; });
-  report.top_users = rows_by({"user"});
+  report.top_users = rows_by("user");
   report.top_users.resize(std::min(report.top_users.size(), kTopUsers));
   report.owners = owners();
   report.parallel_cpu_hours = all.parallel_cpu_hours;

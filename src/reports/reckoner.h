@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include <unordered_map>
 #include "model/report.h"
 #include "reports/question.h"
 #include "reports/spreads.h"
@@ -38,15 +39,18 @@ class Reckoner {
   void add(std::size_t party, const Use& use);
   void add(const Sample& sample);
 
-  [[nodiscard]] Report finish();
+  // Once it is, adding more is of no use.
+  [[nodiscard]] bool is_too_large() const;
+  [[nodiscard]] Result<Report> finish() const;
 
  private:
   struct Party {
     Labels stored;
     Labels labels;
-    std::map<std::size_t, Sums> by_step;
-    Sums whole;
+    std::size_t group = 0;
+    std::optional<Sums> whole;  // Nothing, if the period has none of its attempts.
   };
+  using Key = std::vector<std::string>;
 
   Reckoner(Question question, std::vector<Step> steps)
       : question_(std::move(question)), steps_(std::move(steps)) {}
@@ -54,7 +58,9 @@ class Reckoner {
   // Calls `take` with each step that the stretch touches, its end, and its part of the stretch.
   template <class Take>
   void spread(Instant from, Instant until, Take take) const;
-  [[nodiscard]] std::vector<ReportRow> rows_by(const std::vector<std::string>& words) const;
+  [[nodiscard]] std::size_t group_of(const Labels& labels);
+  [[nodiscard]] std::vector<ReportRow> grouped_rows() const;
+  [[nodiscard]] std::vector<ReportRow> rows_by(const std::string& label) const;
   [[nodiscard]] std::vector<OwnerRow> owners() const;
   [[nodiscard]] std::vector<MoveRow> moves() const;
   [[nodiscard]] std::vector<LedgerRow> ledger() const;
@@ -62,8 +68,11 @@ class Reckoner {
   Question question_;
   std::vector<Step> steps_;
   std::vector<Party> parties_;
-  std::map<std::tuple<std::string, std::string, std::size_t>, double>
-      available_;  // Pool, owner, step.
+  std::map<Key, std::size_t> groups_;  // What the question's labels are, with a gap for the time.
+  // The next two are by group * steps + step.
+  std::unordered_map<std::size_t, Sums> cells_;
+  std::unordered_map<std::size_t, double> available_in_cells_;
+  std::map<std::pair<std::string, std::string>, double> available_;  // By pool and owner.
   Spreads spreads_;
 };
 

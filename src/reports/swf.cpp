@@ -54,8 +54,9 @@ std::string as_swf(std::vector<UseRecord> attempts, const std::string& site, std
     text += fmt::format(
         "{} {} {} {} {} {} {} {} {} {} {} {} {} -1 {} {} -1 -1\n", ++line,
         seconds_in(submitted(it) - origin), seconds_in(it.wait.value_or(Duration{})),
-        seconds_in(it.run), it.cpus, seconds_in(it.cpu_time / each), it.peak_memory_kib / on_a_node,
-        it.cpus, it.time_limit > Duration{} ? seconds_in(it.time_limit) : kUnknown,
+        std::max<std::int64_t>(seconds_in(it.run), 1), it.cpus, seconds_in(it.cpu_time / each),
+        it.peak_memory_kib / on_a_node, it.cpus,
+        it.time_limit > Duration{} ? seconds_in(it.time_limit) : kUnknown,
         it.memory_mib > 0 ? it.memory_mib * kKiB / on_a_node : kUnknown, status_of(it.ending),
         users(it.user), groups(it.group), queues(it.queue), pools(it.pool));
   }

@@ -61,7 +61,8 @@ bool Agenda::is_held_back(Line& line, Survey& survey) {
   survey.verdict = {.reason = quota.reason(), .draw = shortage->draw};
   if (shortage->kept_for != nullptr) {
     survey.verdict.behind = shortage->kept_for->job->first;
-  } else if (shortage->draw.amount <= quota.most) {
+  } else if (shortage->draw.amount <= quota.most && quota.measure != Measure::cpu_time) {
+    // CPU time may never come back, so none is kept.
     allowance.keep(line, {shortage->draw}, now);
   }
   return true;

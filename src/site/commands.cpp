@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "" core / allocation_views.h ""
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/admission.h"
@@ -128,12 +129,15 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
   Receipt receipt{detail_of(view_of(job, site_), job.terms, submission->program), reply.warnings};
   queries_.add_group(receipt.job, job);
   if (const auto& mail = job.terms.mail; mail && mail->is_wanted()) {
-    if (const auto address = mail_destination(notify_, call.actor.user, mail->to); !address) {
+    for (const auto& address : mail_destinations(notify_, call.actor.user, mail->to)) {
+      if (address) continue;
       receipt.warnings.push_back(
           {.message = "no mail will be sent: " + address.error().message, .field = "mail"});
     }
   }
   if (submission->dry_run) {
+    if (auto lack = core::shortfall_of(driver_.state(), job.terms))
+      receipt.warnings.push_back({.message = "it would wait, since " + *lack, .field = "time"});
     call.answer<Receipt>(std::move(receipt));
     return {};
   }

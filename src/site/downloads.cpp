@@ -10,6 +10,7 @@ namespace sheaf::site {
 namespace {
 
 constexpr Seconds kTicketLife{60};
+constexpr std::chrono::minutes kLongestPause{15};
 
 struct Lister {
   ResultList list;
@@ -85,20 +86,25 @@ Result<void> Downloads::prepare(const Call& call) {
            return call.refuse({ErrorCode::not_found,
                                it.path.empty() ? "the job has no results yet"
                                                : "the job has no result " + in_quotes(it.path)});
-         const Ticket ticket =
-             it.path.empty() ? Ticket{subject, "job-" + call.ref.text()}
+         Ticket ticket = it.path.empty()
+                             ? Ticket{subject, "job-" + call.ref.text()}
                              : Ticket{subject, std::string(files::last_part(it.path)), it.found};
+         ticket.warrant = call.warrant;
+         if (call.exchange->web_caller) ticket.session = call.exchange->request.bearer;
          call.answer<DownloadLink>(DownloadLink{
              "/v1/downloads/" + tickets_.issue(call.actor.user.uid, ticket, kTicketLife)});
        });
   return {};
 }
 
-Result<void> Downloads::send(const Call& call) {
+Result<void> Downloads::send(Call call) {
   const std::optional<Ticket> found = tickets_.take(call.word);
   if (!found)
     return fail(ErrorCode::not_found, "this download has been used, or is too old",
                 "start it again from the job's page");
+  const auto warrant =
+      found->session.empty() ? found->warrant : gate_.sessions.find(found->session);
+  call.actor = SHEAF_TRY(gate_.admit(*call.exchange, warrant)).actor;
   const std::optional<Entry>& file = found->file;
   const net::Response head{
       .type = "application/octet-stream",
@@ -109,6 +115,7 @@ Result<void> Downloads::send(const Call& call) {
                                   : "Transfer-Encoding: chunked")};
   storage_.stream(call, head, found->subject.briefing.job.record.user,
                   [this, ticket = *found](net::Channel& channel, Depot::Visit& visit) {
+                    channel.patience = kLongestPause;
                     if (ticket.file)
                       return files::pour(visit.blobs().parcel({}), *ticket.file,
                                          std::bind_front(&net::Channel::write_all, &channel));

@@ -4,6 +4,7 @@
 // a result holds, it comes as an attachment of no type, and is never shown as a page.
 #pragma once
 
+#include "" site / gate.h ""
 #include "model/portal.h"
 #include "site/returns.h"
 #include "site/secrets.h"
@@ -12,8 +13,8 @@ namespace sheaf::site {
 
 class Downloads {
  public:
-  Downloads(Returns& returns, Storage& storage, std::string database)
-      : returns_(returns), storage_(storage), database_(std::move(database)) {}
+  Downloads(Gate& gate, Returns& returns, Storage& storage, std::string database)
+      : gate_(gate), returns_(returns), storage_(storage), database_(std::move(database)) {}
 
   [[nodiscard]] std::vector<Route> routes();
 
@@ -22,6 +23,8 @@ class Downloads {
     Harvest::Subject subject;
     std::string name;
     std::optional<Entry> file;
+    Warrant warrant;
+    std::string session;  // That has asked for it, if one has.
   };
 
   // Shows `visit` the job's files on a thread until it says false, and then gives it to `then`.
@@ -29,8 +32,9 @@ class Downloads {
   void walk(const Call& call, const Harvest::Subject& subject, Visit visit, Then then);
   [[nodiscard]] Result<void> list(const Call& call);
   [[nodiscard]] Result<void> prepare(const Call& call);
-  [[nodiscard]] Result<void> send(const Call& call);
+  [[nodiscard]] Result<void> send(Call call);
 
+  Gate& gate_;
   Returns& returns_;
   Storage& storage_;
   std::string database_;

@@ -51,6 +51,8 @@ Result<Drafted> draft(const DraftOrder& order) {
                                   .lsf_memory_unit = [&] { return order.lsf_memory_unit_bytes; }}));
   if (!job.submission.terms.request.sites.sealed_to.empty())
     return invalid("a job must be sealed on its user's own machine", "use `sheaf submit`");
+  if (job.submission.dry_run)
+    return invalid("the portal has no dry run", "it queues nothing until you confirm");
   // No folder has this inode, so its results stay at the site.
   job.submission.program.directory_inode = 0;
   if (as_utf8(job.submission.script) != job.submission.script)

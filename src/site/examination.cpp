@@ -81,7 +81,7 @@ void examine_notices(Examination& all, const NotifySettings& notify,
                      const std::vector<std::string>& undelivered) {
   for (const std::string& trouble : undelivered)
     all.add(Severity::warning, "notices", trouble,
-            "mend that, or end the subscription; they are kept for three days");
+            "mend that; they are kept for three days, or until a webhook's subscription ends");
   const bool has_mail = access(notify.sendmail.c_str(), X_OK) == 0;
   if (!has_mail && notify.sendmail != NotifySettings{}.sendmail) {
     all.add(Severity::fault, "notices", "cannot run " + notify.sendmail,
@@ -124,10 +124,8 @@ std::vector<Finding> examine(const Driver& driver, const SiteSettings& settings,
                               : "make room on the site's disk");
   }
   all.or_else("store", "it can be written");
-  for (const auto& [event, subject, message, remedy] : troubles) {
-    all.add(event == Topic::node_down || event == Topic::peer_down ? Severity::fault
-                                                                   : Severity::warning,
-            subject_of(event), message, remedy);
+  for (const auto& [event, subject, message, remedy, stops_work] : troubles) {
+    all.add(stops_work ? Severity::fault : Severity::warning, subject_of(event), message, remedy);
   }
   all.or_else("disks", fmt::format("the site's is under {}% full", settings.notify.disk_percent));
   examine_nodes(all, state);

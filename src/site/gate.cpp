@@ -38,15 +38,7 @@ Result<Caller> Gate::identify(const net::Exchange& exchange) {
     if (exchange.account->uid != owner_) watch(exchange, caller, 0);
     return caller;
   }
-  if (exchange.web_caller) {
-    const auto warrant = sessions.find(exchange.request.bearer);
-    Result<Caller> caller = warrant ? caller_with(*warrant)
-                                    : fail(ErrorCode::forbidden, "you are not signed in",
-                                           "`sheaf portal` prints a link that signs you in");
-    if (!caller) caller.error().field = net::kSessionField;
-    if (caller) watch(exchange, *caller, caller->warrant.member);
-    return caller;
-  }
+  if (exchange.web_caller) return admit(exchange, sessions.find(exchange.request.bearer));
   if (!exchange.credential) {
     const auto pilot =
         exchange.request.bearer.empty() ? std::nullopt : pilot_behind(exchange.request.bearer);
@@ -62,6 +54,15 @@ Result<Caller> Gate::identify(const net::Exchange& exchange) {
   }
   Caller caller = SHEAF_TRY(caller_for(member));
   watch(exchange, caller, member.id);
+  return caller;
+}
+
+Result<Caller> Gate::admit(const net::Exchange& exchange, const std::optional<Warrant>& warrant) {
+  Result<Caller> caller = warrant ? caller_with(*warrant)
+                                  : fail(ErrorCode::forbidden, "you are not signed in",
+                                         "`sheaf portal` prints a link that signs you in");
+  if (!caller) caller.error().field = net::kSessionField;
+  if (caller) watch(exchange, *caller, caller->warrant.member);
   return caller;
 }
 

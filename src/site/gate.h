@@ -41,6 +41,9 @@ class Gate {
   // A failure says why the caller is a stranger.
   [[nodiscard]] Result<Caller> identify(const net::Exchange& exchange);
 
+  // For a browser that has been let in on that warrant before.
+  [[nodiscard]] Result<Caller> admit(const net::Exchange& exchange,
+                                     const std::optional<Warrant>& warrant);
   // Both leave aside whether a certificate has expired.
   [[nodiscard]] Result<store::MemberRecord> member_behind(const net::Credential& credential) const;
   [[nodiscard]] Result<Caller> caller_for(const store::MemberRecord& member);

@@ -78,6 +78,15 @@ Result<std::string> mail_destination(const NotifySettings& settings, const User&
               "its administrator can install a mail program, or name one under [notify]");
 }
 
+std::vector<Result<std::string>> mail_destinations(const NotifySettings& settings, const User& user,
+                                                   const std::string& list) {
+  std::vector<Result<std::string>> all;
+  for (const std::string_view address : words_in(list, ", "))
+    all.push_back(mail_destination(settings, user, std::string(address)));
+  if (all.empty()) all.push_back(mail_destination(settings, user, ""));
+  return all;
+}
+
 Result<void> check_destination(const NotifySettings& settings, const std::string& destination) {
   return destination.starts_with(kMailto)
              ? check_mail_address(destination.substr(kMailto.size()), settings.mail_domains)

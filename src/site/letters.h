@@ -9,6 +9,10 @@ namespace sheaf::site {
 // For mail to this address, or with none to the user's account, if the site can send there.
 [[nodiscard]] Result<std::string> mail_destination(const NotifySettings& settings, const User& user,
                                                    const std::string& address);
+// Of each address in a job's list, or of its user if that is empty.
+[[nodiscard]] std::vector<Result<std::string>> mail_destinations(const NotifySettings& settings,
+                                                                 const User& user,
+                                                                 const std::string& list);
 // The settings may have changed since it was given.
 [[nodiscard]] Result<void> check_destination(const NotifySettings& settings,
                                              const std::string& destination);

@@ -26,7 +26,7 @@ void Lookout::load(const std::vector<AlarmRecord>& raised) {
 }
 
 void Lookout::stirred() {
-  if (!soon_.is_set() && notifier_.has_watchers()) soon_.after(kRest, [this] { look(); });
+  if (!soon_.is_set()) soon_.after(kRest, [this] { look(); });
 }
 
 std::vector<core::Trouble> Lookout::troubles() const {
@@ -67,7 +67,8 @@ void Lookout::look() {
   const Clock::time_point settled = began_ + settings_.node_timeout;
   if (now < settled) next = std::min(next, settled);
   std::erase_if(raised_, [&](const Key& key) {
-    const bool is_over = !since_.contains(key) && now >= settled;
+    const bool is_over = !since_.contains(key) && now >= settled &&
+                         !core::is_out_of_sight(driver_.state(), key.second);
     if (is_over) tell(key, relief_from(key.first, key.second), true);
     return is_over;
   });

@@ -25,7 +25,7 @@ bool concerns_jobs(Topic event) { return event <= Topic::job_failed; }
 
 std::optional<Notice> notice_of(const core::Job& job, const Event& event) {
   const std::optional<State> end = named<State>(event.kind);
-  const bool begins = event.kind == "started" && job.record.attempts == 1;
+  const bool begins = event.kind == "started" && (job.is_array() || job.record.attempts == 1);
   if (!begins && !(end && has_ended(*end))) return std::nullopt;
   const std::string id = std::to_string(raw(job.id()));
   const std::string what = begins                    ? "has begun"
@@ -75,8 +75,9 @@ void Notifier::hear(const Event& event) {
       destinations.insert(destination_of(it));
   }
   if (const auto& mail = job->terms.mail; mail && asks_for(*mail, notice->event)) {
-    if (auto address = mail_destination(settings_, job->record.user, mail->to))
-      destinations.insert(*std::move(address));
+    for (auto& address : mail_destinations(settings_, job->record.user, mail->to)) {
+      if (address) destinations.insert(*std::move(address));
+    }
   }
   for (const std::string& destination : destinations)
     driver_.record(NoticeRecord{destination, *notice});
@@ -167,6 +168,10 @@ Result<void> Notifier::unsubscribe(const Call& call) {
   record.over = true;
   if (!record.owner.is(call.actor.user))
     call.audit("subscription.remove", call.word, "of " + record.user);
+  // A mailbox may also have notices that a job has asked for.
+  const auto shares_it = [&](const auto& it) { return it.second.webhook == record.webhook; };
+  if (!record.webhook.empty() && std::ranges::count_if(subscriptions_, shares_it) == 1)
+    driver_.record(NoticesSent{record.webhook, NoticesSent::kAll});
   save(call, record);
   return {};
 }

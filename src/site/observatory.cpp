@@ -41,6 +41,8 @@ void Observatory::stored(std::span<const Change> changes) {
   for (const Change& change : changes) {
     if (const auto* use = std::get_if<UseRecord>(&change)) metrics_.count(*use);
     if (const auto* notice = std::get_if<NoticeRecord>(&change)) post_.expect(notice->destination);
+    const auto* sent = std::get_if<NoticesSent>(&change);
+    if (sent != nullptr && sent->last == NoticesSent::kAll) post_.hurry(sent->destination);
   }
   chronicle_.stirred();
   lookout_.stirred();

@@ -24,6 +24,11 @@ void Post::expect(const std::string& destination) {
   if (is_new) send_after(settings_.notify.bundle, destination);
 }
 
+void Post::hurry(const std::string& destination) {
+  const auto round = rounds_.find(destination);
+  if (round != rounds_.end() && round->second.timer.is_set()) send_after({}, destination);
+}
+
 std::vector<std::string> Post::troubles() const {
   std::vector<std::string> all;
   for (const auto& [destination, round] : rounds_) {
@@ -45,7 +50,7 @@ void Post::send_after(Duration pause, const std::string& destination) {
 Post::Trip Post::carry(const std::string& destination, const std::string& site_id) const {
   auto waiting = store::Archive::open(database_).and_then([&](store::Archive archive) {
     return archive.read([&](store::Reader& reader) -> Result<store::Tidings::Waiting> {
-      return reader.tidings().waiting_for(destination, kMostListed);
+      return reader.tidings().waiting_for(destination, kMostListed, wall_clock() - kLongestWait);
     });
   });
   if (!waiting) return {.trouble = waiting.error().message};
@@ -59,10 +64,11 @@ Post::Trip Post::carry(const std::string& destination, const std::string& site_i
   const Result<void> sent =
       allowed.and_then([&] { return deliver(settings_.notify, destination, bundle); });
   if (sent) return {waiting->last};
-  const bool gives_up = !allowed || wall_clock() - waiting->oldest > kLongestWait;
-  return {gives_up ? waiting->last : 0,
-          fmt::format("{} {}: {}", gives_up ? "giving up on notices to" : "cannot notify",
-                      destination_in_words(destination), sent.error().message)};
+  const std::int64_t given_up = allowed ? waiting->last_stale : waiting->last;
+  return {given_up,
+          fmt::format("{} {}: {}", given_up > 0 ? "giving up on notices to" : "cannot notify",
+                      destination_in_words(destination), sent.error().message),
+          given_up < waiting->last};
 }
 
 void Post::carried(const std::string& destination, const Trip& trip) {
@@ -76,6 +82,7 @@ void Post::carried(const std::string& destination, const Trip& trip) {
     return send_after(round.pause, destination);
   }
   round.pause = {};
+  round.has_more = round.has_more || trip.has_more;
   driver_.record(NoticesSent{destination, trip.last});
   driver_.when_stored([this, destination](const Result<void>& stored) {
     // They would be sent again, and again, for as long as the disk is full.

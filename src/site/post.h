@@ -25,6 +25,8 @@ class Post {
   // Call for each destination with notices in the store, when those get there and at a start.
   void expect(const std::string& destination);
 
+  // Cuts short the pause before its next try.
+  void hurry(const std::string& destination);
   // Of the destinations whose last bundle did not arrive: why not.
   [[nodiscard]] std::vector<std::string> troubles() const;
   [[nodiscard]] std::int64_t sent() const { return sent_; }
@@ -42,6 +44,7 @@ class Post {
   struct Trip {
     std::int64_t last = 0;  // Up to which the notices are done with. 0 to try again.
     std::string trouble;
+    bool has_more = false;
   };
 
   void send_after(Duration pause, const std::string& destination);

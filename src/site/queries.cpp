@@ -135,7 +135,9 @@ void Queries::with_starts(std::vector<JobView> views,
                           std::function<void(std::vector<JobView>)> then) {
   const auto waits_its_turn = [this](const JobView& view) {
     const core::SiteState& state = driver_.state();
-    if (state.backlog.shape_of(view.id.job) == nullptr) return false;
+    const auto* shape = state.backlog.shape_of(view.id.job);
+    // Nobody knows how much of their pledges the running jobs will give back.
+    if (shape == nullptr || shape->verdict.reason == Reason::allocation) return false;
     const core::Job& job = state.jobs.at(view.id.job);
     if (core::lodged_attempt(state, job, view.id.task) != nullptr) return false;
     return !view.id.task || view.id.task == job.first_eligible();

@@ -33,7 +33,8 @@ Reception::Reception(net::Loop& loop, Gate& gate, const std::optional<Doorway>& 
       doorway_(doorway),
       settings_(settings),
       callers_(20, 15s),
-      names_(5, 1min),
+      guesses_(5, 1min),
+      names_(25, 12s),
       crew_(loop, 8) {}
 
 std::vector<Route> Reception::routes() {
@@ -102,6 +103,7 @@ Result<void> Reception::with_password(const Call& call, const SignIn& given, The
   if (user.empty() || user.size() > kLongestName || printable(user) != user ||
       given.password.empty() || given.password.find('\0') != std::string::npos)
     return wrong_password();
+  SHEAF_TRY(take_try(guesses_, from + " " + lower(user)));
   SHEAF_TRY(take_try(names_, lower(user)));
   const auto conclude = [this, from, user, then = std::move(then)](
                             const Result<std::string>& account) -> Result<void> {
@@ -114,6 +116,7 @@ Result<void> Reception::with_password(const Call& call, const SignIn& given, The
       return wrong_password();
     }
     callers_.give_back(from);
+    guesses_.give_back(from + " " + lower(user));
     names_.give_back(lower(user));
     return then(SHEAF_TRY(gate_.caller_with({*uid, gate_.directory().account(*uid).gid})));
   };

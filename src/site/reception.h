@@ -31,6 +31,7 @@ class Reception {
   const std::optional<Doorway>& doorway_;
   const SiteSettings& settings_;
   Throttle callers_;
+  Throttle guesses_;  // At one name by one caller, who thus cannot use up the name's own tries.
   Throttle names_;
   net::Crew crew_;
 };

@@ -22,8 +22,8 @@ constexpr std::int64_t kUsualPoints = 200;
 constexpr int kNiceness = 10;
 
 // An attempt that ends meanwhile is in both, and counts as it was when the question came.
-Report reckon(reports::Reckoner& reckoner, const reports::Question& question,
-              store::Accounts accounts, const std::vector<UseRecord>& open) {
+Result<Report> reckon(reports::Reckoner& reckoner, const reports::Question& question,
+                      store::Accounts accounts, const std::vector<UseRecord>& open) {
   std::unordered_set<AttemptId> counted;
   Instant earliest_end = Instant::max();
   for (const UseRecord& record : open) {
@@ -39,7 +39,7 @@ Report reckon(reports::Reckoner& reckoner, const reports::Question& question,
     const auto party = parties.find(labels);
     if (party != parties.end() && (use.end_time < earliest_end || !counted.contains(use.attempt)))
       reckoner.add(party->second, use);
-    return true;
+    return !reckoner.is_too_large();
   });
   accounts.samples(question.from, question.until, [&](const Sample& it) { reckoner.add(it); });
   return reckoner.finish();
@@ -100,7 +100,7 @@ Result<void> Reports::report(const Call& call) {
       [question, reckoner = std::move(reckoner),
        open = core::open_accounts(driver_.state(), wall_clock())](
           store::Reader& reader) mutable -> Result<std::string> {
-        return as_utf8(to_json(reckon(reckoner, question, reader.accounts(), open)));
+        return as_utf8(to_json(SHEAF_TRY(reckon(reckoner, question, reader.accounts(), open))));
       },
       [call](const Result<std::string>& json) {
         json ? call.exchange->respond({.body = *json}) : call.refuse(json.error());

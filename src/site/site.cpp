@@ -100,7 +100,7 @@ class Site {
         observatory_({loop, driver_, archive_, gate_, peerage_, ferry_, settings_}, home),
         reception_(loop, gate_, doorway_, settings_),
         drafts_(loop, storage_, home, settings_),
-        downloads_(returns_, storage_, home.database()),
+        downloads_(gate_, returns_, storage_, home.database()),
         portal_(loop, gate_, settings_.portal, handler(),
                 std::bind_front(&Observatory::metrics, &observatory_)),
         router_(gate_, routes(), std::bind_front(&Commands::resolve, &commands_),

@@ -73,7 +73,9 @@ Result<void> Storage::converse(const Call& call, const User& owner, Work work) {
 }
 
 void Storage::stream(const Call& call, const net::Response& head, const User& owner, Work work) {
-  call.exchange->stream(head, on_a_thread(key_of(owner), owner, std::move(work)));
+  // Browsers pause, and must not keep their users' jobs waiting for a thread.
+  call.exchange->stream(
+      head, on_a_thread("downloads " + key_of(call.actor.user), owner, std::move(work)));
 }
 
 std::function<void(net::Channel)> Storage::on_a_thread(std::string lane, const User& owner,

@@ -54,17 +54,18 @@ std::vector<std::string> Tidings::destinations() {
   return all;
 }
 
-Tidings::Waiting Tidings::waiting_for(const std::string& destination, std::int64_t most_listed) {
-  Waiting all{.oldest = Instant::max()};
+Tidings::Waiting Tidings::waiting_for(const std::string& destination, std::int64_t most_listed,
+                                      Instant stale_before) {
+  Waiting all;
   Bundle& bundle = all.bundle;
-  for (Rows rows = db_.query("SELECT event, count(*), max(id), min(time) FROM notices WHERE "
-                             "destination = ? GROUP BY event",
-                             destination);
+  for (Rows rows = db_.query("SELECT event, count(*), max(id), max(id * (time < ?)) FROM notices "
+                             "WHERE destination = ? GROUP BY event",
+                             stale_before, destination);
        rows.next();) {
     bundle.counts.push_back({rows.get<Topic>(), rows.get<std::int64_t>()});
     bundle.count += bundle.counts.back().count;
     all.last = std::max(all.last, rows.get<std::int64_t>());
-    all.oldest = std::min(all.oldest, rows.get<Instant>());
+    all.last_stale = std::max(all.last_stale, rows.get<std::int64_t>());
   }
   for (Rows rows = db_.query(
            "SELECT event, time, subject, message, resolved FROM (SELECT * FROM notices WHERE "

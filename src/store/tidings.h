@@ -35,9 +35,10 @@ class Tidings {
   struct Waiting {
     Bundle bundle;  // Only the counts and the events.
     std::int64_t last = 0;
-    Instant oldest{};
+    std::int64_t last_stale = 0;  // 0 if none is.
   };
-  [[nodiscard]] Waiting waiting_for(const std::string& destination, std::int64_t most_listed);
+  [[nodiscard]] Waiting waiting_for(const std::string& destination, std::int64_t most_listed,
+                                    Instant stale_before);
 
   // Newest first.
   [[nodiscard]] std::vector<AuditEntry> audit(const AuditFilter& filter);

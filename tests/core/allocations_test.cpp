@@ -107,5 +107,14 @@ TEST_F(SharedProject, ASliceEndsWithItsPeriodAndTheNextBeginsAfresh) {
   EXPECT_EQ(free_here(grid.site('a').state, project('a')), kWhole - 30min);
 }
 
+TEST_F(SharedProject, WhatAPeerHasUnderWayIsSetAsideInTheNextPeriodToo) {
+  ASSERT_TRUE(submit('b', 20min));
+  grid.settle();
+  grid.cut('a', 'b');
+  grid.pass_time(std::chrono::weeks{1});
+  grid.settle("b");
+  EXPECT_EQ(free_here(grid.site('a').state, project('a')), kWhole - 20min);
+}
+
 }  // namespace
 }  // namespace sheaf::core

@@ -76,7 +76,9 @@ class ModelNode {
     if (!reason) succeeded.insert(attempt.id);
     attempt.outcome = Outcome{
         .reason = reason, .message = reason ? "why" : "", .end_time = now, .results = "tree"};
-    attempt.outcome->usage.run_time = now - attempt.run_time_from.value_or(attempt.start_time);
+    attempt.outcome->usage.run_time =
+        std::min<Duration>(now - attempt.run_time_from.value_or(attempt.start_time),
+                           attempt.request.time.value_or(kMaxTime));
     report(attempt);
   }
 

@@ -120,6 +120,18 @@ def test_work_lost_to_an_eviction_is_counted_and_the_job_only_once(fresh_grid):
     )
 
 
+def test_an_attempt_that_is_lost_with_its_node_counts_until_the_node_went(fresh):
+    site = fresh.up(site='node_timeout = "1s"')
+    job = site.shell("[ $SHEAF_ATTEMPT = 2 ] || sleep 1000", "--portable")
+    site.await_state(job, "running")
+    site.crash("agent")
+    site.await_state(job, "pending")
+    [given_up] = [it["time"] for it in site.show(job)["events"] if it["kind"] == "requeued"]
+    site.run("nodes", "remove", "n1", "--force")
+    [attempt] = until(lambda: site.api("GET", "/v1/report/attempts")[1]["attempts"])
+    assert instant(attempt["end_time"]) <= instant(given_up) - 1
+
+
 def test_a_start_is_compared_with_the_first_estimate_that_was_given(site):
     site.running("-c", 4, "-t", "1h")
     job = site.shell("true")

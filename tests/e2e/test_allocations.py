@@ -40,6 +40,32 @@ def test_a_job_that_would_overdraw_waits_until_another_gives_back_what_it_has_no
     assert (row["key"], row["cpu_hours"]) == (["folding"], pytest.approx(spent))
 
 
+def test_a_job_that_cannot_be_paid_for_is_promised_nothing_and_holds_nobody_up(fresh):
+    site = fresh.up(site=project(3))
+    site.running("-t", "2h")
+    assert "folding has 1 left" in site.run("plan", "-t", "2h", "--", "true").stderr
+    large, whole = site.shell("true", "-t", "2h"), site.shell("true", "-t", "1h", "--exclusive")
+    await_lack(site, large, "has 1 left")
+    assert site.show(large)["expected_start_time"] is None
+    await_lack(site, whole, "it may take 4 CPU hours, and project folding has 3 in all")
+    site.run("wait", site.shell("true", "-t", "10m"))
+
+
+@pytest.mark.parametrize("has_slice", [False, True])
+def test_a_project_stops_paying_for_a_peers_user_who_has_left_it(sites, has_slice):
+    home = sites.up("home", more=project(10, [ME, f"{ME}@far"]))
+    far = sites.up("far", listen=None)
+    link(home, far)
+    balance(far)
+    if has_slice:
+        far.run("wait", far.shell("true", "-A", "folding", "-t", "1m"))
+    home.running("-t", "8h")
+    job = far.shell("true", "-A", "folding", "-t", "5h")
+    await_lack(far, job, "left")
+    sites.restart(home, "home", more=project(10))
+    assert pick(far.finish(job), "state", "project") == ("completed", "")
+
+
 def test_an_array_runs_only_as_wide_as_can_be_paid_for_and_widens_with_the_allocation(fresh):
     site = fresh.up(site=project(2.5))
     job = site.shell("sleep 1000", "-a", "1-4", "-t", "1h")

@@ -26,6 +26,19 @@ def test_an_array_is_one_message_and_a_jobs_name_stays_text(fresh, mailroom):
     assert len(mailroom.mails()) == 2
 
 
+def test_an_array_whose_tasks_start_together_begins_once_for_each_address(fresh, mailroom):
+    site = fresh.up(site=mailroom.settings())
+    mail = ("--mail-type=BEGIN,END", "--mail-user=ana@example.org,ben@example.org")
+    site.run("wait", site.shell("true", "-a", "1-8", *mail))
+
+    def text(to):
+        return "".join(it.get_content() for it in mailroom.mails() if it["To"] == to)
+
+    for to in ("ana@example.org", "ben@example.org"):
+        until(lambda to=to: "completed" in text(to))
+        assert text(to).count("has begun") == 1
+
+
 def test_notices_outlast_a_crash_and_a_failing_mailer_and_then_come_in_one(fresh, mailroom):
     site = fresh.up(site=mailroom.settings(bundle="1h"))
     site.run("subscribe", "job-began,job-ended")
@@ -78,6 +91,27 @@ def test_a_webhook_is_tried_until_it_takes_the_notice(fresh, mailroom, status):
     site.run("down")
     site.run("up")
     assert site.json("subscribe") == []
+
+
+def test_ending_a_webhooks_subscription_ends_the_tries(fresh, mailroom):
+    site = fresh.up(site=mailroom.settings())
+    subscription = site.out("subscribe", "job_ended", "--webhook", mailroom.url).strip()
+    mailroom.status = 500
+    site.shell("true")
+    until(lambda: "cannot notify" in site.out("doctor", status=None))
+    site.run("subscribe", "remove", subscription)
+    until(lambda: "cannot notify" not in site.out("doctor", status=None))
+
+
+def test_a_failing_check_is_a_warning_that_its_nodes_death_does_not_resolve(fresh, mailroom):
+    check = 'check = [{process = "no-such-daemon", drain = false}]'
+    site = fresh.up(site='node_timeout = "1s"\n' + mailroom.settings(), node=check)
+    until(lambda: "no-such-daemon" in site.out("doctor"))
+    site.run("subscribe", "node_down", "--webhook", mailroom.url)
+    assert "no-such-daemon" in mailroom.await_event("node_down")["message"]
+    site.crash("agent")
+    until(lambda: "is down" in mailroom.events()[-1]["message"])
+    assert [it["resolved"] for it in mailroom.events()] == [False, False]
 
 
 def test_only_addresses_that_the_site_allows_are_taken(fresh, mailroom):

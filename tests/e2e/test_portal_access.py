@@ -73,12 +73,17 @@ def test_a_session_has_its_users_rights_on_every_route_and_ends_with_them(grid):
     ]:
         tab.call(method, f"/v1/jobs/{job}/{rest}", status=403)
 
+    own = maria.shell("true", "--portable")
+    maria.run("wait", own)
+    download = tab.call("POST", f"/v1/jobs/{own}/download", {"path": ""})["path"]
     site.run("users", "disable", "maria")
+    tab.call("GET", download, status=401)
     assert "is disabled" in tab.call("GET", "/v1/me", status=401)
     site.run("users", "enable", "maria")
     assert pick(tab.call("GET", "/v1/me"), "name", "admin") == ("maria", False)
     site.run("users", "revoke", "maria")
     tab.call("GET", "/v1/me", status=401)
+    tab.call("POST", "/v1/drafts", {"words": ["x" * 20_000]}, status=401)
 
 
 @pytest.fixture

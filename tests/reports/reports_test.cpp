@@ -38,7 +38,7 @@ Report reckon(Question question, const std::vector<UseRecord>& records,
     if (const auto party = reckoner.enrol(record)) reckoner.add(*party, record);
   }
   for (const Sample& sample : samples) reckoner.add(sample);
-  return reckoner.finish();
+  return reckoner.finish().value();
 }
 
 std::string csv(const Report& report, std::string_view name) {
@@ -54,6 +54,25 @@ auto each(const std::vector<Row>& rows, Part part) {
 }
 
 const Question kJanuary{.from = at("01-01T00:00"), .until = at("02-01T00:00")};
+
+TEST(Reports, WhatRanWhileNobodyCountedTheNodesWasAvailable) {
+  const Report report = reckon(kJanuary, {ran({.user = "ann"}, at("01-04T00:00"), 2h, 4)});
+  EXPECT_EQ(report.available_cpu_hours, 8);
+  EXPECT_EQ(report.utilisation, 1);
+}
+
+TEST(Reports, OneOfTooManyRowsIsRefused) {
+  Question question = kJanuary;
+  question.by = {"user", "hour"};
+  Reckoner reckoner = Reckoner::start(question).value();
+  int users = 0;
+  while (!reckoner.is_too_large()) {
+    const UseRecord record = ran({.user = std::to_string(++users)}, question.from, 500h);
+    reckoner.add(reckoner.enrol(record).value_or(0), record);
+  }
+  EXPECT_EQ(users, 400);  // Each has a row for the hour in which it ends, too.
+  EXPECT_THAT(reckoner.finish().error().message, HasSubstr("more than 200000 rows"));
+}
 
 TEST(Reports, HoursAreSplitWhereLocalDaysEndAndTheJobCountsWhereItEnds) {
   const Report report = reckon(

@@ -1,6 +1,7 @@
 // Calls the site's public API. The session is a bearer token, which only this origin's pages have.
 
 const SESSION = "sheaf.session";
+const USER = "sheaf.user";
 
 export class Refusal extends Error {
   constructor(
@@ -16,7 +17,11 @@ export type Query = Record<string, string | number | boolean | undefined>;
 
 export const hasSession = (): boolean => localStorage.getItem(SESSION) !== null;
 
-export function setSession(token: string | null): void {
+/** Who has signed in last, though that may have ended. */
+export const lastUser = (): string | null => localStorage.getItem(USER);
+
+export function setSession(token: string | null, user?: string): void {
+  if (user !== undefined) localStorage.setItem(USER, user);
   if (token === null) localStorage.removeItem(SESSION);
   else localStorage.setItem(SESSION, token);
   dispatchEvent(new Event("session"));
@@ -37,7 +42,10 @@ async function call<T>(path: string, init: RequestInit): Promise<T> {
     response = await fetch(path, { ...init, headers });
     answer = await response.json();
   } catch {
-    throw new Refusal("the site does not answer", "it may be restarting, or the network is down");
+    throw new Refusal(
+      "the site does not answer",
+      "if it has been restarted, `sheaf portal` prints a new link",
+    );
   }
   if (response.ok) return answer;
   // Unless somebody has signed in anew meanwhile.
@@ -53,6 +61,11 @@ export const get = <T>(path: string): Promise<T> => call(path, {});
 
 export const post = <T>(path: string, body: unknown = {}): Promise<T> =>
   call(path, { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) });
+
+export async function signOut(): Promise<void> {
+  localStorage.removeItem(USER);
+  await post("/v1/sign-out").finally(() => setSession(null));
+}
 
 export const asRefusal = (thrown: unknown): Refusal =>
   thrown instanceof Refusal

@@ -1,12 +1,13 @@
 // From files in the browser to a job that the site has read, with the offers for it.
 
-import { post, Refusal } from "./api";
+import { asRefusal, get, post, Refusal } from "./api";
 import type { Draft, Offer, Receipt } from "./types";
 import { bytes } from "./words";
 
 const PART_BYTES = 4 * 2 ** 20;
 const MOST_BYTES = 4 * 2 ** 30;
 const MOST_FILES = 10_000;
+const LANES = 4;
 
 export interface Chosen {
   path: string;
@@ -26,7 +27,7 @@ export interface Proposal {
   warnings: string[];
 }
 
-/** Splits at spaces outside quotes, as a shell would, and expands nothing. */
+/** Splits at spaces outside quotes. Nothing else is special, not even a backslash. */
 export function wordsIn(text: string): string[] {
   const quoted = /"[^"]*"|'[^']*'/g;
   if (/["']/.test(text.replace(quoted, ""))) throw new Refusal("a quote is not closed");
@@ -34,11 +35,23 @@ export function wordsIn(text: string): string[] {
   return words.map((word) => word.replace(quoted, (part) => part.slice(1, -1)));
 }
 
-/** A browser does not tell a file's mode, so scripts and ELF programs are known by their starts. */
-export async function isProgram(file: File): Promise<boolean> {
-  const start = await file.slice(0, 4).text();
-  return start.startsWith("#!") || start === "\u007fELF";
+// A file that has changed since it was chosen cannot be read.
+const read = ({ path, file }: Chosen, from: number, until: number): Promise<ArrayBuffer> =>
+  file
+    .slice(from, until)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Refusal(`cannot read ${path}`, "if it has changed, choose it again");
+    });
+
+/** A browser does not tell a file's mode, so programs are known by their starts. */
+export async function kindOf(chosen: Chosen): Promise<"script" | "binary" | "data"> {
+  const start = new TextDecoder().decode(await read(chosen, 0, 4));
+  return start.startsWith("#!") ? "script" : start === "\u007fELF" ? "binary" : "data";
 }
+
+// The hashes of the parts that the site has been sent, so that asking again costs little.
+let sentParts = new WeakMap<File, string[]>();
 
 async function upload(files: Chosen[], tell: (part: number) => void): Promise<object[]> {
   const total = files.reduce((all, it) => all + it.file.size, 0);
@@ -49,28 +62,44 @@ async function upload(files: Chosen[], tell: (part: number) => void): Promise<ob
     );
   }
   const uploads: object[] = [];
+  const waiting = [...files];
   let sent = 0;
-  for (const { path, file } of files) {
-    const parts: string[] = [];
-    for (let at = 0; at < file.size; at += PART_BYTES) {
-      // Read first, so that a file which has changed since it was chosen is named as the cause.
-      const part = await file
-        .slice(at, at + PART_BYTES)
-        .arrayBuffer()
-        .catch(() => {
-          throw new Refusal(`cannot read ${path}`, "if it has changed, choose it again");
-        });
-      parts.push((await post<{ sha256: string }>("/v1/blobs", new Blob([part]))).sha256);
-      sent += part.byteLength;
+  const send = async (chosen: Chosen) => {
+    const { path, file } = chosen;
+    const parts = sentParts.get(file) ?? [];
+    sentParts.set(file, parts);
+    for (let at = 0; at * PART_BYTES < file.size; at++) {
+      const [from, until] = [at * PART_BYTES, Math.min((at + 1) * PART_BYTES, file.size)];
+      parts[at] ??= (
+        await post<{ sha256: string }>("/v1/blobs", new Blob([await read(chosen, from, until)]))
+      ).sha256;
+      sent += until - from;
       tell(sent / total);
     }
-    uploads.push({ path, parts, executable: await isProgram(file) });
+    uploads.push({ path, parts, executable: (await kindOf(chosen)) !== "data" });
+  };
+  const lane = async () => {
+    for (let next = waiting.pop(); next; next = waiting.pop()) await send(next);
+  };
+  try {
+    await Promise.all(Array.from({ length: LANES }, lane));
+  } finally {
+    waiting.length = 0;
   }
   return uploads;
 }
 
 export async function propose(wish: Wish, tell: (part: number) => void): Promise<Proposal> {
-  const draft = await post<Draft>("/v1/drafts", { ...wish, files: await upload(wish.files, tell) });
+  // A browser shows no refusal of a request that it is still sending.
+  await get("/v1/me");
+  const ask = async () =>
+    post<Draft>("/v1/drafts", { ...wish, files: await upload(wish.files, tell) });
+  const draft = await ask().catch((thrown) => {
+    // The site may have collected the parts.
+    if (asRefusal(thrown).status !== 404) throw thrown;
+    sentParts = new WeakMap();
+    return ask();
+  });
   const trial = await post<Receipt>("/v1/jobs", { ...draft.submission, dry_run: true });
   const offers = await post<Offer[]>("/v1/plan", {
     terms: draft.submission.terms,

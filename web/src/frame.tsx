@@ -2,7 +2,7 @@
 
 import type { ComponentChildren as Children } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { post, setSession } from "./api";
+import { signOut } from "./api";
 import { useGet, useWindow } from "./hooks";
 import { Allocations } from "./pages/allocations";
 import { JobPage } from "./pages/job";
@@ -53,8 +53,6 @@ const SECTIONS: Section[] = [
   ["ledger", "Ledger", "M3 7h13l-3-3M17 13H4l3 3", () => <Ledger />],
   ["notices", "Notices", "M3 5h14v10H3zM3 6l7 5 7-5", (me) => <Notices me={me} />],
 ];
-
-const signOut = () => post("/v1/sign-out").finally(() => setSession(null));
 
 export function Frame({ route: [section = "", id] }: { route: string[] }) {
   const me = useGet<Identity>("/v1/me");

@@ -67,7 +67,11 @@ export interface Action {
 /** For what a button does: says whether that is under way, and why it last failed. */
 export function useAction(): Action {
   const [state, setState] = useState<{ isBusy: boolean; error?: Refusal }>({ isBusy: false });
+  // A busy button is not disabled, since it would lose the keyboard's focus.
+  const isRunning = useRef(false);
   const run = useCallback(async (work: () => Promise<unknown>) => {
+    if (isRunning.current) return;
+    isRunning.current = true;
     setState({ isBusy: true });
     try {
       await work();
@@ -75,6 +79,7 @@ export function useAction(): Action {
     } catch (thrown) {
       setState({ isBusy: false, error: asRefusal(thrown) });
     }
+    isRunning.current = false;
   }, []);
   return { isBusy: state.isBusy, error: state.error, run };
 }

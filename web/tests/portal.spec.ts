@@ -114,6 +114,48 @@ test("an application's form becomes a job", async ({ page }) => {
   await expect(page.getByRole("log")).toHaveText("4 my poem.txt\n");
 });
 
+test("a form outlasts its session, and asking again uploads nothing again", async ({
+  page,
+  context,
+}) => {
+  await page.goto(sheaf("home", "portal"));
+  await visit(page, "Submit");
+  await page.getByLabel("Choose files").setInputFiles(file("sum.py", "print(6 * 7)"));
+  await page.evaluate(() => localStorage.setItem("sheaf.session", "ended"));
+  await button(page, "See offers").click();
+  await expect(page.getByText("Your session has ended")).toBeVisible();
+  await (await context.newPage()).goto(sheaf("home", "portal"));
+  let uploads = 0;
+  page.on("request", (request) => request.url().endsWith("/v1/blobs") && uploads++);
+  await button(page, "See offers").click();
+  await expect(button(page, "Ask again")).toBeVisible();
+  await page.getByLabel("Time limit").fill("5m");
+  await button(page, "See offers").press("Enter");
+  await expect(region(page, "Offers").getByRole("list").first()).toBeFocused();
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("log")).toHaveText("42\n");
+  expect(uploads).toBe(1);
+});
+
+test("a log is read whole across a split character, and from its start when long", async ({
+  page,
+}) => {
+  const gate = (name: string) => `until [ -e ${grid.gates}/${name} ]; do sleep 0.1; done`;
+  const script = `printf 'caf\\303'; ${gate("one")}; printf '\\251\\n'; ${gate("two")}; seq 200000`;
+  const job = sheaf("home", "submit", "--", "sh", "-c", script);
+  await page.goto(sheaf("home", "portal"));
+  await visit(page, "Jobs");
+  await page.locator(`a[href="#/jobs/${job}"]`).click();
+  await expect(page.getByRole("log")).toContainText("caf");
+  writeFileSync(`${grid.gates}/one`, "");
+  await expect(page.getByRole("log")).toHaveText("café\n");
+  writeFileSync(`${grid.gates}/two`, "");
+  await expect(page.getByRole("log")).toContainText("200000");
+  await button(page, "Start").click();
+  await expect(page.getByRole("log")).toContainText("café");
+});
+
 test("a waiting job says why, and is held, released and cancelled", async ({ page }) => {
   const job = sheaf("home", "submit", "--begin", "now+2hours", "--", "true");
   await page.goto(sheaf("home", "portal"));
@@ -141,6 +183,10 @@ test("of 100,000 jobs, only those in sight are drawn", async ({ page }) => {
   await page.locator(".job-scroll").evaluate((it) => it.scrollTo(0, it.scrollHeight / 2));
   await expect(page.getByText("old-49999")).toBeInViewport();
   expect(await page.locator(".job-row").count()).toBeLessThan(50);
+  await page.getByText("old-49999").click();
+  await expect(page.getByRole("heading", { level: 1 })).not.toHaveText("Jobs");
+  await page.goBack();
+  await expect(page.getByText("old-49999")).toBeInViewport();
   await page.getByRole("searchbox").fill("OLD-7777");
   await expect(page.getByText("11 jobs")).toBeVisible();
 });

@@ -1,9 +1,9 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, jobPath, withQuery } from "../api";
-import { useAnswer } from "../hooks";
+import { useAnswer, useGet } from "../hooks";
 import { Card, Choice, Empty, Trouble } from "../parts/basics";
 import type { JobDetail } from "../types";
-import { hasEnded } from "../words";
+import { bytes, hasEnded } from "../words";
 
 // The most that the site gives at once, and so how much of a long log is shown at first.
 const SLICE_BYTES = 256 * 1024;
@@ -15,14 +15,21 @@ interface Tail {
   text: string;
   offset: number;
   isCut: boolean;
+  /** What follows, if that may end inside a character, and so is to be read again. */
+  loose?: string;
+}
+
+interface Slice {
+  bytes: string;
+  size_bytes: number;
 }
 
 async function readOn(path: string, stream: string, tail: Tail): Promise<Tail> {
-  const from = (offset: number) =>
-    get<{ bytes: string; size_bytes: number }>(withQuery(path, { stream, offset }));
+  const from = (offset: number) => get<Slice>(withQuery(path, { stream, offset }));
   const slice = await from(tail.offset);
   const size = slice.size_bytes;
   if (size >= tail.offset && size <= tail.offset + SLICE_BYTES) {
+    if (slice.bytes.endsWith("\ufffd")) return { ...tail, loose: slice.bytes };
     const text = tail.text + slice.bytes;
     return {
       text: text.slice(-MOST_KEPT),
@@ -52,16 +59,54 @@ function Stream({ job, stream }: { job: JobDetail; stream: string }) {
     },
     isOver ? 0 : 1000,
   );
+  // Where the part begins that is shown in place of the end.
+  const [from, setFrom] = useState<number | undefined>(undefined);
+  const part = useGet<Slice>(
+    from === undefined ? undefined : withQuery(jobPath(job.id, "/log"), { stream, offset: from }),
+  );
   const box = useRef<HTMLPreElement>(null);
   const follows = useRef(true);
   useLayoutEffect(() => {
     if (follows.current) box.current?.scrollTo(0, box.current.scrollHeight);
   });
-  const { text, isCut } = tail.current;
+  const { isCut, loose = "" } = tail.current;
+  const text = from === undefined ? tail.current.text + loose : (part.data?.bytes ?? "…");
+  const turnTo = (offset: number | undefined) => {
+    follows.current = offset === undefined;
+    box.current?.scrollTo(0, 0);
+    setFrom(offset);
+  };
+  const next =
+    from === undefined || from + SLICE_BYTES >= (part.data?.size_bytes ?? Infinity)
+      ? undefined
+      : from + SLICE_BYTES;
   return (
     <>
-      <Trouble error={error} />
-      {isCut && <p class="note">Only its end is shown.</p>}
+      <Trouble error={error ?? part.error} />
+      {isCut && (
+        <div class="tools">
+          <span class="note">
+            {from === undefined ? "This is its end." : `From ${bytes(from)} on.`}
+          </span>
+          {(
+            [
+              ["Start", 0],
+              ["Next", next],
+              ["End", undefined],
+            ] as const
+          ).map(([name, offset]) => (
+            <button
+              type="button"
+              class="quiet"
+              key={name}
+              aria-disabled={offset === from}
+              onClick={() => turnTo(offset)}
+            >
+              {name}
+            </button>
+          ))}
+        </div>
+      )}
       {text === "" ? (
         <Empty
           title={

@@ -23,7 +23,7 @@ export function Results({ job }: { job: JobDetail }) {
   const tools = (
     <>
       {job.state === "running" && (
-        <button type="button" disabled={action.isBusy} onClick={snapshot}>
+        <button type="button" aria-disabled={action.isBusy} onClick={snapshot}>
           Fetch results so far
         </button>
       )}

@@ -170,9 +170,9 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
         controlsFor(job).map((it) => (
           <button
             type="button"
-            key={it[0]}
+            key={it[1] === "release" ? "hold" : it[1]}
             class={it[1] === "cancel" ? "danger" : undefined}
-            disabled={action.isBusy}
+            aria-disabled={action.isBusy}
             onClick={() => control(it)}
           >
             {it[0]}

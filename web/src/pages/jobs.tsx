@@ -1,6 +1,6 @@
 // The list of jobs. Only the rows in sight are fetched and drawn, so its length does not matter.
 
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, type Query, withQuery } from "../api";
 import { useAnswer, useGet, useSettled } from "../hooks";
 import { Badge, Choice, Empty, Loaded, Meter, Page, Trouble } from "../parts/basics";
@@ -23,6 +23,7 @@ const STATES = {
 };
 type Filter = { search: string; state: keyof typeof STATES; whose: "Mine" | "Everybody's" };
 let lastFilter: Filter = { search: "", state: "All", whose: "Mine" };
+let lastPlace = { list: "", pixels: 0 };
 
 function Progress({ job }: { job: Job }) {
   const tasks = job.tasks;
@@ -77,6 +78,11 @@ function Row({ job, at }: { job: Job | undefined; at: number }) {
 
 function Rows({ query, count }: { query: Query; count: number }) {
   const [top, setTop] = useState(0);
+  const list = JSON.stringify(query);
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    if (lastPlace.list === list) box.current?.scrollTo(0, lastPlace.pixels);
+  }, [list]);
   const seen = useRef(new Map<number, Job[]>()).current;
   const length = Math.min(count, MOST_ROWS);
   const first = Math.max(top - 8, 0);
@@ -118,12 +124,17 @@ function Rows({ query, count }: { query: Query; count: number }) {
         </div>
         <div
           class="job-scroll"
-          onScroll={(event) => setTop(Math.floor(event.currentTarget.scrollTop / ROW_PX))}
+          ref={box}
+          onScroll={({ currentTarget: { scrollTop: pixels } }) => {
+            lastPlace = { list, pixels };
+            setTop(Math.floor(pixels / ROW_PX));
+          }}
         >
           <ol aria-label="Jobs, newest first" style={{ height: `${length * ROW_PX}px` }}>
-            {places.map((at) => (
-              <Row key={at} at={at} job={seen.get(Math.floor(at / PAGE))?.[at % PAGE]} />
-            ))}
+            {places.map((at) => {
+              const job = seen.get(Math.floor(at / PAGE))?.[at % PAGE];
+              return <Row key={job?.id ?? `place ${at}`} at={at} job={job} />;
+            })}
           </ol>
         </div>
       </div>
@@ -140,7 +151,7 @@ export function Jobs({ me }: { me: Identity }) {
     lastFilter = { ...filter, ...part };
     setFilter(lastFilter);
   };
-  const search = useSettled(filter.search.trim(), 200);
+  const search = useSettled(filter.search.trim().replace(/^(\d+)_\d+$/, "$1"), 200);
   const state = STATES[filter.state];
   const query = {
     all: state === "" || undefined,

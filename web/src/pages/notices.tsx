@@ -104,7 +104,7 @@ export function Notices({ me }: { me: Identity }) {
               <input name="to" autocomplete="email" required={me.guest} />
             </Labelled>
             <div class="tools">
-              <button type="submit" class="primary" disabled={action.isBusy}>
+              <button type="submit" class="primary" aria-disabled={action.isBusy}>
                 Subscribe
               </button>
             </div>

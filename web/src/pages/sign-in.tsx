@@ -1,10 +1,19 @@
 import { useEffect } from "preact/hooks";
-import { post, setSession } from "../api";
+import { get, hasSession, lastUser, post, setSession } from "../api";
 import { useAction, useGet } from "../hooks";
 import { Labelled, Trouble } from "../parts/basics";
+import type { Identity } from "../types";
 
 async function signIn(given: object): Promise<void> {
-  setSession((await post<{ token: string }>("/v1/sign-in", given)).token);
+  const present = hasSession() && (await get<Identity>("/v1/me").catch(() => undefined));
+  const { token, identity } = await post<{ token: string; identity: Identity }>(
+    "/v1/sign-in",
+    given,
+  );
+  // Somebody else's link must not quietly have this user's uploads go to them.
+  const isOther = present && present.name !== identity.name;
+  if (isOther && !confirm(`Sign in as ${identity.name}, in place of ${present.name}?`)) return;
+  setSession(token, identity.name);
 }
 
 export function SignIn({ code }: { code: string | undefined }) {
@@ -12,21 +21,23 @@ export function SignIn({ code }: { code: string | undefined }) {
   const { run, isBusy, error } = useAction();
   useEffect(() => {
     document.title = "Sign in · Sheaf";
-    // Either way the code is spent, and should not stay in the history.
-    if (code !== undefined) run(() => signIn({ code }).finally(() => location.replace("#/")));
+    // The code is spent, and should not stay in the history.
+    if (code !== undefined) run(() => signIn({ code }).then(() => location.replace("#/")));
   }, [code, run]);
   return (
     <main class="sign-in">
       <img src="/icon.svg" alt="" width="48" height="48" />
       <h1>Sign in{ways.data && ` to ${ways.data.site}`}</h1>
       <Trouble error={error ?? ways.error} />
+      {error && hasSession() && <a href="#/">Carry on as {lastUser()}</a>}
+      {code === undefined && lastUser() !== null && <p role="status">Your session has ended.</p>}
       {ways.data?.passwords && (
         <form
           class="card"
           onSubmit={(event) => {
             event.preventDefault();
             const given = Object.fromEntries(new FormData(event.currentTarget));
-            run(() => signIn(given));
+            run(() => signIn(given).then(() => code !== undefined && location.replace("#/")));
           }}
         >
           <Labelled label="User name">
@@ -35,7 +46,7 @@ export function SignIn({ code }: { code: string | undefined }) {
           <Labelled label="Password">
             <input name="password" type="password" autocomplete="current-password" required />
           </Labelled>
-          <button type="submit" class="primary" disabled={isBusy}>
+          <button type="submit" class="primary" aria-disabled={isBusy}>
             Sign in
           </button>
         </form>

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { Refusal } from "../api";
-import { type Chosen, type Wish, wordsIn } from "../drafting";
+import { type Chosen, kindOf, type Wish, wordsIn } from "../drafting";
 import { Card, Labelled, Trouble } from "../parts/basics";
 import { bytes, counted } from "../words";
 
@@ -20,11 +20,22 @@ function likeliestFirst(files: Chosen[]): string[] {
     .slice(0, MOST_LISTED);
 }
 
-export function wishOfFiles(files: Chosen[], form: FormData, options: string[]): Wish {
+export async function wishOfFiles(
+  files: Chosen[],
+  form: FormData,
+  options: string[],
+): Promise<Wish> {
   if (files.length === 0)
     throw new Refusal("there is nothing to submit yet", "choose a script or a folder");
   const script = String(form.get("script"));
   const given = wordsIn(String(form.get("arguments") ?? ""));
+  const chosen = files.find((it) => it.path === script);
+  const kind = chosen && (await kindOf(chosen));
+  if (kind === "binary" || (kind === "data" && script.endsWith(".py"))) {
+    const command = [...(kind === "data" ? ["python3"] : []), `./${script}`];
+    const name = `--job-name=${script.split("/").at(-1)}`;
+    return { files, words: ["--stage-in=.", name, ...options, "--", ...command, ...given] };
+  }
   if (script !== DESCRIPTION) {
     const others = files.length > 1 ? ["--stage-in=."] : [];
     return {

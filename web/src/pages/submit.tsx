@@ -1,6 +1,6 @@
 // Describing a job, seeing the offers for it, and confirming.
 
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type Chosen, type Proposal, propose, submit, type Wish, wordsIn } from "../drafting";
 import { useAction, useGet } from "../hooks";
 import { Legend } from "../parts/bars";
@@ -89,10 +89,13 @@ const PHASES = [
 ] as const;
 
 function Offers({ offers }: { offers: Offer[] }) {
+  const list = useRef<HTMLOListElement>(null);
+  // They are read out, and the next key is the one that confirms.
+  useEffect(() => list.current?.focus(), []);
   const longest = Math.max(...offers.map((it) => it.total_ms ?? 0), 1);
   return (
     <>
-      <ol class="offers" aria-label="Offers, best first">
+      <ol class="offers" ref={list} tabIndex={-1} aria-label="Offers, best first">
         {offers.map((offer) => (
           <li key={offer.site}>
             <strong>{offer.site}</strong>
@@ -141,7 +144,7 @@ export function Submit() {
       const options = optionsIn(form);
       const wish: Wish = application
         ? wishOfApplication(application, form, options)
-        : wishOfFiles(files, form, options);
+        : await wishOfFiles(files, form, options);
       const answer = await propose(wish, setSent);
       if (version.current === askedAt) setProposal(answer);
     });
@@ -216,7 +219,7 @@ export function Submit() {
                 <button
                   type="button"
                   class="primary"
-                  disabled={action.isBusy}
+                  aria-disabled={action.isBusy}
                   onClick={() => confirm(proposal)}
                 >
                   Confirm and submit
@@ -225,7 +228,7 @@ export function Submit() {
               <button
                 type="submit"
                 class={proposal ? undefined : "primary"}
-                disabled={action.isBusy}
+                aria-disabled={action.isBusy}
               >
                 {proposal ? "Ask again" : "See offers"}
               </button>
