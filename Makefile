@@ -1,6 +1,7 @@
 # make             install missing packages, then build the programs into build/bin/
 # make demo        run an example on a throw-away site
 # make test        the unit and end-to-end tests
+# make test-clients  every case of Snakemake, dask-jobqueue, Parsl and submitit
 # make test-long   sanitizers, a clang build, the static analyzer and tests/long/*.sh
 # make lint        formatting, linters and type checkers; FILES= narrows clang-tidy
 # make format      rewrite C++, Python and TypeScript in the project's format
@@ -23,7 +24,7 @@ MAKEFLAGS += --no-print-directory
 
 # Ninja does the parallel work, and two of it must not share a folder.
 .NOTPARALLEL:
-.PHONY: programs configure everything demo test test-long lint lint-quick tidy format bench clean
+.PHONY: programs configure everything demo test test-clients test-long lint lint-quick tidy format bench clean
 
 programs: configure
 	ninja -C "$(BUILD)" -j$(JOBS) bin/sheaf bin/sheafd bin/sheaf-keeper
@@ -44,7 +45,11 @@ demo: programs
 test: everything
 	@scripts/install-packages.sh test
 	ctest --test-dir "$(BUILD)" -j$(JOBS) --output-on-failure --no-tests=error
-	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e -rs
+	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e -rs -m "not slow_client $(TEST_MARKS)"
+
+test-clients: programs
+	@scripts/install-packages.sh test
+	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e/test_clients.py -rs
 
 test-long: programs
 	@scripts/install-packages.sh test-long

@@ -2,12 +2,15 @@
 # Prints the path of a program from conda-forge, having installed it outside the checkout if need be.
 set -euo pipefail
 
+clients=()
 case ${1:-} in
     # Debian 12 has no ruff, and each minor release changes its rules and its format.
     ruff) version=0.16 packages=(ruff) ;;
     # Debian's spends three quarters of its time in the system's headers, which this one skips.
     clang-tidy) version=22.1 packages=(clang-tools clang) ;;
-    *) echo "usage: $0 ruff|clang-tidy" >&2; exit 2 ;;
+    # The Python that has the workflow clients which the stand-ins are tested with.
+    python) version=3.12 packages=(python) clients=(dask-jobqueue=0.9 parsl submitit=1.5) ;;
+    *) echo "usage: $0 ruff|clang-tidy|python" >&2; exit 2 ;;
 esac
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/${packages[0]}-$version
 program=$prefix/bin/$1
@@ -19,6 +22,6 @@ if [[ ! -x $program ]]; then
         exit 1
     fi
     micromamba create --yes --quiet --prefix "$prefix" \
-        --override-channels --channel conda-forge "${packages[@]/%/=$version}" >&2
+        --override-channels --channel conda-forge "${packages[@]/%/=$version}" "${clients[@]}" >&2
 fi
 echo "$program"

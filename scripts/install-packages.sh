@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|criu|trixie|gridengine|sshd|socat|npm|chromium|prometheus..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|slurmdbd|snakemake|criu|trixie|gridengine|sshd|socat|npm|chromium|prometheus..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -19,6 +19,8 @@ declare -A groups=(
     [lint]="git clang-format-19 mypy shellcheck"
     [test-long]="clang-19"
     [slurm]="slurmctld slurmd slurm-client munge iproute2"
+    [slurmdbd]="slurmdbd mariadb-server"
+    [snakemake]="snakemake"
     [gridengine]="gridengine-master gridengine-exec gridengine-client iproute2"
     [gromacs]="gromacs"
     [mpi]="openmpi-bin libopenmpi-dev mpich libmpich-dev pvm pvm-dev"
@@ -30,7 +32,8 @@ declare -A groups=(
 )
 # These start a system service when installed, whereas the tests run private copies.
 declare -A services=([slurmctld]=slurmctld [slurmd]=slurmd [munge]=munge [openssh-server]=ssh
-    [gridengine-master]=gridengine-master [gridengine-exec]=gridengine-exec [prometheus]=prometheus)
+    [gridengine-master]=gridengine-master [gridengine-exec]=gridengine-exec [prometheus]=prometheus
+    [slurmdbd]=slurmdbd [mariadb-server]=mariadb)
 
 installed() { [[ $(dpkg-query -Wf '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 

@@ -15,6 +15,7 @@ from bench.measures import (
     staging,
     start,
     submit,
+    submitit,
     traces,
 )
 from bench.settings import Settings
@@ -31,6 +32,7 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "lending": lending.measure,
     "labs": labs.measure,
     "report": report.measure,
+    "submitit": submitit.measure,
     "traces": traces.measure,
     "grid": grid.measure,
 }

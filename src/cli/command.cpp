@@ -21,7 +21,7 @@ std::vector<Command> all_commands() {
       {fetch_command(), files_command(), reserve_command(), nodes_command(), owner_command(),
        sites_command(), queues_command(), shares_command(), policy_command(), report_command(),
        allocations_command(), subscribe_command(), audit_command(), doctor_command(),
-       portal_command(), simulate_command(), eval_command()});
+       portal_command(), shims_command(), simulate_command(), eval_command()});
   commands.insert(commands.end(), {invite_command(), join_command(), login_command(),
                                    tokens_command(), users_command()});
   for (Command& command : commands) {

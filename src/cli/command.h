@@ -57,6 +57,7 @@ struct Command {
 [[nodiscard]] Command doctor_command();
 [[nodiscard]] Command portal_command();
 [[nodiscard]] Command login_command();
+[[nodiscard]] Command shims_command();
 [[nodiscard]] Command simulate_command();
 
 [[nodiscard]] Command eval_command();

@@ -8,6 +8,7 @@
 #include "cli/selection.h"
 #include "cli/wait.h"
 #include "formats/draft.h"
+#include "formats/values.h"
 
 namespace sheaf::cli {
 namespace {
@@ -24,6 +25,10 @@ Result<ControlOptions> options_for(Action action, const ParsedWords& words) {
   if (words.has("all")) options.rerun = Rerun::all;
   if (action == Action::update || action == Action::requeue) {
     options.amendment = SHEAF_TRY(read_amendment(words, wall_clock()));
+  }
+  if (action == Action::signal) {
+    options.signal.number = SHEAF_TRY(parse_signal(words.last("signal").value_or("TERM")));
+    options.signal.shell_only = words.has("batch");
   }
   if (action == Action::update && options.amendment == Amendment{}) {
     return fail(ErrorCode::usage, "say what to change");
@@ -45,6 +50,8 @@ std::string_view past_tense(Action action) {
       return "Resumed";
     case Action::requeue:
       return "Requeued";
+    case Action::signal:
+      return "Signalled";
     case Action::update:
       break;
   }
@@ -139,6 +146,13 @@ std::vector<Command> control_commands() {
               "the\npause does not count against its time limit. A suspended array starts no more "
               "tasks."),
       command(Action::resume, "continue suspended jobs", "Undoes `sheaf suspend`."),
+      command(
+          Action::signal, "send a signal to running jobs",
+          "The signal goes to each process of the job that handles it or, if none does, to all\n"
+          "but a script's shell.\n\n"
+          "  sheaf signal 12 --signal USR1",
+          {{"signal", 's', "SIG", "its name or number (default: TERM)"},
+           {"batch", 'b', "", "send it only to the script's shell"}}),
       command(Action::requeue, "run jobs again, or only an array's failed tasks",
               "Stops a job if it is running, and queues it again under the same id. Of an array, "
               "the\ntasks that have completed are left as they are.\n\n"

@@ -30,14 +30,6 @@ std::string coloured(const std::string& word) {
   return wanted && colour != nullptr ? fmt::format("\033[{}m{}\033[0m", colour, word) : word;
 }
 
-std::string format_local(Instant time, const char* format) {
-  const std::time_t seconds = std::chrono::floor<Seconds>(time).time_since_epoch().count();
-  std::tm fields{};
-  localtime_r(&seconds, &fields);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
-}
-
 }  // namespace
 
 Exit report(const Error& error) {
@@ -84,6 +76,14 @@ void Table::print(std::string_view indent, std::optional<std::size_t> state_colu
     line.erase(line.find_last_not_of(' ') + 1);
     fmt::print("{}\n", line);
   }
+}
+
+std::string format_local(Instant time, const char* format) {
+  const std::time_t seconds = std::chrono::floor<Seconds>(time).time_since_epoch().count();
+  std::tm fields{};
+  localtime_r(&seconds, &fields);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
 }
 
 std::string local_time(Instant time) {

@@ -39,6 +39,9 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
+// As strftime does.
+[[nodiscard]] std::string format_local(Instant time, const char* format);
+
 // "09:00:05" for today, else "2027-01-04 09:00:05", in the local time zone.
 [[nodiscard]] std::string local_time(Instant time);
 

@@ -141,11 +141,14 @@ Result<Exit> submit(const ParsedWords& words) {
 
 }  // namespace
 
-Result<JobDetail> queue_draft(Client& client, Draft& draft, const Submitter& submitter) {
+Result<Receipt> send_draft(Client& client, Draft& draft, const Submitter& submitter) {
   draft.submission.key = random_token();
-  auto [job, site_warnings] = SHEAF_TRY(draft.submission.program.luggage
-                                            ? send_portable(client, draft, submitter)
-                                            : send(client, draft, draft.submission, submitter));
+  return draft.submission.program.luggage ? send_portable(client, draft, submitter)
+                                          : send(client, draft, draft.submission, submitter);
+}
+
+Result<JobDetail> queue_draft(Client& client, Draft& draft, const Submitter& submitter) {
+  auto [job, site_warnings] = SHEAF_TRY(send_draft(client, draft, submitter));
   for (const std::string& warning : draft.warnings) warn(warning);
   for (const Error& warning : site_warnings) warn(placed(draft, warning).message);
   return std::move(job);

@@ -6,6 +6,9 @@
 
 namespace sheaf::cli {
 
+// Says nothing of warnings.
+[[nodiscard]] Result<Receipt> send_draft(Client& client, Draft& draft, const Submitter& submitter);
+
 // Prints the draft's warnings and the site's.
 [[nodiscard]] Result<JobDetail> queue_draft(Client& client, Draft& draft,
                                             const Submitter& submitter);

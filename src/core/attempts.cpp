@@ -262,10 +262,13 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
   if (attempt.longest_limit && orders.time_limit && orders.time_limit > attempt.orders.time_limit) {
     *attempt.longest_limit += *orders.time_limit - attempt.orders.time_limit.value_or(Seconds{});
   }
+  // The list only grows, or the node could not tell which of them are new.
+  auto signals = std::move(attempt.orders.signals);
   attempt.orders = orders;
+  if (orders.signals.empty()) attempt.orders.signals = std::move(signals);
   attempt.request.time = orders.time_limit;
   note_suspension(turn, attempt);
-  turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = orders}});
+  turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = attempt.orders}});
   // Otherwise the first node passes it on.
   if (orders.stop && !turn.state.reaches(attempt)) dismiss(turn, attempt);
 }

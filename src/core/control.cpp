@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <csignal>
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/admission.h"
@@ -16,6 +17,8 @@
 
 namespace sheaf::core {
 namespace {
+
+constexpr std::size_t kMostSignals = 100;
 
 // One action on one job. Each member makes all its checks before its first change.
 class Controller {
@@ -70,6 +73,8 @@ class Controller {
         return freeze(false);
       case Action::requeue:
         return requeue();
+      case Action::signal:
+        return signal();
       case Action::update:
         break;
     }
@@ -152,6 +157,29 @@ class Controller {
     turn_.move_tasks(job, staging, {.state = State::staging});
     changed.insert(staging);
     if (!changed.empty()) log(on ? "suspended" : "resumed", changed);
+    return {};
+  }
+
+  Result<void> signal() {
+    const WarningSignal& signal = input_.options.signal;
+    if (signal.number < 1 || signal.number >= NSIG) return invalid("say which signal to send");
+    const IndexSet running = tasks({State::running});
+    if (running.empty()) return wrong_state();
+    IndexSet reached;
+    running.for_each([&](TaskIndex task) {
+      AttemptRecord& attempt = current_attempt(turn_, live(), task);
+      if (attempt.orders.signals.size() >= kMostSignals) return;
+      Orders orders = attempt.orders;
+      orders.signals.push_back(signal);
+      steer(turn_, attempt, orders);
+      note_if_down(attempt, "this takes effect when it returns");
+      reached.insert(task);
+    });
+    if (reached.empty()) {
+      return fail(ErrorCode::conflict, fmt::format("{} has had the {} signals that one attempt can",
+                                                   name(), kMostSignals));
+    }
+    log("signalled", reached);
     return {};
   }
 

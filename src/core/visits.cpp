@@ -9,12 +9,12 @@
 namespace sheaf::core {
 namespace {
 
-void order(Turn& turn, const Job& job, Action action, const Amendment& amendment = {}) {
+void order(Turn& turn, const Job& job, Action action, const ControlOptions& options = {}) {
   // What cannot be done to it now has been overtaken by events, which the sender will hear of.
   std::ignore = control(turn, {.actor = {job.record.user},
                                .action = action,
                                .target = {job.id()},
-                               .options = {.amendment = amendment},
+                               .options = options,
                                .from_home = true});
 }
 
@@ -96,8 +96,10 @@ void steer_heard(Turn& turn, NodeId peer, const link::Steer& steer) {
     order(turn, job, orders.suspend ? Action::suspend : Action::resume);
   if (orders.time_limit &&
       *orders.time_limit < attempt->orders.time_limit.value_or(Seconds::max())) {
-    order(turn, job, Action::update, {.time = orders.time_limit});
+    order(turn, job, Action::update, {.amendment = {.time = orders.time_limit}});
   }
+  for (std::size_t at = attempt->orders.signals.size(); at < orders.signals.size(); ++at)
+    order(turn, job, Action::signal, {.signal = orders.signals[at]});
 }
 
 void stored_heard(Turn& turn, const Ticket& ticket) {

@@ -5,6 +5,7 @@
 
 #include "base/posix.h"
 #include "base/text.h"
+#include "model/stand_ins.h"
 
 namespace sheaf::engines {
 namespace {
@@ -57,8 +58,8 @@ RealCommands::RealCommands(std::vector<std::string> environment, Duration patien
     : environment_(std::move(environment)), patience_(patience) {
   std::erase_if(environment_, is_meddling);
   // LSF's commands would otherwise try again until they are killed.
-  environment_.insert(environment_.end(),
-                      {"TZ=UTC", "LC_ALL=C", "SLURM_TIME_FORMAT=%s", "LSB_NTRIES=1"});
+  environment_.insert(environment_.end(), {"TZ=UTC", "LC_ALL=C", "SLURM_TIME_FORMAT=%s",
+                                           "LSB_NTRIES=1", std::string(kEngineCall) + "=1"});
 }
 
 Result<Finished> RealCommands::run(const Words& words, std::string_view input) {

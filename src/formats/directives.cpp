@@ -170,9 +170,10 @@ Result<void> check_word_start(std::string_view rest) {
 
 }  // namespace
 
-Directives find_directives(const TextFile& script) {
+Directives find_directives(const TextFile& script, Dialect given) {
   Scan found = scan(split(script.text, '\n'));
-  Directives directives{.dialect = choose_dialect(found.candidates)};
+  Directives directives{.dialect =
+                            given == Dialect::none ? choose_dialect(found.candidates) : given};
   std::map<std::pair<Dialect, std::string>, std::vector<std::string>> unused;
   for (Candidate& candidate : found.candidates) {
     if (candidate.dialect == directives.dialect && candidate.standing == Standing::applies) {

@@ -24,7 +24,7 @@ struct Directives {
   std::vector<std::string> warnings;  // Of lines that look like directives but do not apply.
 };
 
-[[nodiscard]] Directives find_directives(const TextFile& script);
+[[nodiscard]] Directives find_directives(const TextFile& script, Dialect given = Dialect::none);
 
 // Removes quotes and comments as that dialect does.
 [[nodiscard]] Result<std::vector<std::string>> directive_words(std::string_view text,

@@ -71,10 +71,13 @@ Result<void> apply_command_line(const ParsedWords& words, Wishes& wishes) {
   wishes.source = Source::command_line;
   wishes.where.clear();
   wishes.base = wishes.submitter.directory;
+  const std::string shell = wishes.shell;
   for (const GivenOption& given : words.options) {
-    const auto applied = slurm_rules().apply(given, wishes);
+    const auto applied = rules_of(wishes.submitter.dialect).apply(given, wishes);
     if (!applied) return fail(wishes.placed(applied.error()));
   }
+  conclude(wishes.submitter.dialect, wishes);
+  if (wishes.shell != shell && !wishes.program.interpreter.empty()) choose_interpreter(wishes);
   return {};
 }
 
@@ -110,9 +113,10 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
                     .submit_directory = submitter.directory,
                     .submit_host = submitter.host,
                     .umask = submitter.umask};
+  adopt_defaults(submitter.dialect, wishes);
   SHEAF_TRY(check_pattern_was_quoted(words));
   SHEAF_TRY(read_program(words, wishes));
-  SHEAF_TRY(apply_sbatch_variables(wishes));
+  if (submitter.dialect <= Dialect::slurm) SHEAF_TRY(apply_sbatch_variables(wishes));
   SHEAF_TRY(apply_command_line(words, wishes));
   settle_directory(wishes);
   if (!wishes.each.empty()) wishes.rows = SHEAF_TRY(read_sweep(wishes, wishes.script));
@@ -140,8 +144,10 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
   return Draft{.submission = std::move(submission),
                .inputs = std::move(inputs),
                .warnings = std::move(wishes.warnings),
+               .ignored = std::move(wishes.ignored),
                .origins = std::move(wishes.origins),
-               .wait = wishes.wait};
+               .wait = wishes.wait,
+               .terse = wishes.terse};
 }
 
 }  // namespace sheaf

@@ -32,6 +32,8 @@ struct Submitter {
   // The site's unit for bare LSF memory numbers, in bytes, if it has set one. Called only for a
   // script that has such a number, because it costs a round trip.
   std::function<std::optional<std::int64_t>()> lsf_memory_unit;
+  // Set by a stand-in for that system's command: the options are its own, and so is the script.
+  Dialect dialect = Dialect::none;
 };
 
 // A file or folder of the submitter's, and its place in a portable job's directory.
@@ -43,16 +45,25 @@ struct LocalInput {
   bool executable = false;           // Whatever its mode is here.
 };
 
+// An option that is known, and has no effect.
+struct Ignored {
+  std::string what;  // "--qos"
+  std::string why;
+  std::string where;  // "job.sh:3", or empty.
+};
+
 struct Draft {
   Submission submission;
   // They exist. The client sends them, and then sets Luggage::inputs.
   std::vector<LocalInput> inputs;
   std::vector<std::string> warnings;
+  std::vector<Ignored> ignored;  // Each has a warning too.
   // Where the script set a field, such as "memory" -> "job.sh:3", to place the site's objections.
   // The keys are those of Error::field: name, queue, account, nodes, cpus, memory, gpus, tmp, time,
   // nodelist, pool, requirements, rank, software, array, dependency, signal, and those of paths.
   std::map<std::string, std::string, std::less<>> origins;
-  bool wait = false;  // --wait, or a directive that means it.
+  bool wait = false;   // --wait, or a directive that means it.
+  bool terse = false;  // --parsable or -terse.
 };
 
 // The options that describe a job, with --wait and --dry-run.

@@ -165,7 +165,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
     {{"sync", 0, "y|n"}, set_parsed<&Wishes::wait, parse_yes_or_no>},
     {{"verify"}, set_to<&Wishes::dry_run, true>},
     {{"w", 0, "LEVEL"}, set_validation},
-    {{"terse"}, already_so},
+    {{"terse"}, set_to<&Wishes::terse, true>},
     {{"m", 0, "EVENTS"}, set_mail, "mail"},
     {{"M", 0, "ADDRESS"}, set_mail_address},
     {{"now", 0, "y|n"}, only_no},

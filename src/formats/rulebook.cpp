@@ -29,10 +29,40 @@ tl::unexpected<Error> stray_word(std::string_view word) {
                  "put quotes round a value that has spaces, and # before a comment");
 }
 
+const Option* option_named(std::span<const Option> table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Option::name);
+  return found == table.end() ? nullptr : &*found;
+}
+
+Result<GivenOption> take_option(std::span<const Option> table, Rulebook::Syntax syntax,
+                                std::span<const std::string>& words) {
+  const std::string_view word = words.front();
+  words = words.subspan(1);
+  if (word.size() < 2 || word[0] != '-') return stray_word(word);
+  const Option* option = option_named(table, word.substr(1));
+  if (option == nullptr) {
+    // Where names are words, -n4 has a value but -new is a name that we do not know.
+    option = option_named(table, word.substr(1, 1));
+    const bool glued = option != nullptr && !option->value.empty() &&
+                       (syntax == Rulebook::Syntax::letters ||
+                        std::isalpha(static_cast<unsigned char>(word[2])) == 0);
+    if (!glued) return invalid(fmt::format("unknown option {}", in_quotes(word)));
+    return GivenOption{option->name, std::string(word.substr(2))};
+  }
+  const std::size_t count = words_in(option->value).size();
+  if (words.size() < count) {
+    return invalid(fmt::format("option {} needs {}", word, count == 1 ? "a value" : option->value));
+  }
+  GivenOption given{option->name, join(words.first(count), " ")};
+  words = words.subspan(count);
+  return given;
+}
+
 }  // namespace
 
 void warn_ignored(Wishes& wishes, std::string_view what, std::string_view why) {
   wishes.warn(fmt::format("{} is ignored: {}", what, why));
+  wishes.ignored.push_back({std::string(what), std::string(why), wishes.where});
 }
 
 tl::unexpected<Error> unsupported(std::string_view what, std::string_view why) {
@@ -51,13 +81,12 @@ Rulebook::Rulebook(Syntax syntax, std::span<const Honoured> honoured,
   }
 }
 
-const Option* Rulebook::find(std::string_view name) const {
-  const auto found = std::ranges::find(options_, name, &Option::name);
-  return found == options_.end() ? nullptr : &*found;
+bool Rulebook::honours(std::string_view name) const {
+  return option_named(options().first(honoured_.size()), name) != nullptr;
 }
 
 Result<void> Rulebook::apply(const GivenOption& given, Wishes& wishes) const {
-  const Option* option = find(given.name);
+  const Option* option = option_named(options_, given.name);
   if (option == nullptr) return {};
   const auto index = static_cast<std::size_t>(option - options_.data());
   const std::string shown =
@@ -74,27 +103,29 @@ Result<void> Rulebook::apply(const GivenOption& given, Wishes& wishes) const {
   return {};
 }
 
-Result<GivenOption> Rulebook::take_option(std::span<const std::string>& words) const {
-  const std::string_view word = words.front();
-  words = words.subspan(1);
-  if (word.size() < 2 || word[0] != '-') return stray_word(word);
-  const Option* option = find(word.substr(1));
-  if (option == nullptr) {
-    // Where names are words, -n4 has a value but -new is a name that we do not know.
-    option = find(word.substr(1, 1));
-    const bool glued =
-        option != nullptr && !option->value.empty() &&
-        (syntax_ == Syntax::letters || std::isalpha(static_cast<unsigned char>(word[2])) == 0);
-    if (!glued) return invalid(fmt::format("unknown option {}", in_quotes(word)));
-    return GivenOption{option->name, std::string(word.substr(2))};
+Result<ParsedWords> Rulebook::parse(std::span<const std::string> words) const {
+  return syntax_ == Syntax::getopt_long
+             ? parse_words(options_, words, Operands::end_options)
+             : parse_dashed_words(options_, words, Operands::end_options, syntax_);
+}
+
+Result<ParsedWords> parse_dashed_words(std::span<const Option> table,
+                                       std::span<const std::string> words, Operands operands,
+                                       Rulebook::Syntax syntax) {
+  ParsedWords parsed;
+  while (!words.empty() && words.front() != "--") {
+    if (words.front().size() > 1 && words.front().starts_with('-')) {
+      parsed.options.push_back(SHEAF_TRY(take_option(table, syntax, words)));
+      continue;
+    }
+    if (operands == Operands::end_options) break;
+    parsed.operands.push_back(words.front());
+    words = words.subspan(1);
   }
-  const std::size_t count = words_in(option->value).size();
-  if (words.size() < count) {
-    return invalid(fmt::format("option {} needs {}", word, count == 1 ? "a value" : option->value));
-  }
-  GivenOption given{option->name, join(words.first(count), " ")};
-  words = words.subspan(count);
-  return given;
+  parsed.after_dashes = !words.empty() && words.front() == "--";
+  parsed.operands.insert(parsed.operands.end(), words.begin() + (parsed.after_dashes ? 1 : 0),
+                         words.end());
+  return parsed;
 }
 
 Result<void> Rulebook::apply_directive(std::span<const std::string> words, Wishes& wishes) const {
@@ -109,7 +140,7 @@ Result<void> Rulebook::apply_directive(std::span<const std::string> words, Wishe
     return {};
   }
   while (!words.empty()) {
-    const GivenOption given = SHEAF_TRY(take_option(words));
+    const GivenOption given = SHEAF_TRY(take_option(options_, syntax_, words));
     SHEAF_TRY(apply(given, wishes));
   }
   return {};

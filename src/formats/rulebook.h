@@ -58,20 +58,26 @@ class Rulebook {
 
   [[nodiscard]] std::span<const Option> options() const { return options_; }
 
+  [[nodiscard]] bool honours(std::string_view name) const;
+
   // Passes over an option that is not in the book.
   [[nodiscard]] Result<void> apply(const GivenOption& given, Wishes& wishes) const;
+  // A command line: options, and then a script or a command.
+  [[nodiscard]] Result<ParsedWords> parse(std::span<const std::string> words) const;
   [[nodiscard]] Result<void> apply_directive(std::span<const std::string> words,
                                              Wishes& wishes) const;
 
  private:
-  [[nodiscard]] const Option* find(std::string_view name) const;
-  [[nodiscard]] Result<GivenOption> take_option(std::span<const std::string>& words) const;
-
   Syntax syntax_;
   std::span<const Honoured> honoured_;
   std::vector<Option> options_;             // The honoured ones come first.
   std::vector<const Unhonoured*> excuses_;  // One for each of the others.
 };
+
+// As parse_words(), for a command whose options are words after one dash.
+[[nodiscard]] Result<ParsedWords> parse_dashed_words(
+    std::span<const Option> table, std::span<const std::string> words, Operands operands,
+    Rulebook::Syntax syntax = Rulebook::Syntax::words);
 
 // Handlers for the many options that set one member of Wishes, Terms, Request or Program.
 

@@ -30,22 +30,6 @@ bool names_a_program(const std::string& word, const Submitter& submitter) {
       [&](std::string_view folder) { return is_executable(path_from(folder, word)); });
 }
 
-const Rulebook& rules_of(Dialect dialect) {
-  if (dialect == Dialect::pbs) return pbs_rules();
-  if (dialect == Dialect::lsf) return lsf_rules();
-  return dialect == Dialect::gridengine ? gridengine_rules() : slurm_rules();
-}
-
-void adopt_defaults(Wishes& wishes, Dialect dialect) {
-  wishes.program.dialect = dialect;
-  if (dialect == Dialect::pbs || dialect == Dialect::gridengine) {
-    wishes.program.directory = wishes.submitter.home;
-    wishes.inherit = Inherit::login;
-  }
-  if (dialect == Dialect::lsf || dialect == Dialect::gridengine) wishes.terms.requeue = false;
-  if (dialect == Dialect::gridengine) wishes.program.open_mode = OpenMode::append;
-}
-
 std::vector<std::string> interpreter_for(std::string_view script, Wishes& wishes) {
   const Dialect dialect = wishes.program.dialect;
   const std::string& shell = wishes.shell;
@@ -92,12 +76,15 @@ Result<void> read_script(const std::string& path, Wishes& wishes) {
   }
   TextFile script =
       SHEAF_TRY(read_text_file(path, wishes.submitter.directory, "script", kMaxScriptBytes));
-  if (rsl::is_description(script.text)) return rsl::read_description(script, wishes);
-  Directives directives = find_directives(script);
-  if (directives.lines.empty() && condor::is_submit_file(script.text)) {
+  const Dialect given = wishes.submitter.dialect;
+  if (given == Dialect::htcondor) return condor::read_submit_file(script, wishes);
+  const bool is_open = given == Dialect::none;
+  if (is_open && rsl::is_description(script.text)) return rsl::read_description(script, wishes);
+  Directives directives = find_directives(script, given);
+  if (is_open && directives.lines.empty() && condor::is_submit_file(script.text)) {
     return condor::read_submit_file(script, wishes);
   }
-  adopt_defaults(wishes, directives.dialect);
+  adopt_defaults(directives.dialect, wishes);
   wishes.warnings = std::move(directives.warnings);
   for (const Directive& directive : directives.lines) {
     wishes.where = script.place(directive.line);
@@ -108,11 +95,15 @@ Result<void> read_script(const std::string& path, Wishes& wishes) {
     if (!applied) return fail(wishes.placed(applied.error()));
   }
   wishes.where = script.name;
-  if (directives.dialect == Dialect::lsf) conclude_lsf(wishes);
-  if (directives.dialect == Dialect::gridengine) conclude_gridengine(wishes);
-  wishes.program.interpreter = interpreter_for(script.text, wishes);
+  // Otherwise more options of the same dialect follow.
+  if (is_open) conclude(directives.dialect, wishes);
   wishes.script = std::move(script.text);
+  choose_interpreter(wishes);
   return {};
+}
+
+void choose_interpreter(Wishes& wishes) {
+  wishes.program.interpreter = interpreter_for(wishes.script, wishes);
 }
 
 }  // namespace sheaf

@@ -13,6 +13,9 @@ namespace sheaf {
 // HTCondor submit file or an xRSL description is known by its content, and gives a command instead.
 [[nodiscard]] Result<void> read_script(const std::string& path, Wishes& wishes);
 
+// From the script's #! line and the shell that an option names. read_script() has done it once.
+void choose_interpreter(Wishes& wishes);
+
 // What the #! line names. Unlike the kernel, takes several arguments and drops a comment.
 [[nodiscard]] std::vector<std::string> named_interpreter(std::string_view script);
 

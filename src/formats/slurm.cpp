@@ -295,7 +295,7 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"workdir", 0, "DIR"}, set_directory},
   {{"test-only"}, set_to<&Wishes::dry_run, true>},
   {{"kill-on-invalid-dep", 0, "yes|no"}, kill_on_invalid_dependency},
-  {{"parsable"}, already_so},
+  {{"parsable"}, set_to<&Wishes::terse, true>},
   {{"quiet", 'Q'}, already_so},
   {{"ignore-pbs"}, already_so},
 });

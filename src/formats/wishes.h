@@ -58,6 +58,7 @@ struct Wishes {
   std::string where;  // "job.sh:3" or a variable's name; empty on the command line.
   std::string base;   // Where a relative path that is written there starts.
   std::vector<std::string> warnings;
+  std::vector<Ignored> ignored;
   std::map<std::string, std::string, std::less<>> origins;
   std::set<std::string, std::less<>> typed_fields;  // Those that the command line set.
   std::set<const void*> typed_lists;                // Likewise, for lists that share a field.
@@ -107,6 +108,7 @@ struct Wishes {
   bool each_file = false;  // The rows are those of files, not of a table.
   std::vector<SweepRow> rows;
   bool wait = false;
+  bool terse = false;
   bool dry_run = false;
 };
 

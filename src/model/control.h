@@ -11,8 +11,17 @@
 
 namespace sheaf {
 
-enum class Action : std::uint8_t { cancel, hold, release, suspend, resume, requeue, update };
-BOOST_DESCRIBE_ENUM(Action, cancel, hold, release, suspend, resume, requeue, update)
+enum class Action : std::uint8_t {
+  cancel,
+  hold,
+  release,
+  suspend,
+  resume,
+  requeue,
+  update,
+  signal
+};
+BOOST_DESCRIBE_ENUM(Action, cancel, hold, release, suspend, resume, requeue, update, signal)
 
 // Which of an array's tasks run again.
 enum class Rerun : std::uint8_t { unfinished, failed, all };
@@ -24,7 +33,8 @@ struct ControlOptions {
   Rerun rerun = Rerun::unfinished;
   Amendment amendment;        // For update and requeue.
   std::vector<State> states;  // If any are given, tasks in other states are left alone.
+  WarningSignal signal;       // For signal, which sends it at once.
 };
-BOOST_DESCRIBE_STRUCT(ControlOptions, (), (force, rerun, amendment, states))
+BOOST_DESCRIBE_STRUCT(ControlOptions, (), (force, rerun, amendment, states, signal))
 
 }  // namespace sheaf

@@ -93,9 +93,10 @@ struct Orders {
   bool kill = false;     // With `stop`: there is no grace, or no more of it.
   bool save = false;     // With `stop`: it is to checkpoint first, if it can.
   std::string eviction;  // With `stop`: why its node wants it gone. Only keepers set this.
+  std::vector<WarningSignal> signals;  // All that its user has sent, each to be passed on once.
   bool operator==(const Orders&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop, kill, save, eviction))
+BOOST_DESCRIBE_STRUCT(Orders, (), (time_limit, suspend, stop, kill, save, eviction, signals))
 
 struct Usage {
   Duration run_time{};  // Without suspensions.

@@ -257,7 +257,7 @@ bool Reckoner::is_too_large() const {
   return std::max(cells_.size(), available_in_cells_.size()) > kMostRows;
 }
 
-Result<Report> Reckoner::finish() const {
+Result<Report> Reckoner::finish() {
   if (is_too_large()) {
     return invalid(fmt::format("the report would have more than {} rows", kMostRows),
                    "shorten the period, choose a longer unit, or group by less");

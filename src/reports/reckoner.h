@@ -41,7 +41,7 @@ class Reckoner {
 
   // Once it is, adding more is of no use.
   [[nodiscard]] bool is_too_large() const;
-  [[nodiscard]] Result<Report> finish() const;
+  [[nodiscard]] Result<Report> finish();
 
  private:
   struct Party {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "" core / allocation_views.h ""
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/admission.h"
+#include "core/allocation_views.h"
 #include "core/reserved_jobs.h"
 #include "site/letters.h"
 

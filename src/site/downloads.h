@@ -4,8 +4,8 @@
 // a result holds, it comes as an attachment of no type, and is never shown as a page.
 #pragma once
 
-#include "" site / gate.h ""
 #include "model/portal.h"
+#include "site/gate.h"
 #include "site/returns.h"
 #include "site/secrets.h"
 

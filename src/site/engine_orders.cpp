@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/lodging.h"
 #include "engines/premises.h"
+#include "model/stand_ins.h"
 #include "porter/berth.h"
 #include "porter/posting.h"
 #include "site/briefing.h"
@@ -78,6 +79,8 @@ Result<engines::Prepare> EngineOrders::prepare(const AttemptRecord& attempt, con
   const User runner = accounts_for(attempt.lodging.value_or(Lodging{}).uid).runner;
   engines::Prepare errand{.folder = folder_of(runner, tag), .order = {.allocation = allocation_}};
   spool::Order& order = errand.order;
+  if (find_named(attempt.request.attributes, kUsesStandIns) != nullptr)
+    order.allocation.passed = order.allocation.dropped = {};
   AttemptRecord anywhere = attempt;
   const std::string token = random_token();
   for (int node = 0; node < attempt.request.nodes; ++node) {

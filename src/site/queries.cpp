@@ -16,6 +16,8 @@
 namespace sheaf::site {
 namespace {
 
+constexpr std::int64_t kMostIds = 50 * kPageSize;
+
 Result<TaskFilter> task_filter(const Call& call) {
   const auto from = SHEAF_TRY(call.number("from", std::int64_t{kMaxTaskIndex} + 1));
   const auto limit = SHEAF_TRY(call.number("limit", kPageSize));
@@ -121,6 +123,19 @@ Result<void> Queries::tasks(const Call& call) {
   read(
       call, [ref = call.ref, filter](Storyteller& teller) { return teller.tasks(ref, filter); },
       [this, call](std::vector<JobView> views) { answer_list(call, std::move(views)); });
+  return {};
+}
+
+Result<void> Queries::task_list(const Call& call) {
+  const TaskQuery query = SHEAF_TRY(call.body<TaskQuery>());
+  if (std::ssize(query.jobs) > kMostIds)
+    return invalid(fmt::format("at most {} jobs can be asked for at once", kMostIds));
+  read(
+      call, [query](Storyteller& teller) { return Result<TaskPage>(teller.page(query)); },
+      [this, call](TaskPage page) {
+        for (TaskRow& row : page.rows) add_reason(row);
+        call.answer<TaskPage>(std::move(page));
+      });
   return {};
 }
 

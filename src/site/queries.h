@@ -23,6 +23,7 @@ class Queries {
   [[nodiscard]] Result<void> count(const Call& call);
   [[nodiscard]] Result<void> states(const Call& call);
   [[nodiscard]] Result<void> tasks(const Call& call);
+  [[nodiscard]] Result<void> task_list(const Call& call);
   [[nodiscard]] Result<void> logs(const Call& call);
   [[nodiscard]] Result<void> show(const Call& call);
   [[nodiscard]] Result<void> why(const Call& call);

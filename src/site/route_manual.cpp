@@ -7,6 +7,7 @@
 #include "model/portal.h"
 #include "model/report.h"
 #include "model/reservation_views.h"
+#include "model/task_list.h"
 #include "model/views.h"
 
 namespace sheaf::site {
@@ -31,6 +32,7 @@ constexpr auto kManuals = std::to_array<RouteManual>({
   {"GET /v1/jobs", "Jobs, by default the oldest first of those that have not ended", kList<JobView>, {},
    "all state user name search order after offset limit"},
   {"GET /v1/job-count", "How many jobs that list has", kJson<JobCount>, {}, "all state user name search after"},
+  {"POST /v1/task-list", "Jobs, with a row for each task that has started", kJson<TaskPage>, kJson<TaskQuery>},
   {"GET /v1/jobs/{id}", "A job or a task, with its story", kJson<JobDetail>},
   {"GET /v1/jobs/{id}/states", "An array's tasks by their states", kList<TaskGroup>},
   {"GET /v1/jobs/{id}/tasks", "A record for each task", kList<JobView>, {}, "state from skip limit"},

@@ -182,6 +182,7 @@ class Site {
         {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
         {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
         {"GET", "/v1/job-count", {Role::user}, std::bind_front(&Queries::count, &queries_)},
+        {"POST", "/v1/task-list", {Role::user}, std::bind_front(&Queries::task_list, &queries_)},
         {"GET", "/v1/jobs/{id}/states", {Role::user}, std::bind_front(&Queries::states, &queries_)},
         {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},
         {"GET", "/v1/jobs/{id}/tasks", {Role::user}, std::bind_front(&Queries::tasks, &queries_)},

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include "model/task_list.h"
 #include "model/views.h"
 #include "store/reader.h"
 
@@ -28,6 +30,7 @@ class Storyteller {
   [[nodiscard]] Result<JobDetail> detail(const TaskRef& ref);
   [[nodiscard]] Result<std::vector<JobView>> tasks(const TaskRef& ref, const TaskFilter& filter);
   [[nodiscard]] Result<std::vector<TaskGroup>> states(const TaskRef& ref);
+  [[nodiscard]] TaskPage page(const TaskQuery& query);
   // Only for tasks that have started.
   [[nodiscard]] Result<std::vector<LogFiles>> logs(const TaskRef& ref, const TaskFilter& filter);
 
@@ -40,6 +43,9 @@ class Storyteller {
   [[nodiscard]] Result<Subject> find(const TaskRef& given);
   // For a task, these need the job's ranges.
   [[nodiscard]] JobView view(const StoredJob& job, std::optional<TaskIndex> task);
+  // Each id with the tasks that are wanted of it, or with none for all.
+  [[nodiscard]] std::map<JobId, IndexSet> jobs_for(const TaskQuery& query);
+  void add_rows(TaskPage& page, JobId id, const IndexSet& wanted, const TaskQuery& query);
   [[nodiscard]] Standing standing_of(const StoredJob& job, TaskIndex task);
   [[nodiscard]] static IndexSet candidates(const Subject& subject, const TaskFilter& filter);
   [[nodiscard]] std::vector<TaskIndex> select(const Subject& subject, const TaskFilter& filter);

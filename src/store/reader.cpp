@@ -28,6 +28,11 @@ std::optional<std::string> states_of(const JobFilter& filter) {
   return states;
 }
 
+std::optional<std::string> end_of(const JobFilter& filter) {
+  if (!filter.ended_since) return std::nullopt;
+  return to_rfc3339(*filter.ended_since);
+}
+
 Standing standing_in(Rows& rows) {
   return {rows.get<State>(), rows.get<std::optional<Reason>>(), rows.get<std::string>(),
           rows.get<std::optional<int>>()};
@@ -83,18 +88,19 @@ StoredJob Reader::job(JobId id) {
   "SELECT " what " FROM jobs LEFT JOIN job_terms ON job = id WHERE id > ?1 " condition \
   " AND (?2 IS NULL OR instr(?2, ',' || state || ',')) AND (?3 IS NULL OR user = ?3)"  \
   " AND (?4 IS NULL OR name = ?4 OR name GLOB replace(?4, '[', '[[]'))"                \
-  " AND (?5 IS NULL OR id = ?5 OR instr(lower(name || ' ' || user), lower(?5))) " rest
+  " AND (?5 IS NULL OR id = ?5 OR instr(lower(name || ' ' || user), lower(?5)))"       \
+  " AND (?6 IS NULL OR NOT ended OR NOT json_valid(record) OR record ->> 'end_time' >= ?6) " rest
 #define SHEAF_SELECT_SOME(what, rest)                    \
   (filter.with_ended ? SHEAF_SELECT_JOBS(what, "", rest) \
                      : SHEAF_SELECT_JOBS(what, "AND NOT ended", rest))
 
 std::vector<StoredJob> Reader::jobs(const JobFilter& filter) {
   const char* sql = filter.newest_first
-                        ? SHEAF_SELECT_SOME("id", "ORDER BY id DESC LIMIT ?6 OFFSET ?7")
-                        : SHEAF_SELECT_SOME("id", "ORDER BY id LIMIT ?6 OFFSET ?7");
+                        ? SHEAF_SELECT_SOME("id", "ORDER BY id DESC LIMIT ?7 OFFSET ?8")
+                        : SHEAF_SELECT_SOME("id", "ORDER BY id LIMIT ?7 OFFSET ?8");
   std::vector<StoredJob> found;
   for (Rows rows = db_.query(sql, filter.after, states_of(filter), filter.user, filter.name,
-                             filter.search, filter.limit, filter.offset);
+                             filter.search, end_of(filter), filter.limit, filter.offset);
        rows.next();) {
     found.push_back(job(rows.get<JobId>()));
   }
@@ -104,7 +110,7 @@ std::vector<StoredJob> Reader::jobs(const JobFilter& filter) {
 std::int64_t Reader::count_jobs(const JobFilter& filter) {
   return db_
       .one<std::int64_t>(SHEAF_SELECT_SOME("count(*)", ""), filter.after, states_of(filter),
-                         filter.user, filter.name, filter.search)
+                         filter.user, filter.name, filter.search, end_of(filter))
       .value_or(0);
 }
 

@@ -24,6 +24,7 @@ struct JobFilter {
   std::optional<std::string> search;  // An id, or part of a name or a user, in any case.
   bool newest_first = false;
   std::int64_t offset = 0;
+  std::optional<Instant> ended_since;  // With `with_ended`.
 };
 
 // A tree of files that a job refers to.

@@ -40,7 +40,7 @@ class Cluster:
     def __init__(self, folder):
         self.folder = folder
         each = SLOTS // len(self.nodes)
-        self.script("start", SLOTS=each, BASE_PORT=free_ports(4), **dict(self.settings))
+        self.script("start", SLOTS=each, BASE_PORT=free_ports(5), **dict(self.settings))
         words = ["sh", "-c", f". {folder}/env; env -0"]
         text = subprocess.check_output(words, env={"PATH": "/usr/bin:/bin"}, text=True)
         self.env = dict(entry.split("=", 1) for entry in text.split("\0") if entry)
@@ -276,8 +276,15 @@ class WideGridEngine(GridEngine):
         super().__init__(folder, (("loose", 2, False), ("pairs", 2, True), ("singles", 1, True)))
 
 
+class AccountingSlurm(Slurm):
+    """With slurmdbd, for sacct, and a memory of ended jobs that outlasts a test."""
+
+    settings = (("NODES", 2), ("ACCOUNTING", 1), ("EXTRA_CONF", "MinJobAge=300\nFirstJobId=50000"))
+
+
 CLUSTERS = {kind.kind: kind for kind in (Slurm, Htcondor, GridEngine)}
 WIDE_CLUSTERS = {"slurm": Slurm, "wide-gridengine": WideGridEngine}
+ALL_CLUSTERS = CLUSTERS | WIDE_CLUSTERS | {"accounting-slurm": AccountingSlurm}
 
 
 def engine_table(cluster, *lines, name="big"):

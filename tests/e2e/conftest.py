@@ -10,14 +10,16 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("clusters", "grid", "harness", "parallel", "peering", "browsing")
+pytest.register_assert_rewrite("standing_in")
 
-from clusters import CLUSTERS, WIDE_CLUSTERS  # noqa: E402
+from clusters import ALL_CLUSTERS, CLUSTERS, WIDE_CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
 from harness import BIN, Site, until  # noqa: E402
 from mailroom import Mailroom  # noqa: E402
 from parallel import Department, TwoSites, compile_into  # noqa: E402
 from peering import Sites  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
+from standing_in import Shell  # noqa: E402
 
 
 def public_folder():
@@ -132,7 +134,7 @@ def clusters():
 
     def cluster(kind):
         if kind not in started:
-            started[kind] = (CLUSTERS | WIDE_CLUSTERS)[kind](folder / kind)
+            started[kind] = ALL_CLUSTERS[kind](folder / kind)
         return started[kind]
 
     yield cluster
@@ -222,3 +224,9 @@ def mailroom(root):
 @pytest.fixture
 def gates(fresh):
     return Gates(fresh)
+
+
+@pytest.fixture
+def shell(site):
+    """A shell of the site's user, with the stand-ins first on its PATH."""
+    return Shell.with_stand_ins(site)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 ON_JOBS = ["show", "logs", "why", "wait", "cancel", "hold", "release", "suspend", "resume"]
-ON_JOBS += ["requeue", "update", "move"]
+ON_JOBS += ["signal", "requeue", "update", "move"]
 COMMANDS = [
     "up",
     "down",
@@ -21,8 +21,9 @@ COMMANDS = [
     "owner",
     "sites",
 ]
-COMMANDS += ["queues", "shares", "policy", "simulate", "eval"]
-COMMANDS += ["invite", "join", "tokens", "users"]
+COMMANDS += ["queues", "shares", "policy", "report", "allocations", "subscribe", "audit"]
+COMMANDS += ["doctor", "portal", "shims", "simulate", "eval"]
+COMMANDS += ["invite", "join", "login", "tokens", "users"]
 
 
 def on_job(command, job):

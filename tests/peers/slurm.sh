@@ -4,7 +4,8 @@
 #   slurm.sh stop DIR
 #   slurm.sh install DIR  only installs, which start also does
 # Settings: SLOTS (32, per node), NODES (1), BASE_PORT (16817, uses NODES+1 ports),
-# SCHED_PARAMS, EXTRA_CONF (lines appended to slurm.conf), KEEP_STATE=1 (keep the queue).
+# SCHED_PARAMS, EXTRA_CONF (lines appended to slurm.conf), KEEP_STATE=1 (keep the queue),
+# ACCOUNTING=1 (run slurmdbd, on two more ports, so that sacct works).
 set -euo pipefail
 [[ $# == 2 && $1 =~ ^(start|stop|install)$ ]] || { echo "usage: $0 start|stop|install DIR" >&2; exit 2; }
 DIR=$(realpath -m "$2")
@@ -32,10 +33,44 @@ stop() {
         squeue -ho %A -t R,S | xargs -r scancel || true
         for _ in {1..50}; do [[ -n $(squeue -ho %A -t R,S,CG) ]] || break; sleep 0.1; done
     fi
-    for f in "$DIR"/run/{slurmd-*,slurmctld,munged}.pid; do stop_pidfile "$f"; done
+    for f in "$DIR"/run/{slurmd-*,slurmctld,slurmdbd,mariadb,munged}.pid; do stop_pidfile "$f"; done
 }
 
-install() { "$(dirname "$0")/../../scripts/install-packages.sh" slurm; }
+install() { "$(dirname "$0")/../../scripts/install-packages.sh" slurm ${ACCOUNTING:+slurmdbd}; }
+
+await_port() { for _ in {1..1500}; do [[ -z $(ss -Hltn "sport = $1") ]] || break; sleep 0.02; done; }
+
+start_accounting() {
+    local port=$((BASE_PORT + NODES + 1))
+    mariadb-install-db --no-defaults --datadir="$DIR/state/db" --user=root >/dev/null 2>&1
+    /usr/sbin/mariadbd --no-defaults --datadir="$DIR/state/db" --user=root --skip-grant-tables \
+        --bind-address=127.0.0.1 --port=$((port + 1)) --socket="$DIR/run/mariadb.sock" \
+        --pid-file="$DIR/run/mariadb.pid" >"$DIR/log/mariadb.log" 2>&1 &
+    command install -m 600 /dev/stdin "$DIR/slurmdbd.conf" <<CONF
+AuthInfo=socket=$DIR/run/munge.sock
+DbdHost=localhost
+DbdAddr=127.0.0.1
+DbdPort=$port
+CommunicationParameters=NoInAddrAny
+SlurmUser=root
+PidFile=$DIR/run/slurmdbd.pid
+LogFile=$DIR/log/slurmdbd.log
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort=$((port + 1))
+CONF
+    cat >>"$DIR/slurm.conf" <<CONF
+AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort=$port
+AccountingStoragePass=$DIR/run/munge.sock
+AccountingStoreFlags=job_comment
+CONF
+    sed -i '\|accounting_storage/none|d' "$DIR/slurm.conf"
+    await_port $((port + 1))
+    /usr/sbin/slurmdbd
+    await_port "$port"
+}
 
 start() {
     install
@@ -88,8 +123,9 @@ CONF
     /usr/sbin/munged --num-threads=10 --origin=127.0.0.1 --key-file="$DIR/munge.key" \
         --socket="$DIR/run/munge.sock" --pid-file="$DIR/run/munged.pid" \
         --log-file="$DIR/log/munged.log" --seed-file="$DIR/run/munged.seed"
+    [[ -z ${ACCOUNTING:-} ]] || start_accounting
     /usr/sbin/slurmctld
-    for _ in {1..200}; do [[ -z $(ss -Hltn "sport = $BASE_PORT") ]] || break; sleep 0.02; done
+    await_port "$BASE_PORT"
     ulimit -n 1024 # keeps descriptor-closing loops short at job start
     for n in $(seq "$NODES"); do mkdir -p "$DIR/spool/n$n"; /usr/sbin/slurmd -N "n$n"; done
     for _ in {1..300}; do

@@ -79,6 +79,10 @@ void Attempt::steer(const Orders& orders) {
   }
 }
 
+void Attempt::signal(const WarningSignal& signal) {
+  if (phase_ <= Phase::ending) processes_.warn(signal, !start_.invocation.interpreter.empty());
+}
+
 void Attempt::on_child_exit() {
   if (phase_ == Phase::signing_off) {
     if (waitpid(last_line_writer_, nullptr, WNOHANG) != 0) phase_ = Phase::over;
@@ -154,7 +158,7 @@ void Attempt::keep_time(Moment now) {
     case Due::nothing:
       break;
     case Due::warning:
-      if (signal) processes_.warn(*signal, !start_.invocation.interpreter.empty());
+      if (signal) this->signal(*signal);
       break;
     case Due::early_warning:
       if (signal && processes_.warn_handlers(*signal)) timetable_.warned();

@@ -49,6 +49,7 @@ class Attempt {
   void keep_tmp() { keeps_tmp_ = true; }
 
   void steer(const Orders& orders);
+  void signal(const WarningSignal& signal);
   // What is left after `patience` is killed. With a cause, all are told to end first.
   void end(const std::optional<Cause>& cause, Duration patience);
   // How long the other processes may outlast the first. The second brings their end forward too.

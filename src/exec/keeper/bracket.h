@@ -29,6 +29,7 @@ class Bracket {
   [[nodiscard]] bool is_on_last_step() const {
     return phase_ == (epilog_.empty() ? Phase::program : Phase::epilog);
   }
+  [[nodiscard]] bool runs_program() const { return phase_ == Phase::program; }
   [[nodiscard]] bool runs_epilog() const { return phase_ == Phase::epilog; }
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 

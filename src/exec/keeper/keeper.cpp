@@ -183,6 +183,7 @@ void Keeper::start(Start start) {
   if (start.orders.stop) return hold(bare_outcome(cancelled()));
   const Invocation& invocation = start.invocation;
   orders_ = invocation.seat.node == 0 ? start.orders : Orders{};
+  signals_seen_ = orders_.signals.size();
   if (!invocation.prolog.empty() || !invocation.epilog.empty()) {
     bracket_.emplace(invocation.prolog, invocation.epilog);
   }
@@ -201,6 +202,12 @@ void Keeper::start(Start start) {
 void Keeper::steer(const Orders& orders) {
   orders_ = orders;
   pass_on_orders();
+  // Hooks and transfers are not the user's to signal.
+  const bool runs_program = attempt_ && (!passage_ || passage_->runs_program()) &&
+                            (!bracket_ || bracket_->runs_program());
+  for (; signals_seen_ < orders.signals.size(); ++signals_seen_) {
+    if (runs_program) attempt_->signal(orders.signals[signals_seen_]);
+  }
 }
 
 void Keeper::pass_on_orders() {

@@ -66,6 +66,7 @@ class Keeper {
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
   std::optional<Saver> saver_;
   Orders orders_;  // The site's, or the first node's.
+  std::size_t signals_seen_ = 0;
   Deference deference_;
   Yield yield_;  // That it acts on, which may be another node's.
   std::optional<Orders> saver_orders_;

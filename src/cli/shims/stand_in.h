@@ -1,0 +1,62 @@
+// stand_in.h: Sheaf's stand-ins for other systems' commands, each a translation onto the API.
+//
+// A stand-in prints what the real command would, and gives its exit status. An error that it
+// returns is printed after its name.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "formats/options.h"
+
+namespace sheaf::cli::shims {
+
+struct Use {
+  std::string_view name;  // "sbatch"
+  std::span<const std::string> words;
+  std::vector<std::string> ignore;  // Options with no effect that it may accept, without dashes.
+
+  [[nodiscard]] bool may_ignore(std::string_view option) const;
+};
+
+[[nodiscard]] Result<int> sbatch(const Use& use);
+[[nodiscard]] Result<int> srun(const Use& use);
+[[nodiscard]] Result<int> squeue(const Use& use);
+[[nodiscard]] Result<int> sacct(const Use& use);
+[[nodiscard]] Result<int> sacctmgr(const Use& use);
+[[nodiscard]] Result<int> scancel(const Use& use);
+[[nodiscard]] Result<int> sinfo(const Use& use);
+[[nodiscard]] Result<int> scontrol(const Use& use);
+
+[[nodiscard]] Result<int> pbs_qsub(const Use& use);
+[[nodiscard]] Result<int> pbs_qstat(const Use& use);
+[[nodiscard]] Result<int> pbs_qdel(const Use& use);
+
+[[nodiscard]] Result<int> gridengine_qsub(const Use& use);
+[[nodiscard]] Result<int> gridengine_qstat(const Use& use);
+[[nodiscard]] Result<int> gridengine_qdel(const Use& use);
+
+[[nodiscard]] Result<int> bsub(const Use& use);
+[[nodiscard]] Result<int> bjobs(const Use& use);
+[[nodiscard]] Result<int> bkill(const Use& use);
+
+[[nodiscard]] Result<int> condor_submit(const Use& use);
+[[nodiscard]] Result<int> condor_q(const Use& use);
+[[nodiscard]] Result<int> condor_rm(const Use& use);
+
+// Whether the first program of that name on PATH is a stand-in.
+[[nodiscard]] bool is_stood_in_for(std::string_view name);
+
+// Returns only if it fails.
+[[nodiscard]] tl::unexpected<Error> become(const std::string& program,
+                                           std::span<const std::string> words);
+
+[[nodiscard]] std::string shell_quoted(std::string_view text);
+
+// The items of every such option's comma-separated value.
+[[nodiscard]] std::vector<std::string> listed(const ParsedWords& words, std::string_view option);
+
+}  // namespace sheaf::cli::shims
