@@ -41,6 +41,12 @@ Result<Submitter> this_submitter(Client& client) {
   return submitter;
 }
 
+std::uint64_t inode_of(const std::string& directory) {
+  struct stat status{};
+  stat(directory.c_str(), &status);
+  return status.st_ino;
+}
+
 Error placed(const Draft& draft, Error error) {
   const auto origin = draft.origins.find(error.field);
   return origin == draft.origins.end() ? error : located(origin->second, std::move(error));

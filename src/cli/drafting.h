@@ -18,6 +18,9 @@ namespace sheaf::cli {
 [[nodiscard]] Result<Draft> draft_for(Client& client, const ParsedWords& words,
                                       const Submitter& submitter);
 
+// 0 if the folder is missing. See Program::directory_inode.
+[[nodiscard]] std::uint64_t inode_of(const std::string& directory);
+
 // Names the line of the script that the site objects to, if it came from there.
 [[nodiscard]] Error placed(const Draft& draft, Error error);
 

@@ -6,6 +6,7 @@
 #include "base/size.h"
 #include "cli/output.h"
 #include "cli/transfers.h"
+#include "cli/workflow.h"
 
 namespace sheaf::cli {
 namespace {
@@ -31,12 +32,15 @@ Result<Exit> fetch(const ParsedWords& words) {
   Client client;
   const auto job = SHEAF_TRY(client.get<JobDetail>(job_path(id)));
   // Nodes answer when they have sent everything, however long that takes.
-  const auto snapshot = SHEAF_TRY(
-      client.call({.method = "POST", .path = job_path(id, "snapshot")}, {.patience = std::nullopt})
-          .and_then(from_json<SnapshotReceipt>));
+  const auto snapshot =
+      job.steps ? SnapshotReceipt{}
+                : SHEAF_TRY(client
+                                .call({.method = "POST", .path = job_path(id, "snapshot")},
+                                      {.patience = std::nullopt})
+                                .and_then(from_json<SnapshotReceipt>));
   const std::string directory =
       words.operands.size() == 2 ? words.operands[1] : usual_place(client, job);
-  const Fetched fetched = SHEAF_TRY(fetch_results(client, id, directory));
+  const Fetched fetched = SHEAF_TRY(fetch_all(client, job, directory));
 
   if (words.has("json")) print_json(fetched);
   for (const std::string& note : snapshot.notes) std::ignore = report({.message = note});

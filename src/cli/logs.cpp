@@ -100,10 +100,8 @@ Result<Exit> follow(Client& client, JobView job) {
   }
 }
 
-Result<Exit> logs(const ParsedWords& words) {
-  const TaskRef id = SHEAF_TRY(the_one_id(words));
-  Client client;
-  const JobView job = SHEAF_TRY(glance(client, id));
+Result<Exit> logs_of(Client& client, const JobView& job, const ParsedWords& words) {
+  const TaskRef& id = job.id;
   const bool following = words.has("follow");
   if (following && !words.has("json")) {
     if (is_waiting(job.state)) chat(headline(job.id, job.state, job.message.value_or("")));
@@ -119,6 +117,25 @@ Result<Exit> logs(const ParsedWords& words) {
   LogPrinter printer(client, job.tasks.has_value());
   for (const LogFiles& task : tasks) printer.print_new(task);
   return printer.exit;
+}
+
+Result<Exit> logs(const ParsedWords& words) {
+  const TaskRef id = SHEAF_TRY(the_one_id(words));
+  Client client;
+  const JobView job = SHEAF_TRY(glance(client, id));
+  if (!job.steps) return logs_of(client, job, words);
+  if (words.has("json")) {
+    return invalid(fmt::format("job {} is a workflow", id.text()),
+                   "for JSON, name one of its steps");
+  }
+  Exit exit = Exit::success;
+  for (const StepView& step : SHEAF_TRY(client.get<JobDetail>(job_path(id))).step_list) {
+    const JobView now = SHEAF_TRY(glance(client, step.id));
+    if (now.attempts == 0 && !words.has("follow")) continue;
+    chat(fmt::format("Step {}", step.step));
+    exit = std::max(exit, SHEAF_TRY(logs_of(client, now, words)));
+  }
+  return exit;
 }
 
 }  // namespace

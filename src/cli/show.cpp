@@ -12,6 +12,7 @@
 #include "cli/priority.h"
 #include "cli/selection.h"
 #include "cli/show.h"
+#include "cli/workflow.h"
 #include "model/policy.h"
 #include "model/words.h"
 
@@ -127,6 +128,7 @@ void print_facts(const JobDetail& job) {
   if (!job.group.empty() && job.group != kOtherUsers) table.add({"Group", job.group});
   if (!job.project.empty()) table.add({"Project", job.project});
   if (job.queue != kDefaultQueue) table.add({"Queue", job.queue});
+  if (job.workflow) table.add({"Step of", "workflow " + job.workflow->text()});
   if (job.reservation) table.add({"Reservation", *job.reservation});
   if (job.program) add_program(table, *job.program);
   if (!job.input.empty()) table.add({"Input", in_words(job.input)});
@@ -235,6 +237,10 @@ Result<Exit> show(const ParsedWords& words) {
   fmt::print("{}\n", headline(job.id, job.state, job.message.value_or("")));
   name_output_files(client, job);
   print_detail(job);
+  if (job.steps && job.steps->failed > 0) {
+    chat("");
+    chat(fmt::format("`sheaf requeue {}` reruns only what has not completed.", job.id.text()));
+  }
   if (!job.failures.empty()) {
     chat("");
     chat(fmt::format("`sheaf requeue {} --failed` reruns the failures, and takes --mem and --time.",
@@ -276,7 +282,16 @@ Result<Exit> why(const ParsedWords& words) {
 }  // namespace
 
 void print_detail(const JobDetail& job) {
-  print_facts(job);
+  if (job.step_list.empty()) {
+    print_facts(job);
+  } else {
+    Table facts;
+    facts.add({"Name", job.name});
+    facts.add({"User", job.user});
+    if (job.program) facts.add({"Directory", job.program->directory});
+    facts.print("  ");
+    print_steps(job);
+  }
   if (!job.failures.empty()) print_failures(job);
   if (!job.attempt_list.empty()) print_attempts(job);
   if (std::ranges::any_of(job.attempt_list,

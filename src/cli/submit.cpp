@@ -1,15 +1,14 @@
 // `sheaf submit`.
 
-#include <sys/stat.h>
-
+#include "cli/submit.h"
 #include "base/posix.h"
 #include "base/sha256.h"
 #include "cli/drafting.h"
 #include "cli/output.h"
 #include "cli/show.h"
-#include "cli/submit.h"
 #include "cli/transfers.h"
 #include "cli/wait.h"
+#include "cli/workflow.h"
 #include "core/admission.h"
 #include "formats/draft.h"
 #include "model/sealing.h"
@@ -42,11 +41,7 @@ Result<Receipt> send_portable(Client& client, Draft& draft, const Submitter& sub
   Submission& whole = draft.submission;
   SHEAF_TRY(check_inputs(draft.inputs));
   const std::optional<Sealer> sealer = SHEAF_TRY(sealer_for(client, draft));
-  if (client.is_remote()) {
-    struct stat status{};
-    stat(whole.program.directory.c_str(), &status);
-    whole.program.directory_inode = status.st_ino;
-  }
+  if (client.is_remote()) whole.program.directory_inode = inode_of(whole.program.directory);
   const auto as_sent = [&](const Digest& tree) {
     Submission job = whole;
     if (sealer) job.program.envelope = tree;
@@ -95,6 +90,9 @@ void announce(const JobDetail& job, bool json) {
     fmt::print("{}\n", job.id.text());
     std::ignore = std::fflush(stdout);
   }
+  if (job.steps)
+    return chat(
+        fmt::format("Queued {}, with {}.", in_quotes(job.name), counted(job.steps->total, "step")));
   chat(fmt::format("Queued {}, {}asking for {}.",
                    job.tasks ? counted(job.tasks->total, "task") : in_quotes(job.name),
                    job.tasks ? "each " : "", sheaf::in_words(job.request)));
@@ -105,9 +103,29 @@ void print_each(const std::vector<View>& jobs) {
   jobs.size() == 1 ? print_json(jobs.front()) : print_json(jobs);
 }
 
+Result<Exit> see_through(Client& client, const QueuedWorkflow& queued, bool json) {
+  const JobDetail& job = queued.job;
+  if (queued.is_trial || !queued.wait) {
+    json ? print_json(job) : queued.is_trial ? print_detail(job) : announce(job, false);
+    return Exit::success;
+  }
+  announce(job, json);
+  const JobView ended = SHEAF_TRY(await_end(client, job.id));
+  if (json) print_json(ended);
+  if (client.is_remote() && job.program) SHEAF_TRY(fetch_all(client, job, job.program->directory));
+  return verdict_on(ended);
+}
+
 Result<Exit> submit(const ParsedWords& words) {
   Client client;
   const Submitter submitter = SHEAF_TRY(this_submitter(client));
+  if (!words.after_dashes && !words.operands.empty() &&
+      is_job_directory(words.operands.front(), submitter)) {
+    if (const auto file = SHEAF_TRY(read_workflow(words.operands.front(), submitter))) {
+      const QueuedWorkflow queued = SHEAF_TRY(queue_workflow(client, *file, words, submitter));
+      return see_through(client, queued, words.has("json"));
+    }
+  }
   const Draft whole = SHEAF_TRY(draft_for(client, words, submitter));
   const bool json = words.has("json");
   const bool is_trial = whole.submission.dry_run;

@@ -193,6 +193,7 @@ Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
   std::vector<Error> warnings;
   SHEAF_TRY(check_expressions(asked.request));
   Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, warnings));
+  terms.step.reset();
   // A gateway has no licences, and leaves them to the sites beyond it.
   sched::Profile profile = sched::profile_of(turn.state.policy(), user, terms);
   if (turn.state.hosts.empty()) profile.request.licences.clear();
@@ -215,38 +216,47 @@ Job& enqueue(Turn& turn, const User& user, Terms terms,
   return job;
 }
 
-Result<Reply> submit(Turn& turn, const Submit& input) {
-  const Terms& asked = input.submission->terms;
-  const User& user = input.actor.user;
+Result<Terms> admit(Turn& turn, const Actor& actor, const Terms& asked, std::int64_t other_tasks,
+                    std::vector<Error>& warnings) {
   const Policy& policy = turn.state.policy();
-  turn.recall(input.history);
-  Reply reply;
   SHEAF_TRY(check_expressions(asked.request));
-  SHEAF_TRY(check_pinning(policy, input.actor, asked.request.sites.only));
-  Terms terms = SHEAF_TRY(seated(turn, input.actor, asked, reply.warnings));
-  terms = SHEAF_TRY(routed(turn.state, user, std::move(terms), turn.now, reply.warnings));
-  terms.project = SHEAF_TRY(project_for(turn.state, input.actor, terms.account));
-  const sched::Profile profile = sched::profile_of(policy, user, terms);
+  SHEAF_TRY(check_pinning(policy, actor, asked.request.sites.only));
+  Terms terms = SHEAF_TRY(seated(turn, actor, asked, warnings));
+  terms.step.reset();
+  terms = SHEAF_TRY(routed(turn.state, actor.user, std::move(terms), turn.now, warnings));
+  terms.project = SHEAF_TRY(project_for(turn.state, actor, terms.account));
+  const sched::Profile profile = sched::profile_of(policy, actor.user, terms);
   SHEAF_TRY(check_seat(turn, profile, terms));
   if (!names_project(turn.state, terms.account))
-    SHEAF_TRY(check_account(policy, profile, terms, reply.warnings));
+    SHEAF_TRY(check_account(policy, profile, terms, warnings));
   SHEAF_TRY(check_feasible(turn.state, profile, terms));
-  SHEAF_TRY(check_policy(turn, profile, terms, terms.array ? terms.array->size() : 1, {}));
+  const std::int64_t tasks = terms.array ? terms.array->size() : 1;
+  SHEAF_TRY(check_policy(turn, profile, terms, other_tasks + tasks, {}));
   SHEAF_TRY(check_dependencies(turn, terms));
-  std::ranges::move(doubts_about(turn, profile, terms), std::back_inserter(reply.warnings));
+  std::ranges::move(doubts_about(turn, profile, terms), std::back_inserter(warnings));
+  return terms;
+}
+
+void start_waiting(Turn& turn, Job& job) {
+  if (job.terms.hold) turn.send_back(job, job.all_tasks());
+  note_seated(turn, job);
+  set_blockers(turn.state, job, job.terms.dependencies);
+  reconsider(turn, job, job.all_tasks());
+}
+
+Result<Reply> submit(Turn& turn, const Submit& input) {
+  turn.recall(input.history);
+  Reply reply;
+  Terms terms = SHEAF_TRY(admit(turn, input.actor, input.submission->terms, 0, reply.warnings));
   if (input.submission->dry_run) {
     reply.terms = std::make_shared<Terms>(std::move(terms));
     return reply;
   }
 
-  Job& job = enqueue(turn, user, std::move(terms), input.submission);
+  Job& job = enqueue(turn, input.actor.user, std::move(terms), input.submission);
   reply.job = job.id();
   reply.tasks = job.record.tasks.total;
-  if (asked.hold) turn.send_back(job, job.all_tasks());
-  note_seated(turn, job);
-  set_blockers(turn.state, job, job.terms.dependencies);
-  reconsider(turn, job, job.all_tasks());
-
+  start_waiting(turn, job);
   turn.settle();
   if (job.ended()) {
     reply.warnings.push_back(

@@ -20,9 +20,16 @@ namespace sheaf::core {
 
 // The terms under which a visitor would be taken.
 [[nodiscard]] Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked);
+// The terms under which a user's job would be taken, together with `other_tasks`.
+[[nodiscard]] Result<Terms> admit(Turn& turn, const Actor& actor, const Terms& asked,
+                                  std::int64_t other_tasks, std::vector<Error>& warnings);
+
 // For terms that have passed.
 Job& enqueue(Turn& turn, const User& user, Terms terms,
              std::shared_ptr<const Submission> submission);
+
+// Puts a job that has just been queued on hold, or behind its dependencies.
+void start_waiting(Turn& turn, Job& job);
 
 // A dry run gets the same answer, and changes nothing.
 [[nodiscard]] Result<Reply> submit(Turn& turn, const Submit& input);

@@ -14,6 +14,7 @@
 #include "core/grid_views.h"
 #include "core/revival.h"
 #include "core/wishes.h"
+#include "core/workflows.h"
 
 namespace sheaf::core {
 namespace {
@@ -206,6 +207,7 @@ class Controller {
       change_terms(turn_, job, terms, input_.actor);
     }
     job.record.cancelled = false;
+    reopen_step(turn_, input_.history, job);
     // Its parents may be running again too, and it must not start on their old results.
     std::vector<Dependency> blockers = terms.dependencies;
     std::erase_if(blockers, [&](const Dependency& dependency) {
@@ -379,6 +381,7 @@ Result<Reply> control(Turn& turn, const Control& input) {
     return no_such_job(target);
   }
   if (!input.actor.may_touch(job->record.user)) return not_yours(target, job->record.user);
+  if (job->is_workflow()) return control_workflow(turn, input, *job);
   return Controller(turn, input, *job).run();
 }
 

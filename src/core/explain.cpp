@@ -125,11 +125,20 @@ class Explainer {
 
 Explanation explain_wait(const SiteState& state, const Job& job, std::optional<TaskIndex> task,
                          Instant now) {
+  if (job.is_workflow()) {
+    const Standing& standing = job.record.standing;
+    return {
+        .id = {job.id()},
+        .state = standing.state,
+        .reason = standing.state == State::held ? Reason::held : Reason::dependency,
+        .message = standing.message,
+        .details = {fmt::format("`sheaf show {}` says what each step waits for", raw(job.id()))}};
+  }
   return Explainer(state, job, task).run(now);
 }
 
 void add_conditions(Explanation& why, const SiteState& state, const Job& job, Instant now) {
-  if (state.hosts.empty() || why.reason == Reason::peer) return;
+  if (state.hosts.empty() || why.reason == Reason::peer || job.is_workflow()) return;
   const sched::Profile profile = job.profile(state.policy());
   const sched::Sieve sieve(profile, state.hosts, now);
   const bool wants_node = why.reason == Reason::resources || why.reason == Reason::priority ||

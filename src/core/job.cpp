@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/workflow.h"
 
 namespace sheaf::core {
 
@@ -83,6 +84,11 @@ void Job::set_state(const IndexSet& which, State state) {
 }
 
 void Job::summarise() {
+  if (is_workflow()) {
+    record.tasks = {};
+    record.standing = standing_of_workflow(record);
+    return;
+  }
   const auto count = [&](State state) { return tasks(state).size(); };
   record.tasks = {.total = terms.array ? terms.array->size() : 1,
                   .pending = count(State::pending),

@@ -38,6 +38,7 @@ class Job {
 
   [[nodiscard]] JobId id() const { return record.id; }
   [[nodiscard]] bool is_array() const { return terms.array.has_value(); }
+  [[nodiscard]] bool is_workflow() const { return !record.steps.empty(); }
   [[nodiscard]] bool is_visitor() const { return !terms.peer.empty(); }
   [[nodiscard]] bool ended() const { return has_ended(record.standing.state); }
   [[nodiscard]] sched::Profile profile(const Policy& policy) const;

@@ -268,11 +268,14 @@ void inherited(Turn& turn, const Inherited& input) {
   if (!input.submission) {
     return turn.move_tasks(*job, job->among(job->all_tasks(), {State::pending, State::held}),
                            {State::failed, Reason::stage_in,
-                            "cannot add the earlier part's results to its inputs: " +
+                            fmt::format("cannot add the earlier {}'s results to its inputs: ",
+                                        job->terms.step ? "step" : "part") +
                                 input.submission.error().message});
   }
   turn.store(JobContent{job->id(), job->record.user, *input.submission});
-  turn.log({job->id()}, "inherited", "the results of the part before it are among its inputs");
+  turn.log({job->id()}, "inherited",
+           fmt::format("the results of the {} before it are among its inputs",
+                       job->terms.step ? "steps" : "part"));
   Terms terms = job->terms;
   terms.inherits = false;
   terms.request.inputs_mib = (*input.submission)->terms.request.inputs_mib;

@@ -24,6 +24,7 @@
 #include "core/slots.h"
 #include "core/turn.h"
 #include "core/visits.h"
+#include "core/workflows.h"
 
 namespace sheaf::core {
 namespace {
@@ -51,7 +52,9 @@ Effects step(SiteState& state, const Input& input, Instant now) {
     state.is_settled = false;
   }
   std::visit(Overloaded{
-                 [&](const Submit& it) { reply = submit(turn, it); },
+                 [&](const Submit& it) {
+                   reply = it.steps.empty() ? submit(turn, it) : submit_workflow(turn, it);
+                 },
                  [&](const Control& it) { reply = control(turn, it); },
                  [&](const ControlNode& it) { reply = control_node(turn, it); },
                  [&](const NodeJoined& it) { node_joined(turn, it); },
@@ -131,6 +134,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
     if (std::exchange(host.id, id) != id) state.node_changed(host);
   }
   for (auto& [id, job] : state.jobs) reconsider(turn, job, job.all_tasks());
+  restore_workflows(turn);
   return turn.finish({});
 }
 

@@ -30,6 +30,7 @@ struct Submit {
   Actor actor;
   std::shared_ptr<const Submission> submission;  // Has passed check().
   History history;                               // The jobs that it depends on.
+  std::vector<Submission> steps;  // If it is the head of a workflow, which has passed ordered().
 };
 
 struct Control {
@@ -37,7 +38,7 @@ struct Control {
   Action action = Action::cancel;
   TaskRef target;
   ControlOptions options;
-  History history;         // The target; for a requeue, also the jobs that it depends on.
+  History history;         // The target; for a requeue, also its steps and all that it depends on.
   bool from_home = false;  // It is a visitor's, and its sender's.
 };
 

@@ -9,6 +9,7 @@
 #include "core/lodging.h"
 #include "core/quotes.h"
 #include "core/visits.h"
+#include "core/workflows.h"
 
 namespace sheaf::core {
 namespace {
@@ -200,7 +201,7 @@ void Turn::conclude(Job& job) {
     record.end_time.reset();
   }
   offer(job);
-
+  tell_workflow(*this, job);
   if (first_start || just_ended) tell_dependants(*this, job.id());
 }
 
@@ -211,7 +212,7 @@ void Turn::count_submitted(Job& job, std::int64_t tasks) {
 }
 
 bool Turn::must_wait(const Job& job) const {
-  if (job.terms.begin > now || is_blocked(job) || job.terms.inherits ||
+  if (job.terms.begin > now || is_blocked(job) || job.terms.inherits || job.is_workflow() ||
       job.record.suspended != Restraint::none)
     return true;
   const Visit* visit = job.is_visitor() ? state.grid.visit(job.id()) : nullptr;

@@ -13,6 +13,7 @@
 #include "formats/text_file.h"
 #include "model/limits.h"
 #include "model/patterns.h"
+#include "model/workflow.h"
 
 namespace sheaf {
 namespace {
@@ -29,6 +30,23 @@ constexpr std::string_view kJoined =
 
 std::string file_in(const std::string& path) {
   return base_name(path) == kFileName ? path : path_from(path, kFileName);
+}
+
+std::vector<const toml::key*> keys_in_order(const toml::table& table) {
+  std::vector<const toml::key*> keys;
+  for (const auto& [key, value] : table) keys.push_back(&key);
+  std::ranges::stable_sort(keys, {}, [](const toml::key* key) { return key->source().begin.line; });
+  return keys;
+}
+
+tl::unexpected<Error> unreadable(const TextFile& file, const toml::parse_error& error) {
+  return invalid(
+      fmt::format("{}: {}", file.place(error.source().begin.line), printable(error.description())));
+}
+
+Result<void> check_version(const toml::node& value) {
+  if (value.value_exact<std::int64_t>() == kVersion) return {};
+  return invalid(fmt::format("this Sheaf reads only version {}", kVersion));
 }
 
 // As it would be typed after the option.
@@ -87,7 +105,7 @@ Result<void> read_variables(const toml::table& table, Wishes& wishes) {
 }
 
 std::string hint_for(const std::string& name) {
-  std::vector<std::string_view> names{"command", "version"};
+  std::vector<std::string_view> names{"command", "version", "steps"};
   for (const Option& option : submit_options()) {
     if (!option.help.empty()) names.push_back(option.name);
   }
@@ -108,9 +126,11 @@ std::string hint_for(const std::string& name) {
 Result<bool> read_special(std::string_view name, const toml::node& value, Wishes& wishes) {
   std::vector<std::string>& command = wishes.program.arguments;
   if (name == "version") {
-    if (value.value_exact<std::int64_t>() == kVersion) return true;
-    return invalid(fmt::format("this Sheaf reads only version {}", kVersion));
+    SHEAF_TRY(check_version(value));
+    return true;
   }
+  if (name == "steps")
+    return invalid("this is a workflow, which only `sheaf submit` takes, and not as a step");
   if (name == "command" || name == "wrap") {
     if (!command.empty()) return invalid("a job has either 'command' or 'wrap'");
     wishes.claim("command");
@@ -149,19 +169,88 @@ Result<void> read_key(std::string_view key, const toml::node& value, Wishes& wis
 
 Result<void> read_keys(const TextFile& file, Wishes& wishes) try {
   const toml::table table = toml::parse(file.text);
-  std::vector<const toml::key*> keys;
-  for (const auto& [key, value] : table) keys.push_back(&key);
   // Of two options for one thing, the later wins.
-  std::ranges::sort(keys, {}, [](const toml::key* key) { return key->source().begin.line; });
-  for (const toml::key* key : keys) {
+  for (const toml::key* key : keys_in_order(table)) {
     wishes.where = file.place(key->source().begin.line);
     const auto read = read_key(key->str(), table.at(key->str()), wishes);
     if (!read) return fail(wishes.placed(read.error()));
   }
   return {};
 } catch (const toml::parse_error& error) {
-  return invalid(
-      fmt::format("{}: {}", file.place(error.source().begin.line), printable(error.description())));
+  return unreadable(file, error);
+}
+
+Result<Step> read_step(std::string_view name, const toml::node& value) {
+  const toml::table* table = value.as_table();
+  if (table == nullptr)
+    return invalid("expected a table", fmt::format("write [steps.{}]", printable(name)));
+  Step step{std::string(name)};
+  for (const toml::key* key : keys_in_order(*table)) {
+    if (!is_one_of(key->str(), "after inputs")) {
+      return invalid("unknown key " + in_quotes(key->str()),
+                     "a step has 'inputs' and 'after' here, and the rest in its own job.toml");
+    }
+    const toml::node& names = table->at(key->str());
+    const auto others = SHEAF_TRY(names.is_array() ? words_of(*names.as_array())
+                                                   : word_in(names).map([](std::string it) {
+                                                       return std::vector{std::move(it)};
+                                                     }));
+    for (const std::string& other : others) {
+      auto known = std::ranges::find(step.after, other, &Forerunner::name);
+      if (known == step.after.end()) known = step.after.insert(known, {other});
+      known->gives_input |= key->str() == "inputs";
+    }
+  }
+  return step;
+}
+
+Result<void> read_workflow_key(std::string_view name, const toml::node& value,
+                               WorkflowFile& workflow) {
+  if (is_one_of(name, "job-name job_name")) {
+    workflow.name = SHEAF_TRY(word_in(value));
+  } else if (name == "version") {
+    SHEAF_TRY(check_version(value));
+  } else if (name != "steps") {
+    return invalid(fmt::format("a workflow has no key {}", in_quotes(name)),
+                   "put it in a step's job.toml, or give it to `sheaf submit` for all of them");
+  } else if (!value.is_table()) {
+    return invalid("steps: expected a table for each, such as [steps.render]");
+  }
+  return {};
+}
+
+// The folder that has the file, and the job's name unless it gives one.
+Result<std::pair<std::string, std::string>> folder_of(const std::string& path,
+                                                      const std::string& here) {
+  const fs::path folder = fs::path(tidy_path(path_from(here, file_in(path)))).parent_path();
+  std::error_code error;
+  const std::string real = fs::canonical(folder, error);
+  if (error) return invalid(fmt::format("cannot find {}: {}", in_quotes(path), error.message()));
+  return std::pair(
+      real, std::string(folder.filename() == ".." ? base_name(real) : folder.filename().native()));
+}
+
+Result<std::optional<WorkflowFile>> read_steps(const TextFile& file, WorkflowFile workflow) try {
+  const toml::table table = toml::parse(file.text);
+  if (!table.contains("steps")) return std::nullopt;
+  const auto at = [&](const toml::key* key) { return file.place(key->source().begin.line); };
+  for (const toml::key* key : keys_in_order(table)) {
+    const auto read = read_workflow_key(key->str(), table.at(key->str()), workflow);
+    if (!read) return fail(located(at(key), read.error()));
+  }
+  const toml::table& steps = *table.at("steps").as_table();
+  for (const toml::key* key : keys_in_order(steps)) {
+    auto step = read_step(key->str(), steps.at(key->str()));
+    if (!step)
+      return fail(
+          located(fmt::format("{}: step {}", at(key), in_quotes(key->str())), step.error()));
+    workflow.steps.push_back(*std::move(step));
+  }
+  if (const auto order = order_of(workflow.steps); !order)
+    return fail(located(file.name, order.error()));
+  return workflow;
+} catch (const toml::parse_error& error) {
+  return unreadable(file, error);
 }
 
 }  // namespace
@@ -171,15 +260,27 @@ bool is_job_directory(const std::string& path, const Submitter& submitter) {
   return fs::is_regular_file(path_from(submitter.directory, file_in(path)), error);
 }
 
+Result<std::optional<WorkflowFile>> read_workflow(const std::string& path,
+                                                  const Submitter& submitter) {
+  const std::string& here = submitter.directory;
+  const TextFile file = SHEAF_TRY(read_text_file(file_in(path), here, "job file", kMaxScriptBytes));
+  const auto [directory, name] = SHEAF_TRY(folder_of(path, here));
+  std::optional<WorkflowFile> workflow = SHEAF_TRY(read_steps(file, {name, directory}));
+  if (!workflow) return workflow;
+  for (const Step& step : workflow->steps) {
+    const std::string own = step.name + "/" + std::string(kFileName);
+    if (is_job_directory(path_from(directory, own), submitter)) continue;
+    return invalid(fmt::format("{}: step {} has no {}", file.name, in_quotes(step.name), own),
+                   hint_for_missing(step.name, path_from(directory, step.name)));
+  }
+  return workflow;
+}
+
 Result<void> read_job_directory(const std::string& path, Wishes& wishes) {
   const std::string& here = wishes.submitter.directory;
   const TextFile file = SHEAF_TRY(read_text_file(file_in(path), here, "job file", kMaxScriptBytes));
-  const fs::path folder = fs::path(tidy_path(path_from(here, file_in(path)))).parent_path();
-  std::error_code error;
-  wishes.base = wishes.program.directory = fs::canonical(folder, error);
-  if (error) return invalid(fmt::format("cannot find {}: {}", in_quotes(path), error.message()));
-  wishes.terms.name =
-      folder.filename() == ".." ? base_name(wishes.base) : folder.filename().c_str();
+  std::tie(wishes.base, wishes.terms.name) = SHEAF_TRY(folder_of(path, here));
+  wishes.program.directory = wishes.base;
   wishes.names_directory = wishes.luggage.job_directory = wishes.terms.request.portable = true;
 
   std::vector<std::string>& command = wishes.program.arguments;

@@ -3,8 +3,10 @@
 #include "base/json_codec.h"
 #include "model/file_views.h"
 #include "model/views.h"
+#include "model/workflow.h"
 
 SHEAF_JSON(sheaf::Submission);
+SHEAF_JSON(sheaf::Workflow);
 SHEAF_JSON(sheaf::ControlOptions);
 SHEAF_JSON(sheaf::JobView);
 SHEAF_JSON(sheaf::JobDetail);

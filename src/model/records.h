@@ -54,6 +54,14 @@ BOOST_DESCRIBE_STRUCT(TaskCounts, (),
 enum class Restraint : std::uint8_t { none, owner, admin };
 BOOST_DESCRIBE_ENUM(Restraint, none, owner, admin)
 
+// What a workflow knows of one of its steps, which may have left memory.
+struct StepRecord {
+  std::string name;
+  JobId job{};
+  State state = State::pending;
+};
+BOOST_DESCRIBE_STRUCT(StepRecord, (), (name, job, state))
+
 // The part of a job that changes as it runs.
 struct JobRecord {
   JobId id{};
@@ -75,11 +83,13 @@ struct JobRecord {
   IndexSet restrained_by_admin;     // Tasks that an administrator has held or suspended singly.
   bool cancelled = false;           // As a whole.
   std::optional<Standing> setback;  // The end of the task that speaks for an array that went wrong.
+  // Of a workflow, which has no tasks and runs nothing itself. Each comes after those it needs.
+  std::vector<StepRecord> steps;
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
                       (id, user, revision, standing, tasks, attempts, nodes, engine, site,
                        submit_time, freed_time, start_time, end_time, blockers, held, suspended,
-                       restrained_by_admin, cancelled, setback))
+                       restrained_by_admin, cancelled, setback, steps))
 
 struct TermsRecord {
   JobId job{};

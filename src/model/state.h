@@ -69,7 +69,8 @@ enum class Reason : std::uint8_t {
   requeued,
   evicted,  // By its node's owner, or for want of CPU time. It runs again.
   damaged_record,
-  bad_seal,  // It was changed after it was sealed, or wrongly signed.
+  step_failed,  // Of a workflow.
+  bad_seal,     // It was changed after it was sealed, or wrongly signed.
   // Why a node handed it back without starting it.
   node_fault,
   gpu_busy,
@@ -83,6 +84,7 @@ BOOST_DESCRIBE_ENUM(Reason, resources, priority, dependency, begin_time, throttl
                     engine, peer, reservation, owner, allocation, preempted, exit_code, signal,
                     time_limit, out_of_memory, out_of_scratch, launch_failed, stage_in,
                     build_failed, prolog_failed, stage_out, lost, cancelled, requeued, evicted,
-                    damaged_record, bad_seal, node_fault, gpu_busy, withdrawn, forgotten, refused)
+                    damaged_record, step_failed, bad_seal, node_fault, gpu_busy, withdrawn,
+                    forgotten, refused)
 
 }  // namespace sheaf

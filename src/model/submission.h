@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "base/result.h"
 #include "base/time.h"
 #include "model/index_set.h"
@@ -55,6 +56,26 @@ struct Mailing {
 };
 BOOST_DESCRIBE_STRUCT(Mailing, (), (on_begin, on_end, on_failure, to))
 
+// A step that has to complete before another.
+struct Forerunner {
+  std::string name;
+  bool gives_input = false;  // Its output/ becomes the other's input/NAME/.
+  JobId job{};               // The site sets it.
+};
+BOOST_DESCRIBE_STRUCT(Forerunner, (), (name, gives_input, job))
+
+// A job's place in a workflow.
+struct Step {
+  std::string name;
+  std::vector<Forerunner> after;
+  JobId workflow{};  // The site sets it.
+
+  [[nodiscard]] bool takes_inputs() const {
+    return std::ranges::any_of(after, &Forerunner::gives_input);
+  }
+};
+BOOST_DESCRIBE_STRUCT(Step, (), (name, after, workflow))
+
 struct Terms {
   std::string name;
   std::string queue;
@@ -77,14 +98,15 @@ struct Terms {
   std::string reservation;             // "7", "7.2" or a name, which the site turns into a number.
   std::optional<SlotKey> slot;         // The site sets it from that.
   std::vector<std::string> own_sites;  // Its SiteWishes::only, while the slot's site has that.
-  bool inherits = false;  // The results of the part before it have yet to be added to its inputs.
+  bool inherits = false;  // The results of an earlier part or step have yet to join its inputs.
   std::string project;    // That pays for it. The site sets it from `account`.
   std::optional<Mailing> mail;
+  std::optional<Step> step;
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
                        dependencies, any_dependency, begin, retries, requeue, hold, groups, peer,
-                       company, reservation, slot, own_sites, inherits, project, mail))
+                       company, reservation, slot, own_sites, inherits, project, mail, step))
 
 // Whose directives the script has, which decides the variables that the job sees.
 enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };

@@ -1,4 +1,5 @@
 #include "model/views.h"
+#include "model/workflow.h"
 
 namespace sheaf {
 
@@ -18,6 +19,8 @@ JobView view_of(const StoredJob& job, const std::string& site) {
   if (!record.engine.empty()) view.engine = record.engine;
   if (!job.terms.reservation.empty()) view.reservation = job.terms.reservation;
   if (job.terms.array) view.tasks = record.tasks;
+  if (job.terms.step) view.workflow = {job.terms.step->workflow};
+  if (!record.steps.empty()) view.steps = counts_of(record.steps);
   set_standing(view, record.standing);
   return view;
 }
@@ -42,8 +45,19 @@ JobDetail detail_of(JobView view, const Terms& terms, Program program) {
   return detail;
 }
 
+StepView step_view_of(JobView view, const Terms& terms) {
+  const Step step = terms.step.value_or(Step{});
+  StepView shown{std::move(view), step.name};
+  for (const Forerunner& other : step.after) {
+    shown.after.push_back(other.name);
+    if (other.gives_input) shown.inputs.push_back(other.name);
+  }
+  return shown;
+}
+
 std::int64_t progress_of(const JobView& view) {
-  return view.attempts + (view.tasks ? view.tasks->ended() : 0);
+  return view.attempts + (view.tasks ? view.tasks->ended() : 0) +
+         (view.steps ? view.steps->ended() : 0);
 }
 
 }  // namespace sheaf

@@ -36,11 +36,13 @@ struct JobView {
   std::optional<Instant> end_time;
   std::optional<Instant> expected_start_time;  // Of a job that waits, or of an array's next task.
   std::optional<std::string> reservation;
+  std::optional<TaskCounts> steps;  // Of a workflow.
+  std::optional<TaskRef> workflow;  // Of a step.
 };
 BOOST_DESCRIBE_STRUCT(JobView, (),
                       (id, name, user, queue, state, reason, message, exit_code, attempts, site,
                        engine, nodes, request, tasks, submit_time, start_time, end_time,
-                       expected_start_time, reservation))
+                       expected_start_time, reservation, steps, workflow))
 
 // Where a portable attempt's results went: to the job's directory, or only as far as the site.
 enum class ResultsPlace : std::uint8_t { directory, site };
@@ -97,6 +99,13 @@ struct FailureGroup {
 };
 BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, message, count, tasks, inputs, common))
 
+struct StepView : JobView {
+  std::string step;
+  std::vector<std::string> after;
+  std::vector<std::string> inputs;  // Those of them whose output it gets.
+};
+BOOST_DESCRIBE_STRUCT(StepView, (JobView), (step, after, inputs))
+
 // A job with its story. Only its owner and administrators get more than the JobView.
 struct JobDetail : JobView {
   std::string account;
@@ -114,10 +123,11 @@ struct JobDetail : JobView {
   std::vector<AttemptView> attempt_list;
   std::vector<FailureGroup> failures;
   std::vector<EventView> events;
+  std::vector<StepView> step_list;  // Each comes after those that it needs.
 };
 BOOST_DESCRIBE_STRUCT(JobDetail, (JobView),
                       (account, group, project, array, throttle, retries, dependencies, begin_time,
-                       program, input, usage, attempt_list, failures, events))
+                       program, input, usage, attempt_list, failures, events, step_list))
 
 struct TaskGroup {
   State state = State::pending;
@@ -284,6 +294,8 @@ void set_standing(JobView& view, const Standing& standing);
 
 // Adds what was submitted, but not what has happened since.
 [[nodiscard]] JobDetail detail_of(JobView view, const Terms& terms, Program program);
+
+[[nodiscard]] StepView step_view_of(JobView view, const Terms& terms);
 
 // A number that changes whenever an attempt starts or a task of an array ends.
 [[nodiscard]] std::int64_t progress_of(const JobView& view);

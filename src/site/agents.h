@@ -48,6 +48,9 @@ class Agents {
   // Asks a node that does not report them by itself, and calls back promptly even if it is silent.
   void refresh_readings(net::Task then);
 
+  // For when a job's inputs are about to change.
+  void forget_briefing() { briefing_ = {}; }
+
  private:
   struct Line {
     explicit Line(net::Loop& loop);

@@ -38,12 +38,13 @@ Result<void> Commands::recall_parents(const Terms& terms, core::History& history
 }
 
 // Gives true if the key has been seen, in which case the call is dealt with.
-Result<bool> Commands::answer_repeat(const Call& call, const std::string& key) {
+Result<bool> Commands::answer_repeat(const Call& call, const std::string& key,
+                                     Result<void> (Commands::*again)(const Call&)) {
   const auto scoped = store::scoped_key(call.actor.user, key);
   if (!scoped) return false;
   if (unstored_keys_.contains(*scoped)) {
-    driver_.when_stored([this, call](const Result<void>& /*stored*/) {
-      if (const auto again = submit(call); !again) call.refuse(again.error());
+    driver_.when_stored([this, call, again](const Result<void>& /*stored*/) {
+      if (const auto done = (this->*again)(call); !done) call.refuse(done.error());
     });
     return true;
   }
@@ -76,6 +77,7 @@ void Commands::with_inputs(const Call& call, const User& owner, const Digest& in
 Result<void> Commands::submit(const Call& call) {
   const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
   submission->terms.peer.clear();
+  submission->terms.step.reset();
   submission->program.origin.reset();
   SHEAF_TRY(check(*submission));
   const std::vector<std::string>& readers = submission->terms.request.sites.sealed_to;
@@ -109,7 +111,8 @@ void Commands::open_and_enqueue(const Call& call, const Submission& outside,
 }
 
 Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submission>& submission) {
-  if (!submission->dry_run && SHEAF_TRY(answer_repeat(call, submission->key))) return {};
+  if (!submission->dry_run && SHEAF_TRY(answer_repeat(call, submission->key, &Commands::submit)))
+    return {};
 
   core::Submit input{.actor = call.actor, .submission = submission};
   for (Dependency& dependency : submission->terms.dependencies) {
@@ -141,14 +144,19 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
     call.answer<Receipt>(std::move(receipt));
     return {};
   }
-  const std::string key = store::scoped_key(call.actor.user, submission->key).value_or("");
-  unstored_keys_.insert(key);
-  driver_.when_stored([this, call, key, receipt](const Result<void>& stored) mutable {
-    unstored_keys_.erase(key);
-    queries_.add_reason(receipt.job);
-    call.answer(stored.map([&] { return std::move(receipt); }));
-  });
+  acknowledge(call, submission->key, std::move(receipt));
   return {};
+}
+
+void Commands::acknowledge(const Call& call, const std::string& key, Receipt receipt) {
+  const std::string scoped = store::scoped_key(call.actor.user, key).value_or("");
+  unstored_keys_.insert(scoped);
+  driver_.when_stored(
+      [this, call, scoped, receipt = std::move(receipt)](const Result<void>& stored) mutable {
+        unstored_keys_.erase(scoped);
+        queries_.add_reason(receipt.job);
+        call.answer(stored.map([&] { return std::move(receipt); }));
+      });
 }
 
 Result<void> Commands::control(const Call& call, Action action) {
@@ -179,6 +187,11 @@ Result<void> Commands::carry_out(const Call& call, Action action) {
   const User owner = live != nullptr         ? live->record.user
                      : input.history.empty() ? call.actor.user
                                              : input.history.front().record.user;
+  if (action == Action::requeue && (live != nullptr || !input.history.empty())) {
+    const StoredJob job =
+        live != nullptr ? StoredJob{live->record, live->terms} : input.history.front();
+    SHEAF_TRY(recall_workflow(job, input.history));
+  }
   const core::Reply reply = SHEAF_TRY(driver_.apply(input));
   if (!owner.is(call.actor.user)) {
     call.audit(fmt::format("job.{}", name_of(action)), call.ref.text(),

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "model/workflow.h"
 #include "site/queries.h"
 #include "site/seals.h"
 #include "site/storage.h"
@@ -23,6 +24,7 @@ class Commands {
         notify_(settings.notify) {}
 
   [[nodiscard]] Result<void> submit(const Call& call);
+  [[nodiscard]] Result<void> submit_workflow(const Call& call);
   [[nodiscard]] Result<void> control(const Call& call, Action action);
   // Answers with the jobs that are being stopped.
   [[nodiscard]] Result<void> wind_down(const Call& call);
@@ -36,12 +38,21 @@ class Commands {
                    std::function<Result<void>(const Storage::Secured&)> change);
   [[nodiscard]] Result<void> enqueue(const Call& call,
                                      const std::shared_ptr<Submission>& submission);
+  // Goes on from the step at this place. `kept` are the inputs of those before it.
+  void secure_steps(const Call& call, const std::shared_ptr<Workflow>& workflow, std::size_t at,
+                    std::vector<Storage::Secured> kept);
+  [[nodiscard]] Result<void> enqueue_workflow(const Call& call, Workflow& workflow);
+  // Answers once the job is stored, and lets a repeat of its key wait for that.
+  void acknowledge(const Call& call, const std::string& key, Receipt receipt);
+  // All that a requeue of this job may touch or ask about, if it is a workflow or a step.
+  [[nodiscard]] Result<void> recall_workflow(const StoredJob& job, core::History& history);
   void open_and_enqueue(const Call& call, const Submission& outside,
                         const Storage::Secured& envelope);
   [[nodiscard]] Result<void> carry_out(const Call& call, Action action);
   [[nodiscard]] Result<void> recall(JobId job, core::History& history);
   [[nodiscard]] Result<void> recall_parents(const Terms& terms, core::History& history);
-  [[nodiscard]] Result<bool> answer_repeat(const Call& call, const std::string& key);
+  [[nodiscard]] Result<bool> answer_repeat(const Call& call, const std::string& key,
+                                           Result<void> (Commands::*again)(const Call&));
 
   Driver& driver_;
   store::Archive& archive_;

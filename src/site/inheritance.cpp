@@ -10,10 +10,18 @@
 namespace sheaf::site {
 namespace {
 
+constexpr std::string_view kOutput = "output/";
+
+struct Bequest {
+  Digest results;
+  std::string folder;  // That gets their output/. Empty to take all of them as they are.
+};
+
 struct Estate {
   User heir;
   std::shared_ptr<Submission> submission;
-  std::vector<Digest> results;  // The latest job's first.
+  std::vector<Bequest> bequests;     // The latest job's first.
+  std::vector<std::string> folders;  // Of steps. Whatever they hold already is replaced.
   std::shared_ptr<Depot::Visit> visit;
 };
 
@@ -25,19 +33,32 @@ Estate estate_of(store::Reader& reader, JobId id) {
                         .program = reader.program(id),
                         .script = std::move(payload.script),
                         .environment = std::move(payload.environment)};
-  for (const auto& [kind, parent] : job.terms.dependencies) {
-    if (kind != DependencyKind::afterok || !reader.job(parent.job).record.user.is(estate.heir))
-      continue;
+  const auto take = [&](const TaskRef& parent, const std::string& folder) {
+    if (!reader.job(parent.job).record.user.is(estate.heir)) return;
     for (const TaskRecord& task : reader.tasks(parent.job, State::completed)) {
       if (parent.task.value_or(task.index) != task.index) continue;
       for (const AttemptRecord& attempt : reader.attempts(parent.job, task.index)) {
         if (attempt.id == task.latest && attempt.outcome && !attempt.outcome->results.empty())
-          estate.results.push_back(attempt.outcome->results);
+          estate.bequests.push_back({attempt.outcome->results, folder});
       }
     }
+  };
+  for (const Forerunner& other : job.terms.step.value_or(Step{}).after) {
+    if (other.gives_input) take({other.job}, estate.folders.emplace_back("input/" + other.name));
   }
-  std::ranges::reverse(estate.results);
+  for (const auto& [kind, parent] : job.terms.dependencies) {
+    if (kind == DependencyKind::afterok && !job.terms.step) take(parent, "");
+  }
+  std::ranges::reverse(estate.bequests);
   return estate;
+}
+
+// Gives false for what is no part of the step's output.
+bool move_into(const std::string& folder, Entry& entry) {
+  if (folder.empty()) return true;
+  if (!entry.path.starts_with(kOutput)) return false;
+  entry.path.replace(0, kOutput.size() - 1, folder);
+  return true;
 }
 
 // A result takes the place of an input of the same name, as it would in one directory.
@@ -47,13 +68,22 @@ Result<Estate> merged(Depot& depot, Estate estate) {
   if (!luggage) return invalid("it carries no files");
   Tree tree;
   std::set<std::string> taken;
-  for (const Digest& results : estate.results) {
+  const auto add = [&](Entry entry) {
+    if (taken.insert(entry.path).second) tree.entries.push_back(std::move(entry));
+  };
+  // A step that wrote nothing still leaves its folder.
+  for (const std::string& folder : estate.folders) add({.path = folder, .kind = EntryKind::folder});
+  for (const auto& [results, folder] : estate.bequests) {
     for (Entry& entry : SHEAF_TRY(estate.visit->secure(results)).entries) {
-      if (taken.insert(entry.path).second) tree.entries.push_back(std::move(entry));
+      if (move_into(folder, entry)) add(std::move(entry));
     }
   }
   for (Entry& entry : SHEAF_TRY(estate.visit->secure(luggage->inputs)).entries) {
-    if (!taken.contains(entry.path)) tree.entries.push_back(std::move(entry));
+    const auto holds_it = [&](const std::string& folder) {
+      return entry.path.starts_with(folder + "/");
+    };
+    if (!taken.contains(entry.path) && std::ranges::none_of(estate.folders, holds_it))
+      tree.entries.push_back(std::move(entry));
   }
   std::ranges::stable_sort(tree.entries, {}, &Entry::path);
   SHEAF_TRY(files::check_tree(tree));

@@ -1,4 +1,5 @@
-// inheritance.h: adds the results of a reservation's earlier part to the inputs of the next.
+// inheritance.h: adds the results of a workflow's steps, or a reservation's part, to the next's
+// inputs.
 //
 // Both are among one user's files at this site, so only a new tree is written. Nothing is noted
 // until the core has stored that, and after a crash it asks again.

@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "formats/destinations.h"
+#include "formats/values.h"
 
 namespace sheaf::site {
 namespace {

@@ -210,6 +210,7 @@ Result<void> Queries::show(const Call& call) {
       call, [ref = call.ref](Storyteller& teller) { return teller.detail(ref); },
       [this, call](JobDetail detail) {
         add_reason(detail);
+        for (StepView& step : detail.step_list) add_reason(step);
         const core::Job* job = driver_.state().find(detail.id.job);
         if (job != nullptr && detail.program && detail.group.empty()) {
           add_group(detail, {job->record, job->terms});

@@ -9,6 +9,7 @@
 #include "model/reservation_views.h"
 #include "model/task_list.h"
 #include "model/views.h"
+#include "model/workflow.h"
 
 namespace sheaf::site {
 namespace {
@@ -29,6 +30,7 @@ constexpr auto kManuals = std::to_array<RouteManual>({
   {"GET /v1/openapi.json", "This description", kObject},
 
   {"POST /v1/jobs", "Submit a job, which is on disk by the answer", kJson<Receipt>, kJson<Submission>},
+  {"POST /v1/workflows", "Submit a workflow, whole or not at all", kJson<Receipt>, kJson<Workflow>},
   {"GET /v1/jobs", "Jobs, by default the oldest first of those that have not ended", kList<JobView>, {},
    "all state user name search order after offset limit"},
   {"GET /v1/job-count", "How many jobs that list has", kJson<JobCount>, {}, "all state user name search after"},

@@ -140,7 +140,10 @@ class Site {
     if (net::Task task = plans_.prepare(message)) return task;
     if (net::Task task = reservations_.prepare(message)) return task;
     if (const auto* heir = std::get_if<core::Inherit>(&message.body))
-      return [this, job = heir->job] { inherit(driver_, archive_, storage_, job); };
+      return [this, job = heir->job] {
+        agents_.forget_briefing();
+        inherit(driver_, archive_, storage_, job);
+      };
     if (const auto* order = std::get_if<core::Wake>(&message.body))
       return [this, order = *order] { wake(storage_.crew(), order); };
     return agents_.prepare(std::move(message));
@@ -182,6 +185,10 @@ class Site {
         {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
         {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
         {"GET", "/v1/job-count", {Role::user}, std::bind_front(&Queries::count, &queries_)},
+        {"POST",
+         "/v1/workflows",
+         {Role::user},
+         std::bind_front(&Commands::submit_workflow, &commands_)},
         {"POST", "/v1/task-list", {Role::user}, std::bind_front(&Queries::task_list, &queries_)},
         {"GET", "/v1/jobs/{id}/states", {Role::user}, std::bind_front(&Queries::states, &queries_)},
         {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},

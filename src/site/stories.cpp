@@ -141,6 +141,11 @@ Result<JobDetail> Storyteller::detail(const TaskRef& given) {
     detail.events.push_back({event.time, std::move(event.kind), std::move(event.message)});
   }
 
+  for (const StepRecord& entry : job.record.steps) {
+    const StoredJob step = reader_.job(entry.job);
+    detail.step_list.emplace_back(step_view_of(view(step, std::nullopt), step.terms)).step =
+        entry.name;
+  }
   if (job.terms.array && !ref.task) {
     detail.usage = reader_.overall_usage(ref.job);
     if (job.record.tasks.failed > 0) detail.failures = failures(job, program);

@@ -259,7 +259,9 @@ bool Reader::any_row_differs(JobId job, std::size_t column, const std::string& v
 std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
   std::vector<TreeUse> uses;
   for (Rows jobs = db_.query(
-           "SELECT id, inputs, ended AND id NOT IN (SELECT job FROM visits) AS over, envelope, "
+           "SELECT id, inputs, ended AND id NOT IN (SELECT job FROM visits) AND NOT EXISTS "
+           "(SELECT 1 FROM jobs whole WHERE whole.id = parent AND NOT whole.ended) AS over, "
+           "envelope, "
            "home_site NOT IN (SELECT id FROM site) "
            "FROM job_content INDEXED BY portable_jobs JOIN jobs ON id = job "
            "WHERE inputs IS NOT NULL AND user_site = ? AND uid = ? "

@@ -30,8 +30,8 @@ struct JobFilter {
 // A tree of files that a job refers to.
 struct TreeUse {
   Digest tree;
-  bool job_ended = false;
-  bool has_copy = false;  // The user has it too: it is the job's inputs, or has been delivered.
+  bool job_ended = false;  // And so has its workflow, whose later steps may need the files.
+  bool has_copy = false;   // The user has it too: it is the job's inputs, or has been delivered.
 };
 
 // Valid inside Archive::read, where all answers come from one moment.

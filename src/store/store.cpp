@@ -45,14 +45,16 @@ struct Writer {
     const std::string environment = save_blob(join(submission.environment, {"\0", 1}));
     const std::optional<Luggage>& luggage = submission.program.luggage;
     const Program& program = submission.program;
+    const std::optional<Step>& step = submission.terms.step;
     const Origin home = program.origin.value_or(Origin{site, content.job});
     db.run(
-        "INSERT INTO job_content VALUES (?1, ?2, ?3, NULL, ?4, ?5, ?6, ?7, ?8, ?9) "
+        "INSERT INTO job_content VALUES (?1, ?2, ?3, ?10, ?4, ?5, ?6, ?7, ?8, ?9) "
         "ON CONFLICT (job) DO UPDATE SET program = ?5, script = ?6, environment = ?7, inputs = ?8",
         content.job, home.site_id, home.job, scoped_key(content.user, submission.key),
         to_json(submission.program), Blob{script}, Blob{environment},
         luggage ? std::optional(luggage->inputs) : std::nullopt,
-        program.envelope.empty() ? std::nullopt : std::optional(program.envelope));
+        program.envelope.empty() ? std::nullopt : std::optional(program.envelope),
+        step ? std::optional(step->workflow) : std::nullopt);
     TaskIndex task = program.origin ? 0 : first_row_task(program);
     for (const SweepRow& row : submission.rows) {
       db.run("REPLACE INTO sweep_rows VALUES (?, ?, ?)", content.job, task++, to_json(row));

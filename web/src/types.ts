@@ -42,6 +42,13 @@ export interface Job {
   start_time: string | null;
   end_time: string | null;
   expected_start_time: string | null;
+  steps: Record<State | "total", number> | null;
+  workflow: string | null;
+}
+
+export interface Step extends Job {
+  step: string;
+  after: string[];
 }
 
 export interface Usage {
@@ -57,6 +64,7 @@ export interface JobDetail extends Job {
   program: { arguments: string[]; script_name: string; directory: string; error: string } | null;
   failures: { message: string; count: number; tasks: string }[];
   events: { time: string; kind: string; message: string }[];
+  step_list: Step[];
 }
 
 export interface Explanation {

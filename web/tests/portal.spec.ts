@@ -229,3 +229,23 @@ test("every page fits a phone, in the dark, and shows what the site has", async 
   await page.reload();
   await expect(page.locator("html")).toHaveAttribute("data-theme", "light");
 });
+
+test("a workflow's steps are drawn, and the one that failed is rerun", async ({ page }) => {
+  const flow = `${grid.sites.home.cwd}/flow`;
+  for (const step of ["first", "second"]) {
+    mkdirSync(`${flow}/${step}`, { recursive: true });
+    const text = step === "first" ? "true" : "test $SHEAF_ATTEMPT = 2";
+    writeFileSync(`${flow}/${step}/job.toml`, `wrap = "${text}"`);
+  }
+  writeFileSync(`${flow}/job.toml`, "[steps.first]\n[steps.second]\ninputs = 'first'");
+  const job = sheaf("home", "submit", flow);
+  await page.goto(sheaf("home", "portal"));
+  await visit(page, "Jobs");
+  await page.getByRole("link", { name: "flow", exact: true }).click();
+  const stages = region(page, "Steps").getByRole("listitem");
+  await expect(stages).toContainText(["firstcompleted", "secondfailedAfter first"]);
+  await button(page, "Rerun failed steps").click();
+  await expect(stages).toContainText(["firstcompleted", "secondcompleted"]);
+  await stages.last().getByRole("link").click();
+  await expect(page.locator(".lead")).toContainText(`a step of workflow ${job}`);
+});

@@ -10,6 +10,7 @@
 #include "cli/shims/jobs.h"
 #include "formats/dialects.h"
 #include "formats/values.h"
+#include "formats/wishes.h"
 
 namespace sheaf::cli::shims {
 namespace {

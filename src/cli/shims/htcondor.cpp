@@ -10,10 +10,13 @@
 #include "base/text.h"
 #include "classad/ad.h"
 #include "classad/evaluate.h"
+#include "classad/expr.h"
+#include "classad/value.h"
 #include "cli/output.h"
 #include "cli/shims/jobs.h"
 #include "formats/rulebook.h"
 #include "formats/values.h"
+#include "formats/wishes.h"
 
 namespace sheaf::cli::shims {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/enum.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "cli/drafting.h"

@@ -13,6 +13,7 @@
 #include "cli/shims/jobs.h"
 #include "formats/dialects.h"
 #include "formats/values.h"
+#include "formats/wishes.h"
 #include "model/limits.h"
 
 namespace sheaf::cli::shims {

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "base/enum.h"
 #include "base/hosts.h"
 #include "base/posix.h"
 #include "base/process.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/enum.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/output.h"

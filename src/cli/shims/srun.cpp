@@ -13,6 +13,7 @@
 #include "cli/shims/stand_in.h"
 #include "formats/dialects.h"
 #include "formats/values.h"
+#include "formats/wishes.h"
 #include "model/patterns.h"
 
 namespace sheaf::cli::shims {

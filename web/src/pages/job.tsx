@@ -22,18 +22,21 @@ import {
 } from "../words";
 import { Log } from "./job-log";
 import { Results } from "./job-results";
+import { Steps } from "./job-steps";
 import { TaskGrid } from "./job-tasks";
 
 type Control = [label: string, action: string, options?: object];
 
-function controlsFor({ state, tasks }: JobDetail): Control[] {
+function controlsFor({ state, steps, ...job }: JobDetail): Control[] {
+  const tasks = steps ?? job.tasks;
   const some = (it: "pending" | "held" | "failed") =>
     tasks === null ? state === it : tasks[it] > 0;
   const all: (Control | false)[] = [
     some("pending") && ["Hold", "hold"],
     some("held") && ["Release", "release"],
     state === "suspended" && ["Resume", "resume"],
-    tasks !== null && some("failed") && ["Rerun failed tasks", "requeue", { rerun: "failed" }],
+    tasks !== null &&
+      some("failed") && [`Rerun failed ${steps ? "steps" : "tasks"}`, "requeue", { rerun: "failed" }],
     hasEnded(state) ? ["Rerun", "requeue", { rerun: "all" }] : ["Cancel", "cancel"],
   ];
   return all.filter((it) => it !== false);
@@ -102,8 +105,8 @@ function Facts({ job }: { job: JobDetail }) {
   const facts = {
     User: job.user,
     Command: program && [program.script_name, ...program.arguments].join(" ").trim(),
-    "Asks for": asked(job.request),
-    Queue: job.queue,
+    "Asks for": !job.steps && asked(job.request),
+    Queue: !job.steps && job.queue,
     Project: job.project,
     Where: job.nodes.length > 0 && `${job.nodes.join(", ")} at ${job.site}`,
     Directory: !job.request.portable && program?.directory,
@@ -162,6 +165,11 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
               Task {task} of <a href={`#/jobs/${array}`}>job {array}</a>
             </>
           )}
+          {job.workflow && (
+            <>
+              , a step of <a href={`#/jobs/${job.workflow}`}>workflow {job.workflow}</a>
+            </>
+          )}
           {ranFor(job) && ` · ${ranFor(job)}`}
         </>
       }
@@ -188,14 +196,15 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
       )}
       <div class="split">
         <div class="stack">
-          {waits && <Why job={job} />}
+          {waits && !job.steps && <Why job={job} />}
+          {job.step_list.length > 0 && <Steps steps={job.step_list} />}
           {job.tasks && <TaskGrid job={job} />}
           {job.failures.length > 0 && (
             <Card title="Failures">
               <Bars rows={job.failures.map((it) => [it.message, it.count])} />
             </Card>
           )}
-          {isOpen && job.tasks === null && <Log job={job} />}
+          {isOpen && job.tasks === null && !job.steps && <Log job={job} />}
           {isOpen && job.request.portable && <Results job={job} />}
           {!isOpen && (
             <Empty title={`This job is ${job.user}'s`}>
@@ -207,7 +216,7 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
           <Card title="Details">
             <Facts job={job} />
           </Card>
-          {isOpen && (
+          {isOpen && !job.steps && (
             <Card title="Resource use">
               <Use job={job} />
             </Card>
