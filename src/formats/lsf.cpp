@@ -77,9 +77,23 @@ Result<void> require(Wishes& wishes, std::string_view section, std::string_view 
   return {};
 }
 
-// Names joined by && and || are features. Comparisons are of LSF's own measures, in its units.
+// "mem>=4GB" or "tmp>1GB".
+std::optional<std::string> size_condition(Wishes& wishes, std::string_view text) {
+  const auto [name, rest] = cut(text, '>');
+  const bool is_memory = trim(name) == "mem";
+  if (!is_memory && trim(name) != "tmp") return std::nullopt;
+  const bool may_equal = rest.starts_with('=');
+  const Result<Share> size = parse_size(wishes, trim(rest.substr(may_equal ? 1 : 0)), kMiB);
+  if (!size) return std::nullopt;
+  return fmt::format("TARGET.{} >{} {}", is_memory ? "Memory" : "Disk", may_equal ? "=" : "",
+                     size->amount / (is_memory ? kMiB : kKiB));
+}
+
+// Names joined by && and || are features. Other comparisons are of LSF's own measures.
 void select_hosts(Wishes& wishes, std::string_view text) {
-  if (const auto condition = feature_condition(text)) {
+  std::optional<std::string> condition = feature_condition(text);
+  if (!condition) condition = size_condition(wishes, text);
+  if (condition) {
     wishes.claim("requirements");
     wishes.conditions[*condition] = *condition;
   } else {

@@ -7,6 +7,7 @@
 
 #include "base/overloaded.h"
 #include "core/rig.h"
+#include "model/limits.h"
 
 namespace sheaf::core {
 

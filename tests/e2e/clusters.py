@@ -126,7 +126,7 @@ class Slurm(Cluster):
         self.run("scancel", job)
 
     def remove_all(self):
-        for job in self.run("squeue", "-ho", "%i").split():
+        for job in self.run("squeue", "-ho", "%F").split():
             self.run("scancel", job)
 
     def controller(self):

@@ -68,10 +68,11 @@ def test_parsl(site, python, kind):
 def snakemake(shell):
     install("snakemake")
     shutil.copy(CLIENTS / "Snakefile", shell.site.work)
+    shell.env["CI"] = "true"  # It then looks for news every second, rather than every ten.
     return "snakemake --jobs 4"
 
 
-@pytest.mark.parametrize("executor", [SLURM, *slow(CLUSTER)])
+@pytest.mark.parametrize("executor", [CLUSTER, *slow(SLURM)])
 def test_snakemake_builds_what_it_can(shell, snakemake, executor):
     done = shell.run(f"{snakemake} total broken --keep-going {executor}", timeout=PATIENCE)
     assert done.returncode == 1, done.stderr

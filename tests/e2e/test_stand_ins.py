@@ -77,6 +77,7 @@ def nextflow_states(executor, text):
 def test_nextflows_calls(site, executor):
     shell = Shell.with_stand_ins(site, *["--gridengine"] * (executor == "sge"))
     directives, submit, listing, cancel = NEXTFLOW[executor]
+    directives = directives.replace(".command.log", f"{site.work}/.command.log")
     site.write(".command.run", f"#!/bin/bash\n{directives}\necho begun\n{GATE}\n")
     jobs = [nextflow_id(executor, shell.out(f"{submit} 2>&1")) for _ in range(3)]
 
@@ -108,7 +109,7 @@ def test_nextflows_calls(site, executor):
         ("scontrol update JobId=1 Nice=3", "Nice"),
         ("sacctmgr add user ana", "add user"),
         ("echo true | qsub -p 10", "-p"),
-        ("echo true | qsub -l file=1gb,naccesspolicy=shared", "naccesspolicy"),
+        ("echo true | qsub -l cput=60", "cput"),
         ("qstat -Q", "-Q"),
         ("bsub -sp 10 true", "-sp"),
         ("bjobs -l", "-l"),

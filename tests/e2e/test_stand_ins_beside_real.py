@@ -10,6 +10,7 @@ import pytest
 from harness import GATE, until
 from standing_in import Shell
 
+FIRST_MASKED = 50000
 QUEUE = '[[queue]]\nname = "{}"'
 CLOCKS = [
     (r"\d{4}-\d\d-\d\dT[\d:]{8}|\d\d/\d\d/\d{4} [\d:]{8}", "<date>"),
@@ -36,7 +37,8 @@ class Side:
         for pattern, mask in CLOCKS + self.masks:
             out = re.sub(pattern, mask, out)
         for letter, number in self.ids.items():
-            out = re.sub(rf"\b{number}(?![\d:])", letter * 5, out)
+            if int(number) >= FIRST_MASKED:
+                out = re.sub(rf"\b{number}(?!\d)", letter * 5, out)
         return done.returncode, out
 
 
@@ -49,8 +51,16 @@ class Pair:
 
     def same(self, text, name=None):
         theirs = self.real.result(text, name)
-        assert self.ours.result(text, name) == theirs, text
+        status, out = self.ours.result(text, name)
+        assert out.split("\n") == theirs[1].split("\n"), text
+        assert status == theirs[0], text
         return theirs
+
+    def align(self, submit, cancel):
+        """From now on both give the same ids."""
+        last = self.real.shell.submit(submit)
+        self.real.shell.out(f"{cancel} {last}")
+        number_from(self.ours.shell.site, last)
 
     def reach(self, text, wanted):
         for side in (self.real, self.ours):
@@ -58,7 +68,7 @@ class Pair:
 
 
 def number_from(site, first):
-    """Gives both sides ids of one width, which no other number in a table is."""
+    """Its next id is the one after this."""
     site.run("down")
     command = ["sqlite3", site.home / "site/site.db", f"UPDATE site SET last_job = {first}"]
     assert site.spawn(*command).wait() == 0
@@ -75,6 +85,7 @@ def slurm_pair(grid_of_two, engines):
 def grid_of_two(fresh_grid):
     site = fresh_grid.site
     site.up("--listen", "127.0.0.1:0", site=QUEUE.format("main"), node="cpus = 2")
+    # Tasks take ids as they start, so the sides' differ. No other number in a table is so large.
     number_from(site, 70000)
     return site
 
@@ -196,16 +207,16 @@ def test_slurm_describes_its_nodes_alike(slurm_pair, fresh_grid):
 
 def test_grid_engine_alike(fresh, engines):
     site = fresh.up(site=QUEUE.format("all.q"))
-    number_from(site, 70000)
-    masks = [(r"all\.q@\S+ +", "all.q@node "), (r"(?m)^ +(?=\d)", ""), (r"\b0\.\d{5}", "prior")]
+    masks = [(r"all\.q@\S+ +", "all.q@node "), (r"\b0\.\d{5}", "prior")]
     pair = Pair(site, engines("gridengine"), masks, "--gridengine")
+    pair.align("qsub -terse -h -b y true", "qdel")
     site.write("s.sh", GATE)
     pair.same("qsub -cwd -S /bin/sh s.sh", "A")
     pair.same("qsub -h -N averylongjobname s.sh", "B")
     pair.same("qsub -h -t 11-19:2 s.sh", "C")
     pair.same("qsub -terse -h -t 21-23 s.sh", "D")
     pair.same("qsub -h -b y sleep 100", "E")
-    pair.reach("qstat -s r | wc -l", "3\n")
+    pair.reach("qstat | grep -c ' r '", "1\n")
     for line in ("qstat", "qstat -u '*' -s p", "qstat -j 999999", "qdel 999999", "qsub -foo"):
         pair.same(line)
     for line in ("qdel {B}", "qdel {A}", "qdel {C}.19", "qdel {D},{E} {C}"):
@@ -214,10 +225,10 @@ def test_grid_engine_alike(fresh, engines):
 
 
 def test_htcondor_alike(site, engines):
-    number_from(site, 70000)
     pair = Pair(site, engines("htcondor"), [])
     program = shutil.which("sleep")
     site.write("a.sub", f"executable = {program}\narguments = 100\nhold = true\nqueue 2\n")
+    pair.align("condor_submit -terse a.sub", "condor_rm")
     pair.same("condor_submit a.sub", "A")
     pair.same("condor_submit -terse a.sub", "B")
     for line in (
@@ -226,7 +237,8 @@ def test_htcondor_alike(site, engines):
         "condor_q {B} -constraint 'ProcId == 1' -af:l ProcId JobStatus",
         "condor_q {B} -af:h JobStatus RequestCpus",
         "condor_rm {A}.0",
-        "condor_rm {A} {B}",
+        "condor_rm {A}",
+        "condor_rm {B}",
         "condor_rm 999999",
         "condor_rm 999999.0",
     ):

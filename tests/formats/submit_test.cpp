@@ -95,7 +95,8 @@ TEST_F(Submit, ChoosingNodes) {
   expect_directives(
       "#BSUB",
       {{"-R 'select[a||b]'", {"requirements=TARGET.a =?= true || TARGET.b =?= true"}},
-       {"-R 'select[mem>4]'", {"requirements=", "warning=j.sh:2: -R 'mem>4' is ignored*"}}});
+       {"-R 'select[mem>=4GB]'", {"requirements=TARGET.Memory >= 4096"}},
+       {"-R 'select[r1m<4]'", {"requirements=", "warning=j.sh:2: -R 'r1m<4' is ignored*"}}});
   write("j.sh", "#SBATCH --pool a --software x\n");
   expect({"--pool", "b", "--software", "y", "j.sh"}, {"pools=b", "software=x y"});
 }

@@ -39,7 +39,7 @@ Result<std::size_t> field_named(std::string_view name, std::span<const Heading> 
 }
 
 std::string fitted(const Column& column, const std::string& text) {
-  if (column.width == 0) return text;
+  if (column.width == 0 || (column.is_never_cut && text.size() > column.width)) return text;
   return column.to_right ? fmt::format("{0:>{1}.{1}}", text, column.width)
                          : fmt::format("{0:<{1}.{1}}", text, column.width);
 }
@@ -62,6 +62,7 @@ Result<Layout> read_letters(std::string_view format, std::span<const Heading> kn
       return invalid(fmt::format("the field %{} is not supported", trim(part)));
     column.field = static_cast<std::size_t>(found - known.begin());
     column.suffix = rest.substr(1);
+    column.is_never_cut = found->is_never_cut;
   }
   return layout;
 }
@@ -74,6 +75,7 @@ Result<Layout> read_names(std::string_view format, std::span<const Heading> know
                   .width = name == item ? kUsualWidth : 0};
     column.to_right = take_width(rest, '.', column);
     column.suffix = rest;
+    column.is_never_cut = known[column.field].is_never_cut;
     layout.columns.push_back(std::move(column));
   }
   return layout;
@@ -97,6 +99,11 @@ Cells titles_of(const Layout& layout, std::span<const Heading> known) {
   Cells titles;
   for (const Column& column : layout.columns) titles.emplace_back(known[column.field].title);
   return titles;
+}
+
+void print_titles(Layout layout, std::span<const Heading> known) {
+  for (Column& column : layout.columns) column.is_never_cut = false;
+  print_line(layout, titles_of(layout, known));
 }
 
 void print_line(const Layout& layout, const Cells& cells) {

@@ -16,6 +16,7 @@ struct Heading {
   std::string_view names;  // In lower case, separated by spaces.
   std::string_view title;
   int width = 0;  // In sacct, where a negative one aligns to the left.
+  bool is_never_cut = false;
 };
 
 struct Column {
@@ -23,6 +24,7 @@ struct Column {
   std::size_t width = 0;  // 0 for as wide as its text.
   bool to_right = false;
   std::string suffix;
+  bool is_never_cut = false;
 };
 
 struct Layout {
@@ -41,6 +43,7 @@ struct Layout {
 using Cells = std::vector<std::string>;  // One for each column.
 
 [[nodiscard]] Cells titles_of(const Layout& layout, std::span<const Heading> known);
+void print_titles(Layout layout, std::span<const Heading> known);
 void print_line(const Layout& layout, const Cells& cells);
 
 struct SacctStyle {

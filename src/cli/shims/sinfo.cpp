@@ -159,7 +159,7 @@ Result<int> sinfo(const Use& use) {
   const Layout layout = SHEAF_TRY(layout_for(words, partitions));
   if (!words.has("noheader")) {
     if (words.has("long")) fmt::print("{}\n", format_local(wall_clock(), "%a %b %d %T %Y"));
-    print_line(layout, titles_of(layout, fields().headings()));
+    print_titles(layout, fields().headings());
   }
   for (Partition& partition : partitions) {
     if (!is_among(listed(words, "partition"), partition.name)) continue;

@@ -70,9 +70,9 @@ const Fields<TaskRow>& fields() {
     {{'R', "reasonlist", "NODELIST(REASON)"}, place_or_reason},
     {{'N', "nodelist", "NODELIST"}, [](Row it) { return nodes_of(it); }},
     {{'B', "batchhost", "EXEC_HOST"}, [](Row it) { return nodes_of(it).empty() ? "n/a" : it.nodes.front(); }},
-    {{'M', "timeused", "TIME"}, [](Row it) { return short_clock(elapsed(it)); }},
-    {{'l', "timelimit", "TIME_LIMIT"}, [](Row it) { return it.request.time ? short_clock(*it.request.time) : "UNLIMITED"; }},
-    {{'L', "timeleft", "TIME_LEFT"}, time_left},
+    {{'M', "timeused", "TIME", 0, true}, [](Row it) { return short_clock(elapsed(it)); }},
+    {{'l', "timelimit", "TIME_LIMIT", 0, true}, [](Row it) { return it.request.time ? short_clock(*it.request.time) : "UNLIMITED"; }},
+    {{'L', "timeleft", "TIME_LEFT", 0, true}, time_left},
     {{'V', "submittime", "SUBMIT_TIME"}, [](Row it) { return date(it.submit_time, ""); }},
     {{'S', "starttime", "START_TIME"}, [](Row it) { return date(start_of(it), "N/A"); }},
     {{'e', "endtime", "END_TIME"}, [](Row it) { return date(end_of(it), is_active(it.state) ? "NONE" : "N/A"); }},
@@ -155,7 +155,7 @@ Result<int> squeue(const Use& use) {
   SHEAF_TRY(sort(rows, listed(words, "sort")));
   if (!words.has("noheader")) {
     if (words.has("long")) fmt::print("{}\n", format_local(wall_clock(), "%a %b %d %T %Y"));
-    print_line(layout, titles_of(layout, fields().headings()));
+    print_titles(layout, fields().headings());
   }
   for (Row row : rows) print_line(layout, fields().cells(layout, row));
   return 0;

@@ -36,7 +36,11 @@ function controlsFor({ state, steps, ...job }: JobDetail): Control[] {
     some("held") && ["Release", "release"],
     state === "suspended" && ["Resume", "resume"],
     tasks !== null &&
-      some("failed") && [`Rerun failed ${steps ? "steps" : "tasks"}`, "requeue", { rerun: "failed" }],
+      some("failed") && [
+        `Rerun failed ${steps ? "steps" : "tasks"}`,
+        "requeue",
+        { rerun: "failed" },
+      ],
     hasEnded(state) ? ["Rerun", "requeue", { rerun: "all" }] : ["Cancel", "cancel"],
   ];
   return all.filter((it) => it !== false);
