@@ -90,7 +90,10 @@ Result<std::vector<TaskRef>> chosen_jobs(Client& client, const ParsedWords& word
   }
   query.try_emplace("user", client.user_name());
   if (with_ended) query["all"] = "true";
-  for (const JobView& job : SHEAF_TRY(list_jobs(client, query))) ids.push_back(job.id);
+  for (const JobView& job : SHEAF_TRY(list_jobs(client, query))) {
+    // Its workflow, which is older, stands for it.
+    if (!job.workflow || !std::ranges::binary_search(ids, *job.workflow)) ids.push_back(job.id);
+  }
   if (query.erase("state") == 0) return ids;
 
   // An array that runs is not pending itself, but `cancel --state pending` means its tasks too.

@@ -27,8 +27,12 @@ Result<ParsedWords> words_for_steps(ParsedWords words) {
     return fail(ErrorCode::usage, "a workflow takes no arguments",
                 "--export gives its steps variables");
   for (const GivenOption& given : words.options) {
-    if (!is_one_of(given.name, "array each wrap chdir")) continue;
-    return fail(ErrorCode::usage, fmt::format("--{} is not for a whole workflow", given.name),
+    const bool is_singleton =
+        given.name == "dependency" && lower(given.value).find("singleton") != std::string::npos;
+    if (!is_singleton && !is_one_of(given.name, "array each wrap chdir")) continue;
+    return fail(ErrorCode::usage,
+                fmt::format("--{}{} is not for a whole workflow", given.name,
+                            is_singleton ? " singleton" : ""),
                 "put it in the job.toml of a step");
   }
   std::erase_if(words.options, [](const GivenOption& it) { return it.name == "job-name"; });

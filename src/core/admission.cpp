@@ -203,16 +203,17 @@ Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
 }
 
 Job& enqueue(Turn& turn, const User& user, Terms terms,
-             std::shared_ptr<const Submission> submission) {
+             std::shared_ptr<const Submission> submission, std::int64_t steps) {
   StoredJob stored = new_job(user, std::move(terms), turn.now);
   stored.record.id = turn.state.counters.job = JobId{raw(turn.state.counters.job) + 1};
   Job& job = turn.adopt(stored);
   turn.store(JobContent{.job = job.id(), .user = user, .submission = std::move(submission)});
   turn.set_terms(job, std::move(stored.terms));
   turn.log({job.id()}, "submitted",
-           fmt::format("by {}{}, asking for {}", user.name,
+           fmt::format("by {}{}, {}", user.name,
                        job.is_visitor() ? " through site " + job.terms.peer : "",
-                       in_words(job.terms.request)));
+                       steps > 0 ? "with " + counted(steps, "step")
+                                 : "asking for " + in_words(job.terms.request)));
   return job;
 }
 

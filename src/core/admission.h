@@ -24,9 +24,9 @@ namespace sheaf::core {
 [[nodiscard]] Result<Terms> admit(Turn& turn, const Actor& actor, const Terms& asked,
                                   std::int64_t other_tasks, std::vector<Error>& warnings);
 
-// For terms that have passed.
+// For terms that have passed. `steps` are those of a workflow.
 Job& enqueue(Turn& turn, const User& user, Terms terms,
-             std::shared_ptr<const Submission> submission);
+             std::shared_ptr<const Submission> submission, std::int64_t steps = 0);
 
 // Puts a job that has just been queued on hold, or behind its dependencies.
 void start_waiting(Turn& turn, Job& job);

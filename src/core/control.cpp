@@ -381,8 +381,13 @@ Result<Reply> control(Turn& turn, const Control& input) {
     return no_such_job(target);
   }
   if (!input.actor.may_touch(job->record.user)) return not_yours(target, job->record.user);
-  if (job->is_workflow()) return control_workflow(turn, input, *job);
-  return Controller(turn, input, *job).run();
+  const bool reruns_step = job->terms.step && input.action == Action::requeue;
+  if (job->is_workflow() || reruns_step) return control_workflow(turn, input, *job);
+  return control_alone(turn, input, *job);
+}
+
+Result<Reply> control_alone(Turn& turn, const Control& input, const Job& job) {
+  return Controller(turn, input, job).run();
 }
 
 tl::unexpected<Error> no_such_job(const TaskRef& ref) {

@@ -9,6 +9,9 @@ namespace sheaf::core {
 
 [[nodiscard]] Result<Reply> control(Turn& turn, const Control& input);
 
+// For a job that the actor may touch, and without regard to any other step of its workflow.
+[[nodiscard]] Result<Reply> control_alone(Turn& turn, const Control& input, const Job& job);
+
 [[nodiscard]] tl::unexpected<Error> no_such_job(const TaskRef& ref);
 [[nodiscard]] tl::unexpected<Error> not_yours(const TaskRef& ref, const User& owner);
 

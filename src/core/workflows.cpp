@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/admission.h"
+#include "core/amendment.h"
 #include "core/control.h"
+#include "core/dependencies.h"
 #include "core/revival.h"
 
 namespace sheaf::core {
@@ -36,15 +39,148 @@ Result<std::vector<Terms>> admit_steps(Turn& turn, const Submit& input,
   return all;
 }
 
-Control for_steps(Control input) {
-  ControlOptions& options = input.options;
-  if (input.action == Action::requeue && options.rerun != Rerun::all) {
-    // Those that were cancelled because another failed have to run too.
-    options.rerun = Rerun::unfinished;
-    if (options.states.empty()) options.states = {State::failed, State::cancelled};
-  }
-  return input;
+tl::unexpected<Error> nothing_to_do(const Control& input, const Job& workflow) {
+  const State state = workflow.record.standing.state;
+  const bool is_requeue = input.action == Action::requeue;
+  return fail(ErrorCode::conflict,
+              fmt::format("cannot {} job {}: {}", name_of(input.action), raw(workflow.id()),
+                          is_requeue ? "none of its steps has failed"
+                                     : fmt::format("it {} {}",
+                                                   state == State::cancelled ? "was"
+                                                   : has_ended(state)        ? "has"
+                                                                             : "is",
+                                                   name_of(state))),
+              is_requeue ? "--all reruns completed steps too" : "");
 }
+
+Result<Reply> control_steps(Turn& turn, Control order, const Job& workflow) {
+  std::vector<StepRecord> steps = workflow.record.steps;
+  const bool cancels = order.action == Action::cancel;
+  if (cancels && workflow.record.standing.state == State::cancelled) return Reply{workflow.id()};
+  // Or the later ones would be cancelled for their dependencies, and not by the user.
+  if (cancels) std::ranges::reverse(steps);
+  if (cancels && !workflow.ended() && order.options.states.empty())
+    turn.state.jobs.at(workflow.id()).record.cancelled = true;
+  Reply reply{.job = workflow.id()};
+  bool applies = false;
+  for (const StepRecord& entry : steps) {
+    const Job* step = turn.state.find(entry.job);
+    if (step == nullptr || step->ended()) continue;
+    order.target = {entry.job};
+    const Result<Reply> done = control_alone(turn, order, *step);
+    applies = applies || done;
+    if (done) {
+      reply.tasks += done->tasks;
+    } else if (done.error().code != ErrorCode::conflict) {
+      reply.warnings.push_back(of_step(entry.name, done.error()));
+    }
+  }
+  if (applies) return reply;
+  return reply.warnings.empty() ? nothing_to_do(order, workflow) : fail(reply.warnings.front());
+}
+
+// Runs some steps again, in their order, and sees to those that need them.
+class Rerunner {
+ public:
+  Rerunner(Turn& turn, const Control& input, const Job& workflow)
+      : turn_(turn), input_(input), workflow_(workflow), steps_(workflow.record.steps) {}
+
+  Result<Reply> run() {
+    if (is_whole()) SHEAF_TRY(check());
+    for (const StepRecord& entry : steps_) {
+      const Job* step = turn_.find(entry.job);
+      if (step == nullptr) continue;
+      const std::optional<Control> order = order_for(*step);
+      const Result<Reply> done = order ? control_alone(turn_, *order, *step) : Reply{};
+      if (!done && !is_whole()) return done;
+      if (!done) reply_.warnings.push_back(of_step(entry.name, done.error()));
+      if (done && done->tasks > 0) {
+        reply_.tasks += done->tasks;
+        reply_.state = done->state;
+        reply_.warnings.insert(reply_.warnings.end(), done->warnings.begin(), done->warnings.end());
+        renewed_.insert(entry.job);
+      } else if (needs_renewed(*step)) {
+        follow(entry.name, *step);
+      }
+    }
+    return reply_;
+  }
+
+ private:
+  [[nodiscard]] bool is_whole() const { return input_.target.job == workflow_.id(); }
+
+  [[nodiscard]] std::optional<Control> order_for(const Job& step) const {
+    if (!is_whole()) return step.id() == input_.target.job ? std::optional(input_) : std::nullopt;
+    const TaskCounts& tasks = step.record.tasks;
+    const bool is_all = input_.options.rerun == Rerun::all;
+    // One that is still being stopped will be cancelled in a moment.
+    const bool is_stopping = step.record.cancelled && !step.ended();
+    if (is_all ? tasks.pending + tasks.held == tasks.total
+               : !is_stopping && tasks.failed + tasks.cancelled == 0)
+      return std::nullopt;
+    Control order = input_;
+    order.target = {step.id()};
+    order.options.states.clear();
+    if (!is_all) order.options.rerun = Rerun::unfinished;
+    if (!is_all && !is_stopping) order.options.states = {State::failed, State::cancelled};
+    return order;
+  }
+
+  // Half of a rerun would leave later steps to run on old results.
+  [[nodiscard]] Result<void> check() const {
+    if (input_.options.amendment.name) return invalid("a workflow and its steps keep their names");
+    bool has_any = false;
+    for (const StepRecord& entry : steps_) {
+      const Job* step = turn_.find(entry.job);
+      if (step == nullptr || !order_for(*step)) continue;
+      has_any = true;
+      if (!step->terms.requeue && step->record.attempts > 0 && !input_.options.force) {
+        return fail(ErrorCode::conflict,
+                    fmt::format("step {} was submitted with --no-requeue", in_quotes(entry.name)),
+                    "--force runs it again all the same");
+      }
+      const Result<Terms> terms =
+          amend(turn_, *step, input_.options.amendment).and_then([&](const Terms& it) {
+            return readmit(turn_, *step, it, 0);
+          });
+      if (!terms) return fail(of_step(entry.name, terms.error()));
+    }
+    if (!has_any) return nothing_to_do(input_, workflow_);
+    return {};
+  }
+
+  [[nodiscard]] bool needs_renewed(const Job& step) const {
+    return std::ranges::any_of(step.terms.step.value_or(Step{}).after,
+                               [&](const Forerunner& it) { return renewed_.contains(it.job); });
+  }
+
+  void follow(const std::string& name, const Job& step) {
+    const Standing& standing = step.record.standing;
+    if (standing.state == State::cancelled && standing.reason == Reason::dependency) {
+      order_.target = {step.id()};
+      if (control_alone(turn_, order_, step)) renewed_.insert(step.id());
+    } else if (is_waiting(standing.state)) {
+      Job& live = turn_.state.jobs.at(step.id());
+      reopen_step(turn_, input_.history, live);
+      set_blockers(turn_.state, live, live.terms.dependencies);
+      turn_.touch(live);
+      reconsider(turn_, live, live.all_tasks());
+    } else {
+      reply_.warnings.push_back(
+          {.message =
+               fmt::format("step {} has had the earlier results; `sheaf requeue {}` runs it again",
+                           in_quotes(name), raw(step.id()))});
+    }
+  }
+
+  Turn& turn_;
+  const Control& input_;
+  const Job& workflow_;
+  const std::vector<StepRecord> steps_;
+  std::set<JobId> renewed_;
+  Control order_{input_.actor, Action::requeue, {}, {}, input_.history};  // For those that follow.
+  Reply reply_{.job = input_.target.job};
+};
 
 }  // namespace
 
@@ -60,7 +196,8 @@ Result<Reply> submit_workflow(Turn& turn, const Submit& input) {
     return reply;
   }
 
-  Job& workflow = enqueue(turn, input.actor.user, std::move(whole), input.submission);
+  Job& workflow =
+      enqueue(turn, input.actor.user, std::move(whole), input.submission, std::ssize(steps));
   std::map<std::string, JobId> ids;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     Terms& terms = steps[at];
@@ -84,51 +221,26 @@ Result<Reply> submit_workflow(Turn& turn, const Submit& input) {
   return reply;
 }
 
-Result<Reply> control_workflow(Turn& turn, const Control& input, const Job& workflow) {
-  const JobId id = workflow.id();
-  const std::string name = fmt::format("job {}", raw(id));
+Result<Reply> control_workflow(Turn& turn, const Control& input, const Job& target) {
+  if (const std::optional<Step>& step = target.terms.step) {
+    const Job* workflow = turn.find(step->workflow);
+    const bool is_known = workflow != nullptr && workflow->is_workflow();
+    return is_known ? Rerunner(turn, input, *workflow).run() : control_alone(turn, input, target);
+  }
+  const JobId id = target.id();
   if (input.action == Action::update) {
-    return invalid(name + " is a workflow, which asks for nothing itself",
+    return invalid(fmt::format("job {} is a workflow, which asks for nothing itself", raw(id)),
                    fmt::format("update one of the steps that `sheaf show {}` lists", raw(id)));
   }
-  std::vector<StepRecord> steps = workflow.record.steps;
-  const State before = workflow.record.standing.state;
-  // Or the later ones would be cancelled for their dependencies, and not by the user.
-  if (input.action == Action::cancel) std::ranges::reverse(steps);
-  if (Job* live = turn.state.find(id); live != nullptr && !live->ended() &&
-                                       input.action == Action::cancel &&
-                                       input.options.states.empty()) {
-    live->record.cancelled = true;
+  Reply reply = SHEAF_TRY(input.action == Action::requeue ? Rerunner(turn, input, target).run()
+                                                          : control_steps(turn, input, target));
+  if (Job* live = turn.state.find(id); live != nullptr && reply.tasks > 0) {
+    turn.log({id}, name_of(input.action), "by " + input.actor.user.name);
     turn.touch(*live);
-  }
-
-  Reply reply{.job = id};
-  std::optional<Error> refusal;
-  Control order = for_steps(input);
-  for (const StepRecord& step : steps) {
-    if (has_ended(step.state) && input.action != Action::requeue) continue;
-    order.target = {step.job};
-    const Result<Reply> done = control(turn, order);
-    if (done) {
-      reply.tasks += done->tasks;
-    } else if (done.error().code != ErrorCode::conflict ||
-               (input.action == Action::requeue && has_ended(step.state))) {
-      refusal = reply.warnings.emplace_back(of_step(step.name, done.error()));
-    }
   }
   turn.settle();
   reply.state = turn.find(id)->record.standing.state;
-  if (reply.tasks > 0) {
-    turn.log({id}, name_of(input.action), "by " + input.actor.user.name);
-    return reply;
-  }
-  if (refusal) return fail(*refusal);
-  if (!has_ended(before) || (before == State::cancelled && input.action == Action::cancel))
-    return reply;
-  return fail(ErrorCode::conflict,
-              fmt::format("cannot {} {}: it {} {}", name_of(input.action), name,
-                          before == State::cancelled ? "was" : "has", name_of(before)),
-              input.action == Action::requeue ? "--all reruns completed steps too" : "");
+  return reply;
 }
 
 void tell_workflow(Turn& turn, const Job& step) {

@@ -11,8 +11,9 @@ namespace sheaf::core {
 // Queues all of it or nothing.
 [[nodiscard]] Result<Reply> submit_workflow(Turn& turn, const Submit& input);
 
-// Does it to each step to which it applies. A requeue leaves those that have completed.
-[[nodiscard]] Result<Reply> control_workflow(Turn& turn, const Control& input, const Job& workflow);
+// Does it to each step to which it applies. A requeue, which may also be of one step, leaves those
+// that have completed, and has those that need a step wait for its new results.
+[[nodiscard]] Result<Reply> control_workflow(Turn& turn, const Control& input, const Job& target);
 
 // This and the next do nothing for a job that is no step.
 void tell_workflow(Turn& turn, const Job& step);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/enum.h"
 #include "base/text.h"
 #include "formats/condor.h"
 #include "formats/condor_file.h"
@@ -48,6 +49,14 @@ std::vector<std::string> interpreter_for(std::string_view script, Wishes& wishes
   return interpreter;
 }
 
+void note_other_dialect(const TextFile& script, Wishes& wishes) {
+  const Directives others = find_directives(script);
+  if (others.lines.empty()) return;
+  wishes.ignored.push_back({fmt::format("a directive of {}", name_of(others.dialect)),
+                            "this command reads only its own, and `sheaf submit` reads any",
+                            script.place(others.lines.front().line)});
+}
+
 }  // namespace
 
 std::vector<std::string> named_interpreter(std::string_view script) {
@@ -86,6 +95,7 @@ Result<void> read_script(const std::string& path, Wishes& wishes) {
   }
   adopt_defaults(directives.dialect, wishes);
   wishes.warnings = std::move(directives.warnings);
+  if (!is_open && directives.lines.empty()) note_other_dialect(script, wishes);
   for (const Directive& directive : directives.lines) {
     wishes.where = script.place(directive.line);
     const auto applied = directive_words(directive.text, directives.dialect)

@@ -212,10 +212,11 @@ std::vector<OwnerRow> Reckoner::owners() const {
     std::set<std::string> names{it.group};
     if (rows.contains(it.user)) names.insert(it.user);
     if (it.is_own) names.insert(it.owner);
+    const double cpu_hours = whole->cpu_hours;
     for (const std::string& name : names) {
-      row(name).cpu_hours += whole->cpu_hours;
+      row(name).cpu_hours += cpu_hours;
       if (!it.is_own && !(it.owner.empty() && it.site.empty()))
-        row(name).borrowed_cpu_hours += whole->cpu_hours;
+        row(name).borrowed_cpu_hours += cpu_hours;
     }
   }
   return most_first(std::move(rows));
@@ -237,9 +238,10 @@ std::vector<MoveRow> Reckoner::moves() const {
 std::vector<LedgerRow> Reckoner::ledger() const {
   std::map<Key, LedgerRow> rows;
   for (const auto& [it, labels, group, whole] : parties_) {
+    if (!whole) continue;
     const bool is_a_loan =
         it.site != it.home || (!it.is_own && (!it.owner.empty() || whole->cost > 0));
-    if (!whole || !is_a_loan) continue;
+    if (!is_a_loan) continue;
     const LedgerRow fresh{labels.site, it.owner, it.pool, labels.home,
                           it.home.empty() ? it.group : ""};
     LedgerRow& row = rows.try_emplace({fresh.lender_site, fresh.lender, fresh.pool,

@@ -19,7 +19,7 @@ Cell percent_of(Number part, Number whole) {
 }
 
 template <class Row, class Spell>
-Sheet sheet_of(Sheet sheet, const std::vector<Row>& rows, Spell spell) {
+Sheet sheet_of(Sheet sheet, const std::vector<Row>& rows, const Spell& spell) {
   for (const Row& row : rows) sheet.rows.push_back(spell(row));
   return sheet;
 }

@@ -55,7 +55,8 @@ std::vector<Route> Downloads::routes() {
 }
 
 template <class Visit, class Then>
-void Downloads::walk(const Call& call, const Harvest::Subject& subject, Visit visit, Then then) {
+void Downloads::walk(const Call& call, const Harvest::Subject& subject, Visit visit,
+                     const Then& then) {
   const auto work = [this, subject, fresh = std::move(visit)]() -> Result<Visit> {
     const Depot::Visit stay(storage_.depot(), subject.briefing.job.record.user);
     Harvest harvest(subject, database_, stay);

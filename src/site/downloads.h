@@ -29,7 +29,7 @@ class Downloads {
 
   // Shows `visit` the job's files on a thread until it says false, and then gives it to `then`.
   template <class Visit, class Then>
-  void walk(const Call& call, const Harvest::Subject& subject, Visit visit, Then then);
+  void walk(const Call& call, const Harvest::Subject& subject, Visit visit, const Then& then);
   [[nodiscard]] Result<void> list(const Call& call);
   [[nodiscard]] Result<void> prepare(const Call& call);
   [[nodiscard]] Result<void> send(Call call);

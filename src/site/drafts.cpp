@@ -127,7 +127,7 @@ Result<void> Drafts::take_blob(const Call& call) {
   const auto store = [&depot = storage_.depot(), user = call.actor.user,
                       bytes = std::move(call.exchange->request.body)]() -> Result<Piece> {
     Depot::Visit visit(depot, user);
-    const Piece piece{sha256_hex(bytes), std::ssize(bytes)};
+    Piece piece{sha256_hex(bytes), std::ssize(bytes)};
     if (visit.blobs().touch(piece.sha256)) return piece;
     SHEAF_TRY(visit.reserve(piece.size_bytes));
     SHEAF_TRY(visit.blobs().put(bytes));

@@ -44,7 +44,7 @@ std::string in_words(const TopicCount& it) {
 
 // RFC 2047, in which no word may end inside a character.
 std::string header_text(const std::string& raw_text) {
-  const std::string text = as_utf8(printable(raw_text.substr(0, kLongestSubject)));
+  std::string text = as_utf8(printable(raw_text.substr(0, kLongestSubject)));
   const auto is_ascii = [](char byte) { return static_cast<unsigned char>(byte) < 0x80; };
   if (std::ranges::all_of(text, is_ascii) && text.find("=?") == std::string::npos) return text;
   std::string words = "=?UTF-8?Q?";

@@ -70,6 +70,8 @@ std::map<JobId, IndexSet> Storyteller::jobs_for(const TaskQuery& query) {
 void Storyteller::add_rows(TaskPage& page, JobId id, const IndexSet& wanted,
                            const TaskQuery& query) {
   const StoredJob job = reader_.whole_job(id);
+  // Other systems have nothing like a workflow, and its steps are listed.
+  if (!job.record.steps.empty() && query.jobs.empty()) return;
   const bool shows_program =
       actor_.may_touch(job.record.user) && job.record.standing.reason != Reason::damaged_record;
   const TaskRow common = common_part(job, shows_program ? reader_.program(id) : Program{});

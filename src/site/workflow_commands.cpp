@@ -74,12 +74,16 @@ Result<void> Commands::enqueue_workflow(const Call& call, Workflow& workflow) {
 }
 
 Result<void> Commands::recall_workflow(const StoredJob& job, core::History& history) {
-  if (job.terms.step) return recall(job.terms.step->workflow, history);
-  for (const StepRecord& step : job.record.steps) {
-    SHEAF_TRY(recall(step.job, history));
+  const auto recalled = [&](JobId id) -> Result<StoredJob> {
+    SHEAF_TRY(recall(id, history));
     const auto found =
-        std::ranges::find(history, step.job, [](const StoredJob& it) { return it.record.id; });
-    if (found != history.end()) SHEAF_TRY(recall_parents(Terms(found->terms), history));
+        std::ranges::find(history, id, [](const StoredJob& it) { return it.record.id; });
+    return found == history.end() ? StoredJob{} : *found;
+  };
+  const StoredJob workflow = job.terms.step ? SHEAF_TRY(recalled(job.terms.step->workflow)) : job;
+  for (const StepRecord& entry : workflow.record.steps) {
+    const StoredJob step = SHEAF_TRY(recalled(entry.job));
+    SHEAF_TRY(recall_parents(step.terms, history));
   }
   return {};
 }

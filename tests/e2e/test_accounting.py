@@ -130,6 +130,7 @@ def test_an_attempt_that_is_lost_with_its_node_counts_until_the_node_went(fresh)
     site.run("nodes", "remove", "n1", "--force")
     [attempt] = until(lambda: site.api("GET", "/v1/report/attempts")[1]["attempts"])
     assert instant(attempt["end_time"]) <= instant(given_up) - 1
+    site.run("up")  # Only an agent can end what its keeper still runs.
 
 
 def test_a_start_is_compared_with_the_first_estimate_that_was_given(site):

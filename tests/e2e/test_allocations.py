@@ -47,6 +47,8 @@ def test_a_job_that_cannot_be_paid_for_is_promised_nothing_and_holds_nobody_up(f
     large, whole = site.shell("true", "-t", "2h"), site.shell("true", "-t", "1h", "--exclusive")
     await_lack(site, large, "has 1 left")
     assert site.show(large)["expected_start_time"] is None
+    # What a whole node costs is known only once one is free.
+    site.open_gate()
     await_lack(site, whole, "it may take 4 CPU hours, and project folding has 3 in all")
     site.run("wait", site.shell("true", "-t", "10m"))
 

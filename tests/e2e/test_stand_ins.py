@@ -101,6 +101,7 @@ def test_nextflows_calls(site, executor):
         ("sbatch -M other --wrap true", "--clusters"),
         ("echo -e '#!/bin/sh\\n#SBATCH --hint=nomultithread\\ntrue' | sbatch", ":2: --hint"),
         ("echo -e '#!/bin/sh\\n#SBATCH -p elsewhere\\ntrue' | sbatch", "elsewhere"),
+        ("echo -e '#!/bin/sh\\n#PBS -l walltime=60\\ntrue' | sbatch", "directive of pbs"),
         ("srun --mpi=pmix true", "--mpi"),
         ("squeue --start", "--start"),
         ("squeue -o %y", "%y"),
@@ -233,3 +234,33 @@ def test_an_engine_never_calls_the_stand_ins(fresh, slurm):
 def test_an_engine_with_only_stand_ins_says_so(shell):
     message = shell.refusal("SHEAF_ENGINE_CALL=1 bsub true")
     assert "only Sheaf's stand-in for bsub" in message
+
+
+def test_a_slip_never_widens_a_cancellation(site):
+    jobs = [site.shell("true", "-H", "-a", "1-3") for _ in range(2)]
+    lines = [
+        'scancel -u root ""',
+        'scancel --me --name=""',
+        'scancel -p default -u ""',
+        "scancel 1.0",
+        "scancel '1_[]'",
+        'bkill -q "" 0',
+        "bkill -J other 1",
+        "bkill '1[]'",
+        'condor_rm -constraint ""',
+        "condor_rm 1.x",
+        "qdel 1.elsewhere",
+    ]
+    for line in lines:
+        Shell.with_stand_ins(site).run(line)
+    for line in ("qdel -u root 2", "qdel -u root -t 2", "qdel 1.", 'qdel -t "" 1'):
+        Shell.with_stand_ins(site, "--gridengine").refusal(line)
+    assert [site.show(job)["tasks"]["held"] for job in jobs] == [3, 3]
+
+
+def test_a_signal_spares_the_shell_of_wrapped_text(shell):
+    site = shell.site
+    job = site.shell("sh -c 'echo $$ > child; exec sleep 600'; echo $?")
+    site.await_text("child")
+    shell.out(f"scancel -s USR1 -u {os.geteuid()} {job}")
+    assert site.output(job).endswith("138\n")

@@ -180,3 +180,46 @@ def test_a_dry_run_shows_the_steps_and_queues_nothing(site):
     flow = workflow(site, "[steps.a]\n[steps.b]\nafter = 'a'", a="true", b="true")
     assert "`- b" in site.out("submit", "--dry-run", flow)
     assert site.ids("--all") == []
+
+
+CHAIN = "[steps.a]\n[steps.b]\ninputs = 'a'\n[steps.c]\ninputs = 'b'"
+PASS_ON = {"b": "cp input/a/x output", "c": "cat input/b/x"}
+
+
+def test_a_waiting_step_waits_again_for_one_that_is_rerun(site):
+    steps = PASS_ON | {"b": (PASS_ON["b"], "hold = true")}
+    job = site.submit(workflow(site, CHAIN, a="echo $SHEAF_ATTEMPT > output/x", **steps))
+    b = steps_of(site, job)["b"]["id"]
+    until(lambda: "inherited" in [it["kind"] for it in site.show(b)["events"]])
+    site.run("requeue", job, "--all")
+    site.run("release", job)
+    assert site.output(job) == "2\n"
+
+
+def test_rerunning_the_failed_step_revives_those_that_need_it(site):
+    a = "echo $SHEAF_ATTEMPT > output/x; test $SHEAF_ATTEMPT != 1"
+    job = site.submit(workflow(site, CHAIN, a=a, **PASS_ON))
+    site.finish(job)
+    first = steps_of(site, job)["a"]["id"]
+    site.run("requeue", first)
+    assert site.output(job) == "2\n"
+    assert "step 'b' has had the earlier results" in site.run("requeue", first).stderr
+
+
+def test_a_rerun_while_a_cancelled_step_is_stopping(fresh):
+    site = fresh.up(node='kill_grace = "3s"')
+    a = "echo $SHEAF_ATTEMPT | tee output/x; [ $SHEAF_ATTEMPT = 2 ] || sleep 600"
+    job = site.submit(workflow(site, CHAIN, a=f"trap '' TERM; {a}", **PASS_ON))
+    until(lambda: site.out("logs", job) == "1\n")
+    site.run("cancel", job)
+    site.run("requeue", job)
+    assert site.output(job).endswith("2\n2\n")
+
+
+def test_a_rerun_is_refused_whole(site):
+    steps = PASS_ON | {"b": ("false", "no-requeue = true")}
+    job = site.submit(workflow(site, CHAIN, a="true", **steps))
+    site.finish(job)
+    assert "step 'b' was submitted with --no-requeue" in site.refusal("requeue", job, "--all")
+    assert [it["attempts"] for it in steps_of(site, job).values()] == [1, 1, 0]
+    assert "it has failed" in site.refusal("signal", job)

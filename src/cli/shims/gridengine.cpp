@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fnmatch.h>
+#include <functional>
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/shims/jobs.h"
@@ -24,6 +26,16 @@ std::string_view letters_of(const JobView& job) {
   const State state = shown_state(job);
   if (state == State::held || job.reason == Reason::dependency) return "hqw";
   return state == State::pending ? "qw" : state == State::running ? "r" : "s";
+}
+
+// "all.q", "*@c0[12]". A job that waits may yet get any node.
+bool is_in_queue(const TaskRow& row, const std::string& pattern) {
+  const auto matches = [](std::string_view wanted, const std::string& name) {
+    return wanted.empty() || fnmatch(std::string(wanted).c_str(), name.c_str(), 0) == 0;
+  };
+  const auto [queue, node] = cut(pattern, '@');
+  return matches(queue, row.queue) &&
+         (is_waiting(row.state) || std::ranges::any_of(row.nodes, std::bind_front(matches, node)));
 }
 
 void print_table(const std::vector<TaskRow>& rows) {
@@ -76,6 +88,7 @@ Result<int> describe(Client& client, const std::vector<std::string>& ids) {
 // "12", "12.3" or "12.1-9:2"
 Result<void> add_ids(std::string_view word, std::string_view range, std::vector<TaskRef>& ids) {
   const auto [job, own_range] = cut(word, '.');
+  if (word.ends_with('.')) return invalid(in_quotes(word) + " lacks its tasks");
   const TaskRef id = SHEAF_TRY(parse_foreign_id(job));
   const IndexSet tasks = SHEAF_TRY(IndexSet::parse(own_range.empty() ? range : own_range));
   if (tasks.empty()) ids.push_back(id);
@@ -130,11 +143,13 @@ Result<int> gridengine_qstat(const Use& use) {
   std::vector<std::string> users =
       words.has("u") ? listed(words, "u") : std::vector{client.user_name()};
   if (is_among(users, "*")) users.clear();
-  const std::vector<std::string> queues = listed(words, "q");
+  const std::vector<std::string> queues =
+      words.has("q") ? listed(words, "q") : std::vector<std::string>{"*"};
   std::vector<TaskRow> rows = SHEAF_TRY(list_rows(client, {.user = the_only(users)}));
   std::erase_if(rows, [&](const TaskRow& it) {
     const std::string letters = is_waiting(it.state) ? "ap" : "a" + std::string(letters_of(it));
-    return !is_among(users, it.user) || !is_among(queues, it.queue) ||
+    return !is_among(users, it.user) ||
+           std::ranges::none_of(queues, std::bind_front(is_in_queue, std::cref(it))) ||
            states.find_first_of(letters) == std::string::npos;
   });
   if (words.has("g")) rows = one_by_one(rows);
@@ -146,7 +161,12 @@ Result<int> gridengine_qstat(const Use& use) {
 Result<int> gridengine_qdel(const Use& use) {
   const ParsedWords words =
       SHEAF_TRY(parse_dashed_words(kDeleteOptions, use.words, Operands::anywhere));
-  if (words.operands.empty() && !words.has("u")) return invalid("it needs the ids of jobs, or -u");
+  if (words.operands.empty() != words.has("u"))
+    return invalid("it needs either the ids of jobs or -u");
+  if (words.has("t") && (words.has("u") || words.last("t") == ""))
+    return invalid("-t needs a range, and a job's id");
+  if (std::ranges::count(listed(words, "u"), "*") > 0)
+    return invalid("-u '*' is not supported", "name the users");
   Client client;
   std::vector<TaskRef> ids = SHEAF_TRY(live_jobs(client, listed(words, "u")));
   for (const std::string& list : words.operands) {

@@ -98,6 +98,7 @@ struct Choice {
     const auto [cluster, process] = cut(word, '.');
     if (const auto number = parse_integer<std::uint64_t>(cluster)) job = JobId{*number};
     if (job) task = parse_integer<TaskIndex>(process);
+    if (!task && cluster.size() < word.size()) job.reset();
     if (!job) user = word;
   }
 
@@ -127,7 +128,7 @@ Result<std::vector<TaskRow>> chosen_rows(Client& client, const ParsedWords& word
                                   : name == "run"                ? "JobStatus == 2"
                                   : is_one_of(name, "hold held") ? "JobStatus == 5"
                                                                  : "";
-    if (condition.empty()) continue;
+    if (condition.empty() && !name.starts_with("const")) continue;
     const classad::Expr expr = SHEAF_TRY(classad::parse(condition));
     std::erase_if(rows, [&](const TaskRow& row) {
       return !classad::evaluate(expr, ad_of(row), {}, wall_clock()).is_true();

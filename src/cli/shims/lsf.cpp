@@ -118,6 +118,8 @@ Result<std::vector<TaskRef>> read_ids(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     if (word == "0") continue;
     const auto [job, range] = cut(word, '[');
+    if (job.size() < word.size() && cut(range, ']').first.empty())
+      return invalid(in_quotes(word) + " lacks its index");
     const TaskRef id = SHEAF_TRY(parse_foreign_id(job));
     const IndexSet tasks = SHEAF_TRY(IndexSet::parse(cut(range, ']').first));
     if (tasks.empty()) ids.push_back(id);
@@ -183,6 +185,7 @@ Result<int> bjobs(const Use& use) {
   const bool is_narrowed = words.has("d") || words.has("p") || words.has("r") || words.has("s");
   std::erase_if(rows, [&](Row it) {
     const State state = shown_state(it);
+    if (state == State::held && words.has("s")) return false;
     return is_narrowed && !words.has(has_ended(state)          ? "d"
                                      : is_waiting(state)       ? "p"
                                      : state == State::running ? "r"
@@ -207,6 +210,10 @@ Result<int> bkill(const Use& use) {
       SHEAF_TRY(parse_dashed_words(kKillOptions, use.words, Operands::anywhere));
   if (words.operands.empty() && !words.has("J"))
     return invalid("it needs the ids of jobs, or 0 for all");
+  const bool has_ids =
+      std::ranges::any_of(words.operands, [](const std::string& it) { return it != "0"; });
+  if (has_ids && (words.has("J") || words.has("q") || words.has("u")))
+    return invalid("-J, -q and -u are not supported together with ids");
   ControlOptions options{.force = words.has("r")};
   options.signal.number = SHEAF_TRY(parse_signal(words.last("s").value_or("KILL")));
   const Action action = options.signal.number == SIGKILL ? Action::cancel : Action::signal;

@@ -215,8 +215,15 @@ Result<int> pbs_qdel(const Use& use) {
   const ParsedWords words = SHEAF_TRY(parse_words({}, use.words, Operands::anywhere));
   if (words.operands.empty()) return fail(ErrorCode::usage, "it needs the ids of jobs");
   Client client;
+  const std::string site = SHEAF_TRY(site_name(client));
   int status = 0;
   for (const std::string& word : words.operands) {
+    // Another server's job may have the same number.
+    if (word.find('.') != std::string::npos && cut(word, '.').second != site) {
+      fmt::print(stderr, "qdel: Unknown Job Id {}\n", printable(word));
+      status = kUnknownJob;
+      continue;
+    }
     const std::vector<TaskRef> ids = word == "all"
                                          ? SHEAF_TRY(live_jobs(client, {client.user_name()}))
                                          : std::vector{SHEAF_TRY(parse_foreign_id(word))};

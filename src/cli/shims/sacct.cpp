@@ -49,7 +49,7 @@ constexpr auto kManagerOptions = std::to_array<Option>(
 
 Text cpu_time(Row row) {
   const Duration time = row.usage.value_or(Usage{}).cpu_time;
-  const Text whole = long_clock(std::chrono::floor<Seconds>(time));
+  Text whole = long_clock(std::chrono::floor<Seconds>(time));
   if (time == 0s || time >= 1h) return whole;
   return fmt::format("{}.{:03}", whole.substr(3), (time % 1s).count());
 }
@@ -120,7 +120,11 @@ Result<Instant> past_time(const std::string& text, Instant now) {
     const Instant ahead = SHEAF_TRY(parse_begin("now+" + word.substr(4), now));
     return now - (ahead - now);
   }
-  const bool is_time_of_day = word.find_first_of("-/") == std::string::npos && word != "now";
+  const bool is_time_of_day = word.find_first_not_of("0123456789:") == std::string::npos &&
+                              word.find(':') != std::string::npos;
+  if (!is_time_of_day && word != "now" && word.find('-') == std::string::npos)
+    return invalid("Invalid time specification: " + text,
+                   "write 2027-01-04T09:00, 09:00, today or now-2days");
   return parse_begin(is_time_of_day ? format_local(now, "%FT") + word : word, now);
 }
 
@@ -155,10 +159,10 @@ Result<int> sacct(const Use& use) {
   const Cells accounts = listed(words, "accounts");
 
   Client client;
-  SHEAF_TRY(check_clusters(words, client));
+  SHEAF_TRY(check_clusters(use, words, client));
   TaskQuery query{.jobs = SHEAF_TRY(read_ids(values_of(words, "jobs"))),
                   .name = the_only(job_names)};
-  Cells users = listed(words, "user");
+  Cells users = users_in(words, client);
   if (users.empty() && query.jobs.empty() && !words.has("allusers")) users = {client.user_name()};
   query.user = the_only(users);
   const Instant now = wall_clock();

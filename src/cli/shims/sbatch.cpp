@@ -29,7 +29,7 @@ constexpr auto kCancelOptions = std::to_array<Option>({{"user", 'u', "USER"},
 
 // Whole jobs, of which the site then takes the tasks in the states asked for.
 Result<std::vector<TaskRef>> jobs_to_cancel(Client& client, const ParsedWords& words) {
-  const std::vector<TaskRef> ids = SHEAF_TRY(slurm::read_ids(words.operands));
+  std::vector<TaskRef> ids = SHEAF_TRY(slurm::read_job_ids(words.operands));
   const std::vector<std::string> users = slurm::users_in(words, client);
   std::vector<std::string> names = listed(words, "name");
   std::ranges::move(listed(words, "jobname"), std::back_inserter(names));
@@ -79,7 +79,7 @@ Result<int> sbatch(const Use& use) {
   ParsedWords words = SHEAF_TRY(slurm_rules().parse(use.words));
   words.after_dashes = false;
   Client client;
-  if (!use.may_ignore("clusters")) SHEAF_TRY(slurm::check_clusters(words, client));
+  SHEAF_TRY(slurm::check_clusters(use, words, client));
   std::erase_if(words.options, [](const GivenOption& it) { return it.name == "clusters"; });
   const Submitted submitted =
       SHEAF_TRY(submit(client, use, Dialect::slurm, words).map_error([](Error error) {
@@ -102,7 +102,7 @@ Result<int> scancel(const Use& use) {
   const ControlOptions options = SHEAF_TRY(cancel_options(words));
   const Action action = options.signal.number == SIGKILL ? Action::cancel : Action::signal;
   Client client;
-  SHEAF_TRY(slurm::check_clusters(words, client));
+  SHEAF_TRY(slurm::check_clusters(use, words, client));
   std::vector<TaskRef> ids = SHEAF_TRY(jobs_to_cancel(client, words));
   // Or each cancellation would make room for the next job on the list.
   std::ranges::sort(ids, std::greater{});

@@ -30,12 +30,16 @@ std::string limit(std::optional<Seconds> time, const char* otherwise) {
   return time ? long_clock(*time) : otherwise;
 }
 
+std::string limit(std::optional<std::int64_t> most) {
+  return most ? std::to_string(*most) : "UNLIMITED";
+}
+
 class Controller {
  public:
   explicit Controller(const ParsedWords& words) : words_(words) {}
 
-  Result<int> run() {
-    SHEAF_TRY(check_clusters(words_, client_));
+  Result<int> run(const Use& use) {
+    SHEAF_TRY(check_clusters(use, words_, client_));
     const Words given = words_.operands;
     const std::string verb = given.empty() ? "" : lower(given.front());
     const Words rest = given.subspan(given.empty() ? 0 : 1);
@@ -59,7 +63,7 @@ class Controller {
   Result<int> control(Action action, const Lines& ids, const ControlOptions& options) {
     if (ids.empty()) return invalid("too few arguments: it needs a job id");
     int status = 0;
-    for (const TaskRef& id : SHEAF_TRY(read_ids(ids))) {
+    for (const TaskRef& id : SHEAF_TRY(read_job_ids(ids))) {
       const Result<ControlReceipt> receipt = act(client_, action, id, options);
       if (receipt) continue;
       const Error& error = receipt.error();
@@ -120,7 +124,7 @@ class Controller {
   }
 
   Result<int> show_jobs(const std::string& ids) {
-    const TaskQuery query{.jobs = SHEAF_TRY(read_ids({ids})),
+    const TaskQuery query{.jobs = SHEAF_TRY(read_ids(Lines(ids.empty() ? 0 : 1, ids))),
                           .since = ids.empty() ? wall_clock() - kMinJobAge : Instant{}};
     const std::vector<TaskRow> rows = SHEAF_TRY(list_rows(client_, query));
     if (rows.empty() && !ids.empty()) {
@@ -175,14 +179,12 @@ class Controller {
       print({"PartitionName=" + it.name,
              fmt::format("Default={} DefaultTime={}", it.is_default ? "YES" : "NO",
                          limit(it.default_time, "NONE")),
-             fmt::format("MaxNodes={} MaxTime={}",
-                         it.max.nodes ? std::to_string(*it.max.nodes) : "UNLIMITED",
+             fmt::format("MaxNodes={} MaxTime={}", limit(it.max.nodes),
                          limit(it.max.time, "UNLIMITED")),
              "Nodes=" + or_null(names_of(it.nodes)),
              fmt::format("State={} TotalCPUs={} TotalNodes={}", it.open ? "UP" : "DOWN", all.cpus,
                          it.nodes.size()),
-             "DefMemPerNode=UNLIMITED MaxMemPerNode=" +
-                 (it.max.memory_mib ? std::to_string(*it.max.memory_mib) : "UNLIMITED"),
+             "DefMemPerNode=UNLIMITED MaxMemPerNode=" + limit(it.max.memory_mib),
              fmt::format("TRES=cpu={0},mem={1},node={2},billing={0}{3}", all.cpus,
                          size(all.memory_mib), it.nodes.size(),
                          all.gpus > 0 ? fmt::format(",gres/gpu={}", all.gpus) : "")});
@@ -233,7 +235,7 @@ class Controller {
 
 Result<int> scontrol(const Use& use) {
   const ParsedWords words = SHEAF_TRY(parse_words(kOptions, use.words, Operands::anywhere));
-  return Controller(words).run();
+  return Controller(words).run(use);
 }
 
 }  // namespace sheaf::cli::shims

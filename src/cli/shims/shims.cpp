@@ -9,6 +9,7 @@
 
 #include "base/posix.h"
 #include "base/process.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -58,7 +59,7 @@ constexpr auto kStandIns = std::to_array<StandIn>({
 });
 
 bool is_stand_in(const std::string& path) {
-  return read_file(path, 64 * 1024).value_or("").starts_with(kHeader);
+  return read_file(path, 64 * kKiB).value_or("").starts_with(kHeader);
 }
 
 std::vector<std::string> programs_named(std::string_view name) {
@@ -195,6 +196,7 @@ std::vector<std::string> listed(const ParsedWords& words, std::string_view optio
   for (const GivenOption& given : words.options) {
     if (given.name != option) continue;
     for (const std::string_view item : words_in(given.value, ",")) items.emplace_back(trim(item));
+    if (words_in(given.value, ",").empty()) items.emplace_back();
   }
   return items;
 }

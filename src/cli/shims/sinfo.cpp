@@ -154,7 +154,7 @@ Result<int> sinfo(const Use& use) {
   for (std::string& state : states) state = lower(state);
   if (is_among(states, "all")) states.clear();
   Client client;
-  SHEAF_TRY(check_clusters(words, client));
+  SHEAF_TRY(check_clusters(use, words, client));
   std::vector<Partition> partitions = SHEAF_TRY(partitions_of(client));
   const Layout layout = SHEAF_TRY(layout_for(words, partitions));
   if (!words.has("noheader")) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/accounts.h"
 #include "base/enum.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -38,7 +39,8 @@ Result<void> add_id(std::string_view word, std::vector<TaskRef>& ids) {
   const auto [job, tasks] = cut(cut(word, '.').first, '[');
   const auto id = TaskRef::parse(tasks.empty() ? job : job.substr(0, job.find('_')));
   const auto indices = IndexSet::parse(tasks.substr(0, tasks.find_first_of("%]")));
-  if (!id || !indices) return invalid("Invalid job id " + in_quotes(word));
+  if (!id || !indices || tasks.starts_with(']'))
+    return invalid("Invalid job id " + in_quotes(word));
   if (tasks.empty()) ids.push_back(*id);
   indices->for_each([&](TaskIndex task) { ids.push_back({id->job, task}); });
   return {};
@@ -49,6 +51,7 @@ Result<void> add_id(std::string_view word, std::vector<TaskRef>& ids) {
 Result<std::vector<TaskRef>> read_ids(const std::vector<std::string>& words) {
   std::vector<TaskRef> ids;
   for (std::string_view rest : words) {
+    if (words_in(rest, ", ").empty()) return invalid("Invalid job id " + in_quotes(rest));
     while (!rest.empty()) {
       const std::size_t comma = rest.find(',');
       const std::size_t end = rest.find('[') < comma ? rest.find(',', rest.find(']')) : comma;
@@ -57,6 +60,15 @@ Result<std::vector<TaskRef>> read_ids(const std::vector<std::string>& words) {
     }
   }
   return ids;
+}
+
+Result<std::vector<TaskRef>> read_job_ids(const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (word.find('.') != std::string::npos)
+      return invalid(in_quotes(word) + " names a step, which is not supported",
+                     "name the whole job");
+  }
+  return read_ids(words);
 }
 
 std::vector<std::string> values_of(const ParsedWords& words, std::string_view option) {
@@ -232,12 +244,17 @@ std::string size(std::int64_t mib) {
 std::string or_null(const std::string& text) { return text.empty() ? "(null)" : text; }
 
 std::vector<std::string> users_in(const ParsedWords& words, Client& client) {
-  return words.has("me") ? std::vector{client.user_name()} : listed(words, "user");
+  std::vector<std::string> users =
+      words.has("me") ? std::vector{client.user_name()} : listed(words, "user");
+  for (std::string& user : users) {
+    if (const auto uid = parse_integer<uid_t>(user)) user = login_of(*uid).name;
+  }
+  return users;
 }
 
-Result<void> check_clusters(const ParsedWords& words, Client& client) {
+Result<void> check_clusters(const Use& use, const ParsedWords& words, Client& client) {
   for (const std::string& name : listed(words, "clusters")) {
-    if (name == "all") continue;
+    if (name == "all" || use.may_ignore("clusters")) continue;
     const std::string site = SHEAF_TRY(site_name(client));
     if (name != site) {
       return invalid(fmt::format("--clusters {} is not supported", in_quotes(name)),

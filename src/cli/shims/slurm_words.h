@@ -10,6 +10,8 @@ namespace sheaf::cli::shims::slurm {
 
 // Each word is a list such as "12,13_4,14_[1-3]". A step, as in "12.0", stands for its job.
 [[nodiscard]] Result<std::vector<TaskRef>> read_ids(const std::vector<std::string>& words);
+// Refuses a step, for a command that would change all of its job.
+[[nodiscard]] Result<std::vector<TaskRef>> read_job_ids(const std::vector<std::string>& words);
 // The values of every such option, unsplit.
 [[nodiscard]] std::vector<std::string> values_of(const ParsedWords& words, std::string_view option);
 
@@ -45,7 +47,7 @@ struct JobState {
 // --user and --me.
 [[nodiscard]] std::vector<std::string> users_in(const ParsedWords& words, Client& client);
 // --clusters can name only this site, which answers for the grid.
-[[nodiscard]] Result<void> check_clusters(const ParsedWords& words, Client& client);
+[[nodiscard]] Result<void> check_clusters(const Use& use, const ParsedWords& words, Client& client);
 
 // How long squeue and scontrol remember a job that has ended.
 inline constexpr Seconds kMinJobAge{300};

@@ -133,7 +133,7 @@ Result<int> squeue(const Use& use) {
   const std::vector<std::string> nodes =
       words.has("nodelist") ? SHEAF_TRY(parse_hosts(words.last("nodelist").value_or(""))) : Cells();
   Client client;
-  SHEAF_TRY(check_clusters(words, client));
+  SHEAF_TRY(check_clusters(use, words, client));
   const std::vector<std::string> users = users_in(words, client);
   const std::vector<std::string> names = listed(words, "name");
   const std::vector<std::string> queues = listed(words, "partition");

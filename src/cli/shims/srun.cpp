@@ -35,7 +35,7 @@ constexpr std::string_view kForRanks = "label output error input open-mode";
 // Ranks are unbuffered and pinned, have slots to themselves, and end together.
 constexpr std::string_view kAlreadySo = "unbuffered exact quiet";
 // Inside a job these cannot change anything: the ranks share what the job has.
-constexpr std::string_view kWithinTheJob = "job-name exclusive cpus-per-gpu";
+constexpr std::string_view kWithinTheJob = "exclusive cpus-per-gpu";
 
 bool is_already_so(const GivenOption& given) {
   const std::string value = lower(given.value);
@@ -163,8 +163,12 @@ Result<int> start_ranks(const Use& use, const ParsedWords& words) {
       if (chdir(given.value.c_str()) != 0)
         return os_error("cannot enter " + printable(given.value));
     } else if (given.name == "cpus-per-task") {
-      if (SHEAF_TRY(parse_count(given.value)) > number_in("SLURM_CPUS_PER_TASK"))
+      const bool fits = SHEAF_TRY(parse_count(given.value)) <= number_in("SLURM_CPUS_PER_TASK");
+      if (fits) setenv("SLURM_CPUS_PER_TASK", given.value.c_str(), 1);
+      if (!fits && !use.may_ignore(given.name))
         return refusal(given, " where the job has fewer CPUs for each rank");
+    } else if (given.name == "job-name") {
+      setenv("SLURM_JOB_NAME", given.value.c_str(), 1);
     } else if (!is_one_of(given.name, "ntasks ntasks-per-node") &&
                !is_one_of(given.name, kForRanks) && !is_one_of(given.name, kWithinTheJob) &&
                !use.may_ignore(given.name)) {

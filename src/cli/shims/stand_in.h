@@ -56,7 +56,8 @@ struct Use {
 
 [[nodiscard]] std::string shell_quoted(std::string_view text);
 
-// The items of every such option's comma-separated value.
+// The items of every such option's comma-separated value. An empty value is an item that nothing
+// matches, or an unset shell variable would widen a choice to all jobs.
 [[nodiscard]] std::vector<std::string> listed(const ParsedWords& words, std::string_view option);
 
 }  // namespace sheaf::cli::shims

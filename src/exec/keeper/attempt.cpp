@@ -80,7 +80,12 @@ void Attempt::steer(const Orders& orders) {
 }
 
 void Attempt::signal(const WarningSignal& signal) {
-  if (phase_ <= Phase::ending) processes_.warn(signal, !start_.invocation.interpreter.empty());
+  if (phase_ > Phase::ending) return;
+  // The shell of --wrap is spared like a script's, unless it has become its last command.
+  const std::vector<std::string>& words = start_.invocation.arguments;
+  const bool is_wrapped = words.size() > 2 && words[0] == "/bin/sh" && words[1] == "-c" &&
+                          name_of_process(processes_.first()) == "sh";
+  processes_.warn(signal, is_wrapped || !start_.invocation.interpreter.empty());
 }
 
 void Attempt::on_child_exit() {
