@@ -115,7 +115,9 @@ Result<ParsedWords> parse_dashed_words(std::span<const Option> table,
   ParsedWords parsed;
   while (!words.empty() && words.front() != "--") {
     if (words.front().size() > 1 && words.front().starts_with('-')) {
-      parsed.options.push_back(SHEAF_TRY(take_option(table, syntax, words)));
+      const Result<GivenOption> given = take_option(table, syntax, words);
+      if (!given) return fail(ErrorCode::usage, given.error().message, given.error().hint);
+      parsed.options.push_back(*given);
       continue;
     }
     if (operands == Operands::end_options) break;

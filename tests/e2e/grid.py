@@ -78,7 +78,8 @@ class Grid:
         with contextlib.closing(self.connect(credentials)) as connection:
             connection.request(method, path, None if body is None else json.dumps(body))
             response = connection.getresponse()
-            return response.status, json.load(response)
+            is_json = response.headers.get_content_type() == "application/json"
+            return response.status, json.load(response) if is_json else response.read()
 
     def close(self):
         with contextlib.ExitStack() as stack:

@@ -42,6 +42,8 @@ def multiply_history(site, count):
                 json_set(record, '$.id', i) FROM n, jobs WHERE id = 1;
             {numbers} INSERT INTO job_terms SELECT i, 'old-' || i,
                 json_object('name', 'old-' || i) FROM n, job_terms WHERE job = 1;
+            {numbers} INSERT INTO job_content SELECT i, home_site, i, parent, NULL, program,
+                script, environment, inputs, envelope FROM n, job_content WHERE job = 1;
             UPDATE site SET last_job = {count}; COMMIT""")
     site.run("up")
 

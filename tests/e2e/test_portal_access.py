@@ -55,7 +55,7 @@ def test_no_other_page_can_use_it_and_it_loads_nothing_from_elsewhere(site):
     stranger.token = (site.home / "site/agent.key").read_text()
     stranger.call("GET", "/v1/me", status=401)
     too_long = {"Content-Length": "20000"}
-    assert "over the limit of 16 KiB" in stranger.call("POST", "/v1/blobs", status=400, **too_long)
+    assert "not signed in" in stranger.call("POST", "/v1/blobs", status=401, **too_long)
 
 
 def test_a_session_has_its_users_rights_on_every_route_and_ends_with_them(grid):

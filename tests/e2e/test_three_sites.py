@@ -82,6 +82,8 @@ class Three:
         site.await_state(site.shell(self.wait(gate), "-t", time, "-J", gate), "running")
 
     def fill_slurm(self, gate):
+        # Or what is known of earlier jobs would pass for news of these.
+        until(lambda: self.hpc.json("nodes") and peers_of(self.chem)["hpc"]["free_cpus"] == 4)
         self.slurm.fill(self.gates / gate)
         until(lambda: self.hpc.json("nodes") and peers_of(self.chem)["hpc"]["free_cpus"] == 0)
 

@@ -184,7 +184,7 @@ test("of 100,000 jobs, only those in sight are drawn", async ({ page }) => {
   await expect(page.getByText("old-49999")).toBeInViewport();
   expect(await page.locator(".job-row").count()).toBeLessThan(50);
   await page.getByText("old-49999").click();
-  await expect(page.getByRole("heading", { level: 1 })).not.toHaveText("Jobs");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("old-49999");
   await page.goBack();
   await expect(page.getByText("old-49999")).toBeInViewport();
   await page.getByRole("searchbox").fill("OLD-7777");
@@ -241,7 +241,7 @@ test("a workflow's steps are drawn, and the one that failed is rerun", async ({ 
   const job = sheaf("home", "submit", flow);
   await page.goto(sheaf("home", "portal"));
   await visit(page, "Jobs");
-  await page.getByRole("link", { name: "flow", exact: true }).click();
+  await page.getByRole("link", { name: `${job} flow` }).click();
   const stages = region(page, "Steps").getByRole("listitem");
   await expect(stages).toContainText(["firstcompleted", "secondfailedAfter first"]);
   await button(page, "Rerun failed steps").click();

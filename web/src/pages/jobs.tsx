@@ -59,7 +59,8 @@ function Row({ job, at }: { job: Job | undefined; at: number }) {
           <span class="job-name">
             {job.name}
             <small>
-              {job.user} · {counted(cpusOf(job.request), "CPU")}
+              {job.user} ·{" "}
+              {job.steps ? counted(job.steps.total, "step") : counted(cpusOf(job.request), "CPU")}
             </small>
           </span>
           <span>
