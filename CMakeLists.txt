@@ -26,7 +26,7 @@ foreach(folder base classad model formats sched broker core reports store net fi
 endforeach()
 
 # Code is most of an idle site's memory, so only the hot paths are built for speed.
-foreach(name toml model core formats store net files porter agent engines site cli)
+foreach(name toml model core formats store net files exec porter agent engines site cli)
   target_compile_options(sheaf_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 

@@ -8,9 +8,9 @@ with the site at rest and with a report under way.
 import json
 import random
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from fractions import Fraction
 
@@ -25,6 +25,7 @@ USERS, GROUPS, POOLS = 500, 25, 8
 YEAR_MS = 365 * 24 * 3_600_000
 TURNS = 9
 JOBS_OF_A_TURN = 10
+REPORT = ("report", "--json", "--from", "400d", "--by")
 
 
 def labels() -> Iterator[tuple[int, str]]:
@@ -46,7 +47,7 @@ def uses() -> Iterator[tuple[float, ...]]:
 
 def seconds_for_report(sheaf: Sheaf, grouping: str) -> float:
     began = time.perf_counter()
-    text = sheaf.command("report", "--json", "--from", "400d", "--by", grouping)
+    text = sheaf.command(*REPORT, grouping)
     taken = time.perf_counter() - began
     if json.loads(text)["jobs"] < JOBS:
         raise BenchError("the report has missed some jobs")
@@ -66,12 +67,11 @@ def figures_of(sheaf: Sheaf) -> Iterator[Figure]:
         figure.record("Sheaf", [seconds_for_report(sheaf, grouping) for _ in range(TURNS)])
         yield figure
     ratio = Figure("A job beside a report", "of its time alone", [])
-    with ThreadPoolExecutor(1) as pool:
-        for _ in range(TURNS):
-            alone = seconds_for_jobs(sheaf)
-            report = pool.submit(seconds_for_report, sheaf, "group")
+    for _ in range(TURNS):
+        alone = seconds_for_jobs(sheaf)
+        with sheaf.launch([sheaf.programs / "sheaf", *REPORT, "group"]) as report:
             ratio.record("Sheaf", [seconds_for_jobs(sheaf) / alone])
-            report.result()
+            sheaf.collect(report)
     yield ratio
 
 
@@ -82,6 +82,8 @@ def measure(systems: list[System], settings: Settings) -> list[Figure]:
             with closing(sqlite3.connect(sheaf.folder / "site/site/site.db")) as store, store:
                 store.executemany("INSERT INTO labels VALUES (?, ?)", labels())
                 store.executemany(f"INSERT INTO uses VALUES ({', '.join('?' * 21)})", uses())
+            size = (sheaf.folder / "site/site/site.db").stat().st_size
+            print(f"The store has {size / JOBS:.0f} bytes for each job", file=sys.stderr)
             sheaf.command("up")
             return list(figures_of(sheaf))
     return []

@@ -4,6 +4,9 @@ Each job unpickles a function, adds two numbers and pickles the result, so it co
 Python and importing submitit cost. The clock runs from before submitit writes the array until it
 has read every result. xargs runs the very commands that the array's script would, on the files that
 submitit has written. Sheaf and xargs take turns, three times each; Slurm runs once.
+
+Sheaf runs as many at once as xargs does, one on each core: 32 Pythons on two cores slow each other
+down by half, under xargs too. Slurm needs its 32 slots to hide its delays, and gets them.
 """
 
 import subprocess
@@ -25,14 +28,14 @@ import operator, os, subprocess, sys, time, submitit
 count, runner = int(sys.argv[1]), sys.argv[2]
 began = time.perf_counter()
 executor = submitit.SlurmExecutor(folder="logs")
-executor.update_parameters(time=10, array_parallelism=count)
-if runner == "xargs":
-    executor._make_submission_command = lambda path: ["echo", "Submitted batch job 1"]
+cores = len(os.sched_getaffinity(0))
+executor.update_parameters(time=10, array_parallelism=cores if runner == "Sheaf" else count)
 jobs = executor.map_array(operator.add, range(count), range(count))
 if runner == "xargs":
-    task = ["env", "SLURM_JOB_ID=2", "SLURM_ARRAY_JOB_ID=1", "SLURM_ARRAY_TASK_ID={}"]
+    task = ["env", "SUBMITIT_EXECUTOR=slurm", "SLURM_JOB_ID=2", "SLURM_ARRAY_JOB_ID=1"]
+    task += ["SLURM_ARRAY_TASK_ID={}"]
     task += [sys.executable, "-u", "-m", "submitit.core._submit", "logs"]
-    xargs = ["xargs", f"-P{len(os.sched_getaffinity(0))}", "-I{}", *task]
+    xargs = ["xargs", f"-P{cores}", "-I{}", *task]
     lines = "\\n".join(map(str, range(count)))
     subprocess.run(xargs, input=lines, text=True, check=True, stdout=subprocess.DEVNULL)
 # submitit's own wait looks once a second, which would add to the time.
@@ -50,9 +53,12 @@ def seconds(system: System, python: str) -> float:
         if isinstance(system, Sheaf):
             system.command("shims", "shims")
         elif not system.is_scheduler:
-            # submitit only looks whether there is one.
+            # So that submitit writes its files, and nothing runs them.
             (system.folder / "shims").mkdir()
-            (system.folder / "shims/srun").symlink_to("/bin/false")
+            for name in ("sbatch", "srun", "sacct"):
+                script = system.folder / "shims" / name
+                script.write_text("#!/bin/sh\n" + "echo job 1\n" * (name == "sbatch"))
+                script.chmod(0o755)
         settings = {"PATH": f"{system.folder}/shims:{path}"}
         return float(system.call([python, "-c", PROGRAM, str(JOBS), system.name], settings))
 

@@ -1,6 +1,7 @@
 // sheafd: runs a site or an agent in the foreground. `sheaf up` starts it.
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -81,8 +82,10 @@ int run(const std::vector<std::string>& arguments) {
   const auto tell_starter = [&starter](std::string_view news) {
     if (starter) std::ignore = write_all(std::exchange(starter, Fd()).get(), news, "--ready-fd");
   };
-  const auto served =
-      serve(role == "site" ? Daemon::site : Daemon::agent, *words, [&] { tell_starter("ready"); });
+  const auto served = serve(role == "site" ? Daemon::site : Daemon::agent, *words, [&] {
+    malloc_trim(0);  // Reading the settings and the store has left much of the heap free.
+    tell_starter("ready");
+  });
   if (served) {
     log::info("stopped");
     return 0;
