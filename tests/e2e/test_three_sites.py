@@ -113,6 +113,9 @@ def pull_and_move(three):
     three.occupy(chem, "chem", "20m")
     three.occupy(lab, "lab", "30h")
     three.fill_slurm("slurm")
+    # One look at Slurm may have seen its nodes taken, and not yet for how long.
+    words = ("--portable", "-t", "1m", "--", "true")
+    until(lambda: three.hpc.json("nodes") and next(iter(offers(chem, *words))) == "chem")
     pulled = chem.shell("true", "--portable", "-t", "1m", "-J", "pulled")
     until(lambda: "site lab would deliver it in" in chem.out("why", pulled))
     three.open("lab")

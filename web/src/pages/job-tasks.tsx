@@ -1,6 +1,6 @@
 // An array's tasks as a grid of cells, a page at a time.
 
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { get, jobPath } from "../api";
 import { useAnswer } from "../hooks";
 import { Legend } from "../parts/bars";
@@ -69,6 +69,8 @@ export function TaskGrid({ job }: { job: JobDetail }) {
     () => get<TaskGroup[]>(jobPath(job.id, "/states")),
     hasEnded(job.state) ? 0 : 1500,
   );
+  // A rerun may begin and end between two looks at the job.
+  useEffect(groups.again, [job.end_time]);
   const pages = Math.ceil((job.tasks?.total ?? 0) / PAGE);
   const pager = pages > 1 && (
     <>
