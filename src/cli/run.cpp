@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "cli/attachment.h"
 #include "cli/drafting.h"
+#include "cli/handover.h"
 #include "cli/output.h"
 #include "cli/show.h"
 #include "cli/submit.h"
@@ -34,18 +35,6 @@ std::vector<Option> run_options() {
     options.push_back(option);
   }
   return options;
-}
-
-// The keeper has the code for that, so that it works where this program is not.
-Error become_ranks(const ParsedWords& words) {
-  std::vector<std::string> command{"sheaf", "run"};
-  for (const auto& [name, value] : words.options)
-    command.push_back(fmt::format("--{}{}{}", name, value.empty() ? "" : "=", value));
-  command.emplace_back("--");
-  command.insert(command.end(), words.operands.begin(), words.operands.end());
-  const std::string keeper = sibling_program("sheaf-keeper");
-  execv(keeper.c_str(), words_for_exec(command).data());
-  return os_error("cannot run " + keeper).value();
 }
 
 Result<Forward> forward_for(const std::string& text) {
@@ -113,9 +102,7 @@ void die_of_interruption() {
 }
 
 Result<Exit> run(const ParsedWords& words) {
-  if (!environment_variable("SHEAF_JOB_ID").empty() &&
-      !environment_variable("SHEAF_KEEPER").empty())
-    return fail(become_ranks(words));
+  if (is_in_a_job()) return become_ranks(words);
   // A closed stream's number would be given to a socket.
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);

@@ -13,6 +13,7 @@
 #include "cli/selection.h"
 #include "cli/show.h"
 #include "cli/workflow.h"
+#include "formats/shell_text.h"
 #include "model/policy.h"
 #include "model/words.h"
 
@@ -29,9 +30,7 @@ std::string shell_words(const std::vector<std::string>& words) {
       return std::isalnum(c) != 0 ||
              std::string_view("_-+=/.,:%@").find(static_cast<char>(c)) != std::string_view::npos;
     });
-    std::string& text = quoted.emplace_back();
-    for (const char c : word) text += c == '\'' ? "'\\''" : std::string(1, c);
-    if (!plain) text = fmt::format("'{}'", text);
+    quoted.push_back(plain ? word : shell_quoted(word));
   }
   return join(quoted, " ");
 }

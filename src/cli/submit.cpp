@@ -17,7 +17,6 @@
 namespace sheaf::cli {
 namespace {
 
-constexpr Seconds kResendAllowance{10};
 constexpr int kMostUploads = 3;
 
 Result<Receipt> send(Client& client, const Draft& draft, const Submission& submission,

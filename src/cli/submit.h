@@ -6,6 +6,9 @@
 
 namespace sheaf::cli {
 
+// How long a submission whose answer was lost is sent again.
+inline constexpr Seconds kResendAllowance{10};
+
 // Says nothing of warnings.
 [[nodiscard]] Result<Receipt> send_draft(Client& client, Draft& draft, const Submitter& submitter);
 

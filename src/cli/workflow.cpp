@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/drafting.h"
 #include "cli/output.h"
+#include "cli/submit.h"
 #include "cli/transfers.h"
 #include "formats/values.h"
 #include "formats/wishes.h"
@@ -18,7 +19,6 @@
 namespace sheaf::cli {
 namespace {
 
-constexpr Seconds kResendAllowance{10};
 constexpr std::int64_t kBarWidth = 10;
 constexpr std::size_t kDeepestIndent = 8;
 

@@ -216,6 +216,12 @@ bool is_bourne_shell(std::string_view program) {
   return is_one_of(base_name(program), "sh bash dash ash ksh mksh zsh");
 }
 
+std::string shell_quoted(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
 bool is_plain_word(std::string_view value) {
   return !value.empty() && std::ranges::all_of(value, [](unsigned char c) {
     return std::isalnum(c) != 0 ||

@@ -17,6 +17,9 @@ namespace sheaf {
 
 [[nodiscard]] bool is_bourne_shell(std::string_view program);
 
+// One word that a shell takes as this very text.
+[[nodiscard]] std::string shell_quoted(std::string_view text);
+
 // Has nothing that a shell would split, expand or run.
 [[nodiscard]] bool is_plain_word(std::string_view value);
 

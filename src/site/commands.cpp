@@ -180,16 +180,13 @@ Result<void> Commands::carry_out(const Call& call, Action action) {
   const JobId id = call.ref.job;
   const core::Job* live = driver_.state().find(id);
   if (live == nullptr || action == Action::requeue) SHEAF_TRY(recall(id, input.history));
-  if (action == Action::requeue && (live != nullptr || !input.history.empty())) {
-    const Terms terms = live != nullptr ? live->terms : input.history.front().terms;
-    SHEAF_TRY(recall_parents(terms, input.history));
-  }
   const User owner = live != nullptr         ? live->record.user
                      : input.history.empty() ? call.actor.user
                                              : input.history.front().record.user;
   if (action == Action::requeue && (live != nullptr || !input.history.empty())) {
     const StoredJob job =
         live != nullptr ? StoredJob{live->record, live->terms} : input.history.front();
+    SHEAF_TRY(recall_parents(job.terms, input.history));
     SHEAF_TRY(recall_workflow(job, input.history));
   }
   const core::Reply reply = SHEAF_TRY(driver_.apply(input));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/lodging.h"
 #include "engines/premises.h"
+#include "formats/shell_text.h"
 #include "model/stand_ins.h"
 #include "porter/berth.h"
 #include "porter/posting.h"
@@ -19,12 +20,6 @@ namespace {
 
 // A node's disk is the limit, since its cache lasts no longer than the engine's job.
 constexpr std::int64_t kWholeDiskMib = std::int64_t{1} << 30;
-
-std::string for_the_shell(std::string_view path) {
-  std::string text = "'";
-  for (const char c : path) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return text + "'";
-}
 
 }  // namespace
 
@@ -168,9 +163,9 @@ engines::Command EngineOrders::submit(const core::SiteState& state, NodeId engin
   engines::Command errand = command(engines::Verb::submit, {.tag = tag});
   errand.start_by = directions.start_by;
   errand.ticket = {.tag = tag,
-                   .command = fmt::format(
-                       "exec {} --spool {} >>{} 2>&1", for_the_shell(programs + "/sheaf-keeper"),
-                       for_the_shell(folder.path()), for_the_shell(folder.log())),
+                   .command = fmt::format("exec {} --spool {} >>{} 2>&1",
+                                          shell_quoted(programs + "/sheaf-keeper"),
+                                          shell_quoted(folder.path()), shell_quoted(folder.log())),
                    .request = {.nodes = asked.nodes,
                                .ranks = asked.ranks,
                                .cpus_per_rank = asked.cpus_per_rank,

@@ -12,6 +12,7 @@
 #include "cli/shims/columns.h"
 #include "cli/shims/jobs.h"
 #include "formats/dialects.h"
+#include "formats/shell_text.h"
 #include "formats/values.h"
 #include "formats/wishes.h"
 #include "model/limits.h"

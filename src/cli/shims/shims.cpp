@@ -12,8 +12,10 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/handover.h"
 #include "cli/output.h"
 #include "cli/shims/stand_in.h"
+#include "formats/shell_text.h"
 #include "formats/values.h"
 #include "model/stand_ins.h"
 
@@ -178,17 +180,6 @@ bool Use::may_ignore(std::string_view option) const {
 bool is_stood_in_for(std::string_view name) {
   const std::vector<std::string> programs = programs_named(name);
   return !programs.empty() && is_stand_in(programs.front());
-}
-
-tl::unexpected<Error> become(const std::string& program, std::span<const std::string> words) {
-  execv(program.c_str(), words_for_exec(words).data());
-  return os_error("cannot run " + printable(program));
-}
-
-std::string shell_quoted(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-  return quoted + "'";
 }
 
 std::vector<std::string> listed(const ParsedWords& words, std::string_view option) {

@@ -10,8 +10,10 @@
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/handover.h"
 #include "cli/shims/stand_in.h"
 #include "formats/dialects.h"
+#include "formats/shell_text.h"
 #include "formats/values.h"
 #include "formats/wishes.h"
 #include "model/patterns.h"
@@ -46,13 +48,8 @@ bool is_already_so(const GivenOption& given) {
 
 tl::unexpected<Error> refusal(const GivenOption& given, std::string_view where) {
   return invalid(
-      fmt::format("--{}{}{} is not supported{}", given.name, given.value.empty() ? "" : "=",
-                  given.value, where),
+      fmt::format("{} is not supported{}", spelled(given), where),
       fmt::format("remove it, or accept it with `sheaf shims DIR --ignore={}`", given.name));
-}
-
-std::string spelled(const GivenOption& given) {
-  return fmt::format("--{}{}{}", given.name, given.value.empty() ? "" : "=", given.value);
 }
 
 int number_in(const char* variable) {
@@ -153,10 +150,10 @@ Result<int> ranks_in(const ParsedWords& words) {
 }
 
 Result<int> start_ranks(const Use& use, const ParsedWords& words) {
-  Words command{"sheaf", "run"};
+  ParsedWords run{.operands = words.operands};
   for (const GivenOption& given : words.options) {
     if (is_one_of(given.name, "nodes nodelist label")) {
-      command.push_back(spelled(given));
+      run.options.push_back(given);
     } else if (given.name == "export") {
       SHEAF_TRY(set_variables(given.value));
     } else if (given.name == "chdir") {
@@ -176,17 +173,15 @@ Result<int> start_ranks(const Use& use, const ParsedWords& words) {
     }
   }
   if (words.has("ntasks-per-node") && !words.has("nodes") && !words.has("ntasks"))
-    command.push_back("--nodes=" + environment_variable("SLURM_JOB_NUM_NODES"));
+    run.options.push_back({"nodes", environment_variable("SLURM_JOB_NUM_NODES")});
   if (const int ranks = SHEAF_TRY(ranks_in(words)); ranks > 0) {
-    command.push_back(fmt::format("--ntasks={}", ranks));
+    run.options.push_back({"ntasks", std::to_string(ranks)});
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS"})
       setenv(name, std::to_string(ranks).c_str(), 1);
   }
-  command.emplace_back("--");
   if (const std::string streams = SHEAF_TRY(redirect(words)); !streams.empty())
-    command.insert(command.end(), {"/bin/sh", "-c", "exec \"$@\"" + streams, "srun"});
-  command.insert(command.end(), words.operands.begin(), words.operands.end());
-  return become(sibling_program("sheaf-keeper"), command);
+    run.operands.insert(run.operands.begin(), {"/bin/sh", "-c", "exec \"$@\"" + streams, "srun"});
+  return become_ranks(run);
 }
 
 Result<int> start_job(const Use& use, const ParsedWords& words) {
@@ -225,9 +220,7 @@ Result<int> srun(const Use& use) {
   ParsedWords words = SHEAF_TRY(parse_words(table, use.words, Operands::end_options));
   if (words.operands.empty()) return invalid("No command given to execute.");
   std::erase_if(words.options, is_already_so);
-  const bool is_in_a_job = !environment_variable("SHEAF_JOB_ID").empty() &&
-                           !environment_variable("SHEAF_KEEPER").empty();
-  return is_in_a_job ? start_ranks(use, words) : start_job(use, words);
+  return is_in_a_job() ? start_ranks(use, words) : start_job(use, words);
 }
 
 }  // namespace sheaf::cli::shims

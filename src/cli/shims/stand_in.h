@@ -50,12 +50,6 @@ struct Use {
 // Whether the first program of that name on PATH is a stand-in.
 [[nodiscard]] bool is_stood_in_for(std::string_view name);
 
-// Returns only if it fails.
-[[nodiscard]] tl::unexpected<Error> become(const std::string& program,
-                                           std::span<const std::string> words);
-
-[[nodiscard]] std::string shell_quoted(std::string_view text);
-
 // The items of every such option's comma-separated value. An empty value is an item that nothing
 // matches, or an unset shell variable would widen a choice to all jobs.
 [[nodiscard]] std::vector<std::string> listed(const ParsedWords& words, std::string_view option);
