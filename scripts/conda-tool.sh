@@ -8,9 +8,10 @@ case ${1:-} in
     ruff) version=0.16 packages=(ruff) ;;
     # Debian's spends three quarters of its time in the system's headers, which this one skips.
     clang-tidy) version=22.1 packages=(clang-tools clang) ;;
-    # The Python that has the workflow clients which the stand-ins are tested with.
-    python) version=3.12 packages=(python) clients=(dask-jobqueue=0.9 parsl submitit=1.5) ;;
-    *) echo "usage: $0 ruff|clang-tidy|python" >&2; exit 2 ;;
+    # The Python that has the clients which the stand-ins and TES are tested with.
+    python) version=3.12 packages=(python) clients=(dask-jobqueue=0.9 parsl submitit=1.5 py-tes) ;;
+    apptainer) version=1.4 packages=(apptainer) ;;
+    *) echo "usage: $0 ruff|clang-tidy|python|apptainer" >&2; exit 2 ;;
 esac
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/${packages[0]}-$version
 program=$prefix/bin/$1

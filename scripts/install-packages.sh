@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|slurmdbd|snakemake|criu|trixie|gridengine|sshd|socat|npm|chromium|prometheus..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|slurmdbd|snakemake|criu|containers|trixie|gridengine|sshd|socat|npm|chromium|prometheus..." >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -12,7 +12,7 @@ declare -A groups=(
     [build]="g++ make cmake ninja-build ccache mold $boost libfmt-dev libexpected-dev
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
         libhwloc-dev libpcre2-dev libzstd-dev zlib1g-dev libpam0g-dev python3-pytest libfaketime procps sqlite3 tzdata"
-    [test]="curl iproute2 openssl povray python3-jsonschema"
+    [test]="curl iproute2 openssl povray python3-jsonschema python3-yaml"
     [chromium]="chromium fonts-inter"
     [prometheus]="prometheus"
     [npm]="npm"
@@ -28,6 +28,7 @@ declare -A groups=(
     [socat]="socat openssl"
     [sshd]="openssh-server"
     [criu]="criu"
+    [containers]="podman crun busybox-static"
     [trixie]="patchelf debian-archive-keyring"
 )
 # These start a system service when installed, whereas the tests run private copies.

@@ -7,6 +7,7 @@
 #include "base/enum.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "exec/protocol.h"
@@ -64,6 +65,21 @@ Result<void> try_criu(const Access& access, const NodeSettings& settings,
                  settings, scratch);
 }
 
+// Not on PATH, since a sandbox has to show the folders beside the program's.
+std::string find_runtime(const NodeSettings& settings) {
+  if (const auto& chosen = settings.container_runtime) {
+    if (chosen->empty() || access(chosen->c_str(), X_OK) == 0) return *chosen;
+    log::warn("{}", os_error("cannot run containers with " + *chosen).value().message);
+    return "";
+  }
+  for (const char* name : {"apptainer", "singularity", "podman"}) {
+    for (const std::string folder : {"/usr/local/bin/", "/usr/bin/"}) {
+      if (std::string path = folder + name; access(path.c_str(), X_OK) == 0) return path;
+    }
+  }
+  return "";
+}
+
 Isolation strongest_isolation(const NodeSettings& settings, const std::string& scratch) {
   const Isolation namespaces = geteuid() == 0 ? Isolation::own_uid : Isolation::user_namespaces;
   for (const Isolation kind : {namespaces, Isolation::landlock}) {
@@ -94,6 +110,8 @@ Result<void> check_access(const Access& access, const link::Launch& launch) {
   const std::optional<Luggage>& luggage = launch.invocation.luggage;
   if (luggage && launch.invocation.seat.nodes > 1 && access.network != Network::all)
     return refuse("this node's owner lets no portable job reach other nodes");
+  if (!can_run(access.container_runtime, kind_of_images(launch.invocation.containers.images)))
+    return refuse("this node has no runtime for the job's image");
   if (launch.limits.checkpoint.value_or(Checkpointing{}).transparent && !access.has_criu)
     return refuse("this node cannot checkpoint transparently");
   return luggage ? check_portable(access, *luggage, launch.for_owner)
@@ -124,6 +142,8 @@ Confinement find_confinement(const NodeSettings& settings, bool joined, const Ho
   Confinement confinement{.access = access_for(settings, joined, geteuid(), isolation),
                           .software = settings.software,
                           .secrets = {home.root, scratch}};
+  confinement.runtime = find_runtime(settings);
+  confinement.access.container_runtime = runtime_of(confinement.runtime);
   if (settings.criu.empty()) return confinement;
   if (const Result<void> tried = try_criu(confinement.access, settings, scratch); !tried) {
     log::warn("cannot checkpoint transparently: {}", tried.error().message);

@@ -23,6 +23,7 @@ struct Confinement {
   Access access;
   std::vector<Software> software;
   std::vector<std::string> secrets;  // The installation's home, and its scratch folder.
+  std::string runtime;               // Of containers.
   std::string criu;                  // Only if it has passed its check.
 };
 

@@ -155,6 +155,7 @@ void Foreman::start(Attempt& attempt, link::Launch launch, const Payload& payloa
   attempt.tenancy.cores = quietest_cores(launch.limits.cpus);
   order.tenancy = attempt.tenancy;
   order.invocation = std::move(launch.invocation);
+  order.invocation.containers.runtime = machine_.confinement.runtime;
   order.limits = launch.limits;
   order.orders = launch.orders;
   outbox_.tell_keeper(name, std::move(order));
@@ -256,6 +257,8 @@ void Foreman::from_keeper(const KeeperName& name, const keeper::Status& status, 
       outbox_.tell_site(link::Mustered{id, {*status.contact}});
     for (const Frame& frame : status.frames) {
       if (greeted_) outbox_.tell_site(link::Relay{id, frame});
+      if (!greeted_ && frame.is_call && frame.kind != FrameKind::exit)
+        outbox_.tell_keeper(name, keeper::Relay{hang_up_on(frame)});
     }
     attempt.terminal = status.terminal;
     attempt.leaving = status.leaving;

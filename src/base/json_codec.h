@@ -18,6 +18,7 @@
 #include <variant>
 #include <vector>
 
+#include <map>
 #include "base/enum.h"
 #include "base/ids.h"
 #include "base/json.h"
@@ -88,6 +89,9 @@ void encode(const T& from, json::value& to) {
     json::array& items = to.emplace_array();
     items.reserve(from.size());
     for (const auto& item : from) encode(item, items.emplace_back(nullptr));
+  } else if constexpr (kIs<T, std::map>) {
+    json::object& object = to.emplace_object();
+    for (const auto& [key, item] : from) encode(item, object[key]);
   } else if constexpr (kIs<T, std::variant>) {
     std::visit(
         [&](const auto& alternative) {
@@ -163,6 +167,10 @@ void decode(const json::value& from, T& to) {
     to.clear();
     to.reserve(items.size());
     for (const json::value& item : items) decode(item, to.emplace_back());
+  } else if constexpr (kIs<T, std::map>) {
+    to.clear();
+    for (const auto& entry : expect(from.if_object(), "an object"))
+      decode(entry.value(), to[std::string(entry.key())]);
   } else if constexpr (kIs<T, std::variant>) {
     const json::object& object = expect(from.if_object(), "an object");
     const std::string_view type = string_in(expect(object.if_contains("type"), "a type"));

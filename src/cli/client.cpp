@@ -33,8 +33,22 @@ Client::Client(Home home) : home_(std::move(home)) {
   }
 }
 
+Client::Client() : Client(Home::serving()) {
+  job_socket_ = environment_variable("SHEAF_JOB_SOCKET");
+  if (!environment_variable("SHEAF_JOB_PORTABLE").empty()) speak_for_job();
+}
+
+void Client::speak_for_job() {
+  if (job_socket_.empty()) return;
+  is_job_ = true;
+  login_.reset();
+  unusable_.reset();
+  if (!environment_variable("SHEAF_JOB_PORTABLE").empty())
+    guest_ = Identity{.name = environment_variable("USER"), .guest = true};
+}
+
 std::string Client::user_name() const {
-  return login_ ? login_->identity.name : login_of(geteuid()).name;
+  return is_remote() ? login()->name : login_of(geteuid()).name;
 }
 
 net::Endpoint Client::endpoint() const {
@@ -64,9 +78,15 @@ Result<net::Channel> Client::connect() {
   if (kept && Clock::now() < kept_until_ && !await_readable(kept->descriptor(), {})) {
     return *std::move(kept);
   }
-  auto channel = net::dial(endpoint(), kDialPatience);
-  if (!channel && !login_) return fail(no_local_site());
-  return channel;
+  if (!is_job_) {
+    auto channel = net::dial(endpoint(), kDialPatience);
+    if (channel || login_) return channel;
+    if (job_socket_.empty()) return fail(no_local_site());
+  }
+  return net::dial({.socket = job_socket_}, kDialPatience).map_error([](const Error& error) {
+    return Error{ErrorCode::unreachable, "the job cannot call its site: " + error.message,
+                 "only its script can, on its first node and while it runs"};
+  });
 }
 
 Result<std::string> Client::attempt(const net::Request& request, std::optional<Duration> patience) {
@@ -75,6 +95,7 @@ Result<std::string> Client::attempt(const net::Request& request, std::optional<D
   channel.patience = patience;
   net::Response response = SHEAF_TRY(net::round_trip(channel, request).map_error([&](Error error) {
     if (login_) return located("lost site " + login_->identity.site, std::move(error));
+    if (is_job_) return located("the job has lost its site", std::move(error));
     error.hint = "`sheaf up` starts it if it has stopped; its log is " + home_.log(Daemon::site);
     return located("lost the site in " + home_.root.string(), std::move(error));
   }));

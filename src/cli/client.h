@@ -1,5 +1,5 @@
 // client.h: typed calls to a site's API: the one that is up in the installation, or else the one
-// that its user has logged in to.
+// that its user has logged in to. A job that has neither calls through a socket of its own.
 #pragma once
 
 #include <optional>
@@ -23,7 +23,13 @@ struct Persistence {
 
 class Client {
  public:
-  explicit Client(Home home = Home::serving());
+  Client();
+  // Never calls as a job.
+  explicit Client(Home home);
+
+  // From now on it calls as the job that it runs in, if there is one.
+  void speak_for_job();
+  [[nodiscard]] bool speaks_for_job() const { return is_job_; }
 
   template <class T>
   [[nodiscard]] Result<T> get(const std::string& path, const net::Query& query = {},
@@ -44,9 +50,11 @@ class Client {
   [[nodiscard]] Result<net::Channel> open_stream(net::Request request);
 
   // Whether the site is on another machine, and so shares no files or accounts with this one.
-  [[nodiscard]] bool is_remote() const { return login_.has_value(); }
+  [[nodiscard]] bool is_remote() const { return login() != nullptr; }
   // Who the caller is at such a site. Null otherwise.
-  [[nodiscard]] const Identity* login() const { return login_ ? &login_->identity : nullptr; }
+  [[nodiscard]] const Identity* login() const {
+    return guest_ ? &*guest_ : login_ ? &login_->identity : nullptr;
+  }
   // The caller's name at the site.
   [[nodiscard]] std::string user_name() const;
 
@@ -66,6 +74,9 @@ class Client {
   std::optional<net::Channel> kept_;  // From the last call, to save a handshake.
   std::chrono::steady_clock::time_point kept_until_;
   bool connected_ = false;
+  std::string job_socket_;
+  bool is_job_ = false;
+  std::optional<Identity> guest_;  // In a portable job.
 };
 
 // "/v1/jobs/12_3/why"

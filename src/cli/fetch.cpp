@@ -13,6 +13,7 @@ namespace {
 
 // The job's directory is a place on this machine only if the job was submitted here.
 std::string usual_place(const Client& client, const JobDetail& job) {
+  if (client.speaks_for_job()) return ".";
   // Another user's job chooses the names, and must not replace the files of whoever looks at it.
   if (job.user != client.user_name()) return "sheaf-" + job.id.text();
   std::error_code error;

@@ -12,7 +12,8 @@ namespace {
 Result<Invitation> invitation_in(const ParsedWords& words) {
   const auto kind = words.operands.empty() ? std::nullopt : named<MemberKind>(words.operands[0]);
   if (!kind || words.operands.size() > 2) {
-    return fail(ErrorCode::usage, "say whom to invite: node, peer or user, and perhaps a name");
+    return fail(ErrorCode::usage,
+                "say whom to invite: node, peer, user or tes, and perhaps a name");
   }
   Invitation terms{.kind = *kind,
                    .name = words.operands.size() == 2 ? words.operands[1] : "",
@@ -26,6 +27,7 @@ Result<Invitation> invitation_in(const ParsedWords& words) {
     terms.life = kLongestInvitation;
     terms.uses = kMostUses;
   }
+  if (terms.kind == MemberKind::tes) terms.life = std::chrono::days{90};
   if (const auto text = words.last("expires")) {
     const auto life = parse_duration(*text);
     if (!life)
@@ -50,6 +52,13 @@ Result<Exit> invite(const ParsedWords& words) {
     return Exit::success;
   }
   fmt::print("{}\n", printable(made.token.value_or("")));
+  if (made.kind == MemberKind::tes) {
+    chat(
+        fmt::format("A TES client that has it as its bearer token acts as {}, until {} or `sheaf "
+                    "tokens withdraw {}`.",
+                    made.name, local_time(made.expiry_time), made.id));
+    return Exit::success;
+  }
   chat(fmt::format("Run `sheaf join TOKEN` with it on the other machine. It works {}, until {}.",
                    made.uses == 1 ? "once" : fmt::format("{} times", made.uses),
                    local_time(made.expiry_time)));
@@ -97,7 +106,8 @@ Result<Exit> tokens(const ParsedWords& words) {
   Table table({"ID", "FOR", "NAME", "USED", "EXPIRES", "BY", "GRANTS"});
   for (const InvitationView& it : all) {
     table.add({std::to_string(it.id), std::string(name_of(it.kind)),
-               it.name.empty() ? "-" : it.name, fmt::format("{}/{}", it.used, it.uses),
+               it.name.empty() ? "-" : it.name,
+               it.kind == MemberKind::tes ? "-" : fmt::format("{}/{}", it.used, it.uses),
                local_time(it.expiry_time), it.invited_by, grants_of(it)});
   }
   table.print();
@@ -110,15 +120,18 @@ Command invite_command() {
   return {
       .name = "invite",
       .summary = "print a token with which a machine, a site or a user can join",
-      .forms = {"node [OPTIONS] [NAME]", "peer [OPTIONS] [NAME]", "user [OPTIONS] [NAME]"},
+      .forms = {"node [OPTIONS] [NAME]", "peer [OPTIONS] [NAME]", "user [OPTIONS] [NAME]",
+                "tes [--expires TIME] [NAME]"},
       .about =
           "Prints one line, for `sheaf join` on the other machine. Whoever has it can join, so "
           "pass\nit on like a password. The site must listen: see `sheaf up --listen`.\n\n"
           "  sheaf invite node --pool lab --uses 30 --expires 7d\n"
           "  sheaf invite peer physics\n"
           "  sheaf invite user maria\n"
-          "  sheaf invite user --account ana",
-      .options = {{"expires", 0, "TIME", "how long it works; by default 1d"},
+          "  sheaf invite user --account ana\n\n"
+          "A token for tes is a TES client's bearer token. Anybody can make one for themselves, "
+          "and\nan administrator one for a guest with a NAME.",
+      .options = {{"expires", 0, "TIME", "how long it works; by default 1d, or for tes 90d"},
                   {"uses", 0, "N", "how many may join with it; by default 1"},
                   {"pool", 0, "NAME", "the node's pool"},
                   {"domain", 0, "NAME", "'site' if the node has the site's files and accounts"},

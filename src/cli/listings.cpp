@@ -47,11 +47,12 @@ void print_jobs(const std::vector<JobView>& jobs, const std::string& own_site) {
   const Instant now = wall_clock();
   for (const JobView& job : jobs) {
     const bool timed = job.start_time && (job.tasks || !is_waiting(job.state));
-    table.add(without_idle_column(
-        {job.id.text(), shortened(job.name, kLongestName), job.user,
-         std::string(name_of(job.state)), job.queue, job.site, std::to_string(job.request.cpus()),
-         timed ? stopwatch(job.end_time.value_or(now) - *job.start_time) : "-",
-         job.request.time ? stopwatch(*job.request.time) : "-", remark(job)}));
+    table.add(
+        without_idle_column({job.id.text(), shortened(job.name, kLongestName), job.user,
+                             std::string(name_of(job.state)), job.queue, job.site,
+                             job.steps ? "-" : std::to_string(job.request.cpus()),
+                             timed ? stopwatch(job.end_time.value_or(now) - *job.start_time) : "-",
+                             job.request.time ? stopwatch(*job.request.time) : "-", remark(job)}));
   }
   table.print("", kStateColumn);
 }

@@ -73,11 +73,12 @@ Result<Draft> draft_remote_job(ParsedWords words, Submitter submitter, const Ide
   submitter.user = login.name;
   const bool asked = words.has("portable") || words.has("stage-in") || words.has("stage-out") ||
                      words.has("build") || words.has("conda");
-  if (words.has("chdir") && !asked)
+  // A job's caller has no site's name, and no account there.
+  if (words.has("chdir") && !asked && !login.site.empty())
     return draft_in_place(std::move(words), std::move(submitter), login);
   words.options.push_back({"portable", ""});
   Draft draft = SHEAF_TRY(draft_job(words, submitter));
-  if (!asked && draft.inputs.empty()) {
+  if (!asked && draft.inputs.empty() && !login.site.empty()) {
     chat(fmt::format(
         "Site {} does not see this machine's files: the job gets those that --stage-in names.",
         login.site));

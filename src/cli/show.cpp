@@ -72,6 +72,7 @@ void add_program(Table& table, const Program& program) {
   const bool plain = program.dialect == Dialect::none;
   table.add({program.interpreter.empty() ? "Command" : "Script",
              shell_words(command) + (plain ? "" : fmt::format(" ({})", name_of(program.dialect)))});
+  if (!program.images.empty()) table.add({"Container", join(program.images, ", ")});
   table.add({"Directory", program.directory});
   if (!program.input.empty()) table.add({"Reads", program.input});
   table.add({"Output", program.output});
@@ -128,6 +129,7 @@ void print_facts(const JobDetail& job) {
   if (!job.project.empty()) table.add({"Project", job.project});
   if (job.queue != kDefaultQueue) table.add({"Queue", job.queue});
   if (job.workflow) table.add({"Step of", "workflow " + job.workflow->text()});
+  if (job.parent) table.add({"Child of", "job " + job.parent->text()});
   if (job.reservation) table.add({"Reservation", *job.reservation});
   if (job.program) add_program(table, *job.program);
   if (!job.input.empty()) table.add({"Input", in_words(job.input)});
@@ -291,6 +293,7 @@ void print_detail(const JobDetail& job) {
     facts.print("  ");
     print_steps(job);
   }
+  if (!job.child_list.empty()) print_children(job);
   if (!job.failures.empty()) print_failures(job);
   if (!job.attempt_list.empty()) print_attempts(job);
   if (std::ranges::any_of(job.attempt_list,

@@ -3,6 +3,7 @@
 #include "cli/submit.h"
 #include "base/posix.h"
 #include "base/sha256.h"
+#include "cli/children.h"
 #include "cli/drafting.h"
 #include "cli/output.h"
 #include "cli/show.h"
@@ -57,7 +58,9 @@ Result<Receipt> send_portable(Client& client, Draft& draft, const Submitter& sub
   for (int tries = 1;; ++tries) {
     files::Parcel parcel = SHEAF_TRY(read_inputs(draft.inputs));
     if (sealer) parcel = SHEAF_TRY(sealer->seal(whole, parcel));
-    auto receipt = send(client, draft, as_sent(SHEAF_TRY(send_inputs(client, parcel))), submitter);
+    Submission job = as_sent(SHEAF_TRY(send_inputs(client, parcel)));
+    if (tries == 1) whole.key = job.key = key_for(client, {&job, 1});
+    auto receipt = send(client, draft, job, submitter);
     if (receipt || receipt.error().field != kInputsField || tries == kMostUploads) return receipt;
   }
 }
@@ -102,7 +105,8 @@ void print_each(const std::vector<View>& jobs) {
   jobs.size() == 1 ? print_json(jobs.front()) : print_json(jobs);
 }
 
-Result<Exit> see_through(Client& client, const QueuedWorkflow& queued, bool json) {
+Result<Exit> see_through(Client& client, const QueuedWorkflow& queued, const std::string& directory,
+                         bool json) {
   const JobDetail& job = queued.job;
   if (queued.is_trial || !queued.wait) {
     json ? print_json(job) : queued.is_trial ? print_detail(job) : announce(job, false);
@@ -111,18 +115,22 @@ Result<Exit> see_through(Client& client, const QueuedWorkflow& queued, bool json
   announce(job, json);
   const JobView ended = SHEAF_TRY(await_end(client, job.id));
   if (json) print_json(ended);
-  if (client.is_remote() && job.program) SHEAF_TRY(fetch_all(client, job, job.program->directory));
+  if (client.is_remote()) SHEAF_TRY(fetch_all(client, job, directory));
   return verdict_on(ended);
 }
 
 Result<Exit> submit(const ParsedWords& words) {
   Client client;
+  if (!words.has("detach")) client.speak_for_job();
+  if (words.has("detach") && client.speaks_for_job())
+    return fail(ErrorCode::forbidden, "a portable job can submit only its own children",
+                "leave out --detach");
   const Submitter submitter = SHEAF_TRY(this_submitter(client));
   if (!words.after_dashes && !words.operands.empty() &&
       is_job_directory(words.operands.front(), submitter)) {
     if (const auto file = SHEAF_TRY(read_workflow(words.operands.front(), submitter))) {
       const QueuedWorkflow queued = SHEAF_TRY(queue_workflow(client, *file, words, submitter));
-      return see_through(client, queued, words.has("json"));
+      return see_through(client, queued, file->directory, words.has("json"));
     }
   }
   const Draft whole = SHEAF_TRY(draft_for(client, words, submitter));
@@ -150,8 +158,8 @@ Result<Exit> submit(const ParsedWords& words) {
   if (json) print_each(ended);
   Exit exit = Exit::success;
   for (const JobView& job : ended) {
-    exit = std::max(exit, verdict_on(job));
-    if (must_fetch) SHEAF_TRY(fetch_results(client, job.id, whole.submission.program.directory));
+    exit = std::max({exit, verdict_on(job), SHEAF_TRY(await_children(client, job))});
+    if (must_fetch) SHEAF_TRY(fetch_all(client, {job}, whole.submission.program.directory));
   }
   return exit;
 }

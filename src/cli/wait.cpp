@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include <deque>
+#include "cli/children.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
@@ -56,7 +58,8 @@ Result<Exit> wait(const ParsedWords& words) {
   Exit exit = Exit::success;
   for (const TaskRef& id : ids) {
     jobs.push_back(SHEAF_TRY(await_end(client, id, deadline)));
-    exit = std::max(exit, verdict_on(jobs.back()));
+    exit = std::max(
+        {exit, verdict_on(jobs.back()), SHEAF_TRY(await_children(client, jobs.back(), deadline))});
   }
   if (words.has("json")) print_json(jobs);
   return exit;
@@ -87,6 +90,19 @@ Result<JobView> await_end(Client& client, const TaskRef& id, Deadline deadline, 
   return job;
 }
 
+Result<Exit> await_children(Client& client, const JobView& job, Deadline deadline) {
+  Exit exit = Exit::success;
+  for (std::deque parents{job}; !parents.empty(); parents.pop_front()) {
+    if (!has_ended(parents.front().state)) continue;
+    for (JobView& child : SHEAF_TRY(children_of(client, parents.front()))) {
+      if (!has_ended(child.state)) child = SHEAF_TRY(await_end(client, child.id, deadline));
+      exit = std::max(exit, verdict_on(child));
+      parents.push_back(std::move(child));
+    }
+  }
+  return exit;
+}
+
 Exit verdict_on(const JobView& job) {
   if (job.state == State::completed) return Exit::success;
   const std::string news = headline(job.id, job.state, job.message.value_or(""));
@@ -97,15 +113,15 @@ Exit verdict_on(const JobView& job) {
 
 Command wait_command() {
   constexpr Option kTimeout{"timeout", 0, "TIME", "give up after this long: 30, 90s, 2h30m"};
-  return {.name = "wait",
-          .summary = "wait for jobs to end",
-          .forms = {"[OPTIONS] ID...", "[OPTIONS] --name PATTERN | --user USER | --state STATE"},
-          .about =
-              "Exits with 0 if every job completed, and with 1 if one did not or the time ran "
-              "out.\nOn a terminal it shows an array's progress. It outlasts a restart of the "
-              "site.",
-          .options = selection_options({&kTimeout, 1}),
-          .run = wait};
+  return {
+      .name = "wait",
+      .summary = "wait for jobs to end",
+      .forms = {"[OPTIONS] ID...", "[OPTIONS] --name PATTERN | --user USER | --state STATE"},
+      .about =
+          "Exits with 0 if every job and its children completed, and with 1 if one did not or "
+          "the\ntime ran out. On a terminal it shows an array's progress. It outlasts a restart.",
+      .options = selection_options({&kTimeout, 1}),
+      .run = wait};
 }
 
 }  // namespace sheaf::cli

@@ -27,4 +27,8 @@ enum class Progress : std::uint8_t { on_a_terminal, hidden };
 // Says on stderr what went wrong, if anything did.
 [[nodiscard]] Exit verdict_on(const JobView& job);
 
+// Of a job that has ended: waits for all that it has submitted, and gives the worst verdict.
+[[nodiscard]] Result<Exit> await_children(Client& client, const JobView& job,
+                                          Deadline deadline = {});
+
 }  // namespace sheaf::cli

@@ -8,6 +8,7 @@
 #include "base/enum.h"
 #include "base/posix.h"
 #include "base/text.h"
+#include "cli/children.h"
 #include "cli/drafting.h"
 #include "cli/output.h"
 #include "cli/submit.h"
@@ -52,8 +53,7 @@ std::string progress_of_step(const StepView& step) {
 Result<QueuedWorkflow> queue_workflow(Client& client, const WorkflowFile& file,
                                       const ParsedWords& words, const Submitter& submitter) {
   ParsedWords own = SHEAF_TRY(words_for_steps(words));
-  Workflow workflow{.key = random_token(),
-                    .dry_run = true,
+  Workflow workflow{.dry_run = true,
                     .name = words.last("job-name").value_or(file.name),
                     .directory = file.directory};
   QueuedWorkflow queued{.is_trial = words.has("dry-run") || words.has("test-only"),
@@ -84,6 +84,7 @@ Result<QueuedWorkflow> queue_workflow(Client& client, const WorkflowFile& file,
       if (auto& luggage = workflow.steps[at].program.luggage) luggage->inputs = tree;
     }
     workflow.dry_run = false;
+    workflow.key = key_for(client, workflow.steps);
     receipt =
         SHEAF_TRY(client.post<Receipt>("/v1/workflows", workflow, {.retry_for = kResendAllowance}));
   }
@@ -111,14 +112,42 @@ void print_steps(const JobDetail& workflow) {
   table.print("  ", 2);
 }
 
+void print_children(const JobDetail& parent) {
+  fmt::print("\nChildren\n");
+  Table table({"JOB", "NAME", "STATE", "TASKS", "SITE", "NEEDS", ""});
+  for (const StepView& child : parent.child_list) {
+    table.add(
+        {child.id.text(), child.name, std::string(name_of(child.state)), progress_of_step(child),
+         child.start_time ? child.site : "", join(child.after, ", "),
+         child.message.value_or(
+             child.children > 0 ? fmt::format("has submitted {}", counted(child.children, "job"))
+                                : "")});
+  }
+  table.print("  ", 2);
+  const std::int64_t more = parent.children - std::ssize(parent.child_list);
+  if (more > 0 && !parent.id.task) fmt::print("  and {} more\n", more);
+}
+
 Result<Fetched> fetch_all(Client& client, const JobDetail& job, const std::string& directory) {
-  if (job.step_list.empty()) return fetch_results(client, job.id, directory);
   Fetched all{.directory = directory};
-  for (const StepView& step : job.step_list) {
-    const Fetched some = SHEAF_TRY(fetch_results(client, step.id, path_from(directory, step.step)));
-    all.files += some.files;
-    all.unchanged += some.unchanged;
-    all.size_bytes += some.size_bytes;
+  const auto fetch = [&](const TaskRef& id, const std::string& folder) {
+    return fetch_results(client, id, folder).map([&](const Fetched& some) {
+      all.files += some.files;
+      all.unchanged += some.unchanged;
+      all.size_bytes += some.size_bytes;
+    });
+  };
+  for (const StepView& step : job.step_list)
+    SHEAF_TRY(fetch(step.id, path_from(directory, step.step)));
+  if (!job.step_list.empty()) return all;
+  SHEAF_TRY(fetch(job.id, directory));
+  std::vector<JobView> family{job};
+  for (std::size_t at = 0; at < family.size(); ++at) {
+    for (JobView& child : SHEAF_TRY(children_of(client, family[at]))) {
+      if (child.request.portable)
+        SHEAF_TRY(fetch(child.id, path_from(directory, folder_of_child(child.id.job))));
+      family.push_back(std::move(child));
+    }
   }
   return all;
 }

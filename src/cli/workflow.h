@@ -20,6 +20,7 @@ struct QueuedWorkflow {
 
 // Each step stands to the right of those that it needs.
 void print_steps(const JobDetail& workflow);
+void print_children(const JobDetail& parent);
 
 // A job's results go into the directory, and each step's into the folder of its name there.
 [[nodiscard]] Result<Fetched> fetch_all(Client& client, const JobDetail& job,

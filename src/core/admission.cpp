@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "classad/expr.h"
 #include "core/allocations.h"
+#include "core/children.h"
 #include "core/dependencies.h"
 #include "core/reserved_jobs.h"
 #include "core/routing.h"
@@ -194,6 +195,7 @@ Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
   SHEAF_TRY(check_expressions(asked.request));
   Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, warnings));
   terms.step.reset();
+  terms.parent.reset();
   // A gateway has no licences, and leaves them to the sites beyond it.
   sched::Profile profile = sched::profile_of(turn.state.policy(), user, terms);
   if (turn.state.hosts.empty()) profile.request.licences.clear();
@@ -248,13 +250,17 @@ void start_waiting(Turn& turn, Job& job) {
 Result<Reply> submit(Turn& turn, const Submit& input) {
   turn.recall(input.history);
   Reply reply;
-  Terms terms = SHEAF_TRY(admit(turn, input.actor, input.submission->terms, 0, reply.warnings));
+  const Terms asked = SHEAF_TRY(as_child(turn, input.submission->terms, false));
+  Terms terms = SHEAF_TRY(admit(turn, input.actor, asked, 0, reply.warnings));
   if (input.submission->dry_run) {
     reply.terms = std::make_shared<Terms>(std::move(terms));
     return reply;
   }
 
-  Job& job = enqueue(turn, input.actor.user, std::move(terms), input.submission);
+  std::shared_ptr<const Submission> content = input.submission;
+  seat_child(turn, terms, content);
+  Job& job = enqueue(turn, input.actor.user, std::move(terms), std::move(content));
+  announce_child(turn, job);
   reply.job = job.id();
   reply.tasks = job.record.tasks.total;
   start_waiting(turn, job);

@@ -141,6 +141,9 @@ class Controller {
     IndexSet staging;
     job.active_among(scope_).for_each([&](TaskIndex task) {
       AttemptRecord& attempt = current_attempt(turn_, job, task);
+      const auto engine = turn_.state.engines.find(attempt.lead);
+      if (engine != turn_.state.engines.end() && engine->second.terms.kind == EngineKind::tes)
+        return note("a TES service cannot suspend what it runs");
       if (!on && attempt.yielded_to) {
         note("what has been suspended to make room goes on only when its CPUs are free");
       }

@@ -36,7 +36,10 @@ void order_pilot(Turn& turn, const sched::PilotOrder& order) {
                .access = {.accounts = true,
                           .root_account = true,
                           .unconfined = true,
-                          .network = order.job.request.uses_web ? Network::staging : Network::none},
+                          .network = order.job.request.uses_web ? Network::staging : Network::none,
+                          .container_runtime = order.job.request.image == ImageKind::none
+                                                   ? Runtime::none
+                                                   : Runtime::apptainer},
                .software = order.job.request.software},
       .enrolment = engine.enrolment,
       .pilot = Pilot{ticket, order.job.user, order.job.uid, order.job.queue, order.request}};

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "core/admission.h"
 #include "core/amendment.h"
+#include "core/children.h"
 #include "core/control.h"
 #include "core/dependencies.h"
 #include "core/revival.h"
@@ -29,8 +30,14 @@ Result<std::vector<Terms>> admit_steps(Turn& turn, const Submit& input,
   for (const Submission& job : input.steps) {
     const Step step = job.terms.step.value_or(Step{});
     std::vector<Error> doubts;
-    Result<Terms> terms = admit(turn, input.actor, job.terms, tasks, doubts);
+    // The workflow is the child, and its steps only inherit as one would.
+    Terms asked = job.terms;
+    asked.parent = input.submission->terms.parent;
+    Result<Terms> terms = as_child(turn, std::move(asked), true).and_then([&](const Terms& it) {
+      return admit(turn, input.actor, it, tasks, doubts);
+    });
     if (!terms) return fail(of_step(step.name, terms.error()));
+    terms->parent.reset();
     for (Error& doubt : doubts) warnings.push_back(of_step(step.name, std::move(doubt)));
     tasks += terms->array.value_or(IndexSet(0)).size();
     terms->step = step;
@@ -198,6 +205,7 @@ Result<Reply> submit_workflow(Turn& turn, const Submit& input) {
 
   Job& workflow =
       enqueue(turn, input.actor.user, std::move(whole), input.submission, std::ssize(steps));
+  announce_child(turn, workflow);
   std::map<std::string, JobId> ids;
   for (std::size_t at = 0; at < steps.size(); ++at) {
     Terms& terms = steps[at];

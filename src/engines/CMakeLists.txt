@@ -1,1 +1,1 @@
-sheaf_library(engines sheaf_exec sheaf_files sheaf_formats sheaf_sched)
+sheaf_library(engines sheaf_exec sheaf_files sheaf_formats sheaf_porter sheaf_sched)

@@ -12,8 +12,11 @@
 
 namespace sheaf::engines {
 
-std::unique_ptr<Engine> make_engine(EngineKind kind, Commands& commands) {
+std::unique_ptr<Engine> make_engine(EngineKind kind, Commands& commands,
+                                    const TesService& service) {
   switch (kind) {
+    case EngineKind::tes:
+      return make_tes(commands, service);
     case EngineKind::htcondor:
       return make_htcondor(commands);
     case EngineKind::gridengine:

@@ -10,6 +10,7 @@ namespace sheaf::engines {
 [[nodiscard]] std::unique_ptr<Engine> make_gridengine(Commands& commands);
 [[nodiscard]] std::unique_ptr<Engine> make_pbs(Commands& commands);
 [[nodiscard]] std::unique_ptr<Engine> make_lsf(Commands& commands);
+[[nodiscard]] std::unique_ptr<Engine> make_tes(Commands& commands, const TesService& service);
 
 // For a submit command's standard input.
 [[nodiscard]] std::string script_of(const Ticket& ticket);

@@ -29,7 +29,7 @@ constexpr std::size_t kLongestMessage = 2 * kKiB;
 
 // Whoever can write to the folder can write anything there, but may harm only their own job.
 Outcome believable(Outcome outcome) {
-  if (outcome.reason &&
+  if (outcome.reason && outcome.reason != Reason::engine &&
       (outcome.reason < Reason::exit_code || outcome.reason > Reason::cancelled)) {
     outcome.reason = Reason::lost;
   }

@@ -30,9 +30,11 @@ struct Ticket {
   std::vector<std::string> only;
   std::vector<std::string> never;
   std::string reservation;  // The engine's id for it, if the job is to run in one.
+  std::string folder;       // The attempt's, in the spool.
 };
 BOOST_DESCRIBE_STRUCT(Ticket, (),
-                      (tag, command, request, each, gpu_model, target, only, never, reservation))
+                      (tag, command, request, each, gpu_model, target, only, never, reservation,
+                       folder))
 
 // An engine may give an id out again, so act by tag wherever it can. The id may be empty.
 struct Handle {
@@ -137,6 +139,7 @@ class Engine {
 };
 
 // `commands` must outlast the engine.
-[[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind, Commands& commands);
+[[nodiscard]] std::unique_ptr<Engine> make_engine(EngineKind kind, Commands& commands,
+                                                  const TesService& service = {});
 
 }  // namespace sheaf::engines

@@ -8,6 +8,7 @@
 #include "base/posix.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "engines/tes_steward.h"
 #include "exec/tree_walk.h"
 #include "files/checkpoints.h"
 #include "files/transfer.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr std::int64_t kLargestReport = 256 * kKiB;
 constexpr std::int64_t kLargestLog = 16 * kKiB;
 constexpr std::size_t kLongestLastWords = 300;
+constexpr std::size_t kMostFrames = 64;  // After which other folders' wait for the next look.
 constexpr std::int64_t kSmallResult = kMiB;
 
 // Others may write beside it, so one that is there already must be ours. Says whether it is new.
@@ -63,14 +65,19 @@ class Clerk {
     if (folder.claimant()) return Reply{};
     SHEAF_TRY(make_own_folder(errand.folder.substr(0, errand.folder.rfind('/')), 0755));
     const Invocation& invocation = errand.order.start.invocation;
+    Tree inputs;
     if (invocation.luggage) {
       SHEAF_TRY(make_own_folder(errand.inputs));
-      SHEAF_TRY(files::pull(dial_, invocation.luggage->inputs, files::Blobs(errand.inputs, true),
-                            {.task = invocation.task}));
+      inputs = SHEAF_TRY(files::pull(dial_, invocation.luggage->inputs,
+                                     files::Blobs(errand.inputs, true), {.task = invocation.task}));
     }
     if (!SHEAF_TRY(make_own_folder(folder.path()))) return Reply{};
     const Result<void> written =
         replace_file(folder.steering(), to_json(spool::Steering{errand.order.start.orders}))
+            .and_then([&] {
+              return errand.service ? prepare_task(folder, errand.order, inputs, *errand.service)
+                                    : Result<void>();
+            })
             .and_then([&] { return replace_file(folder.order(), to_json(errand.order)); });
     if (!written) remove_tree(folder.path());
     return written.map([] { return Reply{.done = true}; });
@@ -79,15 +86,39 @@ class Clerk {
   Result<Reply> operator()(const Look& errand) const {
     const auto began = std::chrono::steady_clock::now();
     Reply reply;
-    for (const std::string& path : errand.folders) {
-      reply.sightings.push_back(sighting_of(spool::Folder(path)));
+    std::size_t frames = 0;
+    for (std::size_t at = 0; at < errand.folders.size(); ++at) {
+      const spool::Folder folder(errand.folders[at]);
+      std::optional<Sighting>& sighting = reply.sightings.emplace_back(sighting_of(folder));
+      if (!sighting || at >= errand.calls_read.size()) continue;
+      sighting->calls_read = errand.calls_read[at];
+      if (sighting->claimant != spool::Claimant::keeper || frames >= kMostFrames) continue;
+      sighting->calls = spool::read_frames(folder.calls(), sighting->calls_read);
+      frames += sighting->calls.size();
     }
     reply.cost = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began);
     return reply;
   }
 
+  Result<Reply> operator()(const Answer& errand) const {
+    spool::append_frames(spool::Folder(errand.folder).answers(), errand.frames);
+    return Reply{.done = true};
+  }
+
+  Result<Reply> operator()(const Follow& errand) const {
+    RealCommands commands(own_environment(), errand.timeout);
+    TesClient client(commands, errand.service);
+    SHEAF_TRY(follow_task(spool::Folder(errand.folder), client, errand.task, errand.has_ended));
+    return Reply{.done = true};
+  }
+
   Result<Reply> operator()(const Claim& errand) const {
     const spool::Folder folder(errand.folder);
+    if (errand.task) {
+      RealCommands commands(own_environment(), errand.task->timeout);
+      TesClient client(commands, errand.task->service);
+      SHEAF_TRY(withdraw_task(folder, client, errand.task->task));
+    }
     const Result<bool> won = folder.claim(spool::Claimant::site);
     const Result<spool::Claimant> holder = folder.claimant();
     if (!holder && holder.error().code == ErrorCode::not_found)
@@ -123,7 +154,7 @@ class Clerk {
 
   Result<Reply> operator()(const Command& errand) const {
     RealCommands commands(own_environment(), errand.timeout);
-    const std::unique_ptr<Engine> engine = make_engine(errand.kind, commands);
+    const std::unique_ptr<Engine> engine = make_engine(errand.kind, commands, errand.service);
     if (errand.verb == Verb::reserve)
       return Reply{.done = true, .id = SHEAF_TRY(engine->reserve(errand.reservation))};
     if (errand.verb != Verb::submit) {

@@ -18,22 +18,43 @@ struct Prepare {
   spool::Order order;
   // A portable attempt's blobs go here first, by a transfer. A job's tasks share them.
   std::string inputs;
+  std::optional<TesService> service;
 };
-BOOST_DESCRIBE_STRUCT(Prepare, (), (folder, order, inputs))
+BOOST_DESCRIBE_STRUCT(Prepare, (), (folder, order, inputs, service))
 
 struct Look {
   static constexpr std::string_view kType = "look";
   std::vector<std::string> folders;
+  std::vector<std::int64_t> calls_read;  // In each, as for spool::read_frames.
 };
-BOOST_DESCRIBE_STRUCT(Look, (), (folders))
+BOOST_DESCRIBE_STRUCT(Look, (), (folders, calls_read))
+
+struct Answer {
+  static constexpr std::string_view kType = "answer";
+  std::string folder;
+  std::vector<Frame> frames;
+};
+BOOST_DESCRIBE_STRUCT(Answer, (), (folder, frames))
+
+// See tes_steward.h.
+struct Follow {
+  static constexpr std::string_view kType = "follow";
+  std::string folder;
+  TesService service;
+  Seconds timeout{};
+  Handle task;
+  bool has_ended = false;
+};
+BOOST_DESCRIBE_STRUCT(Follow, (), (folder, service, timeout, task, has_ended))
 
 // `done` says that no keeper has the attempt, and that none ever will.
 struct Claim {
   static constexpr std::string_view kType = "claim";
   std::string folder;
   bool was_submitted = false;  // Then a folder that is missing proves nothing.
+  std::optional<Follow> task;  // In a TES service, which heeds no claim.
 };
-BOOST_DESCRIBE_STRUCT(Claim, (), (folder, was_submitted))
+BOOST_DESCRIBE_STRUCT(Claim, (), (folder, was_submitted, task))
 
 struct Steer {
   static constexpr std::string_view kType = "steer";
@@ -69,18 +90,22 @@ struct Command {
   Ticket ticket;
   std::optional<Instant> start_by;  // If the engine estimates a later start, nothing is submitted.
   Reservation reservation;
+  TesService service;
 };
-BOOST_DESCRIBE_STRUCT(Command, (), (kind, timeout, verb, job, ticket, start_by, reservation))
+BOOST_DESCRIBE_STRUCT(Command, (),
+                      (kind, timeout, verb, job, ticket, start_by, reservation, service))
 
-using Errand = std::variant<Prepare, Look, Claim, Steer, Collect, Discard, Command>;
+using Errand = std::variant<Prepare, Look, Answer, Follow, Claim, Steer, Collect, Discard, Command>;
 
 struct Sighting {
   bool is_there = false;  // The folder.
   spool::Claimant claimant = spool::Claimant::nobody;
   std::optional<spool::Report> report;
   std::string last_words;  // From its log, unless all has gone well.
+  std::vector<Frame> calls;
+  std::int64_t calls_read = 0;
 };
-BOOST_DESCRIBE_STRUCT(Sighting, (), (is_there, claimant, report, last_words))
+BOOST_DESCRIBE_STRUCT(Sighting, (), (is_there, claimant, report, last_words, calls, calls_read))
 
 struct Reply {
   bool done = false;

@@ -45,6 +45,9 @@ EngineNode node_of(const Node& node, const EngineSettings& settings,
                 .access = {.accounts = true, .root_account = true, .network = settings.network},
                 .benchmarks = settings.benchmarks,
                 .attributes = std::move(attributes)};
+  spec.access.container_runtime = runtime_of(settings.container_runtime);
+  if (settings.kind == EngineKind::tes)
+    spec.access = {.network = settings.network, .container_runtime = Runtime::tes};
   for (const Software& software : settings.software) spec.software.push_back(software.name);
   return {std::move(spec), node.partitions, node.used, {}, node.fault};
 }

@@ -31,9 +31,11 @@ Result<void> make_own(const std::string& path, mode_t mode) {
 Result<std::string> install_programs(const std::string& folder) {
   const std::string daemon = SHEAF_TRY(read_file("/proc/self/exe"));
   const std::string keeper = SHEAF_TRY(read_file(sibling_program("sheaf-keeper")));
-  std::string own = folder + "/" + sha256_hex(daemon + keeper).substr(0, 12);
+  const std::string client = SHEAF_TRY(read_file(sibling_program("sheaf")));
+  std::string own = folder + "/" + sha256_hex(daemon + keeper + client).substr(0, 12);
   SHEAF_TRY(make_own(own, 0755));
-  for (const auto& [name, bytes] : {std::pair("/sheafd", &daemon), {"/sheaf-keeper", &keeper}}) {
+  for (const auto& [name, bytes] :
+       {std::pair("/sheafd", &daemon), {"/sheaf-keeper", &keeper}, {"/sheaf", &client}}) {
     const std::string path = own + name;
     if (access(path.c_str(), F_OK) != 0) SHEAF_TRY(replace_file(path, *bytes));
     if (chmod(path.c_str(), 0755) != 0) return os_error("cannot use " + printable(path));

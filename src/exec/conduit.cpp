@@ -12,7 +12,6 @@
 namespace sheaf::keeper {
 namespace {
 
-constexpr std::int64_t kLargestPiece = 64 * kKiB;
 constexpr std::int64_t kLargestPipe = kMiB;  // That a user can ask for.
 
 bool takes_more(int fd) {

@@ -18,7 +18,6 @@ namespace sheaf::keeper {
 
 // Channels 0 to 2 are the standard streams. Those from here on are connections.
 inline constexpr std::uint32_t kFirstConnection = 3;
-inline constexpr std::int64_t kWindow = 256 * kKiB;
 
 class Conduit {
  public:

@@ -9,6 +9,10 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "base/posix.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "exec/containers/container.h"
 #include "exec/cradle/cradle.h"
 #include "exec/keeper/keeper.h"
 #include "exec/keeper/steward.h"
@@ -30,7 +34,10 @@ int status_of(const sheaf::Result<int>& status, int otherwise) {
 
 sheaf::Result<int> as_client(std::span<const std::string> words) {
   if (!words.empty() && words.front() == "run") return sheaf::keeper::run_ranks(words.subspan(1));
-  return sheaf::fail(sheaf::ErrorCode::usage, "on this node a job has only `sheaf run`");
+  std::vector<std::string> command{sheaf::sibling_program("sheaf")};
+  command.insert(command.end(), words.begin(), words.end());
+  execv(command.front().c_str(), sheaf::words_for_exec(command).data());
+  return sheaf::os_error("a job has only `sheaf run` here, since the client cannot start");
 }
 
 }  // namespace
@@ -41,6 +48,9 @@ int main(int argc, char** argv) try {
   const std::string name = std::filesystem::path(argv[0]).filename();
   if (name == "sheaf-rsh") return status_of(remote_shell(words), kNoConnection);
   if (name == "sheaf") return status_of(as_client(words), 1);
+  if (argc >= 3 && words[0] == "--container")
+    return status_of(run_in_container(std::span(words).subspan(1)), 1);
+  if (argc == 2 && words[0] == "--enter") return status_of(enter_container(), 1);
   if (argc >= 3 && words[0] == "--cradle")
     return status_of(run_in_cradle(words[1], std::span(words).subspan(2)), 1);
   if (argc == 3 && std::string_view(argv[1]) == "--try") {

@@ -17,6 +17,7 @@
 //
 // `sheaf-keeper --try START` runs one program to its end, and prints what went wrong, if anything.
 // `sheaf-keeper --cradle CRIU COMMAND...` runs inside a sandbox: see cradle/cradle.h.
+// `sheaf-keeper --container COMMAND...` and `--enter` do too: see containers/container.h.
 // `sheaf-keeper --spool FOLDER` is a job of an engine's: see spool.h.
 #pragma once
 
@@ -141,7 +142,7 @@ struct Go {
 };
 BOOST_DESCRIBE_STRUCT(Go, (), (roster))
 
-// From an interactive attempt's client.
+// From an interactive attempt's client, or from the site for a call.
 struct Relay {
   static constexpr std::string_view kType = "relay";
   Frame frame;
@@ -169,7 +170,7 @@ struct Status {
   bool began = false;              // It had to stage or muster, and its program has started.
   bool stopped = false;  // It was told to stop and has, and only its files are left to send.
   std::optional<Contact> contact;  // Once it is ready for its other nodes or parts.
-  std::vector<Frame> frames;       // For its client.
+  std::vector<Frame> frames;       // For its client, or of its calls.
   std::string frozen;              // Why an owner holds it still, if one does.
   std::string leaving;             // Why this node's owner has sent it away, if so.
   std::string terminal;            // The device that its client types at.

@@ -22,8 +22,9 @@ struct Mount {
   std::string source;
   std::string place;      // Where it appears, if the sandbox has a root of its own.
   bool writable = false;  // For a step that fills it. It must then belong to the step's account.
+  bool optional = false;  // It is passed over if it is missing.
 };
-BOOST_DESCRIBE_STRUCT(Mount, (), (source, place, writable))
+BOOST_DESCRIBE_STRUCT(Mount, (), (source, place, writable, optional))
 
 // Places in a root of the sandbox's own.
 inline constexpr std::string_view kJobPlace = "/job";
@@ -32,6 +33,9 @@ inline constexpr std::string_view kTmpPlace = "/tmp";
 inline constexpr std::string_view kScriptPlace = "/run/sheaf/script";
 inline constexpr std::string_view kKitPlace = "/run/sheaf/kit";
 inline constexpr std::string_view kKeeperPlace = "/run/sheaf/keeper";
+inline constexpr std::string_view kClientPlace = "/run/sheaf/sheaf";
+inline constexpr std::string_view kSocketPlace = "/run/sheaf/socket";
+inline constexpr std::string_view kImagesPlace = "/run/images";
 inline constexpr std::string_view kNodeFilePlace = "/run/sheaf/nodes";
 
 struct Sandbox {

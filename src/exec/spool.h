@@ -7,6 +7,7 @@
 //              to make sure that none ever does.
 //   steering   What the site wants of the attempt now. Without it, the keeper stops.
 //   report     How it is going, and in the end the outcome. Its `beat` shows that the keeper lives.
+//   calls, answers    The frames of the job's calls to its site, one on each line.
 //   log        The keeper's own complaints.
 //   output, error, results/    A portable attempt's logs so far, and the blobs that it brings back.
 //
@@ -102,6 +103,8 @@ class Folder {
   [[nodiscard]] std::string order() const { return path_ + "/order"; }
   [[nodiscard]] std::string steering() const { return path_ + "/steering"; }
   [[nodiscard]] std::string report() const { return path_ + "/report"; }
+  [[nodiscard]] std::string calls() const { return path_ + "/calls"; }
+  [[nodiscard]] std::string answers() const { return path_ + "/answers"; }
   [[nodiscard]] std::string log() const { return path_ + "/log"; }
   [[nodiscard]] std::string results() const { return path_ + "/results"; }
   [[nodiscard]] std::string job_log(bool error_stream) const {
@@ -119,5 +122,10 @@ class Folder {
 
 // A link, a pipe, and more than `limit` bytes are `invalid`. A `system` error may pass.
 [[nodiscard]] Result<std::string> read(const std::string& path, std::int64_t limit);
+
+// Both may lose frames, which ends their calls. The second reads some of those from `offset` on,
+// and moves that past them. A negative one moves to the end.
+void append_frames(const std::string& path, const std::vector<Frame>& frames);
+[[nodiscard]] std::vector<Frame> read_frames(const std::string& path, std::int64_t& offset);
 
 }  // namespace sheaf::spool

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/expressions.h"
+#include "formats/images.h"
 #include "formats/values.h"
 #include "model/limits.h"
 
@@ -138,12 +139,10 @@ Result<void> set_getenv(Subject& subject, std::string_view value) {
   return {};
 }
 
-Result<void> set_universe(Subject& /*subject*/, std::string_view value) {
+Result<void> set_universe(Subject& subject, std::string_view value) {
   const std::string name = lower(value);
-  if (name == "vanilla" || name == "5") return {};
-  if (is_one_of(name, "docker container")) {
-    return unsupported(in_quotes(value), "Sheaf starts no containers; use --conda or --software");
-  }
+  if (is_one_of(name, "docker container")) subject.wishes.container.place = subject.wishes.where;
+  if (is_one_of(name, "vanilla 5 docker container")) return {};
   if (is_one_of(name, "local scheduler")) {
     return unsupported(in_quotes(value),
                        "for a job that runs in place, set should_transfer_files = NO");
@@ -226,6 +225,7 @@ constexpr auto kCommands = std::to_array<Command>({
   amount("allowed_execute_duration allowed_job_duration", set_time, "time"),
 
   {"universe", set_universe},
+  {"container_image docker_image", as_option<set_container>, nullptr, "container"},
   {"requirements", as_option<set_parsed<&Request::requirements, checked_expression>>, nullptr,
    "requirements"},
   {"rank preferences", as_option<set_parsed<&Request::rank, checked_expression>>, nullptr, "rank"},
@@ -268,8 +268,8 @@ constexpr auto kCommands = std::to_array<Command>({
           "dont_encrypt_output_files transfer_input transfer_output transfer_error manifest "
           "manifest_dir erase_output_and_error_on_restart", kNoEffect),
 
-  refused("container_image docker_image docker_network_type container_target_dir "
-          "container_service_names", "Sheaf starts no containers; use --conda or --software"),
+  refused("docker_network_type container_target_dir container_service_names",
+          "a container has its job's own network and directory"),
   refused("x509userproxy use_x509userproxy use_scitokens scitokens_file use_oauth_services",
           "Sheaf forwards no credentials; send what the job needs as an input"),
   refused("require_gpus gpus_minimum_capability gpus_maximum_capability "

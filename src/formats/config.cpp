@@ -186,6 +186,7 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
       key("node.isolation", node.isolation,
           one_of<Isolation>(R"("own_uid", "user_namespaces", "landlock" or "none")")),
       key("node.criu", node.criu, path_in),
+      key("node.container_runtime", node.container_runtime, runtime_in),
       key("node.address", node.address, numeric_address_in),
       key("node.health_check", node.health_check, text_in),
       key("node.cache", node.cache_mib, mib_in),

@@ -32,12 +32,14 @@ struct EngineSettings : EngineTerms {
   std::vector<NamedValue> attributes;
   std::vector<Software> software;
   std::vector<Score> benchmarks;
+  std::string container_runtime;  // The program, on its nodes.
+  TesService tes;
 
   bool operator==(const EngineSettings&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(EngineSettings, (EngineTerms),
                       (spool, user, poll, timeout, silence, kill_grace, network, unconfined,
-                       attributes, software, benchmarks))
+                       attributes, software, benchmarks, container_runtime, tes))
 
 struct NotifySettings {
   std::string sendmail = "/usr/sbin/sendmail";
@@ -128,6 +130,7 @@ struct NodeSettings {
   bool unconfined = false;
   std::optional<Isolation> isolation;  // The strongest to try.
   std::string criu;                    // The program, if its owner allows transparent checkpoints.
+  std::optional<std::string> container_runtime;  // The program, or empty for none.
   std::uint32_t first_guest_uid = 1'900'000'000;
   std::uint32_t last_guest_uid = 1'900'065'535;
   std::int64_t cache_mib = 20 * kKiB;
@@ -140,8 +143,9 @@ struct NodeSettings {
 BOOST_DESCRIBE_STRUCT(NodeSettings, (),
                       (name, cpus, memory_mib, gpus, gpu_memory_mib, share_gpus, scratch, tmp_mib,
                        cgroups, kill_grace, attributes, requirements, rank, software, benchmarks,
-                       accounts, network, unconfined, isolation, criu, first_guest_uid,
-                       last_guest_uid, cache_mib, address, health_check, checks, owner))
+                       accounts, network, unconfined, isolation, criu, container_runtime,
+                       first_guest_uid, last_guest_uid, cache_mib, address, health_check, checks,
+                       owner))
 
 struct Settings {
   SiteSettings site;

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/dialects.h"
 #include "formats/expressions.h"
+#include "formats/images.h"
 #include "formats/job_directory.h"
 #include "formats/job_environment.h"
 #include "formats/leftovers.h"
@@ -124,6 +125,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
     return fail(blamed(settled.error(), wishes));
   }
   settle_paths(wishes);
+  if (const auto found = settle_image(wishes); !found) return fail(blamed(found.error(), wishes));
   if (wishes.terms.request.portable) {
     if (const auto packed = settle_inputs(wishes); !packed) {
       return fail(blamed(packed.error(), wishes));
@@ -131,6 +133,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
     SHEAF_TRY(settle_results(wishes));
     wishes.program.luggage = wishes.luggage;
   }
+  note_needs(wishes.terms.request, wishes.program);
   note_launchers(wishes);
   std::vector<LocalInput> inputs = without_leftovers(wishes);
 

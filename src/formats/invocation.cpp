@@ -115,6 +115,7 @@ Invocation make_invocation(const Terms& terms, const Program& program, const Att
                      .part = company.part,
                      .parts = company.parts,
                      .no_kill = program.no_kill};
+  invocation.containers = {program.images, program.dialect == Dialect::tes};
   if (request.interactive)
     invocation.streams = program.terminal ? Streams::terminal : Streams::pipes;
   if (invocation.error == invocation.output) invocation.error.clear();

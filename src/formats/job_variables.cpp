@@ -245,6 +245,7 @@ void add_job_variables(Invocation& invocation, const Terms& terms, const Program
   switch (program.dialect) {
     case Dialect::none:
     case Dialect::xrsl:
+    case Dialect::tes:
     case Dialect::slurm:
       describe.slurm();
       break;

@@ -81,6 +81,7 @@ std::string default_name(const Wishes& wishes, char stream) {
     case Dialect::none:
     case Dialect::htcondor:
     case Dialect::xrsl:
+    case Dialect::tes:
       return fmt::format("sheaf-{}.{}", array ? "%A_%a" : "%j", suffix);
     case Dialect::slurm:
       return fmt::format("slurm-{}.{}", array ? "%A_%a" : "%j", suffix);

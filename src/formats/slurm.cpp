@@ -10,6 +10,7 @@
 #include "formats/calendar.h"
 #include "formats/dialects.h"
 #include "formats/expressions.h"
+#include "formats/images.h"
 #include "formats/moves.h"
 #include "formats/slurm_values.h"
 #include "formats/staging.h"
@@ -221,6 +222,8 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"build", 0, "TEXT", "run this shell text first, once for each kind of node"},
    set_build, "build"},
   {{"conda", 0, "ARCHIVE", "run in this packed conda environment"}, set_conda, "conda"},
+  {{"container", 0, "IMAGE", "run in this image: debian:12, or a .sif or .tar file"},
+   set_container, "container"},
   {{"site", 0, "NAMES", "run only at these sites"}, set_sites<&SiteWishes::only>, "site"},
   {{"exclude-site", 0, "NAMES", "keep away from these sites"}, set_sites<&SiteWishes::never>, "site"},
   {{"prefer-site", 0, "NAMES", "run at these sites unless another is twice as quick"},
@@ -278,6 +281,8 @@ constexpr auto kHonoured = std::to_array<Honoured>({
   {{"wrap", 0, "TEXT", "run this shell text instead of a script"}, check_wrap},
   {{"wait", 'W', "", "return when the job ends; succeed only if it completed"},
    set_to<&Wishes::wait, true>},
+  {{"detach", 0, "", "in a job: submit one that is not its child"},
+   [](Wishes& /*the client sees to it*/, std::string_view /*none*/) { return Result<void>(); }},
   {{"dry-run", 0, "", "check and show the job, but do not queue it"},
    set_to<&Wishes::dry_run, true>},
 
@@ -318,7 +323,7 @@ constexpr auto kUnhonoured = std::to_array<Unhonoured>({
   {Verdict::refused, "x11?", kNoTerminal},
   {Verdict::refused, "bb= bbf=", kNoStaging},
   {Verdict::refused, "uid= gid=", "a job runs as its submitter"},
-  {Verdict::refused, "container= container-id=", "start the container in the script instead"},
+  {Verdict::refused, "container-id=", "give --container an image"},
   {Verdict::refused, "export-file=", "use --export"},
   {Verdict::refused, "F,nodefile=", "use --nodelist"},
   {Verdict::refused, "gpus-per-socket= tres-per-task=", "use --gpus and --cpus-per-task"},

@@ -126,7 +126,6 @@ Result<void> settle_results(Wishes& wishes) {
     luggage.new_files_to = ".";
     luggage.new_files_in_folders = true;
   }
-  wishes.terms.request.uses_web = !luggage.downloads.empty() || !luggage.uploads.empty();
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include "classad/expr.h"
 #include "classad/value.h"
 #include "formats/expressions.h"
+#include "model/container.h"
 
 namespace sheaf::keys {
 namespace {
@@ -79,6 +80,13 @@ Result<std::string> path_in(const toml::node& value) {
   std::string path = SHEAF_TRY(text_in(value));
   if (!path.starts_with('/')) return invalid("expected an absolute path");
   return path;
+}
+
+Result<std::string> runtime_in(const toml::node& value) {
+  if (value.is_boolean() && flag_in(value) == false) return "";
+  Result<std::string> path = path_in(value);
+  if (path && runtime_of(*path) != Runtime::none) return path;
+  return invalid("expected false, or the absolute path of apptainer, singularity or podman");
 }
 
 Result<std::string> address_in(const toml::node& value) {

@@ -20,6 +20,8 @@ namespace sheaf::keys {
 [[nodiscard]] Result<int> count_in(const toml::node& value, int least, int most);
 [[nodiscard]] Result<std::int64_t> mib_in(const toml::node& value);
 [[nodiscard]] Result<std::string> path_in(const toml::node& value);
+// Empty for `false`.
+[[nodiscard]] Result<std::string> runtime_in(const toml::node& value);
 [[nodiscard]] Result<std::string> address_in(const toml::node& value);
 [[nodiscard]] Result<double> amount_in(const toml::node& value);
 [[nodiscard]] Result<bool> flag_in(const toml::node& value);

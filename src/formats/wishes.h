@@ -101,6 +101,7 @@ struct Wishes {
   std::vector<Transfer> stage_in;
   std::vector<Transfer> stage_out;
   Transfer conda;
+  Transfer container;
   bool names_results = false;  // The dialect has said what comes back.
 
   std::string each;

@@ -13,8 +13,23 @@
 
 namespace sheaf {
 
-enum class EngineKind : std::uint8_t { slurm, htcondor, gridengine, pbs, lsf };
-BOOST_DESCRIBE_ENUM(EngineKind, slurm, htcondor, gridengine, pbs, lsf)
+enum class EngineKind : std::uint8_t { slurm, htcondor, gridengine, pbs, lsf, tes };
+BOOST_DESCRIBE_ENUM(EngineKind, slurm, htcondor, gridengine, pbs, lsf, tes)
+
+// A foreign Task Execution Service. It says nothing of its size, so its administrator does.
+struct TesService {
+  std::string url;  // Up to and with /ga4gh/tes/v1.
+  std::string token_file;
+  std::string token;                         // That file's text, for a deputy that may not read it.
+  std::string spool;                         // A folder of this machine's,
+  std::string storage;                       // and the URL by which the service knows it.
+  std::string image = "debian:stable-slim";  // For jobs that name none.
+  int cpus = 64;
+  std::int64_t memory_mib = 262'144;
+  bool operator==(const TesService&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(TesService, (),
+                      (url, token_file, token, spool, storage, image, cpus, memory_mib))
 
 // Where in an engine jobs go. What is empty is left to the engine.
 struct EngineTarget {

@@ -11,6 +11,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "model/checkpoint.h"
+#include "model/container.h"
 #include "model/luggage.h"
 #include "model/parallel.h"
 #include "model/state.h"
@@ -60,11 +61,13 @@ struct Invocation {
 
   Seat seat;
   Streams streams = Streams::files;
+  Containers containers;
 };
 BOOST_DESCRIBE_STRUCT(Invocation, (),
                       (label, interpreter, arguments, variables, directory, input, output, error,
                        append, umask, node_file_variables, node_file_lines, software,
-                       directory_variables, luggage, task, prolog, epilog, seat, streams))
+                       directory_variables, luggage, task, prolog, epilog, seat, streams,
+                       containers))
 
 // For a node after the first, which waits to be given ranks. Its results only add to the first's.
 [[nodiscard]] Invocation for_further_node(Invocation invocation, int node, std::string name);
@@ -123,10 +126,11 @@ struct Outcome {
   std::int64_t results_bytes = 0;
   std::string culprit;  // Of several nodes, the one where the trouble began. The message names it.
   std::optional<Duration> saved;  // How long it had run when it last saved its work.
+  std::string task_log;           // Of a TES task: a tes::Log, as the task's own process wrote it.
   bool operator==(const Outcome&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Outcome, (),
                       (reason, message, exit_code, end_time, usage, results, delivered,
-                       results_bytes, culprit, saved))
+                       results_bytes, culprit, saved, task_log))
 
 }  // namespace sheaf

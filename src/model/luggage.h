@@ -13,7 +13,7 @@
 namespace sheaf {
 
 struct WebFile {
-  std::string path;  // In the job's directory.
+  std::string path;  // In the job's directory. Each file of a folder is uploaded beneath the URL.
   std::string url;
   bool operator==(const WebFile&) const = default;
 };

@@ -111,10 +111,7 @@ Result<void> check_luggage(const Submission& submission) {
   if (request.portable != luggage.has_value()) {
     return invalid("a job has luggage if its request is portable, and only then");
   }
-  if (!submission.program.is_closed() &&
-      request.uses_web != (luggage && luggage->downloads.size() + luggage->uploads.size() > 0)) {
-    return invalid("a request has uses_web if the job downloads or uploads, and only then");
-  }
+
   if (!luggage) return {};
   if (request.checkpoint.value_or(Checkpointing{}).transparent &&
       !luggage->checkpoint_files.empty())

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/container.h"
 #include "model/request.h"
 
 namespace sheaf {
@@ -37,10 +38,12 @@ struct Access {
   bool unconfined = false;  // Runs anybody's portable jobs although it has no isolation.
   Network network = Network::none;
   bool has_criu = false;  // It can checkpoint a portable job transparently.
+  Runtime container_runtime = Runtime::none;
   bool operator==(const Access&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Access, (),
-                      (accounts, root_account, only_uid, isolation, unconfined, network, has_criu))
+                      (accounts, root_account, only_uid, isolation, unconfined, network, has_criu,
+                       container_runtime))
 
 struct NodeSpec {
   std::string name;

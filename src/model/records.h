@@ -85,11 +85,12 @@ struct JobRecord {
   std::optional<Standing> setback;  // The end of the task that speaks for an array that went wrong.
   // Of a workflow, which has no tasks and runs nothing itself. Each comes after those it needs.
   std::vector<StepRecord> steps;
+  std::int64_t children = 0;  // That its attempts have submitted.
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
                       (id, user, revision, standing, tasks, attempts, nodes, engine, site,
                        submit_time, freed_time, start_time, end_time, blockers, held, suspended,
-                       restrained_by_admin, cancelled, setback, steps))
+                       restrained_by_admin, cancelled, setback, steps, children))
 
 struct TermsRecord {
   JobId job{};

@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "model/checkpoint.h"
+#include "model/container.h"
 #include "model/named_value.h"
 
 namespace sheaf {
@@ -70,9 +71,11 @@ struct Request {
   std::string requirements;
   std::string rank;
   std::vector<NamedValue> attributes;
-  bool interactive = false;     // Its streams lead to a client, without which it is cancelled.
-  bool portable = false;        // Carries its files. Otherwise it runs in place.
-  bool uses_web = false;        // Has inputs or outputs that are URLs.
+  bool interactive = false;   // Its streams lead to a client, without which it is cancelled.
+  bool portable = false;      // Carries its files. Otherwise it runs in place.
+  bool uses_web = false;      // Has inputs, outputs or images that are URLs.
+  bool needs_porter = false;  // For its conda environment, its build or its uploads.
+  ImageKind image = ImageKind::none;
   std::int64_t inputs_mib = 0;  // Of the task that has the most. The site fills it in.
   std::optional<Benchmark> benchmark;
   SiteWishes sites;
@@ -93,7 +96,8 @@ BOOST_DESCRIBE_STRUCT(Request, (),
                       (nodes, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
                        gpu_memory_mib, tmp_mib, time, exclusive, all_memory, on_nodes, not_on_nodes,
                        pools, software, licences, requirements, rank, attributes, interactive,
-                       portable, uses_web, inputs_mib, benchmark, sites, checkpoint, min_cpu_share))
+                       portable, uses_web, needs_porter, image, inputs_mib, benchmark, sites,
+                       checkpoint, min_cpu_share))
 
 struct Resources {
   int cpus = 0;

@@ -189,12 +189,55 @@ Result<void> check_sweep(const Submission& submission) {
   return {};
 }
 
+Result<void> check_images(const Request& request, const Program& program) {
+  for (const std::string& image : program.images) {
+    if (Result<void> checked = check_image(image, request.portable); !checked) {
+      checked.error().field = "container";
+      return checked;
+    }
+  }
+  if (program.is_closed()) return {};
+  Request implied = request;
+  note_needs(implied, program);
+  if (implied != request)
+    return invalid("a request's uses_web, needs_porter and image must be those of its program");
+  const bool is_task = program.dialect == Dialect::tes;
+  if (is_task ? program.images.empty() : program.images.size() > 1)
+    return refuse("container", "a job has one image, and a TES task one for each executor");
+  if (program.images.empty()) return {};
+  if (!request.software.empty() || (program.luggage && !program.luggage->conda.empty()))
+    return refuse(
+        "container",
+        "a job in a container has its image's software, so it can have no --software or --conda");
+  if (request.checkpoint.value_or(Checkpointing{}).transparent)
+    return refuse("container", "a job in a container cannot checkpoint transparently");
+  return {};
+}
+
 template <class T>
 std::optional<T> unless_zero(T value) {
   return value == T{} ? std::nullopt : std::optional(value);
 }
 
 }  // namespace
+
+std::string folder_of_child(JobId child) { return fmt::format("job-{}", raw(child)); }
+
+std::string directory_of(const Program& program, JobId job) {
+  if (!program.has_own_folder) return program.directory;
+  return program.directory + (program.directory.ends_with('/') ? "" : "/") + folder_of_child(job);
+}
+
+void note_needs(Request& request, const Program& program) {
+  const std::optional<Luggage>& luggage = program.luggage;
+  request.image = kind_of_images(program.images);
+  request.uses_web = luggage && (!luggage->downloads.empty() || !luggage->uploads.empty() ||
+                                 std::ranges::any_of(program.images, is_url));
+  // A TES service sees to a task's uploads by itself.
+  request.needs_porter =
+      luggage && program.dialect != Dialect::tes &&
+      (!luggage->conda.empty() || !luggage->build.empty() || !luggage->uploads.empty());
+}
 
 Result<void> check(const Terms& terms) {
   if (terms.name.empty()) return refuse("name", "the job's name is empty");
@@ -227,7 +270,8 @@ Result<void> check(const Submission& submission) {
   SHEAF_TRY(
       check_words("environment", "the environment", submission.environment, kMaxEnvironmentBytes));
   SHEAF_TRY(check_sweep(submission));
-  return check_luggage(submission);
+  SHEAF_TRY(check_luggage(submission));
+  return check_images(submission.terms.request, submission.program);
 }
 
 Result<Terms> amended(Terms terms, const Amendment& amendment) {

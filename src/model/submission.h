@@ -76,6 +76,14 @@ struct Step {
 };
 BOOST_DESCRIBE_STRUCT(Step, (), (name, after, workflow))
 
+// The attempt that has submitted a job.
+struct Parentage {
+  JobId job{};
+  TaskIndex task = 0;
+  int attempt = 1;
+};
+BOOST_DESCRIBE_STRUCT(Parentage, (), (job, task, attempt))
+
 struct Terms {
   std::string name;
   std::string queue;
@@ -102,15 +110,17 @@ struct Terms {
   std::string project;    // That pays for it. The site sets it from `account`.
   std::optional<Mailing> mail;
   std::optional<Step> step;
+  std::optional<Parentage> parent;  // The site sets it.
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
                        dependencies, any_dependency, begin, retries, requeue, hold, groups, peer,
-                       company, reservation, slot, own_sites, inherits, project, mail, step))
+                       company, reservation, slot, own_sites, inherits, project, mail, step,
+                       parent))
 
 // Whose directives the script has, which decides the variables that the job sees.
-enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl };
-BOOST_DESCRIBE_ENUM(Dialect, none, slurm, pbs, lsf, gridengine, htcondor, xrsl)
+enum class Dialect : std::uint8_t { none, slurm, pbs, lsf, gridengine, htcondor, xrsl, tes };
+BOOST_DESCRIBE_ENUM(Dialect, none, slurm, pbs, lsf, gridengine, htcondor, xrsl, tes)
 
 enum class OpenMode : std::uint8_t {
   fresh,  // The first attempt empties the output files, and later ones add to them.
@@ -142,6 +152,7 @@ struct Program {
   std::string directory;
   // From another machine: the site's `directory` is the same folder only if it has this inode.
   std::optional<std::uint64_t> directory_inode;
+  bool has_own_folder = false;  // Its results go into folder_of_child() in there.
   std::string submit_directory;
   std::string submit_host;
   // Patterns in sbatch's notation, whatever the dialect; relative ones start from `directory`.
@@ -155,7 +166,8 @@ struct Program {
   bool no_kill = false;              // See Seat.
   std::vector<std::string> columns;  // The names of a sweep's values.
   std::string comment;
-  std::optional<Luggage> luggage;  // Set when the request is portable.
+  std::optional<Luggage> luggage;   // Set when the request is portable.
+  std::vector<std::string> images;  // See Containers.
   std::optional<Origin> origin;
   Digest envelope;  // The Tree of a sealed job. Until that is opened, it stands for the inputs too.
 
@@ -165,8 +177,16 @@ struct Program {
 };
 BOOST_DESCRIBE_STRUCT(Program, (),
                       (dialect, interpreter, script_name, arguments, directory, directory_inode,
-                       submit_directory, submit_host, input, output, error, open_mode, umask,
-                       signal, terminal, no_kill, columns, comment, luggage, origin, envelope))
+                       has_own_folder, submit_directory, submit_host, input, output, error,
+                       open_mode, umask, signal, terminal, no_kill, columns, comment, luggage,
+                       images, origin, envelope))
+
+// "job-12"
+[[nodiscard]] std::string folder_of_child(JobId child);
+[[nodiscard]] std::string directory_of(const Program& program, JobId job);
+
+// Sets what follows from the program's luggage and images.
+void note_needs(Request& request, const Program& program);
 
 using Environment = std::vector<std::string>;  // NAME=value
 using SweepRow = std::vector<std::string>;     // One value for each column.

@@ -12,9 +12,12 @@
 
 namespace sheaf {
 
-// A member is whoever holds one of the site's certificates.
-enum class MemberKind : std::uint8_t { node, user, peer };
-BOOST_DESCRIBE_ENUM(MemberKind, node, user, peer)
+// A member is whoever holds one of the site's certificates. A token for `tes` makes none: it is
+// itself what a TES client shows.
+enum class MemberKind : std::uint8_t { node, user, peer, tes };
+BOOST_DESCRIBE_ENUM(MemberKind, node, user, peer, tes)
+
+inline constexpr std::string_view kTesTokenStart = "sheaf-tes-";
 
 inline constexpr int kMostUses = 100'000;
 inline constexpr Seconds kLongestInvitation = std::chrono::days{366};

@@ -20,6 +20,8 @@ JobView view_of(const StoredJob& job, const std::string& site) {
   if (!job.terms.reservation.empty()) view.reservation = job.terms.reservation;
   if (job.terms.array) view.tasks = record.tasks;
   if (job.terms.step) view.workflow = {job.terms.step->workflow};
+  if (job.terms.parent) view.parent = {job.terms.parent->job};
+  view.children = record.children;
   if (!record.steps.empty()) view.steps = counts_of(record.steps);
   set_standing(view, record.standing);
   return view;
@@ -41,6 +43,8 @@ JobDetail detail_of(JobView view, const Terms& terms, Program program) {
   detail.retries = terms.retries;
   detail.dependencies = terms.dependencies;
   detail.begin_time = terms.begin;
+  program.directory = directory_of(program, detail.id.job);
+  program.has_own_folder = false;
   detail.program = std::move(program);
   return detail;
 }

@@ -38,11 +38,13 @@ struct JobView {
   std::optional<std::string> reservation;
   std::optional<TaskCounts> steps;  // Of a workflow.
   std::optional<TaskRef> workflow;  // Of a step.
+  std::optional<TaskRef> parent;    // The job that has submitted it.
+  std::int64_t children = 0;
 };
 BOOST_DESCRIBE_STRUCT(JobView, (),
                       (id, name, user, queue, state, reason, message, exit_code, attempts, site,
                        engine, nodes, request, tasks, submit_time, start_time, end_time,
-                       expected_start_time, reservation, steps, workflow))
+                       expected_start_time, reservation, steps, workflow, parent, children))
 
 // Where a portable attempt's results went: to the job's directory, or only as far as the site.
 enum class ResultsPlace : std::uint8_t { directory, site };
@@ -123,11 +125,13 @@ struct JobDetail : JobView {
   std::vector<AttemptView> attempt_list;
   std::vector<FailureGroup> failures;
   std::vector<EventView> events;
-  std::vector<StepView> step_list;  // Each comes after those that it needs.
+  std::vector<StepView> step_list;   // Each comes after those that it needs.
+  std::vector<StepView> child_list;  // The first kPageSize.
 };
 BOOST_DESCRIBE_STRUCT(JobDetail, (JobView),
                       (account, group, project, array, throttle, retries, dependencies, begin_time,
-                       program, input, usage, attempt_list, failures, events, step_list))
+                       program, input, usage, attempt_list, failures, events, step_list,
+                       child_list))
 
 struct TaskGroup {
   State state = State::pending;

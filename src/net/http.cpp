@@ -71,7 +71,10 @@ bool set_target(Request& request, std::string_view target) {
   const auto url = urls::parse_origin_form(target);
   if (!url) return false;
   request.path = url->path();
-  for (const auto& parameter : url->params()) request.query[parameter.key] = parameter.value;
+  for (const auto& parameter : url->params()) {
+    request.query[parameter.key] = parameter.value;
+    request.parameters.emplace_back(parameter.key, parameter.value);
+  }
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/result.h"
 #include "base/time.h"
 
@@ -23,6 +24,7 @@ struct Request {
   bool upgrade = false;  // Asks to turn the connection into a Link.
   std::string host = "sheaf";
   std::string origin;  // Of the page that makes the request, if a browser says.
+  std::vector<std::pair<std::string, std::string>> parameters;  // The query, with any repeats.
 };
 
 struct Response {

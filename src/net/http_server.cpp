@@ -62,6 +62,12 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     read_request();
   }
 
+  void start_relayed(AttemptId from) {
+    attempt = from;
+    is_stranger_ = false;
+    read_request();
+  }
+
   void start_secure(const std::function<bool(const Credential&)>& known) {
     set_deadline();
     wire_.handshake([self = shared_from_this(), known](bool good) {
@@ -293,5 +299,10 @@ HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler, Security securi
 }
 
 HttpServer::~HttpServer() = default;
+
+void serve_attempt(Loop& loop, Channel channel, AttemptId attempt, HttpServer::Handler handler) {
+  std::make_shared<Connection>(loop, std::move(channel), std::move(handler))
+      ->start_relayed(attempt);
+}
 
 }  // namespace sheaf::net

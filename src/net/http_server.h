@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/ids.h"
 #include "base/posix.h"
 #include "net/channel.h"
 #include "net/http.h"
@@ -32,6 +33,8 @@ class Exchange {
   // Set on the portal's listener, where only a bearer token says who is calling: the caller's
   // address, or for IPv6 its network.
   std::optional<std::string> web_caller;
+  // Set for a call that this attempt's keeper has relayed.
+  std::optional<AttemptId> attempt;
   Leash leash;
   // If set before an upgrade, both ends' channels get it.
   std::optional<Seconds> patience;
@@ -68,5 +71,8 @@ class HttpServer {
   struct Listener;
   std::unique_ptr<Listener> listener_;
 };
+
+// Serves one connection, which comes from the attempt, for as long as it lasts.
+void serve_attempt(Loop& loop, Channel channel, AttemptId attempt, HttpServer::Handler handler);
 
 }  // namespace sheaf::net

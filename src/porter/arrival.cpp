@@ -11,12 +11,14 @@
 #include "base/sha256.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "exec/web.h"
 #include "files/beneath.h"
 #include "files/check.h"
 #include "files/pack.h"
 #include "model/checkpoint.h"
-#include "porter/conda.h"
+#include "model/patterns.h"
 #include "porter/courier.h"
+#include "porter/environments.h"
 #include "porter/keepsake.h"
 #include "porter/spares.h"
 
@@ -62,7 +64,7 @@ class Arrival {
     for (const Stamp& stamp : ticket_.stamps) let_age(stamp);
     // Only now, since what earlier attempts have made is among this one's results.
     SHEAF_TRY(restore());
-    SHEAF_TRY(trip_.cache.keep_only(environment_));
+    SHEAF_TRY(trip_.cache.keep_only(environments_));
     ticket_.errand = trip_.errand;
     return trip_.berth.leave(ticket_);
   }
@@ -75,16 +77,24 @@ class Arrival {
  private:
   Result<void> take_inputs() {
     Tree inputs = SHEAF_TRY(fetch_inputs(trip_, catalogues_));
+    for (const std::string& image : trip_.job.containers.images) {
+      const auto file = std::ranges::find(inputs.entries, image, &Entry::path);
+      const bool is_input = file != inputs.entries.end() && file->kind == EntryKind::file;
+      if (!is_input && !is_url(image))
+        return invalid(in_quotes(image) + " is not among its inputs");
+      environments_.push_back(SHEAF_TRY(provide_image(trip_, image, is_input ? &*file : nullptr)));
+      if (is_input) inputs.entries.erase(file);
+    }
     for (Entry& entry : inputs.entries) {
       if (entry.path == luggage_.conda && entry.kind == EntryKind::file) {
-        environment_ = SHEAF_TRY(provide_environment(trip_, entry));
+        environments_.push_back(SHEAF_TRY(provide_environment(trip_, entry)));
       } else if (luggage_.checkpoints && checkpoint::holds(entry)) {
         saved_.entries.push_back(std::move(entry));
       } else {
         (entry.tasks ? own_ : shared_).entries.push_back(std::move(entry));
       }
     }
-    if (luggage_.conda.empty() || !environment_.empty()) return {};
+    if (luggage_.conda.empty() || !environments_.empty()) return {};
     return invalid(in_quotes(luggage_.conda) + " is not among its inputs");
   }
 
@@ -151,7 +161,7 @@ class Arrival {
     SHEAF_TRY(files::check_path(file.path));
     const auto run_curl = [&] {
       return trip_.run_helper(trip_.steps.download(file),
-                              "cannot download " + url_in_words(file.url));
+                              "cannot download " + keeper::url_in_words(file.url));
     };
     if (trip_.job.label == job_id()) return run_curl();
 
@@ -196,7 +206,7 @@ class Arrival {
 
   [[nodiscard]] std::string build_key() const {
     Key key;
-    key.add({"build", environment_, luggage_.downloads.empty() ? "" : job_id(),
+    key.add({"build", join(environments_, " "), luggage_.downloads.empty() ? "" : job_id(),
              luggage_.job_directory ? "directory" : "",
              trip_.steps.sandbox().has_own_root() ? "/" : ""});
     key.add(luggage_.build);
@@ -227,8 +237,8 @@ class Arrival {
   Fd directory_;
   Tree shared_;
   Tree own_;
-  Tree saved_;               // Its checkpoint.
-  std::string environment_;  // Its name in the cache.
+  Tree saved_;                             // Its checkpoint.
+  std::vector<std::string> environments_;  // Their names in the cache.
   Ticket ticket_;
   bool build_failed_ = false;
 };

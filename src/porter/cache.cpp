@@ -196,8 +196,9 @@ Result<Product> Cache::product(const std::string& key, bool open) {
   return Product::obtain(products_of(root_, claim_.user) + "/" + key, open ? 0711 : 0700);
 }
 
-Result<void> Cache::keep_only(const std::string& name) {
-  std::erase_if(claim_.needs, [&](const Need& need) { return need.name != name; });
+Result<void> Cache::keep_only(const std::vector<std::string>& names) {
+  std::erase_if(claim_.needs,
+                [&](const Need& need) { return std::ranges::count(names, need.name) == 0; });
   if (!claim_.needs.empty()) {
     SHEAF_TRY(claim({}, 0));
   } else {

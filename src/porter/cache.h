@@ -39,7 +39,7 @@ class Cache {
   [[nodiscard]] Result<void> insist(const Need& need);
 
   // Gives up all else.
-  [[nodiscard]] Result<void> keep_only(const std::string& name);
+  [[nodiscard]] Result<void> keep_only(const std::vector<std::string>& names);
   // With `tidy`, also removes what the attempt may have left half made.
   void release(bool tidy);
 

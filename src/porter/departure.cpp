@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "exec/tree_walk.h"
+#include "exec/web.h"
 #include "files/beneath.h"
 #include "files/check.h"
 #include "files/checkpoints.h"
@@ -69,6 +70,17 @@ class Departure {
   }
 
   bool upload(const WebFile& file) {
+    const Result<Fd> folder = trip_.open_directory().and_then(
+        [&](const Fd& directory) { return files::open_folder(directory.get(), file.path); });
+    if (!folder) return upload_file(file);
+    return std::ranges::all_of(stamps_in(folder->get(), Reach::everything), [&](const Stamp& it) {
+      return !stamp_of(folder->get(), it.path) ||
+             upload_file(
+                 {files::joined(file.path, it.path), keeper::url_beneath(file.url, it.path)});
+    });
+  }
+
+  bool upload_file(const WebFile& file) {
     const Result<Fd> found = trip_.open_directory().and_then(
         [&](const Fd& directory) { return files::open_regular(directory.get(), file.path); });
     if (!found) {
@@ -76,7 +88,7 @@ class Departure {
       complain(missing ? "it did not make " + in_quotes(file.path) : found.error().message);
       return false;
     }
-    const std::string doing = "cannot upload to " + url_in_words(file.url);
+    const std::string doing = "cannot upload to " + keeper::url_in_words(file.url);
     const Result<void> sent = trip_.errand.start.orders.stop
                                   ? invalid(doing + ": it was told to stop")
                                   : trip_.run_helper(trip_.steps.upload(file), doing);

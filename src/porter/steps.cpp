@@ -6,6 +6,9 @@
 #include <array>
 
 #include "base/text.h"
+#include "exec/runtimes.h"
+#include "exec/web.h"
+#include "model/patterns.h"
 
 namespace sheaf::porter {
 namespace {
@@ -48,18 +51,6 @@ else
 fi
 chmod -R a+rX,go-w .
 )";
-
-// -q must come first. Without it, curl would read options from a file.
-constexpr std::array kCurl = {"curl",        "-q",
-                              "--silent",    "--show-error",
-                              "--fail",      "--globoff",
-                              "--location",  "--proto",
-                              "=http,https", "--proto-redir",
-                              "=http,https", "--retry",
-                              "3",           "--connect-timeout",
-                              "30",          "--speed-limit",
-                              "1",           "--speed-time",
-                              "120"};
 
 // Of the job's variables, curl gets only those that cannot make it run the job's own code.
 constexpr std::array<std::string_view, 3> kTrustVariables = {"CURL_CA_BUNDLE", "SSL_CERT_FILE",
@@ -125,6 +116,17 @@ Step Steps::as_the_job() const {
     variables.push_back("CONDA_PREFIX=" + sandbox_.seen(mount));
     put_first(variables, "PATH", sandbox_.seen(mount) + "/bin", kUsualPath);
   }
+  if (!images_.empty()) {
+    step.invocation.containers = {{}, job_.containers.is_task, job_.containers.runtime};
+    std::ranges::move(keeper::mounts_for(job_.containers.runtime),
+                      std::back_inserter(step.sandbox.mounts));
+  }
+  for (const std::string& folder : images_) {
+    const Mount mount{folder,
+                      fmt::format("{}/{}", kImagesPlace, step.invocation.containers.images.size())};
+    step.sandbox.mounts.push_back(mount);
+    step.invocation.containers.images.push_back(sandbox_.seen(mount));
+  }
   if (job_directory_) {
     put_first(variables, "PATH", directory + "/bin", kUsualPath);
     put_first(variables, "LD_LIBRARY_PATH", directory + "/lib", "");
@@ -179,9 +181,8 @@ Step Steps::helper(Words command) const {
   return step;
 }
 
-Step Steps::curl(const Words& words) const {
-  Step step = helper({kCurl.begin(), kCurl.end()});
-  append(step.invocation.arguments, words);
+Step Steps::on_the_web(Words command) const {
+  Step step = helper(std::move(command));
   step.sandbox.network = posting_.may_use_web;
   step.invocation.variables = host_.proxies;
   for (const std::string& variable : posting_.environment) {
@@ -194,11 +195,11 @@ Step Steps::curl(const Words& words) const {
 
 // "./" keeps a file called "-" from meaning a standard stream.
 Step Steps::download(const WebFile& file) const {
-  return curl({"--create-dirs", "--output", "./" + file.path, "--url", file.url});
+  return on_the_web(keeper::download_command("./" + file.path, file.url));
 }
 
 Step Steps::upload(const WebFile& file) const {
-  return curl({"--output", "/dev/null", "--upload-file", "./" + file.path, "--url", file.url});
+  return on_the_web(keeper::upload_command("./" + file.path, file.url));
 }
 
 Step Steps::unpack_environment(const std::string& archive, const std::string& into) const {
@@ -206,6 +207,23 @@ Step Steps::unpack_environment(const std::string& archive, const std::string& in
   Step step = helper({"/bin/sh", "-c", kUnpack, "sheaf", "./" + archive, sandbox_.seen(mount)});
   step.sandbox.directory = berth_.workshop();
   step.sandbox.mounts.push_back(mount);
+  return step;
+}
+
+Step Steps::pull_image(const std::string& image, const std::string& into) const {
+  const std::string& runtime = job_.containers.runtime;
+  const Mount mount{into, std::string(kImagesPlace), true};
+  Sandbox workshop = sandbox_;
+  workshop.directory = berth_.workshop();
+  Words command =
+      keeper::pull_command(runtime, is_url(image) ? image : workshop.seen_directory() + "/" + image,
+                           sandbox_.seen(mount));
+  Step step = is_url(image) ? on_the_web(std::move(command)) : helper(std::move(command));
+  step.sandbox.directory = workshop.directory;
+  step.sandbox.mounts = keeper::mounts_for(runtime);
+  step.sandbox.mounts.push_back(mount);
+  step.invocation.variables.push_back(
+      fmt::format("PATH={}:{}", runtime.substr(0, runtime.rfind('/')), kUsualPath));
   return step;
 }
 

@@ -27,15 +27,21 @@ class Steps {
   // From now on the build and the program see this folder as their conda environment.
   void activate(std::string environment) { environment_ = std::move(environment); }
 
+  // And run in the images that these folders hold.
+  void contain(std::string image) { images_.push_back(std::move(image)); }
+
   [[nodiscard]] keeper::Step program() const;
   [[nodiscard]] keeper::Step build(const std::vector<std::string>& command) const;
 
-  // These three write to the berth's step log.
+  // These write to the berth's step log.
   [[nodiscard]] keeper::Step download(const WebFile& file) const;
   [[nodiscard]] keeper::Step upload(const WebFile& file) const;
   // The archive is in the berth's workshop.
   [[nodiscard]] keeper::Step unpack_environment(const std::string& archive,
                                                 const std::string& into) const;
+
+  // So is an image that is a file.
+  [[nodiscard]] keeper::Step pull_image(const std::string& image, const std::string& into) const;
 
   // Those that the job asks for, in its order.
   [[nodiscard]] std::vector<Software> software() const;
@@ -45,7 +51,7 @@ class Steps {
   [[nodiscard]] keeper::Step as_the_job() const;
   [[nodiscard]] std::vector<std::string> preamble() const;
   [[nodiscard]] keeper::Step helper(std::vector<std::string> command) const;
-  [[nodiscard]] keeper::Step curl(const std::vector<std::string>& words) const;
+  [[nodiscard]] keeper::Step on_the_web(std::vector<std::string> command) const;
 
   const Invocation& job_;
   const Posting& posting_;
@@ -54,6 +60,7 @@ class Steps {
   Sandbox sandbox_;
   bool job_directory_;
   std::string environment_;
+  std::vector<std::string> images_;
 };
 
 }  // namespace sheaf::porter

@@ -70,12 +70,4 @@ Result<Fd> Trip::open_directory() const {
   return open_file(berth.directory(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
 }
 
-std::string url_in_words(std::string_view url) {
-  std::string words(url.substr(0, url.find_first_of("?#")));
-  const std::size_t host = words.find("//") + 2;
-  const std::size_t at = words.rfind('@', words.find('/', host));
-  if (at != std::string::npos && at >= host) words.erase(host, at + 1 - host);
-  return printable(words);
-}
-
 }  // namespace sheaf::porter

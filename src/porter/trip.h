@@ -42,7 +42,4 @@ struct Trip {
   Steps steps;
 };
 
-// For a message: without the password or signature that it may hold.
-[[nodiscard]] std::string url_in_words(std::string_view url);
-
 }  // namespace sheaf::porter

@@ -99,6 +99,12 @@ Ad node_ad(const NodeRecord& node, const Readings& readings) {
   ad.set("Isolation", Value::string(std::string(name_of(spec.access.isolation))));
   ad.set("Network", Value::string(std::string(name_of(spec.access.network))));
   ad.set("HasCriu", Value::boolean(spec.access.has_criu));
+  const Runtime runtime = spec.access.container_runtime;
+  ad.set("ContainerRuntime", Value::string(std::string(name_of(runtime))));
+  // As HTCondor has them.
+  ad.set("HasContainer", Value::boolean(runtime != Runtime::none));
+  ad.set("HasDocker", Value::boolean(runtime != Runtime::none));
+  ad.set("HasSingularity", Value::boolean(runtime == Runtime::apptainer));
   ad.set("HasFileTransfer", Value::boolean(true));
   ad.set("HasFileTransferPluginMethods", Value::string(has_web ? "http,https" : ""));
   ad.set("ClockMin", kClockMin);

@@ -64,6 +64,9 @@ class Adviser {
       case Need::account:
         return on_place();
       case Need::isolation:
+        if (nodes_.front()->spec.access.container_runtime == Runtime::tes)
+          return "a TES service runs no job that is interactive, checkpoints, builds, uploads or "
+                 "has --conda";
         if (needs_criu(request_))
           return "have the program save its own work, or have the owner of " + named(nodes_) +
                  " set `criu`";
@@ -88,6 +91,11 @@ class Adviser {
         return on_lending();
       case Need::software:
         return on_software();
+      case Need::container:
+        return fmt::format(
+            "have the owner of {} install {}{}", named(nodes_),
+            request_.image == ImageKind::apptainer ? "Apptainer" : "Apptainer or Podman",
+            request_.portable ? ", and allow user namespaces" : "");
       case Need::cache:
         return "send less, or have the owner of " + named(nodes_) + " raise `cache`";
       case Need::name:

@@ -61,6 +61,8 @@ bool has_need(const Profile& job, Need need) {
       return true;
     case Need::software:
       return !request.software.empty();
+    case Need::container:
+      return request.image != ImageKind::none;
     case Need::cache:
       return request.inputs_mib > 1;
     case Need::name:
@@ -89,6 +91,7 @@ bool meets(const Host& node, Need need, const Profile& job) {
     case Need::account:
       return has_account(spec.access, job.uid);
     case Need::isolation:
+      if (spec.access.container_runtime == Runtime::tes) return !needs_keeper(request);
       if (needs_criu(request)) return spec.access.has_criu;
       // What an engine's node can do shows only when a job gets there.
       if (node.is(NodeKind::engine_node)) return true;
@@ -109,6 +112,10 @@ bool meets(const Host& node, Need need, const Profile& job) {
     case Need::software:
       return std::ranges::all_of(request.software,
                                  [&](const std::string& it) { return has_software(spec, it); });
+    case Need::container:
+      // Landlock forbids the mounts that a runtime makes.
+      return can_run(spec.access.container_runtime, request.image) &&
+             !(request.portable && spec.access.isolation == Isolation::landlock);
     case Need::cache:
       return request.inputs_mib <= spec.cache_mib.value_or(request.inputs_mib);
     case Need::name:

@@ -20,6 +20,7 @@ enum class Need : std::uint8_t {
   queue,    // Its queue uses the node's pool.
   lending,  // The pool's owner lends it to the job.
   software,
+  container,
   cache,
   // A request that no node meets in these ways is taken for a mistake, and refused.
   name,
@@ -29,10 +30,10 @@ enum class Need : std::uint8_t {
   tmp,
 };
 
-inline constexpr std::array kNeeds{Need::site,     Need::domain, Need::account, Need::isolation,
-                                   Need::network,  Need::pool,   Need::queue,   Need::lending,
-                                   Need::software, Need::cache,  Need::name,    Need::cpus,
-                                   Need::memory,   Need::gpus,   Need::tmp};
+inline constexpr std::array kNeeds{Need::site,     Need::domain,    Need::account, Need::isolation,
+                                   Need::network,  Need::pool,      Need::queue,   Need::lending,
+                                   Need::software, Need::container, Need::cache,   Need::name,
+                                   Need::cpus,     Need::memory,    Need::gpus,    Need::tmp};
 
 [[nodiscard]] constexpr bool is_essential(Need need) { return need >= Need::name; }
 
@@ -48,6 +49,11 @@ inline constexpr std::array kNeeds{Need::site,     Need::domain, Need::account, 
 
 [[nodiscard]] inline bool needs_criu(const Request& request) {
   return request.checkpoint && request.checkpoint->transparent;
+}
+
+// A foreign TES service runs one command in an image, with no keeper beside it.
+[[nodiscard]] inline bool needs_keeper(const Request& request) {
+  return request.interactive || request.checkpoint || request.needs_porter;
 }
 
 // Every node meets a need that the job does not have.

@@ -37,6 +37,9 @@ std::string in_words(Need need, const Profile& job) {
     case Need::lending:
       return fmt::format("is open to {}jobs of group {}", job.requeue ? "" : "--no-requeue ",
                          job.group());
+    case Need::container:
+      return request.image == ImageKind::apptainer ? "can run the job in Apptainer"
+                                                   : "can run the job in a container";
     case Need::software:
       return "has the software " + join(request.software, " and ");
     case Need::cache:

@@ -120,9 +120,11 @@ Agents::Line::Line(net::Loop& loop)
 
 void Agents::Line::send(const link::ToAgent& message) const { link->send(to_json(message)); }
 
-void Agents::send(NodeId node, const link::ToAgent& message) {
-  const auto line = lines_.find(node);
-  if (line != lines_.end() && line->second->joined) line->second->send(message);
+void Agents::relay(const AttemptRecord& attempt, link::Relay relay) {
+  if (Liaison* liaison = engines_.liaison_of(attempt))
+    return liaison->answer(attempt.id, std::move(relay.frame));
+  const auto line = lines_.find(attempt.lead);
+  if (line != lines_.end() && line->second->joined) line->second->send(std::move(relay));
 }
 
 void Agents::summon(Line& line, const core::Summons& summons) {

@@ -28,7 +28,7 @@ class Agents {
   void admit(NodeId node, Enrolment enrolment, net::Channel channel);
   void drop(NodeId node);
   // At once, or never if the node is down.
-  void send(NodeId node, const link::ToAgent& message);
+  void relay(const AttemptRecord& attempt, link::Relay relay);
 
   // The task sends on the link that the node has now. If that is gone by then, so is the message:
   // the next link's Hello brings out whatever is still owed.

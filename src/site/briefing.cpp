@@ -64,10 +64,11 @@ Assignment assignment_of(store::Reader& reader, const Briefing& briefing,
   SweepRow row = program.columns.empty() ? SweepRow() : reader.sweep_row(attempt.job, attempt.task);
   Assignment assignment{attempt.id,
                         briefing.job.record.user,
-                        program.directory,
+                        directory_of(program, attempt.job),
                         program.directory_inode,
                         invocation_of(briefing, attempt, std::move(row), site, false),
-                        program.luggage.value_or(Luggage{}).inputs};
+                        program.luggage.value_or(Luggage{}).inputs,
+                        program.has_own_folder};
   // A peer gets a sealed job as it was sealed, although this site may have opened it.
   std::optional<Luggage>& luggage = assignment.invocation.luggage;
   if (attempt.passage && luggage && !program.envelope.empty()) luggage->inputs = program.envelope;

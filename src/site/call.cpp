@@ -8,7 +8,9 @@
 namespace sheaf::site {
 
 // Users' names and arguments may be any bytes, but JSON readers insist on UTF-8.
-void Call::send(const std::string& json) const { exchange->respond({.body = as_utf8(json)}); }
+void Call::send(const std::string& json) const {
+  exchange->respond({.body = as_utf8(reword ? reword(json) : json)});
+}
 
 std::optional<std::string> Call::parameter(std::string_view name) const {
   const net::Query& query = exchange->request.query;

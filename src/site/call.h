@@ -14,9 +14,9 @@
 namespace sheaf::site {
 
 // A stranger is anybody who calls over TLS, with a good certificate or without, and a browser is
-// anybody who calls the portal.
-enum class Role : std::uint8_t { user, administrator, node, peer, stranger, browser };
-BOOST_DESCRIBE_ENUM(Role, user, administrator, node, peer, stranger, browser)
+// anybody who calls the portal. A job and the holder of a TES token each act for a user.
+enum class Role : std::uint8_t { user, administrator, node, peer, job, tes, stranger, browser };
+BOOST_DESCRIBE_ENUM(Role, user, administrator, node, peer, job, tes, stranger, browser)
 
 // What a user has shown, by which a session of the portal asks again at every request who they are.
 struct Warrant {
@@ -32,7 +32,10 @@ struct Call {
   std::string word;            // The {name} in the path, if it has one.
   TaskRef ref;                 // The {id} in the path, if it has one.
   Warrant warrant;
+  std::optional<Parentage> job;  // If a job is calling.
   const std::function<void(AuditEntry)>* auditor = nullptr;
+  // For a route that lends another's work: turns that one's answer into its own.
+  std::function<std::string(const std::string&)> reword;
 
   // Puts what the caller has done on record, in the commit of whatever has just been applied.
   void audit(std::string action, std::string subject, std::string detail = {}) const;

@@ -49,12 +49,17 @@ Result<bool> Commands::answer_repeat(const Call& call, const std::string& key,
     return true;
   }
   const auto earlier = SHEAF_TRY(archive_.read([&](store::Reader& reader) {
-    const auto job = reader.job_with_key(call.actor.user, key);
-    if (!job) return Result<std::optional<JobDetail>>();
-    return Result<std::optional<JobDetail>>(Storyteller(reader, call.actor, site_).detail({*job}));
+    return Result<std::optional<JobId>>(reader.job_with_key(call.actor.user, key));
   }));
-  if (earlier) call.answer<Receipt>(Receipt{.job = *earlier});
-  return earlier.has_value();
+  if (!earlier) return false;
+  SHEAF_TRY(revive_child(call, *earlier));
+  driver_.when_stored([this, call, job = *earlier](const Result<void>& stored) {
+    if (!stored && call.job) return call.refuse(stored.error());
+    call.answer(archive_.read([&](store::Reader& reader) -> Result<Receipt> {
+      return Receipt{SHEAF_TRY(Storyteller(reader, call.actor, site_).detail({job}))};
+    }));
+  });
+  return true;
 }
 
 void Commands::with_inputs(const Call& call, const User& owner, const Digest& inputs,
@@ -75,7 +80,14 @@ void Commands::with_inputs(const Call& call, const User& owner, const Digest& in
 }
 
 Result<void> Commands::submit(const Call& call) {
-  const auto submission = std::make_shared<Submission>(SHEAF_TRY(call.body<Submission>()));
+  return submit_job(call, SHEAF_TRY(call.body<Submission>()));
+}
+
+Result<void> Commands::submit_job(const Call& call, Submission job) {
+  const auto submission = std::make_shared<Submission>(std::move(job));
+  SHEAF_TRY(bind_to_parent(call, *submission));
+  submission->key = key_for(call, submission->key);
+  if (!submission->program.is_closed()) note_needs(submission->terms.request, submission->program);
   submission->terms.peer.clear();
   submission->terms.step.reset();
   submission->program.origin.reset();
@@ -151,12 +163,15 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
 void Commands::acknowledge(const Call& call, const std::string& key, Receipt receipt) {
   const std::string scoped = store::scoped_key(call.actor.user, key).value_or("");
   unstored_keys_.insert(scoped);
-  driver_.when_stored(
-      [this, call, scoped, receipt = std::move(receipt)](const Result<void>& stored) mutable {
-        unstored_keys_.erase(scoped);
-        queries_.add_reason(receipt.job);
-        call.answer(stored.map([&] { return std::move(receipt); }));
-      });
+  const std::pair child(call.job.value_or(Parentage{}).job, receipt.job.id.job);
+  if (call.job) unstored_children_.insert(child);
+  driver_.when_stored([this, call, scoped, child,
+                       receipt = std::move(receipt)](const Result<void>& stored) mutable {
+    unstored_keys_.erase(scoped);
+    unstored_children_.erase(child);
+    queries_.add_reason(receipt.job);
+    call.answer(stored.map([&] { return std::move(receipt); }));
+  });
 }
 
 Result<void> Commands::control(const Call& call, Action action) {
@@ -174,10 +189,9 @@ Result<void> Commands::control(const Call& call, Action action) {
   return {};
 }
 
-Result<void> Commands::carry_out(const Call& call, Action action) {
-  core::Control input{.actor = call.actor, .action = action, .target = call.ref};
-  input.options = SHEAF_TRY(call.body<ControlOptions>());
-  const JobId id = call.ref.job;
+Result<core::Reply> Commands::apply(const Call& call, core::Control input) {
+  const Action action = input.action;
+  const JobId id = input.target.job;
   const core::Job* live = driver_.state().find(id);
   if (live == nullptr || action == Action::requeue) SHEAF_TRY(recall(id, input.history));
   const User owner = live != nullptr         ? live->record.user
@@ -189,11 +203,18 @@ Result<void> Commands::carry_out(const Call& call, Action action) {
     SHEAF_TRY(recall_parents(job.terms, input.history));
     SHEAF_TRY(recall_workflow(job, input.history));
   }
-  const core::Reply reply = SHEAF_TRY(driver_.apply(input));
+  core::Reply reply = SHEAF_TRY(driver_.apply(input));
   if (!owner.is(call.actor.user)) {
-    call.audit(fmt::format("job.{}", name_of(action)), call.ref.text(),
+    call.audit(fmt::format("job.{}", name_of(action)), input.target.text(),
                fmt::format("{} of {}", counted(reply.tasks, "task"), owner.name));
   }
+  return reply;
+}
+
+Result<void> Commands::carry_out(const Call& call, Action action) {
+  const auto options = SHEAF_TRY(call.body<ControlOptions>());
+  const core::Reply reply =
+      SHEAF_TRY(apply_to_family(call, {call.actor, action, call.ref, options}));
   ControlReceipt receipt{.id = call.ref, .action = action, .tasks = reply.tasks};
   receipt.state = reply.state;
   for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);

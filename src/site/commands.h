@@ -24,6 +24,7 @@ class Commands {
         notify_(settings.notify) {}
 
   [[nodiscard]] Result<void> submit(const Call& call);
+  [[nodiscard]] Result<void> submit_job(const Call& call, Submission job);
   [[nodiscard]] Result<void> submit_workflow(const Call& call);
   [[nodiscard]] Result<void> control(const Call& call, Action action);
   // Answers with the jobs that are being stopped.
@@ -46,6 +47,15 @@ class Commands {
   void acknowledge(const Call& call, const std::string& key, Receipt receipt);
   // All that a requeue of this job may touch or ask about, if it is a workflow or a step.
   [[nodiscard]] Result<void> recall_workflow(const StoredJob& job, core::History& history);
+  // Sets what only the site may say of a job's parent.
+  [[nodiscard]] Result<void> bind_to_parent(const Call& call, Submission& job);
+  [[nodiscard]] static std::string key_for(const Call& call, const std::string& key);
+  // A parent that runs again submits the same child again, which then runs if it has not completed.
+  [[nodiscard]] Result<void> revive_child(const Call& call, JobId child);
+  // Its children, theirs and so on, the oldest first.
+  [[nodiscard]] Result<std::vector<StoredJob>> descendants_of(const TaskRef& ref);
+  [[nodiscard]] Result<core::Reply> apply_to_family(const Call& call, const core::Control& order);
+  [[nodiscard]] Result<core::Reply> apply(const Call& call, core::Control input);
   void open_and_enqueue(const Call& call, const Submission& outside,
                         const Storage::Secured& envelope);
   [[nodiscard]] Result<void> carry_out(const Call& call, Action action);
@@ -62,6 +72,7 @@ class Commands {
   std::string site_;
   const NotifySettings& notify_;
   std::set<std::string> unstored_keys_;
+  std::set<std::pair<JobId, JobId>> unstored_children_;  // Each after its parent.
 };
 
 }  // namespace sheaf::site

@@ -7,6 +7,22 @@
 
 namespace sheaf::site {
 
+Consoles::Consoles(net::Loop& loop, Driver& driver, Agents& agents, PeerLinks& peers, Seconds grace,
+                   net::HttpServer::Handler api)
+    : loop_(loop),
+      driver_(driver),
+      agents_(agents),
+      peers_(peers),
+      grace_(grace),
+      hatches_(
+          loop,
+          [this](AttemptId id, Frame frame) {
+            const auto attempt = driver_.state().attempts.find(id);
+            if (attempt != driver_.state().attempts.end())
+              to_keeper(&attempt->second, std::move(frame));
+          },
+          std::move(api)) {}
+
 Route Consoles::route() {
   return {"GET", "/v1/jobs/{id}/console", {Role::user}, std::bind_front(&Consoles::attach, this)};
 }
@@ -52,7 +68,8 @@ Result<void> Consoles::attach(const Call& call) {
     if (!consoles_.contains(id)) return;
     const auto on_message = [this, id](std::string_view line) {
       consoles_.at(id).has_spoken = true;
-      if (auto frame = from_json<Frame>(line)) to_keeper(id, *std::move(frame));
+      if (auto frame = from_json<Frame>(line); frame && !frame->is_call)
+        to_keeper(driver_.state().attempt_of({id}), *std::move(frame));
     };
     Console& console = consoles_.at(id);
     console.grace.cancel();
@@ -64,11 +81,10 @@ Result<void> Consoles::attach(const Call& call) {
   return {};
 }
 
-void Consoles::to_keeper(JobId id, Frame frame) {
-  const AttemptRecord* attempt = driver_.state().attempt_of({id});
-  if (attempt == nullptr || !attempt->request.interactive) return;
+void Consoles::to_keeper(const AttemptRecord* attempt, Frame frame) {
+  if (attempt == nullptr || !(attempt->request.interactive || frame.is_call)) return;
   link::Relay relay{attempt->id, std::move(frame), true};
-  if (!attempt->passage) return agents_.send(attempt->lead, std::move(relay));
+  if (!attempt->passage) return agents_.relay(*attempt, std::move(relay));
   if (const auto line = peers_.line_to(attempt->lead)) line->send(std::move(relay));
 }
 
@@ -76,7 +92,7 @@ void Consoles::hear(NodeId from, link::Relay relay) {
   const core::SiteState& state = driver_.state();
   if (relay.to_keeper) {
     if (const core::Visit* visit = state.grid.visit({from, relay.attempt}))
-      to_keeper(visit->job, std::move(relay.frame));
+      to_keeper(state.attempt_of({visit->job}), std::move(relay.frame));
     return;
   }
   const auto attempt = state.attempts.find(relay.attempt);
@@ -86,9 +102,11 @@ void Consoles::hear(NodeId from, link::Relay relay) {
   }
   if (const core::Visit* visit = state.grid.visit(attempt->second.job)) {
     relay.attempt = visit->ticket;
-    if (const auto line = peers_.line_to(visit->peer)) line->send(std::move(relay));
+    if (const auto line = peers_.line_to(visit->peer)) return line->send(std::move(relay));
+    if (relay.frame.is_call) to_keeper(&attempt->second, hang_up_on(relay.frame));
     return;
   }
+  if (relay.frame.is_call) return hatches_.hear(attempt->first, relay.frame);
   const auto console = consoles_.find(attempt->second.job);
   if (console != consoles_.end() && console->second.client && console->second.has_spoken)
     console->second.client->send(to_json(relay.frame));

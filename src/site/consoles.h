@@ -1,5 +1,6 @@
 // consoles.h: passes frames between the clients of interactive jobs and those jobs' keepers, and
-// cancels a job whose client stays away. See model/frame.h.
+// cancels a job whose client stays away. The frames of jobs' calls take the same ways. See
+// model/frame.h.
 #pragma once
 
 #include <map>
@@ -7,6 +8,7 @@
 
 #include "net/link.h"
 #include "site/driver.h"
+#include "site/hatches.h"
 #include "site/peer_links.h"
 #include "site/route.h"
 
@@ -16,8 +18,8 @@ class Agents;
 
 class Consoles {
  public:
-  Consoles(net::Loop& loop, Driver& driver, Agents& agents, PeerLinks& peers, Seconds grace)
-      : loop_(loop), driver_(driver), agents_(agents), peers_(peers), grace_(grace) {}
+  Consoles(net::Loop& loop, Driver& driver, Agents& agents, PeerLinks& peers, Seconds grace,
+           net::HttpServer::Handler api);
 
   [[nodiscard]] Route route();
 
@@ -37,7 +39,7 @@ class Consoles {
 
   [[nodiscard]] Result<void> attach(const Call& call);
   void await_client(JobId id);
-  void to_keeper(JobId id, Frame frame);
+  void to_keeper(const AttemptRecord* attempt, Frame frame);
 
   net::Loop& loop_;
   Driver& driver_;
@@ -45,6 +47,7 @@ class Consoles {
   PeerLinks& peers_;
   Seconds grace_;
   std::map<JobId, Console> consoles_;
+  Hatches hatches_;
 };
 
 }  // namespace sheaf::site

@@ -77,6 +77,7 @@ void Deliveries::begin(const Task& task) {
       });
     }
     Destination destination{job.directory, job.directory_inode, job.invocation.umask};
+    destination.is_new = job.has_own_folder;
     // As on a node, the logs of a site that serves everybody are their user's alone.
     if (geteuid() == 0 || geteuid() != job.user.uid)
       destination.private_files = {job.invocation.output, job.invocation.error};

@@ -8,10 +8,12 @@
 
 #include <csignal>
 
+#include <filesystem>
 #include "base/accounts.h"
 #include "base/json_codec.h"
 #include "base/process.h"
 #include "base/socket_pair.h"
+#include "files/beneath.h"
 #include "files/transfer.h"
 #include "files/wire.h"
 
@@ -93,11 +95,15 @@ Result<void> become(const User& user) {
 }
 
 Fd open_destination(const Destination& destination) {
-  Fd folder = open_file(destination.directory, O_PATH | O_DIRECTORY).value_or(Fd());
+  const std::filesystem::path path = destination.directory;
+  Fd folder = open_file(destination.is_new ? path.parent_path() : path, O_PATH | O_DIRECTORY)
+                  .value_or(Fd());
   struct stat status{};
   const bool is_it = fstat(folder.get(), &status) == 0 &&
                      destination.inode.value_or(status.st_ino) == status.st_ino;
-  return is_it ? std::move(folder) : Fd();
+  if (!is_it || !destination.is_new) return is_it ? std::move(folder) : Fd();
+  mkdirat(folder.get(), path.filename().c_str(), 0777);
+  return files::open_folder(folder.get(), path.filename().native()).value_or(Fd());
 }
 
 Result<engines::Reply> run_errand(net::Channel& channel, const engines::Errand& errand) {
@@ -125,10 +131,10 @@ Result<Answer> obey(net::Channel& channel, const Order& order) {
   if (order.log) return Answer{.slice = SHEAF_TRY(files::read_log(*order.log))};
   if (order.errand) return Answer{.reply = SHEAF_TRY(run_errand(channel, *order.errand))};
   if (!order.destination) return Answer{};
+  umask(order.destination->umask);
   const Fd folder = open_destination(*order.destination);
   if (!folder) return Answer{};
   SHEAF_TRY(say(channel, Answer{.found = true}));
-  umask(order.destination->umask);
   const std::vector<std::string>& secret = order.destination->private_files;
   files::Pulled count;
   SHEAF_TRY(files::pull_into(channel, folder.get(),
@@ -187,6 +193,8 @@ Result<engines::Reply> Deputy::run(const engines::Errand& errand, const Transfer
   const auto* command = std::get_if<engines::Command>(&errand);
   channel_.patience =
       kSpoolPatience + (command != nullptr ? kMostCommands * command->timeout : Seconds{});
+  // All of a job's results are read before it answers.
+  if (std::holds_alternative<engines::Follow>(errand)) channel_.patience = kDeliveryPatience;
   SHEAF_TRY(say(channel_, Order{.errand = errand}).map_error(as_ours));
   while (true) {
     Answer answer = SHEAF_TRY(answer_from(channel_));

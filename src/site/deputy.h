@@ -23,8 +23,9 @@ struct Destination {
   std::optional<std::uint64_t> inode;  // As in Program.
   unsigned umask = 022;
   std::vector<std::string> private_files;
+  bool is_new = false;  // Its last part is to be made, and `inode` is that of the folder above.
 };
-BOOST_DESCRIBE_STRUCT(Destination, (), (directory, inode, umask, private_files))
+BOOST_DESCRIBE_STRUCT(Destination, (), (directory, inode, umask, private_files, is_new))
 
 // The site's end. Its calls block, and after an error it is of no more use. Destroying it kills the
 // process.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "core/lodging.h"
 #include "engines/premises.h"
+#include "engines/tes_client.h"
 #include "formats/shell_text.h"
 #include "model/stand_ins.h"
 #include "porter/berth.h"
@@ -56,6 +57,8 @@ User EngineOrders::user_of(std::uint32_t uid) const {
 }
 
 Accounts EngineOrders::accounts_for(std::uint32_t uid) const {
+  // Its token is the site's, and no user's deputy may see that.
+  if (is_tes()) return {stand_in_, stand_in_, stand_in_};
   const User& owner = tenantry_.owner;
   const bool has_own = uid < User::kFirstGuest && tenantry_.acts_for_others() && uid != 0;
   const User user = uid == owner.uid ? owner : has_own ? user_of(uid) : stand_in_;
@@ -81,7 +84,8 @@ Result<engines::Prepare> EngineOrders::prepare(const AttemptRecord& attempt, con
   for (int node = 0; node < attempt.request.nodes; ++node) {
     order.stand_ins.push_back(fmt::format("node{}x{}", node, token));
   }
-  anywhere.nodes = order.stand_ins;
+  anywhere.nodes = is_tes() ? std::vector{std::string(engines::kTesNode)} : order.stand_ins;
+  if (is_tes()) errand.service = settings_.tes;
 
   keeper::Setup setup{.grace = settings_.kill_grace};
   link::Launch launch = SHEAF_TRY(archive.read([&](store::Reader& reader) -> Result<link::Launch> {
@@ -96,6 +100,7 @@ Result<engines::Prepare> EngineOrders::prepare(const AttemptRecord& attempt, con
                  .limits = launch.limits,
                  .orders = launch.orders};
 
+  order.start.invocation.containers.runtime = settings_.container_runtime;
   if (order.start.invocation.luggage) {
     errand.inputs = folder_of(runner, tags_.of_inputs(attempt.job));
     setup.porter = programs + "/sheafd";
@@ -134,6 +139,7 @@ engines::Prepare EngineOrders::prepare(const NodeRecord& node, const std::string
                                          .benchmarks = settings_.benchmarks,
                                          .network = settings_.network,
                                          .unconfined = settings_.unconfined,
+                                         .container_runtime = settings_.container_runtime,
                                          .cache_mib = kWholeDiskMib},
                                 .secrets = {tenantry_.home, settings_.spool},
                                 .time = pilot.request.time.value_or(Seconds{}),
@@ -179,14 +185,24 @@ engines::Command EngineOrders::submit(const core::SiteState& state, NodeId engin
                    .gpu_model = std::move(directions.gpu_model),
                    .target = std::move(directions.target),
                    .only = std::move(directions.only),
-                   .never = std::move(directions.never)};
+                   .never = std::move(directions.never),
+                   .folder = folder.path()};
   if (const sched::Slot* slot = state.kept_slot(job.slot))
     errand.ticket.reservation = slot->engine_id;
   return errand;
 }
 
 engines::Command EngineOrders::command(engines::Verb verb, engines::Handle job) const {
-  return {settings_.kind, settings_.timeout, verb, std::move(job)};
+  return {.kind = settings_.kind,
+          .timeout = settings_.timeout,
+          .verb = verb,
+          .job = std::move(job),
+          .service = engines::with_token(settings_.tes)};
+}
+
+engines::Follow EngineOrders::follow(engines::Handle task, bool has_ended) const {
+  return {folder_of(stand_in_, task.tag), engines::with_token(settings_.tes), settings_.timeout,
+          std::move(task), has_ended};
 }
 
 }  // namespace sheaf::site

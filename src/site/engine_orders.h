@@ -50,6 +50,9 @@ class EngineOrders {
                                         const std::string& tag, const std::string& programs) const;
   [[nodiscard]] engines::Command command(engines::Verb verb, engines::Handle job) const;
 
+  [[nodiscard]] bool is_tes() const { return settings_.kind == EngineKind::tes; }
+  [[nodiscard]] engines::Follow follow(engines::Handle task, bool has_ended) const;
+
  private:
   EngineOrders(EngineSettings settings, Tenantry tenantry, engines::Tags tags, User stand_in);
   [[nodiscard]] User user_of(std::uint32_t uid) const;

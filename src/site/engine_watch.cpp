@@ -5,6 +5,7 @@
 #include "agent/attributes.h"
 #include "base/log.h"
 #include "base/posix.h"
+#include "engines/tes_client.h"
 
 namespace sheaf::site {
 namespace {
@@ -26,7 +27,8 @@ std::vector<NamedValue> common_attributes() {
 Result<EngineWatch::Poll> take_poll(const EngineSettings& settings, const engines::Tags& tags,
                                     EngineWatch::Interest interest) {
   engines::RealCommands commands(own_environment(), settings.timeout);
-  const auto engine = engines::make_engine(settings.kind, commands);
+  const auto engine =
+      engines::make_engine(settings.kind, commands, engines::with_token(settings.tes));
   EngineWatch::Poll poll{Clock::now(), SHEAF_TRY(engine->poll())};
   poll.report = std::make_shared<EngineReport>(
       engines::report_of(SHEAF_TRY(engine->inventory()), poll.jobs, interest.own, settings,

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "core/pilots.h"
+#include "exec/web.h"
 
 namespace sheaf::site {
 namespace {
@@ -25,6 +26,9 @@ Engines::Engines(Liaison::Parts parts, std::vector<EngineSettings> settings, Ten
   the_.on_poll = [this] { answer_refreshers(false); };
   for (EngineSettings& engine : settings_) {
     if (engine.spool.empty()) engine.spool = Home{tenantry_.home}.spool();
+    engine.tes.spool = engine.spool;
+    if (engine.tes.storage.empty())
+      engine.tes.storage = keeper::url_beneath("file:///", engine.spool.substr(1));
     engine.spool += "/" + engine.name;
   }
 }

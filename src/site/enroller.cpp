@@ -47,6 +47,8 @@ std::vector<Route> Enroller::routes() {
 Result<void> Enroller::join(const Call& call) {
   const auto application = SHEAF_TRY(call.body<Application>());
   auto invitation = SHEAF_TRY(find_invitation(gate_.registry(), application.secret));
+  if (invitation.kind == MemberKind::tes)
+    return fail(ErrorCode::forbidden, "a TES token lets nobody join");
   std::string key = SHEAF_TRY(net::fingerprint_of_key(application.public_key));
   const MemberRecord* earlier = gate_.registry().holder_of(key);
   if (earlier != nullptr && earlier->invitation != invitation.id) return key_in_use();
@@ -168,8 +170,7 @@ Result<UserRecord> Enroller::user_for(const Invitation& invitation,
     return fail(ErrorCode::conflict, "the site already has a user called " + name,
                 "the token is still good: choose another --name");
   }
-  const std::uint32_t last = registry.users().empty() ? 0 : registry.users().rbegin()->first;
-  return UserRecord{std::max(last + 1, User::kFirstGuest), std::move(name)};
+  return UserRecord{registry.next_guest(), std::move(name)};
 }
 
 Result<void> Enroller::renew(const Call& call) {

@@ -9,6 +9,7 @@
 #include "base/enum.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "site/invitations.h"
 
 namespace sheaf::site {
 namespace {
@@ -33,6 +34,16 @@ Gate::Gate(store::Registry registry, const SiteSettings& settings, std::string s
       owner_(geteuid()) {}
 
 Result<Caller> Gate::identify(const net::Exchange& exchange) {
+  if (exchange.attempt) {
+    Caller caller = SHEAF_TRY(job_behind(*exchange.attempt));
+    SHEAF_TRY(check_enabled(caller.actor.user.uid));
+    return caller;
+  }
+  if (exchange.request.bearer.starts_with(kTesTokenStart)) {
+    Result<Caller> caller = holder_of_tes_token(exchange.request.bearer);
+    if (!caller) caller.error().field = net::kSessionField;
+    return caller;
+  }
   if (exchange.account) {
     Caller caller = SHEAF_TRY(identify_local(*exchange.account, exchange.request.bearer));
     if (exchange.account->uid != owner_) watch(exchange, caller, 0);
@@ -136,6 +147,22 @@ Result<Caller> Gate::caller_with(const Warrant& warrant) {
     return fail(ErrorCode::forbidden,
                 fmt::format("the account {} has expired or is gone", account.name));
   return identify_local({warrant.uid, warrant.gid}, "");
+}
+
+Result<Caller> Gate::holder_of_tes_token(const std::string& token) {
+  const store::InvitationRecord record = SHEAF_TRY(find_invitation(registry_, token));
+  SHEAF_TRY(check_usable(record));
+  if (record.member != 0) SHEAF_TRY(caller_with({.member = record.member}));
+  SHEAF_TRY(check_enabled(record.uid));
+  Actor actor{{site_id_, record.name, record.uid, record.uid}};
+  if (!actor.user.is_guest()) {
+    const Account& account = directory_.account(record.uid);
+    if (account.name != record.name)
+      return fail(ErrorCode::forbidden, fmt::format("the account {} is gone", record.name));
+    actor = SHEAF_TRY(caller_with({record.uid, account.gid})).actor;
+    actor.admin = false;
+  }
+  return Caller{.role = Role::tes, .actor = std::move(actor)};
 }
 
 Result<Actor> Gate::actor_with_account(const std::string& name) {

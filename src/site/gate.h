@@ -2,7 +2,8 @@
 //
 // On the Unix socket the kernel names a user, and only the agent's key makes a node. Over TLS a
 // certificate names a member, and the registry says what that member is now. A pilot has a key. At
-// the portal a session stands for one of those, and only that does.
+// the portal a session stands for one of those. A TES token counts on any listener, and a job is
+// known by the keeper that relays its call.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +26,7 @@ struct Caller {
   Actor actor;
   std::optional<NodeId> node;
   Warrant warrant;
+  std::optional<Parentage> job;
 };
 
 class Gate {
@@ -35,6 +37,7 @@ class Gate {
   // Gives the pilot that holds a key.
   std::function<std::optional<NodeId>(std::string_view)> pilot_behind;
 
+  std::function<Result<Caller>(AttemptId)> job_behind;
   Secrets<Warrant> links;  // That sign a browser in.
   Secrets<Warrant> sessions;
 
@@ -49,6 +52,7 @@ class Gate {
   [[nodiscard]] Result<Caller> caller_for(const store::MemberRecord& member);
 
   [[nodiscard]] Result<Caller> caller_with(const Warrant& warrant);
+  [[nodiscard]] Result<Caller> holder_of_tes_token(const std::string& token);
   // For a peer's user whom the policy gives this account. Never an administrator.
   [[nodiscard]] Result<Actor> actor_with_account(const std::string& name);
 

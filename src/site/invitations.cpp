@@ -75,8 +75,46 @@ std::string purpose_of(const Invitation& terms) {
                      counted(terms.uses, "use"));
 }
 
+std::uint32_t next_id(const store::Registry& registry) {
+  return registry.invitations().empty() ? 1 : registry.invitations().rbegin()->first + 1;
+}
+
+// For the caller, or with a name for that guest.
+Result<InvitationView> issue_tes_token(Gate& gate, const Call& call, Invitation terms) {
+  if (!(terms.pool + terms.domain + terms.owner + terms.account).empty() || terms.admin ||
+      terms.uses != 1)
+    return fail(ErrorCode::usage, "a TES token takes only a guest's name and --expires");
+  store::Registry& registry = gate.registry();
+  store::Registry::Changes changes;
+  Warrant holder = call.warrant;
+  if (terms.name.empty()) {
+    terms.name = call.actor.user.name;
+  } else {
+    SHEAF_TRY(check_guest_name(terms.name));
+    const store::UserRecord* known = registry.user_named(terms.name);
+    if (known != nullptr && known->id < User::kFirstGuest)
+      return fail(ErrorCode::conflict, "the site already has a user called " + terms.name);
+    holder = {known != nullptr ? known->id : registry.next_guest()};
+    if (known == nullptr) changes.users = {{holder.uid, terms.name}};
+  }
+  InvitationView view{terms, next_id(registry), call.actor.user.name, wall_clock() + terms.life};
+  const std::string token = std::string(kTesTokenStart) + random_token() + random_token();
+  changes.invitations = {{view, sha256_hex(token), false, holder.uid, holder.member}};
+  SHEAF_TRY(registry.save(changes));
+  call.audit("token.make", std::to_string(view.id), "for TES, as " + terms.name);
+  view.token = token;
+  return view;
+}
+
+// All but a user's own TES tokens are the administrators'.
+bool may_touch(const Actor& actor, const InvitationRecord& token) {
+  return actor.admin || (token.kind == MemberKind::tes && token.uid == actor.user.uid);
+}
+
 Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Call& call) {
   const auto terms = SHEAF_TRY(call.body<Invitation>());
+  if (!call.actor.admin && (terms.kind != MemberKind::tes || !terms.name.empty()))
+    return fail(ErrorCode::forbidden, "only an administrator may do this");
   if (terms.uses < 1 || terms.uses > kMostUses) {
     return invalid(fmt::format("a token can have from 1 to {} uses", kMostUses));
   }
@@ -84,6 +122,10 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
     return fail(ErrorCode::usage, "--diskless is for a node's token");
   if (terms.life < Seconds{1} || terms.life > kLongestInvitation) {
     return invalid("a token can last from 1 s to " + in_words(kLongestInvitation));
+  }
+  if (terms.kind == MemberKind::tes) {
+    call.answer(issue_tes_token(gate, call, terms));
+    return {};
   }
   SHEAF_TRY(terms.kind == MemberKind::node   ? check_for_node(terms)
             : terms.kind == MemberKind::peer ? check_for_peer(terms)
@@ -100,7 +142,7 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
 Result<void> list(Gate& gate, const Call& call) {
   std::vector<InvitationView> open;
   for (const auto& [id, invitation] : gate.registry().invitations()) {
-    if (check_usable(invitation)) open.push_back(invitation);
+    if (check_usable(invitation) && may_touch(call.actor, invitation)) open.push_back(invitation);
   }
   call.answer<std::vector<InvitationView>>(std::move(open));
   return {};
@@ -114,6 +156,8 @@ Result<void> withdraw(Gate& gate, const Call& call) {
                 "`sheaf tokens` lists their numbers");
   }
   InvitationRecord invitation = found->second;
+  if (!may_touch(call.actor, invitation))
+    return fail(ErrorCode::forbidden, "only an administrator may do this");
   invitation.withdrawn = true;
   SHEAF_TRY(gate.registry().save({.invitations = {invitation}}));
   call.audit("token.withdraw", call.word);
@@ -133,20 +177,18 @@ std::vector<std::string> Doorway::addresses() const {
 }
 
 std::vector<Route> invitation_routes(Gate& gate, const std::optional<Doorway>& doorway) {
-  const std::vector admin{Role::administrator};
-  return {
-      {"POST", "/v1/tokens", admin, std::bind_front(invite, std::ref(gate), std::cref(doorway))},
-      {"GET", "/v1/tokens", admin, std::bind_front(list, std::ref(gate))},
-      {"POST", "/v1/tokens/{name}/withdraw", admin, std::bind_front(withdraw, std::ref(gate))}};
+  const std::vector user{Role::user};
+  return {{"POST", "/v1/tokens", user, std::bind_front(invite, std::ref(gate), std::cref(doorway))},
+          {"GET", "/v1/tokens", user, std::bind_front(list, std::ref(gate))},
+          {"POST", "/v1/tokens/{name}/withdraw", user, std::bind_front(withdraw, std::ref(gate))}};
 }
 
 Result<InvitationView> issue_token(Gate& gate, const Doorway& doorway, const Call& call,
                                    const Invitation& terms) {
-  const auto& earlier = gate.registry().invitations();
   const Token token{terms.kind, doorway.authority.fingerprint(), random_token(),
                     doorway.addresses()};
-  InvitationView view{terms, earlier.empty() ? 1 : earlier.rbegin()->first + 1,
-                      call.actor.user.name, wall_clock() + terms.life};
+  InvitationView view{terms, next_id(gate.registry()), call.actor.user.name,
+                      wall_clock() + terms.life};
   SHEAF_TRY(gate.registry().save({.invitations = {{view, sha256_hex(token.secret)}}}));
   call.audit("token.make", std::to_string(view.id), purpose_of(terms));
   log::info("{} made token {}, for a {}", view.invited_by, view.id, name_of(terms.kind));

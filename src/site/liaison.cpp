@@ -79,7 +79,9 @@ void Liaison::take(const AttemptRecord& attempt, bool is_fresh) {
        .tag = tags_.of(attempt.id, label_of(attempt)),
        .accounts = orders_.accounts_for(lodging.uid),
        .each = attempt.granted,
-       .inputs_of = attempt.request.portable ? std::optional(attempt.job) : std::nullopt});
+       .inputs_of = attempt.request.portable ? std::optional(attempt.job) : std::nullopt,
+       // What an earlier site has been asked must not be done again.
+       .calls_read = is_fresh ? 0 : -1});
 }
 
 void Liaison::take(const NodeRecord& node, bool is_fresh) {
@@ -147,7 +149,10 @@ void Liaison::tick() {
 void Liaison::look(Desk& desk, const std::vector<AttemptId>& ids) {
   if (std::exchange(desk.is_looking, true)) return;
   engines::Look errand;
-  for (const AttemptId id : ids) errand.folders.push_back(folder_of(entries_.at(id)));
+  for (const AttemptId id : ids) {
+    errand.folders.push_back(folder_of(entries_.at(id)));
+    errand.calls_read.push_back(entries_.at(id).calls_read);
+  }
   run(desk.user, "looks", std::move(errand),
       [this, &desk, ids, began = Clock::now()](const Result<engines::Reply>& reply) {
         desk.is_looking = false;
@@ -159,7 +164,9 @@ void Liaison::look(Desk& desk, const std::vector<AttemptId>& ids) {
           if (entry == entries_.end() || !sighting) continue;
           entry->second.state.sighted(*sighting, Clock::now(), wall_clock());
           entry->second.state.looked(began);
+          entry->second.calls_read = sighting->calls_read;
           advance(ids[at]);
+          for (const Frame& frame : sighting->calls) the_.on_call(node_, {ids[at], frame});
         }
       });
 }
@@ -225,7 +232,11 @@ bool Liaison::begin(AttemptId id, Entry& entry, Step step) {
       submit(id, entry);
       break;
     case Step::claim:
-      run(runner, "orders", engines::Claim{folder, !entry.state.wait().id.empty()},
+      run(runner, "orders",
+          engines::Claim{folder, !entry.state.wait().id.empty(),
+                         orders_.is_tes() ? std::optional(orders_.follow(
+                                                {entry.state.wait().id, entry.tag}, false))
+                                          : std::nullopt},
           finishing(id, step));
       break;
     case Step::steer:

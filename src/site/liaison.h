@@ -26,6 +26,7 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
     Storage& storage;
     Staging& staging;
     std::function<void(core::AttemptEnded)> on_ended;
+    std::function<void(NodeId, link::Relay)> on_call;
     net::Task on_poll;
   };
 
@@ -44,6 +45,8 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
   void ask_log(AttemptId attempt, const link::AskLog& ask,
                std::function<void(link::LogPiece)> then);
   void ask_results(AttemptId attempt, std::function<void(link::ResultsSoFar)> then);
+  // A frame of a call that the attempt has made.
+  void answer(AttemptId attempt, Frame frame);
 
  private:
   using Then = std::function<void(const Result<engines::Reply>&)>;
@@ -53,6 +56,10 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
     Accounts accounts;
     std::optional<Resources> each;  // Empty for a pilot.
     std::optional<JobId> inputs_of;
+    std::int64_t calls_read = 0;
+    std::vector<Frame> answers;
+    bool is_answering = false;
+    bool is_following = false;
     bool is_busy = false;
     std::optional<engines::Moment> cancel_deadline;
     // What the core has heard.
@@ -102,6 +109,8 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
 
   [[nodiscard]] EngineWatch::Interest interest() const;
   void polled(const Result<EngineWatch::Poll>& poll);
+  void follow(AttemptId id, Entry& entry, engines::Job& task);
+  void write_answers(AttemptId id);
   void note_crash();
   void cancel_strays(const std::vector<const engines::Job*>& strays);
   void note_leftovers(const engines::Premises& premises);

@@ -50,4 +50,23 @@ void Liaison::answer_peekers(AttemptId id, Entry& entry) {
   collect(id, entry, report.peek.results, false, answer);
 }
 
+void Liaison::answer(AttemptId attempt, Frame frame) {
+  const auto entry = entries_.find(attempt);
+  if (entry == entries_.end() || !frame.is_call) return;
+  entry->second.answers.push_back(std::move(frame));
+  write_answers(attempt);
+}
+
+void Liaison::write_answers(AttemptId id) {
+  Entry& entry = entries_.at(id);
+  if (entry.answers.empty() || std::exchange(entry.is_answering, true)) return;
+  run(entry.accounts.runner, "answers",
+      engines::Answer{folder_of(entry), std::exchange(entry.answers, {})},
+      [this, id](const Result<engines::Reply>& /*a frame that is lost ends its call*/) {
+        if (!entries_.contains(id)) return;
+        entries_.at(id).is_answering = false;
+        write_answers(id);
+      });
+}
+
 }  // namespace sheaf::site

@@ -32,7 +32,7 @@ json::array parameters_of(const Route& route, const RouteManual& manual) {
                                {"schema", json::object{{"type", "string"}}}});
   };
   for (const std::string_view part : split(route.path, '/')) {
-    if (part.starts_with('{')) add(part.substr(1, part.size() - 2), true);
+    if (part.starts_with('{')) add(part.substr(1, part.find('}') - 1), true);
   }
   for (const std::string_view name : words_in(manual.parameters)) add(name, false);
   return all;

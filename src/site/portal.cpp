@@ -52,7 +52,8 @@ Result<void> Portal::open(net::Address address) {
   if (address.is_wildcard()) address.host = host_name();
   url_ = settings_.url.empty() ? (tls_ ? "https://" : "http://") + address.text() : settings_.url;
   const auto knows = [this](const std::string& bearer) {
-    return gate_.sessions.find(bearer).has_value();
+    return bearer.starts_with(kTesTokenStart) ? gate_.holder_of_tes_token(bearer).has_value()
+                                              : gate_.sessions.find(bearer).has_value();
   };
   server_.emplace(
       loop_, std::move(listener), std::bind_front(&Portal::serve, this),

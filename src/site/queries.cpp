@@ -97,6 +97,17 @@ Result<void> Queries::list(const Call& call) {
   return {};
 }
 
+Result<void> Queries::children(const Call& call) {
+  const store::JobFilter filter = SHEAF_TRY(job_filter(call));
+  read(
+      call,
+      [filter, ref = call.ref](Storyteller& teller) -> Result<std::vector<JobView>> {
+        return teller.list_children(SHEAF_TRY(teller.view(ref)).id, filter.after, filter.limit);
+      },
+      [this, call](std::vector<JobView> views) { answer_list(call, std::move(views)); });
+  return {};
+}
+
 Result<void> Queries::count(const Call& call) {
   const store::JobFilter filter = SHEAF_TRY(job_filter(call));
   reader_.run(
@@ -211,6 +222,7 @@ Result<void> Queries::show(const Call& call) {
       [this, call](JobDetail detail) {
         add_reason(detail);
         for (StepView& step : detail.step_list) add_reason(step);
+        for (StepView& child : detail.child_list) add_reason(child);
         const core::Job* job = driver_.state().find(detail.id.job);
         if (job != nullptr && detail.program && detail.group.empty()) {
           add_group(detail, {job->record, job->terms});
@@ -260,6 +272,14 @@ Result<void> Queries::why(const Call& call) {
         });
       });
   return {};
+}
+
+void Queries::answer_from(const Call& call,
+                          std::function<Result<std::string>(store::Reader&)> ask) {
+  reader_.run([this, ask = std::move(ask)] { return archive_.read(ask); },
+              [call](const Result<std::string>& json) {
+                json ? call.exchange->respond({.body = *json}) : call.refuse(json.error());
+              });
 }
 
 void Queries::glance(const Call& call) {

@@ -20,6 +20,7 @@ class Queries {
           std::string site);
 
   [[nodiscard]] Result<void> list(const Call& call);
+  [[nodiscard]] Result<void> children(const Call& call);
   [[nodiscard]] Result<void> count(const Call& call);
   [[nodiscard]] Result<void> states(const Call& call);
   [[nodiscard]] Result<void> tasks(const Call& call);
@@ -28,6 +29,9 @@ class Queries {
   [[nodiscard]] Result<void> show(const Call& call);
   [[nodiscard]] Result<void> why(const Call& call);
   [[nodiscard]] Result<void> history(const Call& call);
+  // For routes that read the store in ways of their own. `ask` gives the JSON of the answer.
+  void answer_from(const Call& call, std::function<Result<std::string>(store::Reader&)> ask);
+
   // Answers with the JobView alone.
   void glance(const Call& call);
 

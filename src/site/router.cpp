@@ -18,8 +18,10 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
   if (wanted.size() != given.size()) return std::nullopt;
   std::string_view id;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i].starts_with('{') && !given[i].empty()) {
-      id = given[i];
+    const std::string_view ending = wanted[i].substr(wanted[i].find('}') + 1);
+    if (wanted[i].starts_with('{') && given[i].size() > ending.size() &&
+        given[i].ends_with(ending)) {
+      id = given[i].substr(0, given[i].size() - ending.size());
     } else if (wanted[i] != given[i]) {
       return std::nullopt;
     }
@@ -31,9 +33,14 @@ bool names(const Route& route, Role role) { return std::ranges::count(route.role
 
 Result<void> check_role(const Route& route, Role role) {
   if (names(route, role) || (role == Role::administrator && names(route, Role::user))) return {};
+  if (role == Role::job)
+    return fail(ErrorCode::forbidden, "a job can only submit, watch and control its own children");
+  if (role == Role::tes)
+    return fail(ErrorCode::forbidden, "a TES token is good for the TES routes only");
   std::vector<std::string> roles;
   roles.reserve(route.roles.size());
   for (const Role wanted : route.roles) {
+    if (wanted == Role::job || wanted == Role::tes) continue;
     roles.push_back(
         fmt::format("{} {}", wanted == Role::administrator ? "an" : "a", name_of(wanted)));
   }
@@ -68,7 +75,8 @@ Result<void> Router::dispatch(Call& call) {
   // Such a route finds out for itself who is calling.
   const Role unknown = call.exchange->web_caller ? Role::browser : Role::stranger;
   if (route != routes_.end()) call.word = match(route->path, request.path).value_or("");
-  if (route != routes_.end() && names(*route, unknown) && !call.exchange->account) {
+  if (route != routes_.end() && names(*route, unknown) && !call.exchange->account &&
+      !call.exchange->attempt) {
     return route->handle(call);
   }
   Caller caller = SHEAF_TRY(gate_.identify(*call.exchange));
@@ -80,6 +88,7 @@ Result<void> Router::dispatch(Call& call) {
   call.actor = std::move(caller.actor);
   call.node = caller.node;
   call.warrant = caller.warrant;
+  call.job = caller.job;
   if (route->path.find("{id}") != std::string::npos) {
     call.ref = SHEAF_TRY(TaskRef::parse(call.word).and_then(resolve_));
   }

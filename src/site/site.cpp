@@ -22,6 +22,7 @@
 #include "site/enroller.h"
 #include "site/envoy.h"
 #include "site/inheritance.h"
+#include "site/job_rights.h"
 #include "site/nodes.h"
 #include "site/observatory.h"
 #include "site/peerage.h"
@@ -32,6 +33,7 @@
 #include "site/reservations.h"
 #include "site/returns.h"
 #include "site/router.h"
+#include "site/tes_routes.h"
 #include "site/users.h"
 #include "site/waiters.h"
 #include "site/waking.h"
@@ -73,7 +75,8 @@ class Site {
         staging_(loop, driver_, archive_, storage_, settings_.name),
         deliveries_(driver_, archive_, storage_.depot(), staging_, deputies_, settings_.name),
         engines_({loop, driver_, archive_, deputies_, storage_, staging_,
-                  std::bind_front(&Site::engine_job_ended, this)},
+                  std::bind_front(&Site::engine_job_ended, this),
+                  std::bind_front(&Consoles::hear, &consoles_)},
                  settings_.engines, tenantry(home), std::move(parts.agent_key)),
         peer_links_(loop, driver_, home,
                     {.on_link = [this] { std::ignore = peerage_.tell_core(); },
@@ -81,7 +84,7 @@ class Site {
         agents_(loop, driver_, engines_, peer_links_, archive_, settings_.name,
                 std::bind_front(&Deliveries::take, &deliveries_),
                 std::bind_front(&Consoles::hear, &consoles_)),
-        consoles_(loop, driver_, agents_, peer_links_, settings_.client_grace),
+        consoles_(loop, driver_, agents_, peer_links_, settings_.client_grace, handler()),
         returns_({driver_, archive_, agents_, storage_, staging_, deputies_}, home.database(),
                  settings_.name),
         seals_(loop, driver_, storage_.depot(), home, settings_.name),
@@ -94,6 +97,7 @@ class Site {
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
         commands_(driver_, archive_, queries_, storage_, seals_, settings_),
+        tes_(commands_, queries_, storage_, archive_, gate_, settings_),
         nodes_(driver_, agents_, gate_),
         policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
@@ -108,6 +112,9 @@ class Site {
     staging_.send_home = [this](JobId job, const Digest& tree, const net::Task& then) {
       ferry_.send_snapshot(job, tree,
                            [then](const Result<void>& /*the next may get through*/) { then(); });
+    };
+    gate_.job_behind = [this](AttemptId attempt) {
+      return caller_of_attempt(driver_.state(), attempt);
     };
     gate_.pilot_behind = std::bind_front(&Engines::pilot_behind, &engines_);
   }
@@ -192,6 +199,10 @@ class Site {
         {"POST", "/v1/task-list", {Role::user}, std::bind_front(&Queries::task_list, &queries_)},
         {"GET", "/v1/jobs/{id}/states", {Role::user}, std::bind_front(&Queries::states, &queries_)},
         {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},
+        {"GET",
+         "/v1/jobs/{id}/children",
+         {Role::user},
+         std::bind_front(&Queries::children, &queries_)},
         {"GET", "/v1/jobs/{id}/tasks", {Role::user}, std::bind_front(&Queries::tasks, &queries_)},
         {"GET", "/v1/jobs/{id}/logs", {Role::user}, std::bind_front(&Queries::logs, &queries_)},
         {"GET", "/v1/jobs/{id}/why", {Role::user}, std::bind_front(&Queries::why, &queries_)},
@@ -214,11 +225,12 @@ class Site {
          {nodes_.routes(), policies_.routes(), storage_.routes(), staging_.routes(),
           returns_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(),
           peerage_.routes(), reservations_.routes(), user_routes(gate_), observatory_.routes(),
-          reception_.routes(), drafts_.routes(), downloads_.routes()}) {
+          reception_.routes(), drafts_.routes(), downloads_.routes(), tes_.routes()}) {
       all.insert(all.end(), more.begin(), more.end());
     }
     all.insert(all.end(), {departure_route(driver_), ferry_.route(), plans_.route(), seals_.route(),
                            consoles_.route(), portal_.route()});
+    open_to_jobs(all, driver_, archive_);
     return all;
   }
 
@@ -276,6 +288,7 @@ class Site {
   Queries queries_;
   Waiters waiters_;
   Commands commands_;
+  TesRoutes tes_;
   Nodes nodes_;
   Policies policies_;
   Enroller enroller_;

@@ -86,6 +86,26 @@ std::vector<JobView> Storyteller::list(const store::JobFilter& filter) {
   return views;
 }
 
+std::vector<StoredJob> Storyteller::children(const TaskRef& parent, JobId after,
+                                             std::int64_t limit) {
+  std::vector<StoredJob> found;
+  for (const JobId id : reader_.children(parent.job, after, parent.task ? -1 : limit)) {
+    if (std::ssize(found) == limit) break;
+    StoredJob child = reader_.job(id);
+    if (!parent.task || parent.task == child.terms.parent.value_or(Parentage{}).task)
+      found.push_back(std::move(child));
+  }
+  return found;
+}
+
+std::vector<JobView> Storyteller::list_children(const TaskRef& parent, JobId after,
+                                                std::int64_t limit) {
+  std::vector<JobView> views;
+  for (const StoredJob& job : children(parent, after, limit))
+    views.push_back(view(job, std::nullopt));
+  return views;
+}
+
 Result<JobView> Storyteller::view(const TaskRef& ref) {
   Subject subject = SHEAF_TRY(find(ref));
   if (subject.ref.task) subject.job.ranges = reader_.ranges(subject.ref.job);
@@ -145,6 +165,16 @@ Result<JobDetail> Storyteller::detail(const TaskRef& given) {
     const StoredJob step = reader_.job(entry.job);
     detail.step_list.emplace_back(step_view_of(view(step, std::nullopt), step.terms)).step =
         entry.name;
+  }
+  if (job.record.children > 0) {
+    for (const StoredJob& child : children(ref, {}, kPageSize)) {
+      StepView& shown =
+          detail.child_list.emplace_back(StepView{view(child, std::nullopt), child.terms.name});
+      for (const Dependency& dependency : child.terms.dependencies) {
+        if (dependency.kind != DependencyKind::singleton)
+          shown.after.push_back(dependency.on.text());
+      }
+    }
   }
   if (job.terms.array && !ref.task) {
     detail.usage = reader_.overall_usage(ref.job);

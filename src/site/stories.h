@@ -26,6 +26,8 @@ class Storyteller {
       : reader_(reader), actor_(actor), site_(site) {}
 
   [[nodiscard]] std::vector<JobView> list(const store::JobFilter& filter);
+  [[nodiscard]] std::vector<JobView> list_children(const TaskRef& parent, JobId after,
+                                                   std::int64_t limit);
   [[nodiscard]] Result<JobView> view(const TaskRef& ref);
   [[nodiscard]] Result<JobDetail> detail(const TaskRef& ref);
   [[nodiscard]] Result<std::vector<JobView>> tasks(const TaskRef& ref, const TaskFilter& filter);
@@ -41,6 +43,8 @@ class Storyteller {
   };
 
   [[nodiscard]] Result<Subject> find(const TaskRef& given);
+  [[nodiscard]] std::vector<StoredJob> children(const TaskRef& parent, JobId after,
+                                                std::int64_t limit);
   // For a task, these need the job's ranges.
   [[nodiscard]] JobView view(const StoredJob& job, std::optional<TaskIndex> task);
   // Each id with the tasks that are wanted of it, or with none for all.

@@ -21,7 +21,7 @@ TaskRow common_part(const StoredJob& job, const Program& program) {
   row.requeue = job.terms.requeue;
   row.dependencies = job.record.blockers;
   row.comment = program.comment;
-  row.directory = program.directory;
+  row.directory = directory_of(program, row.id.job);
   row.command = program.arguments;
   if (!program.interpreter.empty()) row.command.insert(row.command.begin(), program.script_name);
   return row;

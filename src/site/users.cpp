@@ -66,8 +66,10 @@ Result<void> list(Gate& gate, const Call& call) {
 std::vector<store::InvitationRecord> tokens_withdrawn_with(Gate& gate, const UserRecord& user) {
   std::vector<store::InvitationRecord> tokens;
   for (const auto& [id, token] : gate.registry().invitations()) {
-    const bool names =
-        token.kind == MemberKind::user && (token.name == user.name || token.account == user.name);
+    const bool names = token.kind == MemberKind::tes
+                           ? token.uid == user.id
+                           : token.kind == MemberKind::user &&
+                                 (token.name == user.name || token.account == user.name);
     const bool made = token.invited_by == user.name && user.id != gate.owner().uid;
     if (token.used < token.uses && (names || made)) tokens.emplace_back(token).withdrawn = true;
   }

@@ -9,9 +9,13 @@
 namespace sheaf::site {
 
 Result<void> Commands::submit_workflow(const Call& call) {
-  const auto workflow =
-      std::make_shared<Workflow>(SHEAF_TRY(call.body<Workflow>().and_then(ordered)));
+  auto given = SHEAF_TRY(call.body<Workflow>());
+  given.key = key_for(call, given.key);
+  for (Submission& step : given.steps) note_needs(step.terms.request, step.program);
+  const auto workflow = std::make_shared<Workflow>(SHEAF_TRY(ordered(std::move(given))));
   for (Submission& step : workflow->steps) {
+    SHEAF_TRY(bind_to_parent(call, step));
+    step.terms.parent.reset();
     step.terms.peer.clear();
     step.program.origin.reset();
     step.terms.groups = call.actor.groups;
@@ -43,8 +47,9 @@ void Commands::secure_steps(const Call& call, const std::shared_ptr<Workflow>& w
 Result<void> Commands::enqueue_workflow(const Call& call, Workflow& workflow) {
   if (!workflow.dry_run && SHEAF_TRY(answer_repeat(call, workflow.key, &Commands::submit_workflow)))
     return {};
-  core::Submit input{.actor = call.actor,
-                     .submission = std::make_shared<Submission>(head_of(workflow))};
+  const auto head = std::make_shared<Submission>(head_of(workflow));
+  SHEAF_TRY(bind_to_parent(call, *head));
+  core::Submit input{.actor = call.actor, .submission = head};
   input.steps = std::move(workflow.steps);
   for (Submission& step : input.steps) {
     for (Dependency& dependency : step.terms.dependencies)

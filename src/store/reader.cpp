@@ -38,6 +38,12 @@ Standing standing_in(Rows& rows) {
           rows.get<std::optional<int>>()};
 }
 
+std::vector<JobId> ids_in(Rows rows) {
+  std::vector<JobId> found;
+  while (rows.next()) found.push_back(rows.get<JobId>());
+  return found;
+}
+
 std::vector<TaskRecord> tasks_in(Rows rows) {
   std::vector<TaskRecord> found;
   while (rows.next()) {
@@ -65,6 +71,19 @@ std::optional<TaskRef> Reader::resolve(const TaskRef& ref) {
 
 std::optional<JobId> Reader::job_with_key(const User& user, const std::string& key) {
   return db_.one<JobId>("SELECT job FROM job_content WHERE key = ?", scoped_key(user, key));
+}
+
+std::vector<JobId> Reader::children(JobId parent, JobId after, std::int64_t limit) {
+  return ids_in(
+      db_.query("SELECT job FROM job_content WHERE parent = ? AND job > ? ORDER BY job LIMIT ?",
+                parent, after, limit));
+}
+
+std::vector<JobId> Reader::tes_tasks(const User& user, JobId before, std::int64_t limit) {
+  return ids_in(
+      db_.query("SELECT job FROM job_content INDEXED BY tes_tasks JOIN jobs ON id = job "
+                "WHERE is_tes AND job < ? AND user_site = ? AND uid = ? ORDER BY job DESC LIMIT ?",
+                before, user.site, user.uid, limit));
 }
 
 StoredJob Reader::intact_job(JobId id) {
@@ -260,7 +279,7 @@ std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
   std::vector<TreeUse> uses;
   for (Rows jobs = db_.query(
            "SELECT id, inputs, ended AND id NOT IN (SELECT job FROM visits) AND NOT EXISTS "
-           "(SELECT 1 FROM jobs whole WHERE whole.id = parent AND NOT whole.ended) AS over, "
+           "(SELECT 1 FROM jobs whole WHERE whole.id = workflow AND NOT whole.ended) AS over, "
            "envelope, "
            "home_site NOT IN (SELECT id FROM site) "
            "FROM job_content INDEXED BY portable_jobs JOIN jobs ON id = job "

@@ -43,6 +43,12 @@ class Reader {
   [[nodiscard]] std::optional<TaskRef> resolve(const TaskRef& ref);
   [[nodiscard]] std::optional<JobId> job_with_key(const User& user, const std::string& key);
 
+  // The oldest first. A negative limit is none.
+  [[nodiscard]] std::vector<JobId> children(JobId parent, JobId after = {},
+                                            std::int64_t limit = -1);
+  // The newest first.
+  [[nodiscard]] std::vector<JobId> tes_tasks(const User& user, JobId before, std::int64_t limit);
+
   // These give a failed stand-in for a damaged job. Only whole_job() reads ranges and tasks.
   [[nodiscard]] StoredJob job(JobId id);
   [[nodiscard]] StoredJob whole_job(JobId id);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/json_codec.h"
+#include "model/user.h"
 #include "store/database.h"
 
 namespace sheaf::store {
@@ -109,6 +110,10 @@ const UserRecord* Registry::user_named(std::string_view name) const {
     if (record.name == name) return &record;
   }
   return nullptr;
+}
+
+std::uint32_t Registry::next_guest() const {
+  return std::max(users_.empty() ? 0 : users_.rbegin()->first + 1, User::kFirstGuest);
 }
 
 }  // namespace sheaf::store

@@ -17,8 +17,11 @@ namespace sheaf::store {
 struct InvitationRecord : InvitationView {
   std::string secret_hash;
   bool withdrawn = false;
+  // Whom a TES token stands for, and the login that has made it if that must stay good.
+  std::uint32_t uid = 0;
+  std::uint32_t member = 0;
 };
-BOOST_DESCRIBE_STRUCT(InvitationRecord, (InvitationView), (secret_hash, withdrawn))
+BOOST_DESCRIBE_STRUCT(InvitationRecord, (InvitationView), (secret_hash, withdrawn, uid, member))
 
 // A node, a peer, or one machine's login as a user. It lasts through renewals.
 struct MemberRecord {
@@ -72,6 +75,7 @@ class Registry {
   [[nodiscard]] const MemberRecord* holder_of(const std::string& key) const;
   [[nodiscard]] const UserRecord* user(std::uint32_t id) const;
   [[nodiscard]] const UserRecord* user_named(std::string_view name) const;
+  [[nodiscard]] std::uint32_t next_guest() const;
 
  private:
   void adopt(const Changes& changes);

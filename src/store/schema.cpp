@@ -24,7 +24,9 @@ CREATE TABLE job_terms (job INTEGER PRIMARY KEY, name TEXT NOT NULL, terms TEXT 
 CREATE TABLE job_content (
   job INTEGER PRIMARY KEY, home_site TEXT NOT NULL, home_id INTEGER NOT NULL, parent INTEGER,
   key TEXT UNIQUE, program TEXT NOT NULL, script BLOB NOT NULL, environment BLOB NOT NULL,
-  inputs TEXT, envelope TEXT);
+  inputs TEXT, envelope TEXT, workflow INTEGER, is_tes INTEGER NOT NULL);
+CREATE INDEX children ON job_content (parent) WHERE parent IS NOT NULL;
+CREATE INDEX tes_tasks ON job_content (job) WHERE is_tes;
 CREATE INDEX portable_jobs ON job_content (job) WHERE inputs IS NOT NULL;
 CREATE TABLE blobs (sha256 BLOB PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE TABLE sweep_rows (

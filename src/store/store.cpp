@@ -46,15 +46,17 @@ struct Writer {
     const std::optional<Luggage>& luggage = submission.program.luggage;
     const Program& program = submission.program;
     const std::optional<Step>& step = submission.terms.step;
+    const std::optional<Parentage>& parent = submission.terms.parent;
     const Origin home = program.origin.value_or(Origin{site, content.job});
     db.run(
-        "INSERT INTO job_content VALUES (?1, ?2, ?3, ?10, ?4, ?5, ?6, ?7, ?8, ?9) "
+        "INSERT INTO job_content VALUES (?1, ?2, ?3, ?10, ?4, ?5, ?6, ?7, ?8, ?9, ?11, ?12) "
         "ON CONFLICT (job) DO UPDATE SET program = ?5, script = ?6, environment = ?7, inputs = ?8",
         content.job, home.site_id, home.job, scoped_key(content.user, submission.key),
         to_json(submission.program), Blob{script}, Blob{environment},
         luggage ? std::optional(luggage->inputs) : std::nullopt,
         program.envelope.empty() ? std::nullopt : std::optional(program.envelope),
-        step ? std::optional(step->workflow) : std::nullopt);
+        parent ? std::optional(parent->job) : std::nullopt,
+        step ? std::optional(step->workflow) : std::nullopt, program.dialect == Dialect::tes);
     TaskIndex task = program.origin ? 0 : first_row_task(program);
     for (const SweepRow& row : submission.rows) {
       db.run("REPLACE INTO sweep_rows VALUES (?, ?, ?)", content.job, task++, to_json(row));

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("clusters", "grid", "harness", "parallel", "peering", "browsing")
-pytest.register_assert_rewrite("standing_in")
+pytest.register_assert_rewrite("standing_in", "tasking")
 
 from clusters import ALL_CLUSTERS, CLUSTERS, WIDE_CLUSTERS  # noqa: E402
 from grid import Grid  # noqa: E402
@@ -19,6 +19,7 @@ from mailroom import Mailroom  # noqa: E402
 from parallel import Department, TwoSites, compile_into  # noqa: E402
 from peering import Sites  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
+from shipping import Registry  # noqa: E402
 from standing_in import Shell  # noqa: E402
 
 
@@ -210,6 +211,15 @@ def two_sites(root, programs):
 @pytest.fixture
 def web():
     server = Web()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def registry():
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to install the container runtimes")
+    server = Registry()
     yield server
     server.close()
 

@@ -9,6 +9,7 @@ import os
 import pty
 import pwd
 import select
+import shutil
 import signal
 import socket
 import struct
@@ -37,6 +38,16 @@ def install(*groups):
     if subprocess.run([script, *groups]).returncode != 0:
         assert os.geteuid() != 0
         pytest.skip(f"needs the packages for {', '.join(groups)}")
+
+
+def conda_tool(name):
+    """Of scripts/conda-tool.sh. Skips the test if that would take micromamba."""
+    script = Path(__file__).parents[2] / "scripts/conda-tool.sh"
+    found = subprocess.run([script, name], stdout=subprocess.PIPE, text=True)
+    if found.returncode != 0:
+        assert not shutil.which("micromamba")
+        pytest.skip(f"needs micromamba, to fetch {name}")
+    return found.stdout.strip()
 
 
 def until(condition):
@@ -235,7 +246,8 @@ class Site:
 
     def output(self, job):
         """Waits for the job to complete, and gives what it printed."""
-        self.run("wait", job)
+        waited = self.run("wait", job, status=None)
+        assert waited.returncode == 0, (waited.stderr, self.run("logs", job, status=None))
         return self.out("logs", job)
 
     def ids(self, *words):

@@ -5,12 +5,11 @@ CI runs one case of each. `make test-clients` adds those marked `slow_client`.
 
 import shutil
 import signal
-import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import install, until
+from harness import conda_tool, install, until
 from standing_in import Shell
 
 CLIENTS = Path(__file__).parent / "clients"
@@ -25,8 +24,7 @@ def slow(*values):
 
 @pytest.fixture(scope="session")
 def python():
-    script = Path(__file__).parents[2] / "scripts/conda-tool.sh"
-    return Path(subprocess.check_output([script, "python"], text=True).strip())
+    return Path(conda_tool("python"))
 
 
 def printed(shell, python, program, *words):

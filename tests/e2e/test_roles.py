@@ -11,9 +11,6 @@ ADMINISTRATORS = {
     "POST /v1/site/wind-down",
     "POST /v1/sites",
     "POST /v1/sites/{name}/remove",
-    "POST /v1/tokens",
-    "GET /v1/tokens",
-    "POST /v1/tokens/{name}/withdraw",
     "POST /v1/users/{name}/disable",
     "POST /v1/users/{name}/enable",
     "POST /v1/users/{name}/revoke",
@@ -52,7 +49,9 @@ def test_every_route_admits_its_roles_and_no_others(grid):
             status, answer = grid.api(credentials, route["method"], path)
             message = answer["error"]["message"] if status == 403 else ""
             stopped = message.endswith(" may do this") or message == "you have not joined this site"
-            assert stopped == held.isdisjoint(route["roles"]), (role, route, answer)
+            # A user may make only TES tokens.
+            is_closed = (role, route["method"], path) == ("user", "POST", "/v1/tokens")
+            assert stopped == (is_closed or held.isdisjoint(route["roles"])), (role, route, answer)
 
 
 def test_only_the_agents_key_makes_a_node_on_the_socket(site):

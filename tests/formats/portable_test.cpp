@@ -101,7 +101,7 @@ TEST_F(Portable, Outputs) {
       {"--stage-out /etc/passwd", {"invalid=--stage-out: '/etc/passwd' is outside*"}},
       {"--stage-out x::a/../../x", {"usage='a/../../x' is outside the directory of the job's*"}},
       {"--stage-out */x", {"invalid=--stage-out: only the last part*"}},
-      {"--portable -o /tmp/x", {"usage='/tmp/x' is outside*"}},
+      {"--portable -o /nowhere/x", {"usage='/nowhere/x' is outside*"}},
       {"--portable -J .. -o %x/x", {"usage='../x' is outside*"}},
   });
   write("t.csv", "to\nfine\n../x\n");

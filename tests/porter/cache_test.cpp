@@ -10,6 +10,7 @@
 #include "base/sha256.h"
 #include "base/size.h"
 #include "exec/tree_walk.h"
+#include "exec/web.h"
 #include "porter/trip.h"
 
 namespace sheaf::porter {
@@ -134,8 +135,8 @@ TEST_F(Caching, AProductIsMadeByOneAndIfThatFailsByTheNext) {
 }
 
 TEST(Urls, LoseTheirSecretsInMessages) {
-  EXPECT_EQ(url_in_words("https://ana:secret@host/a@b?signature=1"), "https://host/a@b");
-  EXPECT_EQ(url_in_words("http://host/a@b"), "http://host/a@b");
+  EXPECT_EQ(keeper::url_in_words("https://ana:secret@host/a@b?signature=1"), "https://host/a@b");
+  EXPECT_EQ(keeper::url_in_words("http://host/a@b"), "http://host/a@b");
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ export interface Job {
   expected_start_time: string | null;
   steps: Record<State | "total", number> | null;
   workflow: string | null;
+  parent: string | null;
 }
 
 export interface Step extends Job {
@@ -65,6 +66,7 @@ export interface JobDetail extends Job {
   failures: { message: string; count: number; tasks: string }[];
   events: { time: string; kind: string; message: string }[];
   step_list: Step[];
+  child_list: Step[];
 }
 
 export interface Explanation {

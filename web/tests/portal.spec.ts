@@ -249,3 +249,17 @@ test("a workflow's steps are drawn, and the one that failed is rerun", async ({ 
   await stages.last().getByRole("link").click();
   await expect(page.locator(".lead")).toContainText(`a step of workflow ${job}`);
 });
+
+test("a job's children are drawn, and the one that failed is rerun", async ({ page }) => {
+  const child = "sheaf submit -J flaky --wrap 'test $SHEAF_ATTEMPT = 2'";
+  const job = sheaf("home", "submit", "-J", "parent", "--wrap", child);
+  await page.goto(sheaf("home", "portal"));
+  await visit(page, "Jobs");
+  await page.getByRole("link", { name: `${job} parent` }).click();
+  const children = region(page, "Children").getByRole("listitem");
+  await expect(children).toContainText(["flakyfailed"]);
+  await button(page, "Rerun failed children").click();
+  await expect(children).toContainText(["flakycompleted"]);
+  await children.getByRole("link").click();
+  await expect(page.locator(".lead")).toContainText(`submitted by job ${job}`);
+});

@@ -37,7 +37,14 @@ std::optional<Seconds> warning_time(const Limits& limits) {
 Result<void> Workplace::prepare(const Start& start, Fittings& fittings) {
   SHEAF_TRY(cgroups.prepare(start.limits));
   SHEAF_TRY(folder.prepare(setup, start.invocation));
-  return kit.prepare(start, fittings);
+  SHEAF_TRY(kit.prepare(start, fittings));
+  if (!has_hatch(start.invocation, start.limits)) return {};
+  const Places places = places_of(folder, start.sandbox);
+  std::vector<std::string>& variables = fittings.guidance.rules;
+  variables.insert(variables.end(),
+                   {"SHEAF_JOB_SOCKET=" + places.socket, "SHEAF_JOB_TMPDIR=" + places.tmp});
+  if (start.sandbox) variables.emplace_back("SHEAF_JOB_PORTABLE=1");
+  return hatch.open(folder.socket(), setup.account);
 }
 
 Result<pid_t> Workplace::launch(const Start& start) {
@@ -268,6 +275,7 @@ void Attempt::clear_scratch(Moment now) {
 void Attempt::settle_outcome() {
   const int status = processes_.first_status().value_or(0);
   outcome_.exit_code = exit_code_of(status);
+  outcome_.task_log = workplace_.launcher.task_log();
   std::optional<Cause> cause = cause_;
   if (!cause) cause = workplace_.launcher.failure();
   if (!cause) cause = cause_of(status);

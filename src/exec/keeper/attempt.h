@@ -7,6 +7,7 @@
 
 #include "exec/keeper/cgroups.h"
 #include "exec/keeper/folder.h"
+#include "exec/keeper/hatch.h"
 #include "exec/keeper/kit.h"
 #include "exec/keeper/launcher.h"
 #include "exec/keeper/process_tree.h"
@@ -35,6 +36,7 @@ struct Workplace {
   Kit kit;
   Cgroups cgroups;
   Launcher launcher;
+  Hatch hatch;
 };
 
 // After the first process has exited, lets a filter such as `exec > >(tee log)` pass on the rest.

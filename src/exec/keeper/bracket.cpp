@@ -44,6 +44,7 @@ Start Bracket::hook(const std::string& text, const char* name) const {
   start.invocation.arguments = {"/bin/sh", "-ec", text, name};
   start.invocation.input.clear();
   start.invocation.seat = {};
+  start.invocation.containers = {};
   start.invocation.streams = Streams::files;
   start.limits = for_a_helper(start.limits);
   start.orders = step_orders();

@@ -86,7 +86,7 @@ Result<std::optional<Notary>> Enclosure::notary(const std::optional<Account>& ac
                                                 Fd& step) const {
   if (sandbox_.isolation != Isolation::landlock || account) return std::nullopt;
   std::vector<std::string> folders;
-  for (const Shown& shown : view_of(sandbox_, start_.invocation, folder_, gpus_).shown) {
+  for (const Shown& shown : view_of(sandbox_, start_, folder_, gpus_).shown) {
     if (shown.use == Shown::Use::write) folders.push_back(shown.source);
   }
   return SHEAF_TRY(Notary::open(folders, step));
@@ -108,17 +108,17 @@ Result<void> Enclosure::close(const std::optional<Account>& account) const {
   if (plan.uid == 0) return fail(ErrorCode::forbidden, "no sandbox can hold root");
   const bool is_cradled = !cradle().empty();
   if (is_cradled) plan.uid = plan.gid = kCradleId;
-  const View view = view_of(sandbox_, start_.invocation, folder_, gpus_);
+  const View view = view_of(sandbox_, start_, folder_, gpus_);
   return sandbox_.has_own_root() ? close_by_namespaces(view, plan, account, is_cradled)
                                  : close_by_landlock(view, account);
 }
 
 Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox) {
   if (!sandbox || !sandbox->has_own_root()) {
-    return {folder.script(), folder.node_file(), folder.tmp(), folder.kit()};
+    return {folder.script(), folder.node_file(), folder.tmp(), folder.kit(), folder.socket()};
   }
   return {std::string(kScriptPlace), std::string(kNodeFilePlace), std::string(kTmpPlace),
-          std::string(kKitPlace)};
+          std::string(kKitPlace), std::string(kSocketPlace)};
 }
 
 }  // namespace sheaf::keeper

@@ -49,6 +49,7 @@ struct Places {
   std::string node_file;
   std::string tmp;
   std::string kit;
+  std::string socket;
 };
 [[nodiscard]] Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox);
 

@@ -39,6 +39,7 @@ class Folder {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::string kit() const { return path_ + "/kit"; }
+  [[nodiscard]] std::string socket() const { return path_ + "/socket"; }
   [[nodiscard]] std::string script() const { return path_ + "/script"; }
   [[nodiscard]] std::string node_file() const { return path_ + "/nodes"; }
   [[nodiscard]] std::string tmp() const { return path_ + "/tmp" + std::to_string(tmp_number_); }

@@ -113,6 +113,7 @@ void Keeper::wait_and_react() {
   poll.wake_by(deference_.next_wake());
   if (saver_ && attempt_) poll.wake_by(saver_->next_wake(*attempt_));
   if (stage_) stage_->watch(poll);
+  if (workplace_) workplace_->hatch.watch(poll);
   poll.wait();
 
   if (poll.stirred(calls.fd) && notary != nullptr) notary->attend(poll.news_of(calls.fd));
@@ -124,6 +125,7 @@ void Keeper::wait_and_react() {
   }
   if (poll.stirred(oom_alarm) && attempt_) attempt_->on_oom_alarm();
   if (stage_) stage_->react(poll, attempt_ ? &*attempt_ : nullptr);
+  if (workplace_) workplace_->hatch.react(poll);
   if (const auto orders = stage_ ? stage_->take_orders() : std::nullopt) steer(*orders);
   if (link_.exchange(poll)) {
     while (const auto line = link_.take_line()) obey(*line);
@@ -163,6 +165,8 @@ void Keeper::obey(const std::string& line) {
                           if (stage_) stage_->go(given.roster);
                         },
                         [&](Relay& given) {
+                          if (given.frame.is_call)
+                            return workplace_ ? workplace_->hatch.hear(given.frame) : void();
                           if (stage_) stage_->hear(std::move(given.frame));
                         }},
              *command);
@@ -295,6 +299,7 @@ Result<void> Keeper::launch(Start start) {
 
 void Keeper::attempt_ended(Outcome outcome) {
   attempt_.reset();
+  if (workplace_) workplace_->hatch.hang_up();
   record_.first_pid = 0;
   if (!stage_ || !stage_->is_playing()) return step_ended(std::move(outcome));
   stage_->program_ended(std::move(outcome));
@@ -386,6 +391,7 @@ void Keeper::tell() {
   const bool is_over = record_.outcome && (!stage_ || stage_->is_settled());
   const std::optional<Contact> contact = stage_ ? stage_->contact() : std::nullopt;
   std::vector<Frame> frames = stage_ ? stage_->take_frames() : std::vector<Frame>();
+  if (workplace_) std::ranges::move(workplace_->hatch.take(), std::back_inserter(frames));
   const bool has_ended = is_over && !std::exchange(outcome_is_told_, true);
   const bool has_mustered = contact && !std::exchange(mustered_, true);
   const bool is_due = std::exchange(status_is_due_, false) || has_ended || has_mustered;

@@ -34,7 +34,8 @@ constexpr Rights kEverything = (kConnectByPath << 1) - 1;
 constexpr Rights kReading =
     LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
 constexpr Rights kOnFiles = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE |
-                            LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate | kDeviceIoctl;
+                            LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate | kDeviceIoctl |
+                            kConnectByPath;
 
 // Forbids whatever it names, except where that is allowed.
 class Ruleset {

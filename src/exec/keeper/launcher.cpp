@@ -13,8 +13,12 @@
 #include <tuple>
 #include <unordered_set>
 
+#include "base/json.h"
+#include "base/process.h"
+#include "exec/containers/container.h"
 #include "exec/keeper/user_side.h"
 #include "exec/ranks/usher.h"
+#include "model/tes.h"
 
 namespace sheaf::keeper {
 
@@ -31,6 +35,24 @@ namespace {
 
 constexpr int kUsherFd = kNotaryFd + 1;
 constexpr int kStreamsFd = kUsherFd + 1;
+static_assert(kTaskLogFd == kStreamsFd + 3);
+
+Shipment shipment_of(const Start& start, const Places& places) {
+  const std::optional<Sandbox>& sandbox = start.sandbox;
+  const bool has_own_root = sandbox && sandbox->has_own_root();
+  Shipment shipment{start.invocation.containers};
+  shipment.keeper = has_own_root ? std::string(kKeeperPlace) : sibling_program("sheaf-keeper");
+  shipment.directory = sandbox ? sandbox->seen_directory() : start.invocation.directory;
+  shipment.tmp = places.tmp;
+  shipment.shared = {
+      shipment.directory, places.tmp,
+      places.script,      places.node_file,
+      places.kit,         places.socket,
+      shipment.keeper,    has_own_root ? std::string(kClientPlace) : sibling_program("sheaf")};
+  shipment.is_portable = sandbox.has_value();
+  shipment.gpus = start.tenancy.gpu_ids;
+  return shipment;
+}
 
 // The exec functions take `char*`, but write nothing.
 char* word_for_exec(const std::string& word) { return const_cast<char*>(word.c_str()); }
@@ -110,10 +132,15 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
   defaults.insert(defaults.end(), advice.begin(), advice.end());
   if (!fittings.tools.empty())
     own.push_back(path_with(fittings.tools, environment_of(setup_.payload, own, defaults)));
+  Words wrapper = enclosure ? enclosure->cradle() : Words();
+  if (!invocation.containers.images.empty()) {
+    const Shipment shipment = shipment_of(start, places);
+    wrapper = {shipment.keeper, "--container"};
+    own.push_back(std::string(kShipmentVariable) + "=" + to_json(shipment));
+  }
+  task_log_ = invocation.containers.is_task ? SHEAF_TRY(file_in_memory("")) : Fd();
   std::vector<char*> arguments = arguments_of(invocation, places.script);
-  const std::vector<std::string> cradle =
-      enclosure ? enclosure->cradle() : std::vector<std::string>();
-  std::ranges::transform(cradle, std::inserter(arguments, arguments.begin()), word_for_exec);
+  std::ranges::transform(wrapper, std::inserter(arguments, arguments.begin()), word_for_exec);
   std::vector<char*> environment = environment_of(setup_.payload, own, defaults);
 
   report_->detached = false;
@@ -144,7 +171,7 @@ void Launcher::become_job(const Start& start, const Cgroups& cgroups, const Fitt
   require(cgroups.join(), invocation, Reason::node_fault);
   static_assert(kNotaryFd == STDERR_FILENO + 1);
   const auto& [input, output, error_output] = fittings.streams;
-  detach({to_notary_.get(), fittings.usher, input, output, error_output});
+  detach({to_notary_.get(), fittings.usher, input, output, error_output, task_log_.get()});
   report_->detached = true;
   if (setup_.is_lent) step_aside();
   require(pin_to(start.tenancy.cores), invocation, Reason::node_fault);
@@ -211,6 +238,11 @@ std::optional<Cause> Launcher::failure() const {
   if (!reason) return std::nullopt;
   const std::string_view room(report_->message.data(), report_->message.size());
   return Cause{*reason, std::string(room.substr(0, report_->length))};
+}
+
+std::string Launcher::task_log() const {
+  if (!task_log_ || lseek(task_log_.get(), 0, SEEK_SET) != 0) return "";
+  return read_all(task_log_.get(), "the task's log", tes::kLargestLog).value_or("");
 }
 
 pid_t Launcher::write_last_line(const Invocation& invocation, std::string_view line) const {

@@ -50,6 +50,9 @@ class Launcher {
   // Once the child has exited: why it never reached the job's program, if so.
   [[nodiscard]] std::optional<Cause> failure() const;
 
+  // What a TES task has written of itself.
+  [[nodiscard]] std::string task_log() const;
+
   // Starts a child that adds a line of its own to the error output of what was last launched, or
   // of an earlier step of the same attempt. Returns -1 if it cannot.
   [[nodiscard]] pid_t write_last_line(const Invocation& invocation, std::string_view line) const;
@@ -75,6 +78,7 @@ class Launcher {
   bool sandboxed_ = false;
   std::optional<GuestLocks> guest_lock_;
   std::optional<Notary> notary_;
+  Fd task_log_;
   Fd to_notary_;  // Open only during a launch.
 };
 

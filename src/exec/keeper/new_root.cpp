@@ -172,6 +172,7 @@ Result<void> enter_new_root(const View& view, const RootPlan& plan) {
       plan.shared_memory_mib ? fmt::format(",size={}m", *plan.shared_memory_mib) : "";
   SHEAF_TRY(mount_new("tmpfs", "/dev/shm", MS_NODEV, "mode=1777" + size));
   SHEAF_TRY(mount_new("devpts", "/dev/pts", MS_NOEXEC, "newinstance,ptmxmode=666,max=64"));
+  make_folders("/sys/fs/cgroup");  // Podman will not start without it.
   for (const Piece& piece : pieces) SHEAF_TRY(put(piece));
   for (const Substitute& file : files) SHEAF_TRY(put(file));
 

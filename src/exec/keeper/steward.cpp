@@ -29,6 +29,7 @@ using namespace std::chrono_literals;
 // A shared file system tells nobody of a change, so the steering is read again and again.
 constexpr Duration kFirstLook = 100ms;
 constexpr Duration kLongestLook = 1s;
+constexpr Duration kCallLook = 50ms;
 constexpr int kMostRevivals = 3;
 
 Fd hear_signals() {
@@ -124,7 +125,13 @@ class Steward {
     Pace looks(began + kFirstLook, kLongestLook);
     Moment next_beat = began + kLongestLook;
     for (int revivals = 0; !report_.outcome;) {
-      wait_until(std::min(looks.next(), next_beat));
+      const bool is_called = Clock::now() < calls_until_;
+      wait_until(
+          std::min({looks.next(), next_beat, is_called ? Clock::now() + kCallLook : kNever}));
+      if (is_called) {
+        for (Frame& frame : spool::read_frames(folder_.answers(), answers_read_))
+          link_.send(to_json(Command(Relay{std::move(frame)})));
+      }
       if (const Moment now = Clock::now(); now >= looks.next()) {
         read_steering();
         mirror_logs();
@@ -200,6 +207,11 @@ class Steward {
       if (std::exchange(is_greeted_, true)) {
         report_.outcome = bare_outcome({Reason::node_fault, "its keeper stopped before it began"});
       }
+      return;
+    }
+    if (!status.frames.empty()) {
+      spool::append_frames(folder_.calls(), status.frames);
+      calls_until_ = Clock::now() + spool::kBeat;
       return;
     }
     report_.began = report_.began || status.began;
@@ -302,6 +314,8 @@ class Steward {
   spool::Steering steering_;
   Orders orders_;  // That the keeper has had.
   spool::Report report_;
+  Moment calls_until_{};  // An open call has a frame more often than that.
+  std::int64_t answers_read_ = 0;
   bool is_greeted_ = false;
   bool is_ended_ = false;  // By the engine, or by the loss of its folder.
 };

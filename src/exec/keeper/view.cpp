@@ -4,6 +4,7 @@
 
 #include <array>
 #include <filesystem>
+#include "exec/keeper/hatch.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -19,8 +20,9 @@ constexpr std::array kDevices = {"/dev/null",   "/dev/zero",    "/dev/full",
 
 }  // namespace
 
-View view_of(const Sandbox& sandbox, const Invocation& invocation, const Folder& folder,
+View view_of(const Sandbox& sandbox, const Start& start, const Folder& folder,
              const GpuDevices& gpus) {
+  const Invocation& invocation = start.invocation;
   using enum Shown::Use;
   View view{.network = sandbox.network};
   const auto show = [&](std::string source, std::string_view place, Shown::Use use) {
@@ -34,16 +36,22 @@ View view_of(const Sandbox& sandbox, const Invocation& invocation, const Folder&
   show(folder.tmp(), kTmpPlace, write);
   if (!invocation.interpreter.empty()) show(folder.script(), kScriptPlace, read);
   if (!invocation.node_file_variables.empty()) show(folder.node_file(), kNodeFilePlace, read);
-  if (!invocation.seat.name.empty() || !sandbox.criu.empty())
+  if (!invocation.seat.name.empty() || !sandbox.criu.empty() ||
+      !invocation.containers.images.empty())
     show(sibling_program("sheaf-keeper"), kKeeperPlace, read);
   if (!invocation.seat.name.empty()) {
     show(folder.kit(), kKitPlace, read);
     // A read-only mount does not keep anybody from a FIFO, but Landlock does.
     if (!sandbox.has_own_root()) show(folder.kit().append(kFallsFile), "", write);
   }
-  for (const Mount& mount : sandbox.mounts) {
-    show(mount.source, mount.place, mount.writable ? write : read);
+  if (has_hatch(invocation, start.limits)) {
+    show(folder.socket(), kSocketPlace, write);
+    view.shown.push_back(
+        {real_path(sibling_program("sheaf")), std::string(kClientPlace), read, true});
   }
+  for (const Mount& mount : sandbox.mounts)
+    view.shown.push_back(
+        {mount.source, mount.place, mount.writable ? write : read, mount.optional});
   for (const std::string& secret : sandbox.secrets) {
     if (std::string path = real_path(secret); !path.empty())
       view.secrets.push_back(std::move(path));

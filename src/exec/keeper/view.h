@@ -29,8 +29,8 @@ struct View {
   bool network = false;
 };
 
-[[nodiscard]] View view_of(const Sandbox& sandbox, const Invocation& invocation,
-                           const Folder& folder, const GpuDevices& gpus);
+[[nodiscard]] View view_of(const Sandbox& sandbox, const Start& start, const Folder& folder,
+                           const GpuDevices& gpus);
 
 // The rest of `path`, from its slash on, if it is `folder` or lies in it.
 [[nodiscard]] std::optional<std::string> part_within(const std::string& folder,

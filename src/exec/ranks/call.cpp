@@ -15,6 +15,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "exec/conduit.h"
+#include "exec/containers/container.h"
 #include "exec/keeper/link.h"
 #include "exec/keeper/user_side.h"
 #include "exec/kernel_files.h"
@@ -38,7 +39,8 @@ void take_variables(const Call& call, const Layout& layout) {
   constexpr std::string_view kOwn =
       "TMPDIR HOME HOSTNAME PWD SHEAF_KEEPER SHEAF_JOB_KIT CUDA_VISIBLE_DEVICES SLURMD_NODENAME "
       "SLURM_NODEID SHEAF_RANK SHEAF_RANKS SHEAF_LOCAL_RANK PMI_RANK OMPI_COMM_WORLD_RANK "
-      "HWLOC_XMLFILE HWLOC_THISSYSTEM OMPI_MCA_btl_vader_backing_directory";
+      "HWLOC_XMLFILE HWLOC_THISSYSTEM OMPI_MCA_btl_vader_backing_directory "
+      "SHEAF_JOB_SOCKET SHEAF_JOB_TMPDIR SHEAF_JOB_CONTAINERS";
   const auto set = [](const std::string& variable) {
     const std::size_t sign = variable.find('=');
     if (sign != std::string::npos) setenv(variable.substr(0, sign).c_str(), &variable[sign + 1], 1);
@@ -78,9 +80,9 @@ Result<void> make_ready(const Call& call) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  const Words command = contained(call.arguments);
   const Result<void> ready = make_ready(call);
-  const Error error =
-      ready ? execute(words_for_exec(call.arguments).data(), environ) : ready.error();
+  const Error error = ready ? execute(words_for_exec(command).data(), environ) : ready.error();
   std::ignore = write_all(STDERR_FILENO, "sheaf: " + error.message + "\n", "the error output");
   _exit(error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
 }

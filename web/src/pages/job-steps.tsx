@@ -1,4 +1,4 @@
-// A workflow's steps, each to the right of those that it needs.
+// A workflow's steps or a job's children, each to the right of those that it needs.
 
 import { Badge, Card, Meter } from "../parts/basics";
 import type { Step } from "../types";
@@ -8,8 +8,9 @@ function stagesOf(steps: Step[]): Step[][] {
   const depths = new Map<string, number>();
   const stages: Step[][] = [];
   for (const step of steps) {
-    const depth = Math.max(0, ...step.after.map((it) => (depths.get(it) ?? 0) + 1));
-    depths.set(step.step, depth);
+    const depth = Math.max(0, ...step.after.map((it) => (depths.get(it) ?? -1) + 1));
+    // Steps know each other by name, and children by id.
+    depths.set(step.step, depth).set(step.id, depth);
     stages[depth] = [...(stages[depth] ?? []), step];
   }
   return stages;
@@ -31,8 +32,8 @@ const Box = ({ step }: { step: Step }) => (
   </a>
 );
 
-export const Steps = ({ steps }: { steps: Step[] }) => (
-  <Card title="Steps">
+export const Steps = ({ title, steps }: { title: string; steps: Step[] }) => (
+  <Card title={title}>
     <ol class="stages">
       {stagesOf(steps).map((stage) => (
         <li key={stage[0]?.id}>

@@ -27,7 +27,10 @@ import { TaskGrid } from "./job-tasks";
 
 type Control = [label: string, action: string, options?: object];
 
-function controlsFor({ state, steps, ...job }: JobDetail): Control[] {
+const isAllOver = (job: JobDetail) => [job, ...job.child_list].every((it) => hasEnded(it.state));
+
+function controlsFor(job: JobDetail): Control[] {
+  const { state, steps } = job;
   const tasks = steps ?? job.tasks;
   const some = (it: "pending" | "held" | "failed") =>
     tasks === null ? state === it : tasks[it] > 0;
@@ -41,7 +44,9 @@ function controlsFor({ state, steps, ...job }: JobDetail): Control[] {
         "requeue",
         { rerun: "failed" },
       ],
-    hasEnded(state) ? ["Rerun", "requeue", { rerun: "all" }] : ["Cancel", "cancel"],
+    state === "completed" &&
+      job.child_list.some((it) => it.state === "failed") && ["Rerun failed children", "requeue"],
+    isAllOver(job) ? ["Rerun", "requeue", { rerun: "all" }] : ["Cancel", "cancel"],
   ];
   return all.filter((it) => it !== false);
 }
@@ -174,6 +179,11 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
               , a step of <a href={`#/jobs/${job.workflow}`}>workflow {job.workflow}</a>
             </>
           )}
+          {job.parent && (
+            <>
+              , submitted by <a href={`#/jobs/${job.parent}`}>job {job.parent}</a>
+            </>
+          )}
           {ranFor(job) && ` · ${ranFor(job)}`}
         </>
       }
@@ -201,7 +211,8 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
       <div class="split">
         <div class="stack">
           {waits && !job.steps && <Why job={job} />}
-          {job.step_list.length > 0 && <Steps steps={job.step_list} />}
+          {job.step_list.length > 0 && <Steps title="Steps" steps={job.step_list} />}
+          {job.child_list.length > 0 && <Steps title="Children" steps={job.child_list} />}
           {job.tasks && <TaskGrid job={job} />}
           {job.failures.length > 0 && (
             <Card title="Failures">
@@ -239,7 +250,7 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
 export function JobPage({ id, me }: { id: string; me: Identity }) {
   const [isOver, setOver] = useState(false);
   const job = useGet<JobDetail>(jobPath(id), isOver ? 10_000 : 1000);
-  useEffect(() => setOver(job.data !== undefined && hasEnded(job.data.state)), [job.data]);
+  useEffect(() => setOver(job.data !== undefined && isAllOver(job.data)), [job.data]);
   if (job.error?.status === 404 || job.error?.status === 400) {
     return (
       <Empty title={sentence(job.error.message)}>

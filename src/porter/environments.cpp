@@ -1,4 +1,4 @@
-#include "porter/conda.h"
+#include "porter/environments.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -41,20 +41,27 @@ Result<std::int64_t> take_over(const std::string& path, const std::optional<file
   return bytes;
 }
 
-Result<std::int64_t> unpack(const Trip& trip, Entry archive, const std::string& into) {
-  const std::string doing = "cannot unpack " + in_quotes(archive.path);
-  archive.path = files::last_part(archive.path);
-  archive.tasks.reset();
+// Has the step fill `into`, unless the product is ready. Its workshop holds `archive`, if there is
+// one.
+Result<void> make(Trip& trip, Product& product, const std::string& key, const std::string& into,
+                  std::optional<Entry> archive, const keeper::Step& step,
+                  const std::string& doing) {
+  if (product.ready()) return {};
   SHEAF_TRY(make_for(trip.errand.account, trip.berth.workshop()));
   SHEAF_TRY(make_for(trip.errand.account, into));
-  const Fd workshop = SHEAF_TRY(open_file(trip.berth.workshop(), O_PATH | O_DIRECTORY));
-  SHEAF_TRY(files::unpack(trip.cache.blobs().parcel({.entries = {archive}}), workshop.get(),
-                          {.owner = trip.owner}));
-  SHEAF_TRY(trip.run_helper(trip.steps.unpack_environment(archive.path, into), doing));
+  if (archive) {
+    archive->tasks.reset();
+    const Fd workshop = SHEAF_TRY(open_file(trip.berth.workshop(), O_PATH | O_DIRECTORY));
+    SHEAF_TRY(files::unpack(trip.cache.blobs().parcel({.entries = {*archive}}), workshop.get(),
+                            {.owner = trip.owner}));
+  }
+  SHEAF_TRY(trip.run_helper(step, doing));
   remove_tree(trip.berth.workshop());
   const Result<std::int64_t> bytes = take_over(into, trip.owner);
   // What is in there was the archive's doing, so the node is not at fault.
-  return bytes ? bytes : invalid(doing + ": " + bytes.error().message);
+  if (!bytes) return invalid(doing + ": " + bytes.error().message);
+  SHEAF_TRY(trip.cache.insist({key, *bytes}));
+  return product.seal(*bytes);
 }
 
 }  // namespace
@@ -66,12 +73,31 @@ Result<std::string> provide_environment(Trip& trip, const Entry& archive) {
   std::string key = sha256_hex("environment " + archive.sha256 + seen_at);
   Product product = SHEAF_TRY(trip.cache.product(key, !own_root));
   const std::string folder = product.folder() + "/env";
-  if (!product.ready()) {
-    const std::int64_t bytes = SHEAF_TRY(unpack(trip, archive, folder));
-    SHEAF_TRY(trip.cache.insist({key, bytes}));
-    SHEAF_TRY(product.seal(bytes));
-  }
+  Entry copy = archive;
+  copy.path = files::last_part(archive.path);
+  SHEAF_TRY(make(trip, product, key, folder, copy, trip.steps.unpack_environment(copy.path, folder),
+                 "cannot unpack " + in_quotes(archive.path)));
   trip.steps.activate(folder);
+  return key;
+}
+
+Result<std::string> provide_image(Trip& trip, const std::string& image, const Entry* file) {
+  std::optional<Entry> copy;
+  std::string content = image;
+  if (file != nullptr) {
+    copy.emplace(*file).path =
+        kind_of_image(image) == ImageKind::archive ? "image.tar" : "image.sif";
+    content = file->sha256;
+  } else if (may_change(image)) {
+    content += " for job " + std::to_string(raw(trip.errand.start.tenancy.job));
+  }
+  std::string key = sha256_hex("image " + content + " " + trip.job.containers.runtime);
+  Product product = SHEAF_TRY(trip.cache.product(key, !trip.steps.sandbox().has_own_root()));
+  const std::string folder = product.folder() + "/image";
+  SHEAF_TRY(make(trip, product, key, folder, copy,
+                 trip.steps.pull_image(copy ? copy->path : image, folder),
+                 "cannot get the image " + in_quotes(image)));
+  trip.steps.contain(folder);
   return key;
 }
 
