@@ -125,7 +125,8 @@ void print_children(const JobDetail& parent) {
   }
   table.print("  ", 2);
   const std::int64_t more = parent.children - std::ssize(parent.child_list);
-  if (more > 0 && !parent.id.task) fmt::print("  and {} more\n", more);
+  if (more > 0 && !parent.id.task && std::ssize(parent.child_list) == kPageSize)
+    fmt::print("  and {} more\n", more);
 }
 
 Result<Fetched> fetch_all(Client& client, const JobDetail& job, const std::string& directory) {

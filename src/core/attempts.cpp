@@ -13,6 +13,7 @@
 #include "core/hindsight.h"
 #include "core/lodging.h"
 #include "core/muster.h"
+#include "core/offspring.h"
 #include "core/rehearsals.h"
 #include "core/routing.h"
 #include "core/slots.h"
@@ -222,6 +223,7 @@ void note_start(Turn& turn, Job& job, const AttemptRecord& attempt) {
   }
   if (!job.is_array() || !record.start_time) record.start_time = time;
   if (record.attempts++ == 0) turn.first_starts(job);
+  unclaim_children(turn, job, attempt.task);
   record.nodes = attempt.nodes;
   record.engine = attempt.engine;
   record.site = attempt.site;

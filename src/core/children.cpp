@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "core/dependencies.h"
+#include "core/control.h"
+#include "core/offspring.h"
 #include "model/workflow.h"
 
 namespace sheaf::core {
@@ -17,25 +18,6 @@ const Job* parent_of(const Turn& turn, const Terms& terms) {
 
 const Job* workflow_of(const Turn& turn, const Job* job) {
   return job != nullptr && job->terms.step ? turn.state.find(job->terms.step->workflow) : nullptr;
-}
-
-// Has a step that waits for the parent wait for the child too, and says whether it was one.
-bool pass_on_wait(Turn& turn, Job& heir, JobId parent, const Job& child) {
-  Terms terms = heir.terms;
-  // The parent's own children would wait for their younger siblings.
-  if (!terms.step || (terms.parent && terms.parent->job == parent)) return false;
-  std::vector<Forerunner>& after = terms.step->after;
-  const auto link = std::ranges::find(after, parent, &Forerunner::job);
-  if (link == after.end()) return false;
-  const Dependency wait{DependencyKind::afterok, {child.id()}};
-  after.push_back({child.terms.step.value_or(Step{}).name, link->gives_input, child.id()});
-  terms.dependencies.push_back(wait);
-  turn.set_terms(heir, std::move(terms));
-  if (!is_waiting(heir.record.standing.state)) return true;
-  std::vector<Dependency> blockers = heir.record.blockers;
-  blockers.push_back(wait);
-  set_blockers(turn.state, heir, std::move(blockers));
-  return true;
 }
 
 }  // namespace
@@ -83,8 +65,10 @@ void seat_child(const Turn& turn, Terms& terms, std::shared_ptr<const Submission
         0)
       step.after.push_back({.name = other.name, .job = other.job});
   }
+  terms.step = std::move(step);
+  link_offspring(turn, terms);
   auto seated = std::make_shared<Submission>(*content);
-  seated->terms.step = terms.step = std::move(step);
+  seated->terms.step = terms.step;
   content = std::move(seated);
 }
 
@@ -93,19 +77,35 @@ void announce_child(Turn& turn, const Job& child) {
   Job& parent = turn.state.jobs.at(child.terms.parent->job);
   ++parent.record.children;
   turn.touch(parent);
-  if (!child.terms.step) return;
+  list_as_step(turn, child);
+}
 
-  Job& workflow = turn.state.jobs.at(child.terms.step->workflow);
-  std::vector<StepRecord>& steps = workflow.record.steps;
-  // Each step comes after those that it needs.
-  auto place = steps.end();
-  for (auto at = steps.begin(); at != steps.end(); ++at) {
-    Job* step = turn.state.find(at->job);
-    if (step != nullptr && pass_on_wait(turn, *step, parent.id(), child))
-      place = std::min(place, at);
+Result<Reply> claim_child(Turn& turn, Control input) {
+  const JobId id = input.target.job;
+  for (StoredJob& job : input.history) {
+    if (job.record.id == id) job.terms.parent = input.claimant;
   }
-  steps.insert(place, {child.terms.step->name, child.id(), child.record.standing.state});
-  turn.touch(workflow);
+  turn.recall(input.history);
+  const Job* child = turn.find(id);
+  if (child == nullptr) return fail(ErrorCode::not_found, "there is no such job");
+  Terms terms = child->terms;
+  terms.parent = input.claimant;
+  if (Job* live = turn.state.find(id)) {
+    turn.set_terms(*live, std::move(terms));
+  } else {
+    turn.store(TermsRecord{id, std::move(terms)});
+  }
+  // The children of a step that has been dropped went with it, and only it can bring them back.
+  if (list_as_step(turn, *child) && child->record.children > 0) {
+    input.options.rerun = Rerun::all;
+  } else if (child->ended() && child->record.standing.state != State::completed) {
+    input.options.rerun = Rerun::unfinished;
+    input.options.states = {State::failed, State::cancelled};
+  } else {
+    return Reply{id};
+  }
+  // If it may not run again, its parent finds it as it has ended.
+  return control(turn, input).value_or(Reply{id});
 }
 
 }  // namespace sheaf::core

@@ -1,7 +1,7 @@
 // children.h: the jobs that a running job submits.
 //
 // A child is an ordinary job, and its parent's state stays that of its own script. The children of
-// a step become steps too, for which whatever waits for that step also waits.
+// a step become steps too: see offspring.h.
 #pragma once
 
 #include "core/turn.h"
@@ -18,5 +18,8 @@ void seat_child(const Turn& turn, Terms& terms, std::shared_ptr<const Submission
 
 // Once it has been queued.
 void announce_child(Turn& turn, const Job& child);
+
+// For a Control that has a claimant.
+[[nodiscard]] Result<Reply> claim_child(Turn& turn, Control input);
 
 }  // namespace sheaf::core

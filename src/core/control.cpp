@@ -212,7 +212,7 @@ class Controller {
     job.record.cancelled = false;
     reopen_step(turn_, input_.history, job);
     // Its parents may be running again too, and it must not start on their old results.
-    std::vector<Dependency> blockers = terms.dependencies;
+    std::vector<Dependency> blockers = job.terms.dependencies;
     std::erase_if(blockers, [&](const Dependency& dependency) {
       return input_.options.force && job.record.attempts > 0 &&
              dependency.kind != DependencyKind::aftercorr;

@@ -7,6 +7,7 @@
 #include "core/allocations.h"
 #include "core/attempts.h"
 #include "core/checkpoints.h"
+#include "core/children.h"
 #include "core/control.h"
 #include "core/dependencies.h"
 #include "core/engines.h"
@@ -55,7 +56,9 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const Submit& it) {
                    reply = it.steps.empty() ? submit(turn, it) : submit_workflow(turn, it);
                  },
-                 [&](const Control& it) { reply = control(turn, it); },
+                 [&](const Control& it) {
+                   reply = it.claimant ? claim_child(turn, it) : control(turn, it);
+                 },
                  [&](const ControlNode& it) { reply = control_node(turn, it); },
                  [&](const NodeJoined& it) { node_joined(turn, it); },
                  [&](const NodeLeft& it) { node_left(turn, it.node); },

@@ -40,6 +40,8 @@ struct Control {
   ControlOptions options;
   History history;         // The target; for a requeue, also its steps and all that it depends on.
   bool from_home = false;  // It is a visitor's, and its sender's.
+  // Of a requeue: this attempt has submitted the target again, which then runs only if it must.
+  std::optional<Parentage> claimant;
 };
 
 struct ControlNode {

@@ -7,6 +7,7 @@
 #include "core/brokering.h"
 #include "core/dependencies.h"
 #include "core/lodging.h"
+#include "core/offspring.h"
 #include "core/quotes.h"
 #include "core/visits.h"
 #include "core/workflows.h"
@@ -196,6 +197,7 @@ void Turn::conclude(Job& job) {
     set_blockers(state, job, {});
     log({job.id()}, name_of(record.standing.state), record.standing.message, record.end_time);
     state.grid.trails.erase(job.id());
+    if (record.standing.state == State::completed) settle_children(*this, job);
     if (visit != nullptr) end_visit(*this, job, *visit);
   } else if (!job.ended()) {
     record.end_time.reset();

@@ -13,6 +13,7 @@
 #include "core/children.h"
 #include "core/control.h"
 #include "core/dependencies.h"
+#include "core/offspring.h"
 #include "core/revival.h"
 
 namespace sheaf::core {
@@ -44,6 +45,12 @@ Result<std::vector<Terms>> admit_steps(Turn& turn, const Submit& input,
     all.push_back(*std::move(terms));
   }
   return all;
+}
+
+bool is_listed(const Turn& turn, const Job& step) {
+  const Job* workflow = turn.find(step.terms.step.value_or(Step{}).workflow);
+  return workflow != nullptr &&
+         std::ranges::count(workflow->record.steps, step.id(), &StepRecord::job) > 0;
 }
 
 tl::unexpected<Error> nothing_to_do(const Control& input, const Job& workflow) {
@@ -106,7 +113,7 @@ class Rerunner {
         reply_.state = done->state;
         reply_.warnings.insert(reply_.warnings.end(), done->warnings.begin(), done->warnings.end());
         renewed_.insert(entry.job);
-      } else if (needs_renewed(*step)) {
+      } else if (needs_renewed(*step) && !is_left_to_parent(*step)) {
         follow(entry.name, *step);
       }
     }
@@ -120,6 +127,7 @@ class Rerunner {
     if (!is_whole()) return step.id() == input_.target.job ? std::optional(input_) : std::nullopt;
     const TaskCounts& tasks = step.record.tasks;
     const bool is_all = input_.options.rerun == Rerun::all;
+    if (!is_all && is_left_to_parent(step)) return std::nullopt;
     // One that is still being stopped will be cancelled in a moment.
     const bool is_stopping = step.record.cancelled && !step.ended();
     if (is_all ? tasks.pending + tasks.held == tasks.total
@@ -131,6 +139,15 @@ class Rerunner {
     if (!is_all) order.options.rerun = Rerun::unfinished;
     if (!is_all && !is_stopping) order.options.states = {State::failed, State::cancelled};
     return order;
+  }
+
+  // A parent that runs again submits those children that it still wants.
+  [[nodiscard]] bool is_left_to_parent(const Job& step) const {
+    const Parentage origin = step.terms.parent.value_or(Parentage{});
+    const Job* parent = turn_.find(origin.job);
+    if (parent == nullptr || parent->terms.request.checkpoint) return false;
+    const State state = parent->state_of(origin.task).value_or(State::completed);
+    return state != State::completed && !is_active(state);
   }
 
   // Half of a rerun would leave later steps to run on old results.
@@ -231,9 +248,8 @@ Result<Reply> submit_workflow(Turn& turn, const Submit& input) {
 
 Result<Reply> control_workflow(Turn& turn, const Control& input, const Job& target) {
   if (const std::optional<Step>& step = target.terms.step) {
-    const Job* workflow = turn.find(step->workflow);
-    const bool is_known = workflow != nullptr && workflow->is_workflow();
-    return is_known ? Rerunner(turn, input, *workflow).run() : control_alone(turn, input, target);
+    return is_listed(turn, target) ? Rerunner(turn, input, *turn.find(step->workflow)).run()
+                                   : control_alone(turn, input, target);
   }
   const JobId id = target.id();
   if (input.action == Action::update) {
@@ -270,11 +286,10 @@ void tell_workflow(Turn& turn, const Job& step) {
 void reopen_step(Turn& turn, const History& history, Job& step) {
   const std::optional<Step> place = step.terms.step;
   if (!place) return;
-  if (turn.find(place->workflow) != nullptr)
-    revive(turn, history, place->workflow, {}).record.cancelled = false;
-  if (!place->takes_inputs()) return;
+  if (is_listed(turn, step)) revive(turn, history, place->workflow, {}).record.cancelled = false;
   Terms terms = step.terms;
-  terms.inherits = true;
+  if (!link_offspring(turn, terms) && !place->takes_inputs()) return;
+  terms.inherits = terms.inherits || place->takes_inputs();
   turn.set_terms(step, std::move(terms));
 }
 

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/log.h"
 #include "base/posix.h"
+#include "base/text.h"
 #include "engines/adapters.h"
 #include "engines/tes_client.h"
 #include "engines/tes_steward.h"
@@ -63,7 +65,10 @@ class Tes final : public Engine {
       const auto task = client_.find(job, "BASIC");
       if (task && *task) known.push_back(job_of(**task));
       // Only the service's own word shows that it has gone.
-      if (!task) known.push_back({.id = job.id, .name = job.tag, .phase = Phase::running});
+      if (task) continue;
+      log::warn("cannot learn what has become of TES task {}: {}", printable(job.id),
+                task.error().message);
+      known.push_back({.id = job.id, .name = job.tag, .phase = Phase::running});
     }
     return known;
   }

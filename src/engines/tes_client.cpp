@@ -22,7 +22,7 @@ std::string setting(std::string_view name, std::string_view value) {
 
 template <class Document>
 Result<Document> answer_in(const std::string& text) {
-  Result<Document> document = tes::read<Document>(text);
+  Result<Document> document = tes::read_foreign<Document>(text);
   if (!document)
     return fail(ErrorCode::unreachable,
                 "the service's answer makes no sense: " + document.error().message);

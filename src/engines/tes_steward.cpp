@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "engines/tes_order.h"
 #include "files/beneath.h"
+#include "formats/values.h"
 #include "model/limits.h"
+#include "model/patterns.h"
 #include "porter/departure.h"
 
 namespace sheaf::engines {
@@ -106,6 +108,24 @@ Result<Outcome> outcome_of(const spool::Folder& folder, const tes::Task& task, c
   return porter::bring_back(*trip);
 }
 
+// Without a login, a default port or capitals.
+std::string server_of(const std::string& url) {
+  std::string server = lower(cut(url, '/').second);
+  server = server.substr(0, server.find_first_of("/?#", 1));
+  server.erase(0, server.find_last_of("/@") + 1);
+  for (const std::string_view port : {":80", ":443"}) {
+    if (server.ends_with(port)) server.resize(server.size() - port.size());
+  }
+  return server;
+}
+
+// The service fetches with the site's rights, and the spool holds everybody's files.
+Result<void> check_reach(const std::string& url, const TesService& service) {
+  SHEAF_TRY(check_url(url));
+  if (server_of(url) != server_of(service.storage)) return {};
+  return invalid("a job may not name the server that holds the engine's spool");
+}
+
 bool has_begun(const tes::Task& task) {
   return std::ranges::any_of(
       task.logs, [](const tes::Log& log) { return !log.start_time.empty() || !log.logs.empty(); });
@@ -118,10 +138,12 @@ Result<void> prepare_task(const spool::Folder& folder, const spool::Order& order
   const std::string script = order.start.setup.value_or(keeper::Setup{}).payload.script;
   if (order.start.invocation.containers.is_task) {
     auto task = SHEAF_TRY(tes::read<tes::Task>(script));
+    for (const std::string& url : tes::urls_in(task)) SHEAF_TRY(check_reach(url, service));
     task.logs.clear();
     return replace_file(task_file_in(folder.path()), tes::text_of(task));
   }
   const auto trip = SHEAF_TRY(trip_for(folder, order.start));
+  for (const WebFile& file : trip->luggage.downloads) SHEAF_TRY(check_reach(file.url, service));
   std::erase_if(inputs.entries,
                 [&](const Entry& it) { return it.tasks && !it.tasks->contains(trip->job.task); });
   const TesOrder own = tes_order_for(*trip, inputs, service);

@@ -67,12 +67,22 @@ std::string mount_option(const Mount& mount) {
                      field("destination", mount.place));
 }
 
+// Apptainer fails, and does not unpack the image by itself, if it may not open the device.
+bool can_mount_images(const std::string& runtime) {
+  const std::filesystem::path program(runtime);
+  const auto helper =
+      program.parent_path() / "../libexec" / program.filename() / "bin/starter-suid";
+  return access("/dev/fuse", R_OK | W_OK) == 0 || access(helper.c_str(), X_OK) == 0;
+}
+
 Words apptainer_run(const Shipment& shipment, const Voyage& voyage) {
   Words words{shipment.runtime, "--silent", "exec", "--cleanenv", "--pwd=/"};
   // A task sees nothing of the node's but what it names, and may write anywhere.
   if (shipment.is_task || shipment.is_portable) words.emplace_back("--no-mount=home,cwd");
   if (shipment.is_task) words.emplace_back("--writable-tmpfs");
   if (geteuid() == 0) words.emplace_back("--userns");  // An image gets none of root's capabilities.
+  if (!shipment.is_portable && !can_mount_images(shipment.runtime))
+    words.emplace_back("--unsquash");
   if (!shipment.gpus.empty()) words.emplace_back("--nv");
   if (is_on_loopback(voyage.image)) words.emplace_back("--no-https");
   return words;

@@ -97,6 +97,9 @@ Result<std::optional<Luggage>> luggage_for(const tes::Task& task) {
 Result<Submission> job_for(tes::Task task, Environment login) {
   SHEAF_TRY(tes::check(task));
   task.id = task.state = task.creation_time = "";
+  for (tes::Input& input : task.inputs) {
+    if (input.is_literal()) input.url.clear();
+  }
   // No folder has this inode, so a portable task's logs stay at the site.
   Submission job{.terms = SHEAF_TRY(terms_for(task)),
                  .program = {.dialect = Dialect::tes,

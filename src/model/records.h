@@ -59,8 +59,10 @@ struct StepRecord {
   std::string name;
   JobId job{};
   State state = State::pending;
+  std::optional<Parentage> parent;
+  bool is_unclaimed = false;  // Its parent has started again, and not yet submitted it again.
 };
-BOOST_DESCRIBE_STRUCT(StepRecord, (), (name, job, state))
+BOOST_DESCRIBE_STRUCT(StepRecord, (), (name, job, state, parent, is_unclaimed))
 
 // The part of a job that changes as it runs.
 struct JobRecord {

@@ -10,6 +10,7 @@
 #include "model/limits.h"
 #include "model/luggage_check.h"
 #include "model/patterns.h"
+#include "model/tes.h"
 
 namespace sheaf {
 namespace {
@@ -214,6 +215,22 @@ Result<void> check_images(const Request& request, const Program& program) {
   return {};
 }
 
+// A TES engine passes the script on, so it must ask for nothing that a portable job may not have.
+Result<void> check_task(const Submission& submission) {
+  const Program& program = submission.program;
+  if (program.dialect != Dialect::tes || program.is_closed()) return {};
+  const auto task = SHEAF_TRY(tes::read<tes::Task>(submission.script));
+  SHEAF_TRY(tes::check(task));
+  const auto is_its = [](const tes::Executor& executor, const std::string& image) {
+    return image == (executor.image.starts_with('/') ? executor.image : image_url(executor.image));
+  };
+  if (!std::ranges::equal(task.executors, program.images, is_its))
+    return refuse("container", "a TES task's images must be those of its executors");
+  if (!submission.terms.request.portable) return {};
+  for (const std::string& url : tes::urls_in(task)) SHEAF_TRY(check_url(url));
+  return {};
+}
+
 template <class T>
 std::optional<T> unless_zero(T value) {
   return value == T{} ? std::nullopt : std::optional(value);
@@ -271,7 +288,8 @@ Result<void> check(const Submission& submission) {
       check_words("environment", "the environment", submission.environment, kMaxEnvironmentBytes));
   SHEAF_TRY(check_sweep(submission));
   SHEAF_TRY(check_luggage(submission));
-  return check_images(submission.terms.request, submission.program);
+  SHEAF_TRY(check_images(submission.terms.request, submission.program));
+  return check_task(submission);
 }
 
 Result<Terms> amended(Terms terms, const Amendment& amendment) {

@@ -61,8 +61,9 @@ struct Forerunner {
   std::string name;
   bool gives_input = false;  // Its output/ becomes the other's input/NAME/.
   JobId job{};               // The site sets it.
+  bool is_implied = false;   // It descends from one that the step has named.
 };
-BOOST_DESCRIBE_STRUCT(Forerunner, (), (name, gives_input, job))
+BOOST_DESCRIBE_STRUCT(Forerunner, (), (name, gives_input, job, is_implied))
 
 // A job's place in a workflow.
 struct Step {
@@ -76,7 +77,7 @@ struct Step {
 };
 BOOST_DESCRIBE_STRUCT(Step, (), (name, after, workflow))
 
-// The attempt that has submitted a job.
+// The latest attempt that has submitted a job.
 struct Parentage {
   JobId job{};
   TaskIndex task = 0;

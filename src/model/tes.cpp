@@ -34,6 +34,8 @@ Result<void> check(const std::string& field, const Output& output) {
   SHEAF_TRY(check_file(field, output.path, output.type));
   if (output.url.empty()) return invalid(field + ".url is missing");
   if (!output.has_wildcards()) return {};
+  if (output.path.rfind('/', output.path.find_first_of("*?[")) == 0)
+    return invalid(field + ".path has wildcards, so it must be in a folder other than /");
   if (output.path_prefix.empty() || !output.path.starts_with(output.path_prefix))
     return invalid(field + ".path has wildcards, so it must begin with a path_prefix");
   return {};
@@ -114,6 +116,15 @@ std::optional<std::string> path_in(const std::string& url) {
     if (is_escape) at += 2;
   }
   return path;
+}
+
+std::vector<std::string> urls_in(const Task& task) {
+  std::vector<std::string> urls;
+  for (const Input& input : task.inputs) {
+    if (!input.url.empty()) urls.push_back(input.url);
+  }
+  for (const Output& output : task.outputs) urls.push_back(output.url);
+  return urls;
 }
 
 bool has_failed(const Task& task, const Log& log) {

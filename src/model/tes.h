@@ -133,6 +133,9 @@ template <class Document>
 [[nodiscard]] std::string text_of(const Document& document);
 template <class Document>
 [[nodiscard]] Result<Document> read(std::string_view text);
+// For another service's Task or Page. If need be it keeps only each task's id, name and state.
+template <class Document>
+[[nodiscard]] Result<Document> read_foreign(std::string_view text);
 
 // As text of no more than kLargestLog. The streams give way first, and then the list of outputs.
 [[nodiscard]] std::string abridged(Log log);
@@ -141,6 +144,8 @@ template <class Document>
 [[nodiscard]] Result<void> check(const Task& task);
 // The path that a URL of the task's names on a shared file system, if it does.
 [[nodiscard]] std::optional<std::string> path_in(const std::string& url);
+// Of its inputs and outputs.
+[[nodiscard]] std::vector<std::string> urls_in(const Task& task);
 // Whether an executor has failed in a way that ends the task.
 [[nodiscard]] bool has_failed(const Task& task, const Log& log);
 

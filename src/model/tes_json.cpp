@@ -28,11 +28,20 @@ void drop_empty(json::value& value) {
   for (auto& entry : value.get_object()) {
     const std::string_view key = entry.key();
     if (!is_map(key)) drop_empty(entry.value());
+    if (key == "size_bytes" && entry.value().is_number())
+      entry.value() = json::serialize(entry.value());
     const bool is_required = entry.value().is_array() &&
                              (key == "tasks" || (is_log && (key == "logs" || key == "outputs")));
     if (is_required || !is_empty(entry.value())) kept.emplace(key, std::move(entry.value()));
   }
   value = std::move(kept);
+}
+
+void strip_task(json::value& task) {
+  if (!task.is_object()) return;
+  json::object kept;
+  for (const char* key : {"id", "name", "state"}) kept[key] = task.get_object()[key];
+  task = std::move(kept);
 }
 
 }  // namespace
@@ -54,6 +63,27 @@ Result<Document> read(std::string_view text) {
   return from_json<Document>(json::serialize(tree));
 }
 
+template <class Document>
+Result<Document> read_foreign(std::string_view text) {
+  Result<Document> whole = read<Document>(text);
+  if (whole) return whole;
+  json::error_code error;
+  json::value tree = json::parse(text, error);
+  if (!tree.is_object()) return whole;
+  if constexpr (std::is_same_v<Document, Task>) {
+    strip_task(tree);
+  } else if (json::array* tasks = tree.get_object()["tasks"].if_array()) {
+    std::ranges::for_each(*tasks, strip_task);
+  }
+  Result<Document> bare = read<Document>(json::serialize(tree));
+  if constexpr (std::is_same_v<Document, Task>) {
+    if (bare) bare->logs = {{.system_logs = {"its log makes no sense: " + whole.error().message}}};
+  }
+  return bare;
+}
+
+template Result<Task> read_foreign(std::string_view);
+template Result<Page> read_foreign(std::string_view);
 template std::string text_of(const Task&);
 template std::string text_of(const Page&);
 template std::string text_of(const Log&);

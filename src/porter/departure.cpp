@@ -46,7 +46,9 @@ class Departure {
     std::vector<WebFile> unsent;
     for (const WebFile& file : trip_.luggage.uploads) {
       // What a failed job leaves may be half made, and a URL cannot say so.
-      if (!completed_ || !upload(file)) unsent.push_back(file);
+      // A TES client expects what there is, and has the task's state to go by.
+      const bool is_due = completed_ || (trip_.job.containers.is_task && is_there(file));
+      if (!is_due || !upload(file)) unsent.push_back(file);
     }
     files::Parcel parcel = SHEAF_TRY(results_.all(ticket, unsent));
     if (results_.refused) complain(*results_.refused);
@@ -67,6 +69,12 @@ class Departure {
     Result<files::Parcel> saved = results_.checkpoint(ticket, outcome_.usage.run_time);
     if (!saved) return complain("its checkpoint cannot travel: " + saved.error().message);
     parcel = files::merged(std::move(parcel), *std::move(saved));
+  }
+
+  [[nodiscard]] bool is_there(const WebFile& file) const {
+    const Result<Fd> directory = trip_.open_directory();
+    return directory && (stamp_of(directory->get(), file.path) ||
+                         files::open_folder(directory->get(), file.path));
   }
 
   bool upload(const WebFile& file) {

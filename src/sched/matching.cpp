@@ -41,6 +41,12 @@ bool has_account(const Access& access, std::uint32_t uid) {
 
 }  // namespace
 
+// Landlock forbids the mounts that a runtime makes, and Podman maps ids that only root can give.
+bool sandboxes_containers(const Access& access) {
+  return access.isolation != Isolation::landlock &&
+         !(access.container_runtime == Runtime::podman && access.only_uid);
+}
+
 bool has_need(const Profile& job, Need need) {
   const Request& request = job.request;
   switch (need) {
@@ -113,9 +119,8 @@ bool meets(const Host& node, Need need, const Profile& job) {
       return std::ranges::all_of(request.software,
                                  [&](const std::string& it) { return has_software(spec, it); });
     case Need::container:
-      // Landlock forbids the mounts that a runtime makes.
       return can_run(spec.access.container_runtime, request.image) &&
-             !(request.portable && spec.access.isolation == Isolation::landlock);
+             (!request.portable || sandboxes_containers(spec.access));
     case Need::cache:
       return request.inputs_mib <= spec.cache_mib.value_or(request.inputs_mib);
     case Need::name:

@@ -45,15 +45,14 @@ std::string Commands::key_for(const Call& call, const std::string& key) {
   return fmt::format("child of {}_{}: {}", raw(call.job->job), call.job->task, key);
 }
 
-Result<void> Commands::revive_child(const Call& call, JobId child) {
+Result<void> Commands::claim_child(const Call& call, JobId child) {
   if (!call.job) return {};
   const StoredJob job = SHEAF_TRY(
       archive_.read([&](store::Reader& reader) -> Result<StoredJob> { return reader.job(child); }));
-  if (!is_unfinished(job) || job.terms.parent.value_or(*call.job).attempt == call.job->attempt)
-    return {};
-  // If it may not run again, the parent finds it as it has ended.
-  std::ignore = apply(
-      call, {call.actor, Action::requeue, {child}, {.states = {State::failed, State::cancelled}}});
+  if (job.terms.parent.value_or(*call.job).attempt == call.job->attempt) return {};
+  SHEAF_TRY(apply(
+      call,
+      {.actor = call.actor, .action = Action::requeue, .target = {child}, .claimant = call.job}));
   return {};
 }
 
@@ -67,6 +66,7 @@ Result<std::vector<StoredJob>> Commands::descendants_of(const TaskRef& ref) {
         StoredJob job = live != nullptr ? StoredJob{live->record, live->terms} : reader.job(id);
         const Parentage parent = job.terms.parent.value_or(Parentage{});
         if (parent.job == ref.job && parent.task != ref.task.value_or(parent.task)) continue;
+        if (is_left_behind(reader, job)) continue;
         found.push_back(std::move(job));
       }
       for (const JobId child : reader.children(id)) next.insert(child);

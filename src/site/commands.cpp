@@ -52,7 +52,7 @@ Result<bool> Commands::answer_repeat(const Call& call, const std::string& key,
     return Result<std::optional<JobId>>(reader.job_with_key(call.actor.user, key));
   }));
   if (!earlier) return false;
-  SHEAF_TRY(revive_child(call, *earlier));
+  SHEAF_TRY(claim_child(call, *earlier));
   driver_.when_stored([this, call, job = *earlier](const Result<void>& stored) {
     if (!stored && call.job) return call.refuse(stored.error());
     call.answer(archive_.read([&](store::Reader& reader) -> Result<Receipt> {

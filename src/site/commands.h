@@ -50,8 +50,8 @@ class Commands {
   // Sets what only the site may say of a job's parent.
   [[nodiscard]] Result<void> bind_to_parent(const Call& call, Submission& job);
   [[nodiscard]] static std::string key_for(const Call& call, const std::string& key);
-  // A parent that runs again submits the same child again, which then runs if it has not completed.
-  [[nodiscard]] Result<void> revive_child(const Call& call, JobId child);
+  // A parent that runs again submits the same child again, which then runs only if it must.
+  [[nodiscard]] Result<void> claim_child(const Call& call, JobId child);
   // Its children, theirs and so on, the oldest first.
   [[nodiscard]] Result<std::vector<StoredJob>> descendants_of(const TaskRef& ref);
   [[nodiscard]] Result<core::Reply> apply_to_family(const Call& call, const core::Control& order);

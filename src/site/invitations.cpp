@@ -79,6 +79,21 @@ std::uint32_t next_id(const store::Registry& registry) {
   return registry.invitations().empty() ? 1 : registry.invitations().rbegin()->first + 1;
 }
 
+// Any user can make TES tokens, so past a number each takes the place of one that is spent.
+Result<std::uint32_t> id_for_token(const store::Registry& registry, std::uint32_t uid) {
+  constexpr std::size_t kMostTokens = 100;
+  std::vector<const InvitationRecord*> own;
+  for (const auto& [id, token] : registry.invitations()) {
+    if (token.kind == MemberKind::tes && token.uid == uid) own.push_back(&token);
+  }
+  if (own.size() < kMostTokens) return next_id(registry);
+  for (const InvitationRecord* token : own) {
+    if (token->withdrawn || token->expiry_time <= wall_clock()) return token->id;
+  }
+  return fail(ErrorCode::conflict, fmt::format("a user can have {} TES tokens", kMostTokens),
+              "withdraw one of those that `sheaf tokens` lists");
+}
+
 // For the caller, or with a name for that guest.
 Result<InvitationView> issue_tes_token(Gate& gate, const Call& call, Invitation terms) {
   if (!(terms.pool + terms.domain + terms.owner + terms.account).empty() || terms.admin ||
@@ -97,7 +112,8 @@ Result<InvitationView> issue_tes_token(Gate& gate, const Call& call, Invitation 
     holder = {known != nullptr ? known->id : registry.next_guest()};
     if (known == nullptr) changes.users = {{holder.uid, terms.name}};
   }
-  InvitationView view{terms, next_id(registry), call.actor.user.name, wall_clock() + terms.life};
+  InvitationView view{terms, SHEAF_TRY(id_for_token(registry, holder.uid)), call.actor.user.name,
+                      wall_clock() + terms.life};
   const std::string token = std::string(kTesTokenStart) + random_token() + random_token();
   changes.invitations = {{view, sha256_hex(token), false, holder.uid, holder.member}};
   SHEAF_TRY(registry.save(changes));

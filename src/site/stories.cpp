@@ -86,12 +86,22 @@ std::vector<JobView> Storyteller::list(const store::JobFilter& filter) {
   return views;
 }
 
+bool is_left_behind(store::Reader& reader, const StoredJob& child) {
+  const State state = child.record.standing.state;
+  const std::optional<Parentage>& origin = child.terms.parent;
+  if (!origin || !has_ended(state) || state == State::completed) return false;
+  const std::vector<AttemptRecord> attempts = reader.attempts(origin->job, origin->task);
+  return !attempts.empty() && attempts.back().number > origin->attempt &&
+         !reader.job(origin->job).terms.request.checkpoint;
+}
+
 std::vector<StoredJob> Storyteller::children(const TaskRef& parent, JobId after,
                                              std::int64_t limit) {
   std::vector<StoredJob> found;
-  for (const JobId id : reader_.children(parent.job, after, parent.task ? -1 : limit)) {
+  for (const JobId id : reader_.children(parent.job, after)) {
     if (std::ssize(found) == limit) break;
     StoredJob child = reader_.job(id);
+    if (is_left_behind(reader_, child)) continue;
     if (!parent.task || parent.task == child.terms.parent.value_or(Parentage{}).task)
       found.push_back(std::move(child));
   }

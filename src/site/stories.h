@@ -20,6 +20,9 @@ struct TaskFilter {
 };
 
 // Whatever could show a job's command, paths or inputs is for its owner and administrators only.
+// Whether it went wrong, and its parent has since run afresh without submitting it again.
+[[nodiscard]] bool is_left_behind(store::Reader& reader, const StoredJob& child);
+
 class Storyteller {
  public:
   Storyteller(store::Reader& reader, const Actor& actor, const std::string& site)

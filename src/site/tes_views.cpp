@@ -9,6 +9,9 @@ namespace sheaf::site {
 namespace {
 
 constexpr std::int64_t kTasksPerRead = 256;
+// Past either, a page ends early.
+constexpr std::int64_t kMostScanned = 10'000;
+constexpr std::int64_t kMostRead = 32 * kMiB;
 
 tes::Log own_log(const AttemptRecord& attempt) {
   return attempt.outcome ? tes::read<tes::Log>(attempt.outcome->task_log).value_or(tes::Log{})
@@ -22,10 +25,14 @@ class Subject {
 
   // Most questions need only its state, and a task may have megabytes of content.
   [[nodiscard]] const tes::Task& task() {
-    if (job_.record.standing.reason != Reason::damaged_record && task_.executors.empty())
-      task_ = tes::read<tes::Task>(reader_.payload(job_.record.id).script).value_or(tes::Task{});
+    if (job_.record.standing.reason != Reason::damaged_record && task_.executors.empty()) {
+      const std::string script = reader_.payload(job_.record.id).script;
+      bytes_read_ = std::ssize(script);
+      task_ = tes::read<tes::Task>(script).value_or(tes::Task{});
+    }
     return task_;
   }
+  [[nodiscard]] std::int64_t bytes_read() const { return bytes_read_; }
 
   [[nodiscard]] std::string state() {
     const State state = job_.record.standing.state;
@@ -91,7 +98,9 @@ class Subject {
       if (!attempt.outcome || !attempt.outcome->reason) continue;
       // They were gathered, but may not have reached their URLs.
       log.outputs.clear();
-      log.system_logs.push_back(attempt.outcome->message);
+      // After trouble of its own, the task's process exits with a code that is no executor's.
+      if (log.system_logs.empty() || attempt.outcome->reason != Reason::exit_code)
+        log.system_logs.push_back(attempt.outcome->message);
     }
     const Standing& standing = job_.record.standing;
     if (whole.logs.empty() && standing.reason)
@@ -105,6 +114,7 @@ class Subject {
   store::Reader& reader_;
   StoredJob job_;
   tes::Task task_;
+  std::int64_t bytes_read_ = 0;
 };
 
 bool matches(Subject& subject, const TesFilter& filter) {
@@ -130,19 +140,23 @@ Result<tes::Task> tes_task(store::Reader& reader, const User& user, const std::s
 
 tes::Page tes_page(store::Reader& reader, const User& user, const TesFilter& filter, TesView view) {
   tes::Page page;
+  std::int64_t scanned = 0;
+  std::int64_t bytes = 0;
   for (JobId before = filter.before;;) {
     const std::vector<JobId> ids = reader.tes_tasks(user, before, kTasksPerRead);
     if (ids.empty()) return page;
     for (const JobId id : ids) {
       Subject subject(reader, id);
-      if (!matches(subject, filter)) continue;
-      if (std::ssize(page.tasks) == filter.page_size) {
-        page.next_page_token = page.tasks.back().id;
+      const bool is_wanted = matches(subject, filter);
+      if ((is_wanted && std::ssize(page.tasks) == filter.page_size) || ++scanned > kMostScanned ||
+          bytes > kMostRead) {
+        page.next_page_token = std::to_string(raw(before));
         return page;
       }
-      page.tasks.push_back(subject.shown(view));
+      if (is_wanted) page.tasks.push_back(subject.shown(view));
+      bytes += subject.bytes_read();
+      before = id;
     }
-    before = ids.back();
   }
 }
 

@@ -196,3 +196,54 @@ def test_a_job_on_a_joined_node_requeues_itself_as_under_slurm(fresh_grid):
     job = user.shell(f"if [ $SHEAF_ATTEMPT = 1 ]; then {again}; fi")
     user.run("wait", job)
     assert user.show(job)["attempts"] == 2
+
+
+def test_children_that_a_rerun_does_not_submit_again_no_longer_count(site):
+    split = """
+        mkdir same new
+        echo "wrap = 'echo same > output/n'" > same/job.toml
+        echo "wrap = 'echo $SHEAF_ATTEMPT > output/n; [ $SHEAF_ATTEMPT != 1 ]'" > new/job.toml
+        sheaf wait $(sheaf submit same) $(sheaf submit new)"""
+    order = "[steps.split]\n[steps.gather]\ninputs = 'split'"
+    job = site.submit(workflow(site, order, split=split, gather="cat input/split/*/n > output/all"))
+    assert site.finish(job)["reason"] == "step_failed"
+    site.run("requeue", job)
+    site.run("wait", job)
+    assert sorted(site.read("flow/gather/output/all").split()) == ["2", "same"]
+    assert [it["attempts"] for it in steps_of(site, job).values()] == [2, 1, 1, 1]
+
+    site.run("requeue", "--all", job)
+    site.run("wait", job)
+    assert sorted(site.read("flow/gather/output/all").split()) == ["3", "same"]
+
+
+def test_a_failed_child_of_an_earlier_attempt_fails_no_wait(site):
+    job = site.shell("sheaf submit --wait --wrap '[ -e ok ]'")
+    site.run("wait", job, status=1)
+    site.write("ok", "")
+    site.run("requeue", job)
+    site.run("wait", job)
+    assert [it["state"] for it in children(site, job)] == ["completed"]
+
+
+@pytest.mark.parametrize("how", [(), ("--portable",)], ids=["in place", "portable"])
+def test_a_child_is_the_same_whatever_its_parents_variables_say_of_the_attempt(site, how):
+    text = "sheaf submit --wait --portable --export ALL -- true; [ $SHEAF_ATTEMPT = 2 ]"
+    job = site.shell(text, *how)
+    site.finish(job)
+    site.run("requeue", job)
+    site.run("wait", job)
+    assert [it["attempts"] for it in children(site, job)] == [1]
+
+
+def test_a_step_waits_for_the_children_that_its_sibling_has_had_already(site):
+    split = """
+        first=$(sheaf submit --wrap 'sheaf submit -H -- true')
+        until sheaf show --json $first | grep -q '"state": *"completed"'; do sleep 0.1; done
+        sheaf submit -d afterok:$first -- true"""
+    job = site.submit(workflow(site, "[steps.split]", split=split))
+    until(lambda: list(states(site, job).values()) == ["completed"] * 2 + ["held", "pending"])
+    *_, held, last = steps_of(site, job).values()
+    assert held["id"] in site.out("why", last["id"])
+    site.run("release", job)
+    site.run("wait", job)

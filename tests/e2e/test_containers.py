@@ -143,3 +143,12 @@ def test_an_engines_nodes_run_containers_if_its_settings_say_so(fresh, slurm):
     for how in ((), ("--portable",)):
         job = fresh.submit(*how, "--container", image, "--", "cat", "/etc/mark")
         assert fresh.output(job) == "saved\n"
+
+
+def test_an_ordinary_account_runs_an_archive_in_place(fresh):
+    # Root's own folders may be closed to others.
+    copy = fresh.root / "apptainer"
+    subprocess.run(["cp", "-a", Path(runtime("apptainer")).parent.parent, copy], check=True)
+    user = fresh.up(node=f'container_runtime = "{copy}/bin/apptainer"').as_user("daemon")
+    user.write("one.tar", archive("one"))
+    assert user.output(user.shell("cat /etc/mark", "--container", "one.tar")).endswith("one\n")

@@ -224,3 +224,57 @@ def test_py_tes_works(fresh, registry):
     ]
     said = subprocess.check_output(command, env={}, text=True, timeout=PATIENCE)
     assert said == "COMPLETE\nEXECUTOR_ERROR\nCANCELED\nhello\n3\n"
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_links_lead_where_they_would_in_the_container(fresh, registry, web, in_place):
+    tes = Tes(serving(fresh))
+    text = """ln -s /in/a /out/far; ln -s ../in /out/folder; ln -s /in/a /tmp/file
+        ln -s /etc/passwd /out/foreign; ln -s . /out/round; ln -s self /out/self"""
+    inputs = [{"path": "/in/a", "content": "a"}]
+    inputs += [{"path": "/here", "url": str(fresh.work / fresh.write("here", ""))}] * in_place
+    outputs = [
+        {"path": "/out", "url": web.url("/out"), "type": "DIRECTORY"},
+        {"path": "/tmp/file", "url": web.url("/file")},
+    ]
+    task = tes.create(shell(registry.push("one"), text), inputs=inputs, outputs=outputs)
+    whole = tes.finish(task)
+    assert whole["state"] == "COMPLETE", whole
+    assert web.files == {"/out/far": b"a", "/out/folder/a": b"a", "/file": b"a"}
+    assert "'/out/foreign' is left out" in whole["logs"][0]["system_logs"][0]
+
+
+@pytest.mark.parametrize(("code", "state"), [(0, "SYSTEM_ERROR"), (3, "EXECUTOR_ERROR")])
+def test_a_task_that_fails_delivers_what_it_has_made(fresh, registry, web, code, state):
+    tes = Tes(serving(fresh))
+    outputs = [{"path": it, "url": web.url(it)} for it in ("/never", "/empty", "/out/rc")]
+    text = f": > /empty; echo {code} > /out/rc; exit {code}"
+    whole = tes.finish(tes.create(shell(registry.push("one"), text), outputs=outputs))
+    assert whole["state"] == state
+    assert web.files == {"/empty": b"", "/out/rc": b"%d\n" % code}
+    cause = "exited with code 3" if code else "the task did not make '/never'"
+    assert whole["logs"][0]["system_logs"] == [cause]
+
+
+def test_an_executors_streams_may_be_named_as_devices(fresh, registry):
+    tes = Tes(serving(fresh))
+    text = "echo lost; echo first >&2; echo two > /dev/stderr; echo three >&2"
+    task = tes.create(shell(registry.push("one"), text, stdout="/dev/null", stderr="/dev/stderr"))
+    [log] = tes.finish(task)["logs"][0]["logs"]
+    assert (log.get("stdout"), log["stderr"]) == (None, "first\ntwo\nthree\n")
+
+
+def test_wildcards_in_the_root_are_refused(idle):
+    output = {"path": "/*.txt", "path_prefix": "/", "url": "http://127.0.0.1:1/"}
+    status, words = Tes(idle).refusal(NOWHERE, outputs=[output])
+    assert (status, "a folder other than /" in words) == (400, True)
+
+
+def test_a_user_has_a_limited_number_of_tokens(idle):
+    user = idle.as_user("daemon")
+    for _ in range(100):
+        last = Tes(user)
+    assert "can have 100 TES tokens" in user.run("invite", "tes", status=1).stderr
+    user.run("tokens", "withdraw", str(max(it["id"] for it in user.json("tokens"))))
+    assert Tes(user).ids() == []
+    assert last.fetch("GET", f"{BASE}/tasks")[0] == 401

@@ -1,6 +1,7 @@
 """A foreign TES service as an engine. Another site is that service, and knows only its API."""
 
 import http.server
+import json
 import os
 import pwd
 import threading
@@ -167,4 +168,24 @@ def test_what_needs_a_keeper_waits_for_another_node(gateway):
     for words in (("--build", "make"), ("--portable", "--checkpoint")):
         assert "a TES service runs no job that" in site.out("why", site.shell("true", *words))
     assert "in-place job" in site.out("why", site.shell("true"))
+    assert gateway.service.ids() == []
+
+
+def test_no_job_reaches_the_spool_with_the_services_rights(gateway, storage):
+    site, tes = gateway.site, Tes(gateway.site)
+    theirs = storage.upper() + "/cloud/jobs"
+    task = tes.create(shell("debian:12", "true"), inputs=[{"url": theirs, "path": "/a"}])
+    for job in (task, site.shell("true", "--stage-in", storage + "/cloud/jobs")):
+        assert "holds the engine's spool" in site.finish(job)["message"]
+
+    program = site.show(task)["program"]
+    for image, url, cause in (
+        ("debian:12", f"file://{gateway.spool}", "not an http or https URL"),
+        ("other:1", theirs, "those of its executors"),
+    ):
+        script = {"executors": [shell(image, "true")], "inputs": [{"url": url, "path": "/a"}]}
+        terms = {"name": "x", "request": {"portable": True}}
+        job = {"terms": terms, "program": program, "script": json.dumps(script)}
+        status, answer = site.api("POST", "/v1/jobs", job)
+        assert (status, cause in answer["error"]["message"]) == (400, True), answer
     assert gateway.service.ids() == []

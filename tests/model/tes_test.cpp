@@ -41,5 +41,16 @@ TEST(Tes, OnlyAFileUrlHasEscapes) {
   EXPECT_EQ(path_in("https://host/a"), std::nullopt);
 }
 
+TEST(Tes, AnotherServicesOdditiesDoNotHideATasksState) {
+  const auto sized = read_foreign<Task>(R"({"logs": [{"outputs": [{"size_bytes": 3}]}]})");
+  EXPECT_EQ(sized.value().logs.at(0).outputs.at(0).size_bytes, "3");
+  const std::string odd = R"({"id": "t", "state": "COMPLETE", "logs": [{"logs": 7}]})";
+  const Task task = read_foreign<Task>(odd).value();
+  EXPECT_EQ(task.state, "COMPLETE");
+  EXPECT_TRUE(task.logs.at(0).system_logs.at(0).starts_with("its log makes no sense"));
+  EXPECT_EQ(read_foreign<Page>(R"({"tasks": [)" + odd + "]}").value().tasks.at(0).id, "t");
+  EXPECT_FALSE(read_foreign<Task>("<html>"));
+}
+
 }  // namespace
 }  // namespace sheaf::tes

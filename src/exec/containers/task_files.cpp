@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <set>
 
 #include "base/posix.h"
@@ -19,6 +22,8 @@ namespace fs = std::filesystem;
 
 // curl gives up by itself on a transfer that stalls.
 constexpr std::chrono::days kTransferPatience{20};
+
+constexpr int kMostLinks = 40;
 
 std::string tidy(const std::string& path) {
   return (fs::path(path) / "").lexically_normal().parent_path();
@@ -39,6 +44,19 @@ Result<void> copy_tree(const std::string& from, const fs::path& to) {
   return {};
 }
 
+// A file has to exist to be mounted. Its date shows whether a container has written to it.
+Result<void> make_placeholder(const std::string& path) {
+  const Fd file = SHEAF_TRY(open_file(path, O_WRONLY | O_CREAT, 0666));
+  const std::array<timespec, 2> never{};
+  return futimens(file.get(), never.data()) == 0 ? Result<void>()
+                                                 : os_error("cannot date " + in_quotes(path));
+}
+
+bool is_placeholder(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && status.st_size == 0 && status.st_mtime == 0;
+}
+
 // That in which the output is made.
 std::string folder_of(const tes::Output& output) {
   if (!output.has_wildcards() && output.type == tes::kDirectory) return tidy(output.path);
@@ -54,7 +72,25 @@ TaskFiles::TaskFiles(const tes::Task& task, const std::string& directory, bool i
       root_(directory_ / tes::kFiles),
       is_portable_(is_portable) {}
 
-std::string TaskFiles::outside(const std::string& path) const { return root_ + tidy(path); }
+std::string TaskFiles::outside(const std::string& path) const {
+  fs::path reached = "/";
+  fs::path rest = tidy(path);
+  for (int links = 0; !rest.empty();) {
+    const fs::path part = *rest.begin();
+    rest = std::accumulate(std::next(rest.begin()), rest.end(), fs::path(), std::divides());
+    const fs::path next = (reached / part).lexically_normal();
+    std::error_code no_link;
+    const fs::path target = fs::read_symlink(root_ + tidy(next), no_link);
+    if (no_link) {
+      reached = next;
+    } else if (++links > kMostLinks) {
+      return "";
+    } else {
+      rest = target / rest;
+    }
+  }
+  return root_ + tidy(reached);
+}
 
 Result<void> TaskFiles::bring(const tes::Input& input) const {
   const fs::path place = outside(input.path);
@@ -82,7 +118,7 @@ Result<std::vector<Mount>> TaskFiles::lay_out() const {
   }
   for (const tes::Executor& executor : task_.executors) {
     for (const std::string& stream : {executor.stdout, executor.stderr}) {
-      if (!stream.empty()) files.insert(tidy(stream));
+      if (is_file_stream(stream)) files.insert(tidy(stream));
     }
   }
 
@@ -96,35 +132,52 @@ Result<std::vector<Mount>> TaskFiles::lay_out() const {
     if (std::ranges::any_of(
             mounts, [&](const Mount& it) { return part_within(it.place, path).has_value(); }))
       continue;
-    if (std::error_code error; !fs::exists(place, error))
-      SHEAF_TRY(open_file(place, O_WRONLY | O_CREAT, 0666));
+    if (std::error_code error; !fs::exists(place, error)) SHEAF_TRY(make_placeholder(place));
     mounts.push_back({place, path});
   }
   return mounts;
 }
 
+// `open` has the folders that lead here, to which a link may lead back.
+Result<void> TaskFiles::walk(const std::string& folder, std::vector<std::string>& open,
+                             std::vector<std::string>& files) const {
+  if (std::ranges::count(open, outside(folder)) > 0) return {};
+  open.push_back(outside(folder));
+  std::error_code error;
+  for (fs::directory_iterator at(open.back(), error), end; at != end; at.increment(error)) {
+    const std::string path = folder + "/" + at->path().filename().native();
+    if (std::error_code unseen; fs::is_directory(outside(path), unseen)) {
+      SHEAF_TRY(walk(path, open, files));
+    } else {
+      files.push_back(path);
+    }
+  }
+  open.pop_back();
+  return error ? os_error("cannot read " + in_quotes(folder), error.value()) : Result<void>();
+}
+
 Result<TaskFiles::Found> TaskFiles::find(const tes::Output& output) const {
   const std::string pattern = tidy(output.path);
   const bool is_pattern = output.has_wildcards();
-  const std::string top = outside(is_pattern ? folder_of(output) : pattern);
+  const std::string top = is_pattern ? folder_of(output) : pattern;
   std::error_code error;
-  if (!is_pattern && fs::is_regular_file(top, error)) return Found{{pattern, ""}};
-  if (!fs::is_directory(top, error))
+  if (!fs::is_directory(outside(top), error)) {
+    if (!is_pattern && fs::exists(outside(top), error) && !is_placeholder(outside(top)))
+      return Found{{pattern, ""}};
     return invalid("the task did not make " + in_quotes(output.path));
+  }
+  std::vector<std::string> open;
+  std::vector<std::string> files;
+  SHEAF_TRY(walk(top, open, files));
+  std::ranges::sort(files);
   const std::size_t prefix = is_pattern ? output.path_prefix.size() : pattern.size();
   Found found;
-  for (fs::recursive_directory_iterator at(top, error), end; at != end; at.increment(error)) {
-    const std::string path = tidy(at->path().native().substr(root_.size()));
-    std::error_code broken_link;
-    if (!at->is_regular_file(broken_link) ||
-        (is_pattern &&
-         fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) != 0))
-      continue;
-    found.emplace_back(path,
-                       path.substr(std::min(path.find_first_not_of('/', prefix), path.size() - 1)));
+  for (const std::string& path : files) {
+    if (!is_pattern ||
+        fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) == 0)
+      found.emplace_back(
+          path, path.substr(std::min(path.find_first_not_of('/', prefix), path.size() - 1)));
   }
-  if (error) return os_error("cannot read " + in_quotes(output.path), error.value());
-  std::ranges::sort(found);
   return found;
 }
 
@@ -133,30 +186,37 @@ Result<void> TaskFiles::hand_on(const std::string& file, const std::string& url)
   return transfer(upload_command(file, url), "cannot upload to " + url_in_words(url));
 }
 
-Result<std::vector<tes::OutputLog>> TaskFiles::hand_on_outputs() const {
-  std::vector<tes::OutputLog> logs;
-  for (std::size_t at = 0; const tes::Output& output : task_.outputs) {
-    const fs::path place = directory_ / tes::place_of_output(at++);
-    const Found found = SHEAF_TRY(find(output));
-    if (found.empty())
-      SHEAF_TRY(make_folder(
-          is_portable_ ? place.native() : tes::path_in(output.url).value_or(place), 0755));
-    for (const auto& [path, rest] : found) {
-      std::error_code error;
-      const fs::path file = fs::canonical(outside(path), error);
-      logs.push_back(
-          {url_beneath(output.url, rest), path, std::to_string(fs::file_size(file, error))});
-      if (!is_portable_) {
-        SHEAF_TRY(hand_on(file, logs.back().url));
-        continue;
-      }
-      const fs::path link = rest.empty() ? place : place / rest;
-      SHEAF_TRY(make_folder(link.parent_path(), 0755));
-      fs::create_hard_link(file, link, error);
-      if (error) return os_error("cannot gather " + in_quotes(path), error.value());
+Result<void> TaskFiles::hand_on_output(std::size_t at, tes::Log& log) const {
+  const tes::Output& output = task_.outputs[at];
+  const fs::path place = directory_ / tes::place_of_output(at);
+  const Found found = SHEAF_TRY(find(output));
+  if (found.empty() || !found.front().second.empty())
+    SHEAF_TRY(make_folder(is_portable_ ? place.native() : tes::path_in(output.url).value_or(place),
+                          0755));
+  for (const auto& [path, rest] : found) {
+    const std::string file = outside(path);
+    std::error_code error;
+    if (!fs::is_regular_file(file, error)) {
+      log.system_logs.push_back(in_quotes(path) +
+                                " is left out: it leads to no file of the task's");
+      continue;
     }
+    const std::string url = url_beneath(output.url, rest);
+    const fs::path link = rest.empty() ? place : place / rest;
+    SHEAF_TRY(is_portable_ ? make_folder(link.parent_path(), 0755) : hand_on(file, url));
+    if (is_portable_) fs::create_hard_link(file, link, error);
+    if (error) return os_error("cannot gather " + in_quotes(path), error.value());
+    log.outputs.push_back({url, path, std::to_string(fs::file_size(file, error))});
   }
-  return logs;
+  return {};
+}
+
+Result<void> TaskFiles::hand_on_outputs(tes::Log& log) const {
+  Result<void> all;
+  for (std::size_t at = 0; at < task_.outputs.size(); ++at) {
+    if (Result<void> one = hand_on_output(at, log); all) all = std::move(one);
+  }
+  return all;
 }
 
 }  // namespace sheaf::keeper

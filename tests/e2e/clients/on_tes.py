@@ -6,6 +6,8 @@ import tes
 
 url, token, image = sys.argv[1:]
 client = tes.HTTPClient(url, token=token)
+# py-tes prints its own debugging lines.
+answers, sys.stdout = sys.stdout, sys.stderr
 
 
 def create(text):
@@ -17,6 +19,6 @@ def create(text):
 tasks = [create(text) for text in ("cat /in/text", "exit 3", "sleep 1000")]
 client.cancel_task(tasks[-1])
 for task in tasks:
-    print(client.wait(task, timeout=60).state)
-print(client.get_task(tasks[0], "FULL").logs[0].logs[0].stdout)
-print(len(client.list_tasks("BASIC").tasks))
+    print(client.wait(task, timeout=60).state, file=answers)
+print(client.get_task(tasks[0], "FULL").logs[0].logs[0].stdout, file=answers)
+print(len(client.list_tasks("BASIC").tasks), file=answers)
