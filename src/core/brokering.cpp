@@ -43,6 +43,10 @@ bool might_beat_start_here(const SiteState& state, const Job& job) {
   });
 }
 
+void review_by(Grid& grid, Instant time) {
+  grid.next_review = std::min(time, grid.next_review.value_or(time));
+}
+
 // A task that waits, in the backlog or under an attempt.
 struct Waiter {
   JobId job{};
@@ -122,7 +126,7 @@ class Reviewer {
       if (all || trail.next_review <= turn_.now) {
         look_at(waiter);
       } else {
-        review_by(trail.next_review);
+        review_by(grid_, trail.next_review);
       }
     }
   }
@@ -139,7 +143,7 @@ class Reviewer {
         attempt.start_time + kShortestStay * (1 << std::min(trail.moves, kMostDoublings));
     if (turn_.now < free || grid_.rounds.size() >= kMostRounds) {
       trail.next_review = std::max(free, turn_.now + 1s);
-      return review_by(trail.next_review);
+      return review_by(grid_, trail.next_review);
     }
     open_round(turn_, state_.jobs.at(waiter.job), waiter.lodged);
   }
@@ -167,10 +171,6 @@ class Reviewer {
     if (std::exchange(trail.holds_back, false)) turn_.offer(job);
   }
 
-  void review_by(Instant time) {
-    grid_.next_review = std::min(time, grid_.next_review.value_or(time));
-  }
-
   Turn& turn_;
   SiteState& state_;
   Grid& grid_;
@@ -186,6 +186,9 @@ bool awaits_offers(SiteState& state, const Job& job) {
     // An array that is under way keeps this site's nodes busy meanwhile.
     trail.holds_back =
         state.backlog.shape_of(job.id()) == nullptr && might_beat_start_here(state, job);
+  } else if (state.backlog.shape_of(job.id()) == nullptr && !trail.asking) {
+    // Reviews have passed it by while it was held, suspended or away.
+    review_by(state.grid, trail.next_review);
   }
   return trail.holds_back;
 }

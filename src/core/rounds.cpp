@@ -212,6 +212,8 @@ void relay(Turn& turn, const PeerSaid& said, const peer::Ask& ask, const User& u
   const Visit* visit = ask.ticket ? turn.state.grid.visit({said.peer, *ask.ticket}) : nullptr;
   const Job* job = visit != nullptr ? turn.state.find(visit->job) : nullptr;
   if (job != nullptr && !job->queued.empty()) round.lodged = current_attempt(turn, *job, 0).id;
+  // A site that has refused the visitor here is no place for it, whatever it would offer.
+  if (job != nullptr) round.ask.card.terms.request.sites.never = job->terms.request.sites.never;
   open(turn, std::move(round));
 }
 
@@ -227,6 +229,9 @@ void quote_heard(Turn& turn, Peer& peer, const peer::Quote& quote) {
        std::span(quote.offers).first(std::min(quote.offers.size(), kMostOffersOfAPeer))) {
     add_bid(turn.state, round, peer, offer, std::max<std::int64_t>(quote.missing_bytes, 0));
   }
+  if (round.purpose == Purpose::move &&
+      std::ranges::count(round.bids, peer.id, &broker::Bid::peer) == 0)
+    rule_out(round, peer, "no site beyond it would take the job");
   if (round.awaited.empty()) close(turn, std::move(rounds.extract(found).mapped()));
 }
 

@@ -13,10 +13,26 @@ namespace {
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 
-constexpr auto kJobPrefixes = std::to_array<std::string_view>(
-    {"SLURM_", "SLURMD_", "PBS_", "LSB_", "LS_SUBCWD", "SGE_TASK_", "SGE_O_", "SGE_STD", "SGE_CWD_",
-     "SHEAF_JOB_", "SHEAF_TASK_ID", "SHEAF_ATTEMPT", "SHEAF_RESERVATION", "SHEAF_EACH_",
-     "SHEAF_NODE", "SHEAF_PART", "SHEAF_RANK", "SHEAF_LOCAL_RANK", "SHEAF_RSH"});
+constexpr auto kJobPrefixes = std::to_array<std::string_view>({"SLURM_",
+                                                               "SLURMD_",
+                                                               "PBS_",
+                                                               "LSB_",
+                                                               "LS_SUBCWD",
+                                                               "SGE_TASK_",
+                                                               "SGE_O_",
+                                                               "SGE_STD",
+                                                               "SGE_CWD_",
+                                                               "SHEAF_JOB_",
+                                                               "SHEAF_TASK_ID",
+                                                               "SHEAF_ATTEMPT",
+                                                               "SHEAF_RESERVATION",
+                                                               "SHEAF_EACH_",
+                                                               "SHEAF_NODE",
+                                                               "SHEAF_PART",
+                                                               "SHEAF_RANK",
+                                                               "SHEAF_LOCAL_RANK",
+                                                               "SHEAF_RSH",
+                                                               "SHEAF_KEEPER"});
 // These have a job's prefix, but tell the other systems' commands where their cluster is.
 constexpr std::string_view kSettings =
     "SLURM_CONF SLURM_CONF_SERVER SLURM_CLUSTERS SLURM_JWT SLURM_TIME_FORMAT PBS_CONF_FILE "

@@ -226,6 +226,21 @@ TEST_F(Sites, APeerWhoseLinkBrokeDuringARoundIsAskedAgain) {
   EXPECT_EQ(grid.launches('a', job), "b");
 }
 
+TEST_F(Sites, AnArrayThatWasSuspendedThroughItsReviewGetsAnother) {
+  Terms terms = portable(4, 10h);
+  terms.array = IndexSet(1, 2);
+  for (const char site : {'b', 'c'})
+    grid.set_policy(site, {.peers = {{.name = "a", .users = {{"bob"}}}}});
+  const JobId job = submit('a', terms);
+  grid.apply('a', Control{kAnn, Action::suspend, {job}});
+  grid.settle();
+  wait(2h);
+  grid.apply('a', Control{kAnn, Action::resume, {job}});
+  const int asked = grid.seen["ask"];
+  wait(2h);
+  EXPECT_GT(grid.seen["ask"], asked);
+}
+
 TEST_F(Sites, HomeSaysWhatAHostHasDoneToItsJobAndAHostThatClosesSendsItBack) {
   submit('b', in_place(4, 1h));
   Terms terms = portable(4);
@@ -280,6 +295,20 @@ TEST_F(Gateways, DoNotRunTheJobsThatTheyCarryWhenTheyGainANode) {
   for (int review = 0; review < 4; ++review) wait(10min);
   EXPECT_TRUE(grid.site('h').state.tenants().empty());
   EXPECT_EQ(state('a', job), State::pending);
+}
+
+TEST_F(Gateways, GiveUpAJobThatTheSiteBeyondHasRefused) {
+  submit('a', in_place(4, 10h));
+  submit('b', in_place(4, 1h));
+  const JobId job = submit('a', portable(4));
+  ASSERT_THAT(why('a', job), HasSubstr("for site b"));
+  grid.apply('b', Control{kRoot, Action::cancel, {JobId{2}}});
+  grid.settle();
+  finish('b');
+  for (int review = 0; review < 4; ++review) wait(30min);
+  finish('a');
+  wait(1h);
+  EXPECT_NE(grid.launches('a', job), "");
 }
 
 TEST_F(Gateways, PassNothingToASiteThatTakesNoRelayedJobs) {

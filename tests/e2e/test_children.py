@@ -228,7 +228,9 @@ def test_a_failed_child_of_an_earlier_attempt_fails_no_wait(site):
 
 @pytest.mark.parametrize("how", [(), ("--portable",)], ids=["in place", "portable"])
 def test_a_child_is_the_same_whatever_its_parents_variables_say_of_the_attempt(site, how):
-    text = "sheaf submit --wait --portable --export ALL -- true; [ $SHEAF_ATTEMPT = 2 ]"
+    # The next attempt may have another keeper.
+    text = """SHEAF_KEEPER=$SHEAF_ATTEMPT sheaf submit --wait --portable --export ALL -- true
+        [ $SHEAF_ATTEMPT = 2 ]"""
     job = site.shell(text, *how)
     site.finish(job)
     site.run("requeue", job)
