@@ -118,7 +118,8 @@ def test_a_group_can_administer_but_not_become_root(fresh_grid):
     admin, user = site.as_user("daemon"), site.as_user("nobody")
     admin.run("invite", "user", "--account", "daemon")
     assert admin.refusal("invite", "user", "--account", "root").startswith("only root can tie")
-    assert user.refusal("tokens") == "only an administrator may do this"
+    assert user.refusal("invite", "user") == "only an administrator may do this"
+    assert (len(admin.json("tokens")), user.json("tokens")) == (1, [])
 
 
 @needs_root

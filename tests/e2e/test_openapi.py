@@ -68,7 +68,8 @@ def test_it_describes_every_route_and_each_answer_is_just_as_described(fresh_gri
     words = {"nodes": "n1", "sites": "lab", "reservations": 1, "jobs": job}
     for (method, path), operation in described.items():
         answers = operation["responses"].get("200", {}).get("content", {})
-        if method == "GET" and "application/json" in answers:
+        # Those of TES are checked against its own description.
+        if method == "GET" and "application/json" in answers and not path.startswith("/ga4gh/"):
             call(method, path, array if path.endswith("/tasks") else words.get(path.split("/")[2]))
     call("POST", "/v1/nodes/{name}/move", "n1", {"pool": "other"})
     for pattern, word, actions in [

@@ -43,7 +43,8 @@ def multiply_history(site, count):
             {numbers} INSERT INTO job_terms SELECT i, 'old-' || i,
                 json_object('name', 'old-' || i) FROM n, job_terms WHERE job = 1;
             {numbers} INSERT INTO job_content SELECT i, home_site, i, parent, NULL, program,
-                script, environment, inputs, envelope FROM n, job_content WHERE job = 1;
+                script, environment, inputs, envelope, workflow, is_tes
+                FROM n, job_content WHERE job = 1;
             UPDATE site SET last_job = {count}; COMMIT""")
     site.run("up")
 
