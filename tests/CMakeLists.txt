@@ -1,7 +1,13 @@
 find_package(GTest CONFIG REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 
-# The tests mirror src/. Those in e2e/ drive the real programs, and pytest runs them.
+# Unlike other test code it is optimised, since its speed decides how many seeds can be played.
+file(GLOB world CONFIGURE_DEPENDS faults/world/*.cpp)
+add_library(sheaf_faults STATIC ${world})
+target_include_directories(sheaf_faults PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sheaf_faults PUBLIC sheaf_agent sheaf_core)
+
+# The other tests mirror src/. Those in e2e/ drive the real programs, and pytest runs them.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
