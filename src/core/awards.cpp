@@ -7,6 +7,7 @@
 #include "broker/delivery.h"
 #include "broker/hospitality.h"
 #include "core/allocations.h"
+#include "core/brokering.h"
 #include "core/lodging.h"
 #include "core/passages.h"
 #include "core/quotes.h"
@@ -32,8 +33,7 @@ void review_later(Turn& turn, Trail& trail, const Round& round, const Bid& prese
   const Duration wait = present.offer.delivery.value_or(Delivery{}).wait;
   trail.next_review = turn.now + std::max({kSoonestReview, round.ask.card.waited,
                                            std::min(wait / kReviewsOfAWait, kLongestFirstReview)});
-  std::optional<Instant>& next = turn.state.grid.next_review;
-  next = std::min(trail.next_review, next.value_or(trail.next_review));
+  review_by(turn.state.grid, trail.next_review);
 }
 
 // A peer that has tasks of the job waiting gets more only as it starts those.

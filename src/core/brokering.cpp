@@ -43,10 +43,6 @@ bool might_beat_start_here(const SiteState& state, const Job& job) {
   });
 }
 
-void review_by(Grid& grid, Instant time) {
-  grid.next_review = std::min(time, grid.next_review.value_or(time));
-}
-
 // A task that waits, in the backlog or under an attempt.
 struct Waiter {
   JobId job{};
@@ -177,6 +173,10 @@ class Reviewer {
 };
 
 }  // namespace
+
+void review_by(Grid& grid, Instant time) {
+  grid.next_review = std::min(time, grid.next_review.value_or(time));
+}
 
 bool awaits_offers(SiteState& state, const Job& job) {
   if (state.grid.peers.empty() || !may_travel(job)) return false;

@@ -116,9 +116,7 @@ Result<Submission> job_for(tes::Task task, Environment login) {
   } else {
     job.environment = std::move(login);
   }
-  for (const tes::Executor& executor : task.executors)
-    program.images.push_back(executor.image.starts_with('/') ? executor.image
-                                                             : image_url(executor.image));
+  program.images = tes::images_in(task);
   note_needs(job.terms.request, program);
   job.script = tes::text_of(task);
   return job;

@@ -221,10 +221,7 @@ Result<void> check_task(const Submission& submission) {
   if (program.dialect != Dialect::tes || program.is_closed()) return {};
   const auto task = SHEAF_TRY(tes::read<tes::Task>(submission.script));
   SHEAF_TRY(tes::check(task));
-  const auto is_its = [](const tes::Executor& executor, const std::string& image) {
-    return image == (executor.image.starts_with('/') ? executor.image : image_url(executor.image));
-  };
-  if (!std::ranges::equal(task.executors, program.images, is_its))
+  if (tes::images_in(task) != program.images)
     return refuse("container", "a TES task's images must be those of its executors");
   if (!submission.terms.request.portable) return {};
   for (const std::string& url : tes::urls_in(task)) SHEAF_TRY(check_url(url));

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "model/container.h"
 
 namespace sheaf::tes {
 namespace {
@@ -116,6 +117,14 @@ std::optional<std::string> path_in(const std::string& url) {
     if (is_escape) at += 2;
   }
   return path;
+}
+
+std::vector<std::string> images_in(const Task& task) {
+  std::vector<std::string> images;
+  images.reserve(task.executors.size());
+  for (const Executor& executor : task.executors)
+    images.push_back(executor.image.starts_with('/') ? executor.image : image_url(executor.image));
+  return images;
 }
 
 std::vector<std::string> urls_in(const Task& task) {

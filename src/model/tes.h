@@ -144,6 +144,8 @@ template <class Document>
 [[nodiscard]] Result<void> check(const Task& task);
 // The path that a URL of the task's names on a shared file system, if it does.
 [[nodiscard]] std::optional<std::string> path_in(const std::string& url);
+// Of its executors, as a Program names them.
+[[nodiscard]] std::vector<std::string> images_in(const Task& task);
 // Of its inputs and outputs.
 [[nodiscard]] std::vector<std::string> urls_in(const Task& task);
 // Whether an executor has failed in a way that ends the task.
