@@ -1,48 +1,80 @@
 """Who may call each route, and what callers who have not joined can do."""
 
 import contextlib
+import itertools
 import socket
 import ssl
+import subprocess
 
 import pytest
-from harness import PATIENCE
+from booking import reserve, soon, states
+from browsing import signed_in
+from harness import PATIENCE, until
+from porterage import node_log
+from tasking import BASE, PORTAL, Tes, shell
 
 ADMINISTRATORS = {
+    "GET /v1/audit",
+    "GET /v1/history",
+    "POST /v1/policy/reload",
     "POST /v1/site/wind-down",
     "POST /v1/sites",
     "POST /v1/sites/{name}/remove",
-    "POST /v1/users/{name}/disable",
-    "POST /v1/users/{name}/enable",
-    "POST /v1/users/{name}/revoke",
+    *(f"POST /v1/nodes/{{name}}/{verb}" for verb in ("drain", "resume", "move", "remove")),
+    *(f"POST /v1/users/{{name}}/{verb}" for verb in ("disable", "enable", "revoke")),
 }
+NODES = {
+    "GET /v1/link",
+    "POST /v1/link/wind-down",
+    "GET /v1/attempts/{name}/inputs",
+    "POST /v1/attempts/{name}/results",
+}
+PEERS = {"GET /v1/peer/link", "GET /v1/peer/channel"}
 STRANGERS = {"POST /v1/join", "POST /v1/renew"}
+BROWSERS = {
+    "GET /v1/sign-in",
+    "POST /v1/sign-in",
+    "POST /v1/sign-out",
+    "POST /v1/login",
+    "GET /v1/downloads/{name}",
+}
+# What every user may ask about any job.
+PUBLIC = {f"/v1/jobs/{{id}}{it}" for it in ("", "/states", "/children", "/tasks", "/why", "/wait")}
+SECRET = "hydrogen"
 
 
 def routes_for(routes, role):
     return {f"{it['method']} {it['path']}" for it in routes if role in it["roles"]}
 
 
-def test_every_route_admits_its_roles_and_no_others(grid):
-    site = grid.site
+def members(grid):
+    """The credentials of one of each role."""
     node, peer = grid.node("n2"), grid.machine()
-    peer.run("up", "--no-agent")
+    peer.run("up", "--no-agent", "--name", "physics")
     peer.run("join", grid.token("peer"))
-    callers = {
-        "stranger": None,
+    return {
         "user": grid.user("maria").home / "login.pem",
         "node": node.home / "node.pem",
         "peer": next(peer.home.glob("site/peers/*.pem")),
         "administrator": grid.user("boss", "--admin").home / "login.pem",
     }
 
+
+def test_each_role_has_the_routes_that_it_should(site):
     routes = site.api("GET", "/v1/routes")[1]
     assert routes_for(routes, "stranger") == STRANGERS
-    assert routes_for(routes, "peer") == {"GET /v1/peer/link", "GET /v1/peer/channel"}
+    assert routes_for(routes, "browser") == BROWSERS
+    assert routes_for(routes, "peer") == PEERS
+    assert routes_for(routes, "node") == NODES | {"GET /v1/me"}
     assert routes_for(routes, "administrator") >= ADMINISTRATORS
-    assert not routes_for(routes, "user") & (ADMINISTRATORS | {"GET /v1/link"})
-    assert not any("/v1/jobs" in it for it in routes_for(routes, "node"))
+    assert not routes_for(routes, "user") & (ADMINISTRATORS | NODES | PEERS)
+    assert routes_for(routes, "job") < routes_for(routes, "user")
+    assert all(BASE in it for it in routes_for(routes, "tes"))
 
-    for role, credentials in callers.items():
+
+def test_every_route_admits_its_roles_and_no_others(grid):
+    routes = grid.site.api("GET", "/v1/routes")[1]
+    for role, credentials in ({"stranger": None} | members(grid)).items():
         held = {role, "stranger"} | ({"user"} if role == "administrator" else set())
         for route in routes:
             path = route["path"].format(id=99, name=99)
@@ -52,6 +84,103 @@ def test_every_route_admits_its_roles_and_no_others(grid):
             # A user may make only TES tokens.
             is_closed = (role, route["method"], path) == ("user", "POST", "/v1/tokens")
             assert stopped == (is_closed or held.isdisjoint(route["roles"])), (role, route, answer)
+
+
+@pytest.mark.parametrize(
+    ("role", "command", "message"),
+    [
+        ("user", "users revoke maria", "this login has been revoked"),
+        ("user", "users disable maria", "user maria is disabled at this site"),
+        ("administrator", "users revoke boss", "this login has been revoked"),
+        ("administrator", "users disable boss", "user boss is disabled at this site"),
+        ("node", "nodes remove n2", "node n2 has been removed from the site"),
+        ("peer", "sites remove physics", "peer physics has been removed from the site"),
+    ],
+)
+def test_no_route_admits_a_member_that_has_been_shut_out(grid, role, command, message):
+    credentials = members(grid)[role]
+    grid.site.run(*command.split())
+    key = subprocess.check_output(["openssl", "genpkey", "-algorithm", "ed25519"])
+    public_key = subprocess.check_output(["openssl", "pkey", "-pubout"], input=key).decode()
+    for route in grid.site.api("GET", "/v1/routes")[1]:
+        # Joining takes a token, whatever the caller has been before.
+        if route["path"] != "/v1/join":
+            path = route["path"].format(id=99, name=99)
+            status, answer = grid.api(
+                credentials, route["method"], path, {"public_key": public_key}
+            )
+            assert (status, answer["error"]["message"]) == (403, message), route
+
+
+def test_at_the_portal_no_route_admits_a_stranger_or_a_revoked_session_or_token(fresh_grid):
+    site = fresh_grid.up(site=PORTAL).site
+    maria = fresh_grid.user("maria")
+    tab = signed_in(maria)
+    tokens = [None, tab.token, maria.out("invite", "tes").strip()]
+    site.run("users", "revoke", "maria")
+    for route in site.api("GET", "/v1/routes")[1]:
+        for tab.token in tokens if "browser" not in route["roles"] else []:
+            tab.call(route["method"], route["path"].format(id=99, name=99), status=401)
+
+
+def test_no_route_gives_a_user_more_of_anothers_job_than_its_record(fresh_grid, gates):
+    grid = fresh_grid.up(node=gates.node())
+    maria, other = grid.user("maria"), grid.user("bo").home / "login.pem"
+    text = f"echo {SECRET} | tee {SECRET}; {gates.wait('end')}"
+    job = maria.shell(text, "-a", "1", *gates.OPTIONS)
+    until(lambda: "at end" in node_log(grid.site))
+    routes = [it for it in grid.site.api("GET", "/v1/routes")[1] if "{id}" in it["path"]]
+
+    def try_every_route():
+        for route, ref in itertools.product(routes, (job, f"{job}_1")):
+            path = route["path"].format(id=ref) + "?timeout_ms=0"
+            status, answer = grid.api(other, route["method"], path)
+            assert SECRET not in str(answer), route
+            if route["path"] in PUBLIC:
+                assert status == 200, (route, answer)
+            elif route["path"].endswith("/console"):
+                assert status == 409  # It has none; test_interactive.py tries one that has.
+            else:
+                assert (status, "belongs to maria" in str(answer)) == (403, True), (route, answer)
+        rows = grid.api(other, "POST", "/v1/task-list", {"since": "2000-01-01T00:00:00Z"})[1]
+        assert rows["rows"] and SECRET not in str(rows)
+
+    try_every_route()
+    gates.open("end")
+    assert SECRET in maria.output(job)
+    try_every_route()
+    assert maria.show(f"{job}_1")["attempts"] == 1
+
+
+def test_no_route_lets_a_user_change_what_else_another_has(fresh_grid):
+    grid = fresh_grid.up(site=PORTAL, node="container_runtime = false")
+    maria, other = grid.user("maria"), grid.user("bo").home / "login.pem"
+    tes = Tes(grid.site, token=maria.out("invite", "tes").strip())
+    hers = {
+        "/v1/reservations/": reserve(maria, "--begin", soon(3600), "-t", "10m"),
+        "/v1/subscriptions/": maria.out(
+            "subscribe", "job_ended", "--mail", "m@example.org"
+        ).strip(),
+        "/v1/tokens/": maria.json("tokens")[0]["id"],
+        f"{BASE}/tasks/": tes.create(shell("alpine", SECRET)),
+    }
+
+    def belongings():
+        return states(maria), maria.json("tokens"), maria.json("subscribe"), tes.ids()
+
+    before = belongings()
+    for route in grid.site.api("GET", "/v1/routes")[1]:
+        kind, named, _ = route["path"].partition("{name}")
+        is_public = route["method"] == "GET" and not kind.startswith(BASE)
+        if named and "user" in route["roles"] and not is_public:
+            status, answer = grid.api(other, route["method"], route["path"].format(name=hers[kind]))
+            assert status in (403, 404), (route, answer)
+    assert belongings() == before
+    assert tes.state(hers[f"{BASE}/tasks/"]) == "QUEUED"
+    assert [grid.api(other, "GET", f"/v1/{it}")[1] for it in ("tokens", "subscriptions")] == [
+        [],
+        [],
+    ]
 
 
 def test_only_the_agents_key_makes_a_node_on_the_socket(site):
