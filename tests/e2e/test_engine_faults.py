@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from clusters import SLOTS, engine_job, front, node_named, shim
-from harness import GATE, ending, is_alive, kill, pick, proc, until
+from harness import GATE, counts, ending, is_alive, kill, pick, proc, until
 
 
 def parent_of(pid):
@@ -209,3 +209,31 @@ def test_a_task_that_is_too_long_for_pilots_goes_by_itself(fresh, slurm):
     until(lambda: len(slurm.sheaf_jobs()) == 20)
     assert "pilot-" not in site.out("nodes")
     site.run("cancel", job)
+
+
+def test_slurm_gets_memory_in_whole_mebibytes_and_time_as_its_dialect_meant_it(fresh, slurm):
+    slurm.fill(fresh.work / "gate")
+    site = front(fresh, slurm)
+    for directives, handed_on in [
+        ("#SBATCH --mem 0.3G -t 01:00", (1, 308, 60)),
+        ("#PBS -l mem=1kb,walltime=01:00", (1, 1, 60)),
+        ("#BSUB -M 0.5GB -W 01:00", (1, 512, 3600)),
+    ]:
+        job = site.submit(site.write("job.sh", f"{directives}\ntrue\n"))
+        assert slurm.asked(engine_job(site, job)) == handed_on
+        site.run("cancel", job)
+
+
+def test_a_throttled_array_ends_only_with_its_last_task(fresh, slurm):
+    slurm.run("sbatch", "-H", "-J", "direct", "-a", "1-7%1", "-o", "/dev/null", "--wrap", "true")
+    assert slurm.run("squeue", "-ho", "%i").endswith("_[1-7%1]\n")
+    site = front(fresh, slurm)
+    until(lambda: node_named(site, "big")["engine_state"]["others_waiting"] == 7)
+
+    array = site.shell(f"echo $SHEAF_TASK_ID >> runs; [ $SHEAF_TASK_ID != 2 ] || {GATE}", "-a1-3%1")
+    after = site.shell("cat runs", "-d", f"afterany:{array}")
+    until(lambda: counts(site.show(array)) == {"completed": 1, "running": 1, "pending": 1})
+    assert (site.show(array)["end_time"], site.show(after)["reason"]) == (None, "dependency")
+    site.open_gate()
+    assert site.output(after) == "1\n2\n3\n"
+    assert counts(site.show(array)) == {"completed": 3}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -217,6 +218,19 @@ def test_an_input_device_is_timed_and_never_read(office):
         office.site.await_state(job, "running")
     finally:
         os.close(keys)
+
+
+@pytest.mark.skipif(Path("/run/systemd/seats/seat0").exists(), reason="logind would answer")
+def test_an_idle_time_that_cannot_be_read_means_that_the_owner_is_there(office):
+    device = office.site.root / "event0"
+    os.mknod(device, stat.S_IFSOCK)  # Not even root can open it.
+    desk = Desk(office, "pc", input=[str(device)])
+    job = office.site.submit(*SLEEPER)
+    until(lambda: "KeyboardIdle cannot be read" in desk.view()["why"])
+    office.await_node("pc", "owner")
+    assert pick(office.site.show(job), "state", "attempts") == ("pending", 0)
+    device.unlink()
+    office.site.await_state(job, "running")
 
 
 def test_a_probe_decides_and_one_that_fails_means_that_the_owner_is_there(office):

@@ -146,3 +146,15 @@ def test_retries_run_a_failed_job_again(site):
 def test_retries_run_out(site):
     record = site.finish(site.shell("exit 9", "--retries", "2"))
     assert (ending(record), record["attempts"]) == (("failed", "exit_code", 9), 3)
+
+
+def test_the_answer_to_a_submission_already_says_why_the_job_waits(fresh):
+    site = fresh.up(site="[user_limits]\ncpus = 1")
+    first = site.running()
+    for words, reason in [
+        (("--begin", "now+1h"), "begin_time"),
+        (("-d", f"afterok:{first}"), "dependency"),
+        ((), "limit"),
+    ]:
+        record = site.json("submit", *words, "--", "true")
+        assert (record["state"], record["reason"]) == ("pending", reason)
