@@ -55,7 +55,9 @@ class Agent final : public Outbox {
                    watch_health();
                  },
              .on_gone =
-                 [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); }}),
+                 [this](const KeeperName& name) { foreman_.keeper_gone(name, wall_clock()); },
+             .on_litter =
+                 [this](const KeeperName& name) { foreman_.litter_found(name, wall_clock()); }}),
         foreman_(*this, std::move(machine), keepers_.rejoin()),
         site_(loop, posting_.site,
               {.on_linked = [this] { linked(true); },

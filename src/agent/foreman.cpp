@@ -318,6 +318,10 @@ void Foreman::keeper_gone(const KeeperName& name, Instant now) {
   greet();
 }
 
+void Foreman::litter_found(const KeeperName& name, Instant now) {
+  if (keepers_.try_emplace(name, Keeper{.known = true}).second) keeper_gone(name, now);
+}
+
 void Foreman::end(Attempt& attempt, Outcome outcome) {
   if (attempt.outcome) return;
   // The site must hear of a fault first, or it would send the attempt straight back.

@@ -69,6 +69,8 @@ class Foreman {
   void from_site(link::ToAgent message, Instant now);
   void from_keeper(const KeeperName& name, const keeper::Status& status, Instant now);
   void keeper_gone(const KeeperName& name, Instant now);
+  // A keeper that it has dismissed has left its folders and cgroups behind.
+  void litter_found(const KeeperName& name, Instant now);
   // `fault` is empty if the node is well.
   void health_checked(AttemptId attempt, const std::string& fault, Instant now);
   void gpus_checked(AttemptId attempt, const std::set<std::string>& in_use, Instant now);

@@ -28,7 +28,7 @@ Keepers::Keepers(net::Loop& loop, std::string folder, Handlers handlers)
 }
 
 Keepers::~Keepers() {
-  for (const pid_t pid : leaving_) {
+  for (const auto& [pid, name] : leaving_) {
     const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
     if (process && !await_readable(process.get(), kLeavingPatience)) return;
   }
@@ -73,7 +73,7 @@ Result<void> Keepers::connect(const KeeperName& name) {
   };
   const auto on_close = [this, name] {
     log::warn("keeper {} has died", name);
-    bury(name);
+    bury(name, false);
     handlers_.on_gone(name);
   };
   links_[name] = std::make_unique<net::Link>(loop_, net::Channel(std::move(socket)),
@@ -88,19 +88,26 @@ void Keepers::tell(const KeeperName& name, const keeper::Command& command) {
 
 void Keepers::dismiss(const KeeperName& name) {
   if (const auto link = links_.find(name); link != links_.end()) link->second->flush();
-  bury(name);
+  bury(name, true);
   unlink(socket_of(name).c_str());
 }
 
-void Keepers::bury(const KeeperName& name) {
+void Keepers::bury(const KeeperName& name, bool is_dismissed) {
   links_.erase(name);
-  if (auto child = children_.extract(name)) leaving_.push_back(child.mapped());
+  if (auto child = children_.extract(name))
+    leaving_.emplace(child.mapped(), is_dismissed ? std::optional(name) : std::nullopt);
   reap();
 }
 
 // Waits only for our own, because another thread may be waiting for a helper program.
 void Keepers::reap() {
-  std::erase_if(leaving_, [](pid_t pid) { return waitpid(pid, nullptr, WNOHANG) != 0; });
+  std::erase_if(leaving_, [this](const auto& entry) {
+    int status = 0;
+    if (waitpid(entry.first, &status, WNOHANG) == 0) return false;
+    if (entry.second && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+      loop_.post([this, name = *entry.second] { handlers_.on_litter(name); });
+    return true;
+  });
 }
 
 std::string Keepers::socket_of(const KeeperName& name) const {

@@ -22,6 +22,8 @@ class Keepers {
   struct Handlers {
     std::function<void(const KeeperName&, const keeper::Status&)> on_status;
     std::function<void(const KeeperName&)> on_gone;
+    // One that was dismissed has been killed before it had tidied up.
+    std::function<void(const KeeperName&)> on_litter;
   };
 
   Keepers(net::Loop& loop, std::string folder, Handlers handlers);
@@ -42,7 +44,7 @@ class Keepers {
   [[nodiscard]] std::string socket_of(const KeeperName& name) const;
   [[nodiscard]] std::string journal_of(const KeeperName& name) const;
   [[nodiscard]] Result<void> connect(const KeeperName& name);
-  void bury(const KeeperName& name);
+  void bury(const KeeperName& name, bool is_dismissed);
   void reap();
 
   net::Loop& loop_;
@@ -51,7 +53,7 @@ class Keepers {
   Handlers handlers_;
   std::map<KeeperName, std::unique_ptr<net::Link>> links_;
   std::map<KeeperName, pid_t> children_;
-  std::vector<pid_t> leaving_;
+  std::map<pid_t, std::optional<KeeperName>> leaving_;  // With its name if it was dismissed.
 };
 
 }  // namespace sheaf::agent

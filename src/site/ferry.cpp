@@ -55,7 +55,9 @@ bool is_broken(const Result<T>& result) {
 // A full disk or quota may have room later.
 template <class T>
 bool may_pass(const Result<T>& result) {
-  return is_broken(result) || (!result && result.error().code == ErrorCode::storage);
+  if (result) return false;
+  const ErrorCode code = result.error().code;
+  return is_broken(result) || code == ErrorCode::storage || code == ErrorCode::system;
 }
 
 }  // namespace

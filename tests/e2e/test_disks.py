@@ -1,10 +1,12 @@
 """Disks that fill up or turn read-only, made of small file systems in memory."""
 
 import contextlib
+import shutil
 import subprocess
 
 import pytest
 from harness import GATE, ending, is_alive, pick, until
+from peering import await_peer
 
 
 def fill(disk):
@@ -112,3 +114,19 @@ def test_a_job_that_fills_the_scratch_disk_fails_alone(fresh, small_disk):
     site = fresh.up()
     assert site.finish(site.shell("cat /dev/zero > $TMPDIR/big"))["reason"] == "exit_code"
     assert site.output(site.submit(site.write("job.sh", "echo fine\n"))) == "fine\n"
+
+
+def test_a_peers_job_waits_while_its_hosts_files_have_no_room(sites, small_disk):
+    home, host = sites.pair()
+    host.run("down")
+    shutil.rmtree(host.home / "site/files", ignore_errors=True)
+    disk = small_disk(host.home / "site/files", "1m")
+    host.run("up")
+    await_peer(home, host)
+    fill(disk)
+    job = home.shell("cat in", "--stage-in", home.write("in", "sent\n"), "--site", "host")
+    until(lambda: host.ids("--all"))
+
+    home.run("wait", job, "--timeout", "2s", status=None)  # How long the disk is full.
+    empty(disk)
+    assert home.output(job) == "sent\n"
