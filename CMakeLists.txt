@@ -30,6 +30,8 @@ foreach(name toml model core formats store net files exec porter agent engines s
   target_compile_options(sheaf_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 
+add_subdirectory(bench/swarm)
+
 if(SHEAF_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -76,6 +76,7 @@ format:
 	scripts/lint.sh format
 
 bench: programs
+	ninja -C "$(BUILD)" -j$(JOBS) bin/sheaf-swarm
 	$(PYTHON) -m bench --build "$(BUILD)" $(if $(ONLY),--only "$(ONLY)") $(BENCH_FLAGS)
 
 clean:

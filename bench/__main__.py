@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import fields
 from pathlib import Path
 
 from bench import host
@@ -50,6 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         help="turns for array, pilots, staging",
     )
     add("--samples", type=positive, default=Settings.samples, help="jobs for start and submit")
+    add("--jobs", type=positive, default=Settings.jobs, help="the size of the measures of scale")
     add("--traces", default=Settings.traces, help="a folder of *.swf and *.swf.gz to replay")
     return parser.parse_args()
 
@@ -68,7 +70,7 @@ def usable(systems: Iterable[System], report: Report) -> list[System]:
 
 
 def benchmark(arguments: argparse.Namespace, state: Path) -> Report:
-    settings = Settings(arguments.tasks, arguments.repeats, arguments.samples, arguments.traces)
+    settings = Settings(**{it.name: getattr(arguments, it.name) for it in fields(Settings)})
     report = Report(settings, host.describe(state))
     programs = arguments.build.resolve() / "bin"
     systems = usable((SYSTEMS[name](state / name, programs) for name in arguments.systems), report)

@@ -20,6 +20,9 @@ target_link_libraries(core_test PRIVATE sheaf_formats sheaf_store)
 set_source_files_properties(core/campus.cpp PROPERTIES
   COMPILE_DEFINITIONS SHEAF_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
+set_source_files_properties(site/samples_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SHEAF_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+
 # The comparison with HTCondor's library is a test of its own, so that ctest shows when it is skipped.
 set_source_files_properties(classad/cases.cpp PROPERTIES
   COMPILE_DEFINITIONS SHEAF_TESTS="${CMAKE_CURRENT_SOURCE_DIR}/classad")

@@ -4,7 +4,11 @@ from collections.abc import Callable
 
 from bench.figure import Figure
 from bench.measures import (
+    agents,
     array,
+    backlog,
+    bulk,
+    churn,
     grid,
     idle,
     labs,
@@ -12,6 +16,7 @@ from bench.measures import (
     mpi,
     pilots,
     report,
+    simulated,
     staging,
     start,
     submit,
@@ -35,4 +40,9 @@ MEASURES: dict[str, Callable[[list[System], Settings], list[Figure]]] = {
     "submitit": submitit.measure,
     "traces": traces.measure,
     "grid": grid.measure,
+    "backlog": backlog.measure,
+    "bulk": bulk.measure,
+    "agents": agents.measure,
+    "churn": churn.measure,
+    "simulated": simulated.measure,
 }

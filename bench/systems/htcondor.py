@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from bench.systems.peer import Peer
-from bench.systems.system import Command
+from bench.systems.system import TRUE, Command
 
 
 class HTCondor(Peer):
@@ -37,6 +37,12 @@ class HTCondor(Peer):
         )
         description.chmod(0o644)
         return [self.folder / "bin" / "condor_submit", "-terse", description]
+
+    def submit_waiting_jobs(self) -> int:
+        count = 1000
+        extra = ["hold=true", "arguments=data/$(Process).csv"]
+        self.call([*self.submit_command(TRUE, count), *extra])
+        return count
 
     def job_id(self, receipt: str) -> str:
         return receipt.partition(".")[0]

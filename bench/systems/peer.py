@@ -42,6 +42,10 @@ class Peer(System):
     def outcome(self, record: str) -> tuple[str, bool]:
         """The job to which a record of the history belongs, and whether it shows success."""
 
+    @abstractmethod
+    def submit_waiting_jobs(self) -> int:
+        """Submits some separate jobs that cannot start, as quickly as it can. Gives how many."""
+
     def prepare(self) -> None:
         if os.geteuid() != 0:
             raise Unavailable("starting it needs root")

@@ -5,6 +5,9 @@ Durability and containment are therefore on. The report states the kind of conta
 """
 
 import json
+import os
+import shutil
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,8 +23,8 @@ class Sheaf(System):
         super().__init__(folder)
         self.programs = programs
         self._client = programs / "sheaf"
-        self._home = folder / "site"
-        self.environment["SHEAF_HOME"] = str(self._home)
+        self.home = folder / "site"
+        self.environment["SHEAF_HOME"] = str(self.home)
 
     def prepare(self) -> None:
         if not self._client.is_file():
@@ -36,6 +39,29 @@ class Sheaf(System):
     def stop(self) -> None:
         self.command("down", "--cancel")
 
+    @contextmanager
+    def running_bare(self, config: str = "", *options: str) -> Iterator[None]:
+        """As `running`, but with no agent."""
+        self.folder.mkdir()
+        self.folder.chmod(0o755)
+        (self.folder / "site.toml").write_text(config)
+        try:
+            self.command("up", "--no-agent", "--config", "site.toml", *options)
+            yield
+        finally:
+            self.command("down")
+            shutil.rmtree(self.folder)
+
+    def fill_node(self) -> None:
+        self.command("submit", "-c", str(SLOTS), "-t", "1d", "--", "sleep", "1d")
+
+    def site_pid(self) -> int:
+        return int((self.home / "site.pid").read_text())
+
+    def crash_and_restart(self) -> None:
+        os.kill(self.site_pid(), signal.SIGKILL)
+        self.command("up")
+
     def submit_command(self, program: Path, tasks: int | None = None) -> Command:
         array = ["-a", f"1-{tasks}"] if tasks else []
         return [self._client, "submit", *array, "-o", "/dev/null", "--", program]
@@ -48,7 +74,7 @@ class Sheaf(System):
         return int(job["tasks"]["completed"] if job["tasks"] else job["state"] == "completed")
 
     def pid_files(self) -> list[Path]:
-        return [self._home / "site.pid", self._home / "agent.pid"]
+        return [self.home / "site.pid", self.home / "agent.pid"]
 
     def command(self, *arguments: str) -> str:
         return self.call([self._client, *arguments])

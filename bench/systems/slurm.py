@@ -32,6 +32,12 @@ class Slurm(Peer):
         script = f"exec {shlex.quote(str(program))}"
         return ["sbatch", "--parsable", *array, "-o", "/dev/null", "--wrap", script]
 
+    def submit_waiting_jobs(self) -> int:
+        count = 200
+        one = "sbatch -H -J sample-{} -o /dev/null --wrap 'echo data/{}.csv'"
+        self.call(["sh", "-c", f"seq {count} | xargs -P 4 -I {{}} {one}"])
+        return count
+
     def job_id(self, receipt: str) -> str:
         return receipt
 

@@ -19,6 +19,10 @@ namespace sheaf {
 template <class T>
 [[nodiscard]] std::string to_json(const T& value);
 
+// Without the members that are empty or zero, and would be so by default. See SHEAF_SPARSE_JSON.
+template <class T>
+[[nodiscard]] std::string to_sparse_json(const T& value);
+
 template <class T>
 [[nodiscard]] Result<T> from_json(std::string_view text);
 

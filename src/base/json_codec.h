@@ -108,6 +108,35 @@ void encode(const T& from, json::value& to) {
   }
 }
 
+template <class T>
+bool is_blank(const T& value) {
+  if constexpr (requires { value.empty(); }) {
+    return value.empty();
+  } else if constexpr (kIs<T, std::optional>) {
+    return !value;
+  } else if constexpr (std::is_scalar_v<T> && !describe::has_describe_enumerators<T>::value) {
+    return value == T{};
+  } else {
+    return false;
+  }
+}
+
+// `fresh` is what decode() will start from.
+template <class T>
+void encode_sparsely(const T& from, const T& fresh, json::value& to) {
+  if constexpr (describe::has_describe_members<T>::value && !Textual<T>) {
+    json::object& object = to.emplace_object();
+    object.reserve(boost::mp11::mp_size<Members<T>>::value);
+    boost::mp11::mp_for_each<Members<T>>([&](auto member) {
+      const auto& value = from.*member.pointer;
+      if (is_blank(value) && is_blank(fresh.*member.pointer)) return;
+      encode_sparsely(value, fresh.*member.pointer, object[key_of(member, value)]);
+    });
+  } else {
+    encode(from, to);
+  }
+}
+
 // Thrown inside this file only; the path grows as it unwinds.
 struct Mismatch {
   std::string path;
@@ -208,6 +237,14 @@ std::string to_json(const T& value) {
 }
 
 template <class T>
+std::string to_sparse_json(const T& value) {
+  codec::Arena arena;
+  boost::json::value tree(arena.storage());
+  codec::encode_sparsely(value, T{}, tree);
+  return boost::json::serialize(tree);
+}
+
+template <class T>
 Result<T> from_json(std::string_view text) {
   boost::json::error_code error;
   boost::json::parse_options options;
@@ -229,3 +266,7 @@ Result<T> from_json(std::string_view text) {
 #define SHEAF_JSON(...)                                                 \
   template std::string sheaf::to_json<__VA_ARGS__>(const __VA_ARGS__&); \
   template sheaf::Result<__VA_ARGS__> sheaf::from_json<__VA_ARGS__>(std::string_view)
+
+#define SHEAF_SPARSE_JSON(...) \
+  SHEAF_JSON(__VA_ARGS__);     \
+  template std::string sheaf::to_sparse_json<__VA_ARGS__>(const __VA_ARGS__&)

@@ -95,6 +95,15 @@ Result<void> replace_file(const std::string& path, std::string_view bytes, mode_
   return written;
 }
 
+Result<void> put_in_place(const std::string& draft, const std::string& path) {
+  const Fd file = SHEAF_TRY(open_file(draft, O_RDONLY));
+  const Fd folder = SHEAF_TRY(open_file(std::filesystem::absolute(path).parent_path(), O_RDONLY));
+  if (fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0 ||
+      fsync(folder.get()) != 0)
+    return os_error("cannot write " + printable(path));
+  return {};
+}
+
 Result<void> make_folder(const std::string& path, mode_t mode) {
   std::error_code error;
   if (std::filesystem::create_directories(path, error)) chmod(path.c_str(), mode);

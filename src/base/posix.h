@@ -53,6 +53,9 @@ inline constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max(
 [[nodiscard]] Result<void> replace_file(const std::string& path, std::string_view bytes,
                                         mode_t mode = 0600);
 
+// The same for a file that has been written under another name in the same file system.
+[[nodiscard]] Result<void> put_in_place(const std::string& draft, const std::string& path);
+
 // Makes missing parents too. A folder that is already there keeps its mode.
 [[nodiscard]] Result<void> make_folder(const std::string& path, mode_t mode);
 

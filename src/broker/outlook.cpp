@@ -176,7 +176,7 @@ class Planner {
 
   // Of the nodes that the shape could use.
   static double part_among(const Shape& shape, const std::vector<const Host*>& nodes) {
-    const std::vector<sched::Candidate>& its = shape.prospects.candidates;
+    const sched::Candidates& its = shape.prospects.candidates;
     double sampled = 0;
     double shared = 0;
     for (std::size_t at = 0; at < its.size(); at += its.size() / kNodesSampled + 1) {

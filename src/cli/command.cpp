@@ -16,12 +16,12 @@ std::vector<Command> all_commands() {
                                 plan_command(), jobs_command(), show_command(),   logs_command(),
                                 why_command(),  wait_command()};
   std::ranges::move(control_commands(), std::back_inserter(commands));
-  commands.insert(
-      commands.end(),
-      {fetch_command(), files_command(), reserve_command(), nodes_command(), owner_command(),
-       sites_command(), queues_command(), shares_command(), policy_command(), report_command(),
-       allocations_command(), subscribe_command(), audit_command(), doctor_command(),
-       portal_command(), shims_command(), simulate_command(), eval_command()});
+  commands.insert(commands.end(),
+                  {fetch_command(),  files_command(),  reserve_command(),     nodes_command(),
+                   owner_command(),  sites_command(),  queues_command(),      shares_command(),
+                   policy_command(), report_command(), allocations_command(), subscribe_command(),
+                   audit_command(),  doctor_command(), backup_command(),      restore_command(),
+                   portal_command(), shims_command(),  simulate_command(),    eval_command()});
   commands.insert(commands.end(), {invite_command(), join_command(), login_command(),
                                    tokens_command(), users_command()});
   for (Command& command : commands) {

@@ -55,6 +55,8 @@ struct Command {
 [[nodiscard]] Command subscribe_command();
 [[nodiscard]] Command audit_command();
 [[nodiscard]] Command doctor_command();
+[[nodiscard]] Command backup_command();
+[[nodiscard]] Command restore_command();
 [[nodiscard]] Command portal_command();
 [[nodiscard]] Command login_command();
 [[nodiscard]] Command shims_command();

@@ -54,8 +54,16 @@ void print_totals(const Reports& reports) {
   add("  under 3 h", [](auto& it) { return per_cent(it.wait_shares.under_3_h); });
   add("  under 8 h", [](auto& it) { return per_cent(it.wait_shares.under_8_h); });
   add("  longer", [](auto& it) { return per_cent(it.wait_shares.longer); });
-  if (reports.front().broker)
+  if (reports.front().broker) {
     add("Ran at another site", [](auto& it) { return std::to_string(it.ran_abroad); });
+    add("Messages between sites", [](auto& it) { return std::to_string(it.messages); });
+  }
+  if (reports.front().passes) {
+    add("A pass: median, p99, longest", [](auto& it) {
+      const sim::PassTimes took = it.passes.value_or(sim::PassTimes{});
+      return fmt::format("{:.2f}, {:.2f}, {:.0f} ms", took.median_ms, took.p99_ms, took.max_ms);
+    });
+  }
   if (std::ranges::any_of(reports, &Report::preemptions)) {
     add("Preemptions", [](auto& it) { return std::to_string(it.preemptions); });
   }

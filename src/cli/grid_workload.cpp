@@ -11,7 +11,7 @@
 namespace sheaf::cli {
 namespace {
 
-constexpr std::size_t kMostSites = 64;
+constexpr std::size_t kMostSites = 256;
 constexpr double kFurthestSpeed = 1000;
 
 struct Naming {

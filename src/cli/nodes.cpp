@@ -100,8 +100,8 @@ Result<Exit> list(Client& client, bool json) {
     print_json(all);
     return Exit::success;
   }
-  Table table(
-      {"NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"});
+  Table table({"NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "VERSION",
+               "CONTAINMENT"});
   for (const NodeView& node : all) {
     if (node.kind == NodeKind::engine) continue;
     const bool is_lent = node.kind == NodeKind::engine_node;
@@ -110,7 +110,7 @@ Result<Exit> list(Client& client, bool json) {
                is_lent ? "-" : std::to_string(node.running),
                fmt::format("{}/{}", used.cpus, node.cpus), sizes(used.memory_mib, node.memory_mib),
                gpus_of(node), is_lent ? "-" : sizes(used.tmp_mib, node.tmp_mib),
-               containment_of(node), remark_on(node)});
+               node.version.empty() ? "-" : node.version, containment_of(node), remark_on(node)});
   }
   table.print("", 1);
   if (std::ranges::count(all, NodeKind::engine, &NodeView::kind) > 0) {

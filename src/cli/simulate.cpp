@@ -9,6 +9,7 @@
 #include "cli/grid_workload.h"
 #include "cli/lent_workload.h"
 #include "cli/output.h"
+#include "cli/pass_clock.h"
 #include "cli/progress.h"
 #include "formats/config.h"
 #include "formats/values.h"
@@ -164,7 +165,7 @@ std::vector<Trial> varied(std::vector<Trial> trials, const Policy& present,
 using Reports = std::vector<sim::Report>;
 
 Result<Reports> replay_grid(const ParsedWords& words, const std::vector<Trial>& trials) {
-  for (const Option& option : with_lending_options({{"cpus"}, {"nodes"}})) {
+  for (const Option& option : with_lending_options({{"cpus"}, {"nodes"}, {"timing"}})) {
     if (words.has(option.name))
       return fail(ErrorCode::usage,
                   fmt::format("--{} is for one trace, not for --site", option.name));
@@ -200,12 +201,15 @@ Result<Reports> replay_site(const ParsedWords& words,
   const Trace& trace = workload.trace;
   Reports reports;
   for (const Trial& trial : trials_beside(workload.policy)) {
+    PassClock clock;
     const sim::Replay replay = with_bar(
         name_of(trial.policy.discipline), trace.jobs.size(), [&](const sim::Observer& draw) {
-          return sim::replay(workload.trace, *workload.machine, trial.policy, draw);
+          return sim::replay(workload.trace, *workload.machine, trial.policy, draw,
+                             words.has("timing") ? sim::Stopwatch(std::ref(clock)) : nullptr);
         });
     reports.emplace_back(sim::report_on(replay, trace, *workload.machine, trial.policy)).config =
         trial.config;
+    reports.back().passes = clock.times();
   }
   return reports;
 }
@@ -260,6 +264,7 @@ Command simulate_command() {
            {"days", 0, "N", "only a trace's first N days, or the site's last (default: 30)"},
            {"cpus", 0, "N", "the machine, as so many interchangeable CPUs"},
            {"nodes", 0, "POOL=NxCPUS", "the machine, pool by pool: gpu=4x32:256G:8"},
+           {"timing", 0, "", "also say how long the scheduling passes took"},
            {"by", 0, "WHAT", "list only the waits by user, group or size, but all of them"}}),
       .run = simulate};
 }

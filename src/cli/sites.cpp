@@ -43,13 +43,13 @@ std::string remark_on(const PeerView& site) {
 
 void print_all(const std::vector<PeerView>& sites) {
   Table table({"SITE", "STATE", "NODES", "FREE CPUS", "FREE GPUS", "WAITING", "WAIT", "LINK TO",
-               "LINK FROM", "DETAIL"});
+               "LINK FROM", "VERSION", "DETAIL"});
   for (const PeerView& it : sites) {
     table.add({it.name, std::string(name_of(it.state)), it.via ? "-" : std::to_string(it.nodes),
                free_of(it, it.free_cpus, it.cpus), free_of(it, it.free_gpus, it.gpus),
                has_figures(it) ? std::to_string(it.waiting) : "-", wait_at(it),
                speed_of(it, &LinkSpeed::to_bytes_per_s), speed_of(it, &LinkSpeed::from_bytes_per_s),
-               remark_on(it)});
+               it.version.value_or("-"), remark_on(it)});
   }
   table.print();
   if (sites.size() == 1) chat("It has no peers. `sheaf invite peer` prints a token for one.");
@@ -80,6 +80,7 @@ void print_one(const PeerView& site) {
                fmt::format("stage-in x{:.2f}, wait x{:.2f}, run x{:.2f}, stage-out x{:.2f}",
                            it->stage_in, it->wait, it->run, it->stage_out)});
   }
+  if (site.version) table.add({"Version", *site.version});
   if (site.fingerprint) table.add({"Fingerprint", *site.fingerprint});
   table.print("  ");
 }

@@ -64,9 +64,8 @@ std::optional<Instant> deadline_of(const SiteState& state, const AttemptRecord& 
 
 std::optional<Instant> review_absences(Turn& turn) {
   std::optional<Instant> next;
-  for (const auto& [node, host] : turn.state.hosts) {
-    if (host.connected) continue;
-    for (const AttemptId id : host.attempts()) {
+  for (const NodeId node : turn.state.census.absent(turn.state.hosts)) {
+    for (const AttemptId id : turn.state.hosts.at(node).attempts()) {
       AttemptRecord& attempt = turn.state.attempts.at(id);
       if (attempt.lead != node) continue;
       const auto deadline = deadline_of(turn.state, attempt);

@@ -116,14 +116,18 @@ Result<void> check_expressions(const Request& request) {
 
 }  // namespace
 
-Result<void> check_feasible(const SiteState& state, const sched::Profile& job, const Terms& terms) {
+Result<void> check_feasible(const Turn& turn, const sched::Profile& job, const Terms& terms) {
+  SiteState& state = turn.state;
   if (job.is_guest() && !job.request.portable) {
     return fail(ErrorCode::forbidden,
                 "a guest has no account or files at this site, so cannot run a job in place",
                 "make it portable: add --portable and --stage-in, or submit a job directory");
   }
   SHEAF_TRY(check_expressions(job.request));
-  std::optional<Error> problem = sched::objection(job, state.hosts);
+  sched::Prospects prospects;
+  if (state.hosts.size() >= state.matchmaker.many_nodes)
+    state.matchmaker.review(job, prospects, state.hosts, turn.now);
+  std::optional<Error> problem = sched::objection(job, state.hosts, prospects.candidates);
   if (!problem || might_run_elsewhere(state, terms)) return {};
   problem->message.insert(0, "the job could never run: it ");
   if (!state.grid.peers.empty() && terms.peer.empty()) {
@@ -199,7 +203,7 @@ Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
   // A gateway has no licences, and leaves them to the sites beyond it.
   sched::Profile profile = sched::profile_of(turn.state.policy(), user, terms);
   if (turn.state.hosts.empty()) profile.request.licences.clear();
-  SHEAF_TRY(check_feasible(turn.state, profile, terms));
+  SHEAF_TRY(check_feasible(turn, profile, terms));
   SHEAF_TRY(check_policy(turn, profile, terms, 1, {}));
   return terms;
 }
@@ -232,7 +236,7 @@ Result<Terms> admit(Turn& turn, const Actor& actor, const Terms& asked, std::int
   SHEAF_TRY(check_seat(turn, profile, terms));
   if (!names_project(turn.state, terms.account))
     SHEAF_TRY(check_account(policy, profile, terms, warnings));
-  SHEAF_TRY(check_feasible(turn.state, profile, terms));
+  SHEAF_TRY(check_feasible(turn, profile, terms));
   const std::int64_t tasks = terms.array ? terms.array->size() : 1;
   SHEAF_TRY(check_policy(turn, profile, terms, other_tasks + tasks, {}));
   SHEAF_TRY(check_dependencies(turn, terms));

@@ -7,7 +7,7 @@ namespace sheaf::core {
 
 // Refuses an expression that cannot be read, and a request that is too large for every known node,
 // here or at a peer.
-[[nodiscard]] Result<void> check_feasible(const SiteState& state, const sched::Profile& job,
+[[nodiscard]] Result<void> check_feasible(const Turn& turn, const sched::Profile& job,
                                           const Terms& terms);
 
 // Warns of unknown attributes, and of a job that no node matches. It is taken, since one may join.

@@ -55,7 +55,7 @@ Result<Terms> amend(const Turn& turn, const Job& job, const Amendment& amendment
                 "`sheaf queues` lists them");
   }
   if (terms.request != job.terms.request) {
-    SHEAF_TRY(check_feasible(turn.state, sched::profile_of(policy, job.record.user, terms), terms));
+    SHEAF_TRY(check_feasible(turn, sched::profile_of(policy, job.record.user, terms), terms));
   }
   return terms;
 }

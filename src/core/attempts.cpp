@@ -128,6 +128,11 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   } else if (outcome.reason == Reason::evicted && job.terms.requeue) {
     run_again(turn, job, task.index,
               fmt::format("attempt {} was {}", attempt.number, outcome.message), time);
+  } else if (lost && job.record.in_doubt) {
+    run_again(turn, job, task.index,
+              fmt::format("attempt {} may have ended after the backup: {}", attempt.number,
+                          outcome.message),
+              time);
   } else if (lost && job.terms.requeue && ++task.losses < kMaxLosses) {
     run_again(turn, job, task.index,
               fmt::format("attempt {} was lost: {}", attempt.number, outcome.message), time);

@@ -116,10 +116,11 @@ class Reviewer {
     for (const Waiter& waiter : waiters(nullptr)) {
       const Job& job = state_.jobs.at(waiter.job);
       if (!may_travel(job)) continue;
-      const Trail& trail = grid_.trails[waiter.job];
+      Trail& trail = grid_.trails[waiter.job];
       // Such a broker chooses once, unless the job has nowhere to be.
       if (state_.policy().broker != Brokerage::delivery && (waiter.lodged || trail.own)) continue;
       if (all || trail.next_review <= turn_.now) {
+        if (grid_.peers.size() > kPeersAtOnce) trail.puller.clear();
         look_at(waiter);
       } else {
         review_by(grid_, trail.next_review);

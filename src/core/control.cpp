@@ -121,6 +121,7 @@ class Controller {
     SHEAF_TRY(may_lift(job_.record.held, State::held));
     Job& job = live();
     if (whole()) job.record.held = Restraint::none;
+    if (whole()) job.record.in_doubt = false;
     if (job.tasks(State::pending).empty() && !held.empty()) job.record.freed_time = turn_.now;
     turn_.move_tasks(job, held, {.state = State::pending});
     if (!held.empty()) log("released", held);

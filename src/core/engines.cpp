@@ -36,6 +36,7 @@ void resume_engine(Turn& turn, const EngineTerms& terms) {
   state.engines[id].terms = terms;
   sched::Host& host = state.hosts.at(id);
   host.connected = true;
+  state.census.presence_changed();
   host.watch = sched::Watch::off;
   for (const AttemptId attempt : host.attempts()) turn.send({id, state.attempts.at(attempt)});
   for (const NodeId pilot : hosts_of(state, terms.name, NodeKind::pilot)) {
@@ -62,7 +63,7 @@ void update_nodes(Turn& turn, const std::string& engine, const std::vector<Engin
     sched::Host& host = state.hosts[record.id];
     host.readings.free_disk_mib = node.spec.tmp_mib;
     if (record != host) turn.set_node(std::move(record));
-    host.connected = true;
+    if (!std::exchange(host.connected, true)) state.census.presence_changed();
     host.health.fault = node.fault;
     host.others = node.used - node.borrowed;
     host.borrowed = node.borrowed;

@@ -55,8 +55,11 @@ class Explainer {
                           : job_.tasks(State::pending).empty() && !job_.tasks(State::held).empty();
     if (held) {
       why_.state = State::held;
-      add(Reason::held, job_.record.held == Restraint::admin
-                            ? "held by an administrator"
+      add(Reason::held, job_.record.held == Restraint::admin ? "held by an administrator"
+                        : job_.record.in_doubt
+                            ? fmt::format("held because the site was restored from a backup, and "
+                                          "it may have run since; `sheaf release {}` runs it",
+                                          why_.id.text())
                             : fmt::format("held until `sheaf release {}`", why_.id.text()));
     }
     if (job_.record.suspended != Restraint::none) {

@@ -18,7 +18,12 @@ struct Peer : PeerRecord {
   std::optional<peer::Summary> heard;
   std::set<AttemptId> restrained;    // Our passages that it has last reported held or suspended.
   std::optional<bool> told_welcome;  // Empty until it has had a summary on this link.
+  std::uint64_t told_edition = 0;    // See Grid::edition.
 };
+
+// A site asks, or tells its news to, no more peers at once than this. So what a job costs in
+// messages does not grow with the grid.
+inline constexpr std::size_t kPeersAtOnce = 8;
 
 // What the broker has done about one job.
 struct Trail {
@@ -46,6 +51,7 @@ struct Round {
   std::int64_t missing_bytes = 0;  // Here, for a relay.
   Instant opened{};
   std::set<NodeId> awaited;
+  std::vector<NodeId> unasked;  // The most promising last. They are asked if nobody else offers.
   std::vector<broker::Bid> bids;
 };
 
@@ -89,6 +95,7 @@ struct Grid {
   Load told_load;
   Resources least_free;  // Since then.
   Instant told_time{};
+  std::uint64_t edition = 0;  // Rises whenever there is news.
   std::optional<Instant> alarm;
 
   void wake_by(Instant time) { alarm = std::min(time, alarm.value_or(time)); }

@@ -9,7 +9,7 @@
 
 namespace sheaf::core {
 
-Job::Job(const StoredJob& stored) : record(stored.record), terms(stored.terms) {
+Job::Job(StoredJob stored) : record(std::move(stored.record)), terms(std::move(stored.terms)) {
   set_state(all_tasks(), State::pending);
   for (const RangeRecord& range : stored.ranges) set_state(range.tasks, range.standing.state);
   for (const TaskRecord& task : stored.tasks) {

@@ -34,7 +34,7 @@ class Job {
   bool is_inheriting = false;       // The shell has been asked to see to Terms::inherits.
 
   // Ended tasks' records are left out: only their states are needed.
-  explicit Job(const StoredJob& stored);
+  explicit Job(StoredJob stored);
 
   [[nodiscard]] JobId id() const { return record.id; }
   [[nodiscard]] bool is_array() const { return terms.array.has_value(); }

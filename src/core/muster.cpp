@@ -89,7 +89,7 @@ std::optional<int> absent_part(const SiteState& state, const AttemptRecord& atte
   if (!own.terms.company || !own.terms.slot || own.is_visitor() || !attempt.companions.empty())
     return std::nullopt;
   std::set<int> coming;
-  for (const auto& [id, job] : state.jobs) {
+  for (const auto& [id, job] : state.jobs.open()) {
     const std::optional<Company>& company = job.terms.company;
     if (company && company->id == own.terms.company->id && !job.is_visitor() &&
         !has_ended(job.state_of(attempt.task).value_or(State::cancelled))) {
@@ -206,8 +206,8 @@ std::optional<Instant> review_musters(Turn& turn) {
     if (deadline > turn.now) next = std::min(deadline, next.value_or(deadline));
     return deadline <= turn.now;
   };
-  for (const auto& [node, host] : state.hosts) {
-    if (host.connected) continue;
+  for (const NodeId node : state.census.absent(state.hosts)) {
+    const sched::Host& host = state.hosts.at(node);
     for (const AttemptId id : host.attempts()) {
       AttemptRecord& attempt = state.attempts.at(id);
       if (attempt.further.empty() || attempt.run_time_from || !is_going(attempt)) continue;

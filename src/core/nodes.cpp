@@ -6,6 +6,7 @@
 
 #include "core/absence.h"
 #include "core/attempts.h"
+#include "core/doubt.h"
 #include "core/lending.h"
 #include "core/muster.h"
 #include "core/passages.h"
@@ -50,12 +51,14 @@ void node_joined(Turn& turn, const NodeJoined& input) {
   const link::Hello& hello = input.hello;
   sched::Host& host = state.hosts[input.node];
   const bool remembers = host.incarnation == hello.incarnation;
+  const bool is_restored = host.incarnation.empty();
   if (NodeRecord record = described(host, input, turn.now); record != host) {
     turn.set_node(std::move(record));
   }
   host.health = hello.health;
   host.connected = true;
   host.watch = sched::Watch::off;
+  state.census.presence_changed();
   turn.send({input.node, link::Welcome{}});
   offering_heard(turn, input.node, {hello.lending, hello.spec.requirements, hello.spec.rank});
 
@@ -66,12 +69,14 @@ void node_joined(Turn& turn, const NodeJoined& input) {
       further_node_joined(turn, attempt, input.node, held.erase(id) > 0, remembers);
     } else if (held.erase(id) > 0) {
       take_back(turn, attempt);
+      confirm(turn, attempt);
       frozen_heard(turn, input.node, {id});  // It says so next, if that still holds.
       turn.send({input.node, link::Steer{.attempt = id, .orders = attempt.orders}});
     } else if (remembers && attempt.is_current() && !attempt.run_time_from) {
       launch_again(turn, attempt);
     } else {
-      const char* const cause = remembers ? "no longer has it" : "restarted while it ran";
+      const char* const cause =
+          remembers || is_restored ? "no longer has it" : "restarted while it ran";
       end_attempt(turn, id,
                   {.reason = Reason::lost,
                    .message = fmt::format("node {} {}", host.spec.name, cause),
@@ -87,11 +92,14 @@ void node_left(Turn& turn, NodeId node) {
   sched::Host* host = turn.state.find(node);
   if (host == nullptr || !host->connected) return;
   host->connected = false;
+  turn.state.census.presence_changed();
   host->down_since = turn.now;
   note_availability(turn, node);
 }
 
 void watch_readings(Turn& turn, bool awaited) {
+  const std::pair wish(awaited, turn.state.census.presence());
+  if (std::exchange(turn.state.watching, wish) == wish) return;
   for (auto& [id, host] : turn.state.hosts) {
     const bool on = awaited || !host.enrolment.name.empty();
     const bool has_agent = host.is(NodeKind::agent) || host.is(NodeKind::pilot);

@@ -35,7 +35,9 @@ void sever(Turn& turn, NodeId id) {
 void hello_heard(Turn& turn, Peer& peer, const peer::Hello& hello) {
   // It has lost its store, so its tickets begin again.
   if (!peer.site_id.empty() && peer.site_id != hello.site_id) sever(turn, peer.id);
-  if (peer.site_id != hello.site_id || peer.certificate != hello.certificate) {
+  if (peer.site_id != hello.site_id || peer.certificate != hello.certificate ||
+      peer.version != hello.release) {
+    peer.version = hello.release;
     peer.site_id = hello.site_id;
     peer.certificate = hello.certificate;
     turn.store(PeerRecord{peer});
@@ -107,7 +109,8 @@ void peer_linked(Turn& turn, NodeId id) {
   const Grid& grid = turn.state.grid;
   turn.send({id, peer::Message(peer::Hello{.site_id = grid.id,
                                            .certificate = grid.certificate,
-                                           .tickets = tickets_of(grid, id)})});
+                                           .tickets = tickets_of(grid, id),
+                                           .release = SHEAF_VERSION})});
 }
 
 void peer_left(Turn& turn, NodeId id) {

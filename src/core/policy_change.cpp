@@ -12,7 +12,6 @@ namespace {
 
 void route_again(Turn& turn, Job& job) {
   if (job.tasks(State::pending).empty() && job.tasks(State::held).empty()) return;
-  if (!is_defunct(turn.state.policy(), job.terms.queue, turn.now)) return;
   Terms terms = job.terms;
   terms.routed = true;
   std::vector<Error> warnings;
@@ -36,10 +35,10 @@ void set_policy(Turn& turn, std::shared_ptr<const Policy> policy) {
   state.grid.stirred = true;
   // They may have been refused for what the old policy said.
   for (auto& [id, peer] : state.grid.peers) peer.told_welcome.reset();
-  for (auto& [id, job] : state.jobs) {
+  state.jobs.for_each({}, [&](Job& job) {
     job.tally = {};
     turn.offer(job);
-  }
+  });
   for (const auto& [id, attempt] : state.attempts) renew_lease(state, attempt);
   send_visitors_back(turn);
 }
@@ -56,7 +55,10 @@ std::optional<Instant> review_queues(Turn& turn) {
   }
   state.queues_reviewed = turn.now;
   if (due) {
-    for (auto& [id, job] : state.jobs) route_again(turn, job);
+    const auto is_stranded = [&](const JobRecord& /*record*/, const Terms& terms) {
+      return is_defunct(state.policy(), terms.queue, turn.now);
+    };
+    state.jobs.for_each(is_stranded, [&](Job& job) { route_again(turn, job); });
   }
   return next;
 }

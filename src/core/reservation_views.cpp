@@ -116,7 +116,7 @@ Result<ReservationView> reservation_view(const SiteState& state, const Actor& ac
     id = std::to_string(raw(SHEAF_TRY(reservation_named(state, actor, name))->id));
   for (ReservationView& view : reservation_views(state, now)) {
     if (view.id != id) continue;
-    for (const auto& [number, job] : state.jobs) {
+    for (const auto& [number, job] : state.jobs.open()) {
       const std::optional<SlotKey>& key = job.terms.slot;
       if (key && !job.ended() && view.jobs.size() < kMostJobsShown && label_of(state, *key) == id)
         view.jobs.push_back({number});

@@ -75,7 +75,7 @@ const std::string& site_of(const SiteState& state, const PartRecord& part) {
 // A job goes with the oldest jobs of the other parts that its own part has not been given one for.
 std::uint64_t company_for(const SiteState& state, const SlotKey& key, const PartRecord& part) {
   std::uint64_t id = raw(state.counters.job) + 1;
-  for (const auto& [number, job] : state.jobs) {
+  for (const auto& [number, job] : state.jobs.open()) {
     const Terms& terms = job.terms;
     if (!job.ended() && terms.company && terms.slot && terms.slot->home == key.home &&
         terms.slot->reservation == key.reservation && terms.company->id > raw(part.latest_job)) {
@@ -178,7 +178,7 @@ std::vector<JobId> forerunners(const SiteState& state, const Actor& actor,
   if (!key || key->part-- == 0) return jobs;
   const ReservationRecord& record = state.reservations.live.at(key->reservation);
   if (!record.in_turn) return jobs;
-  for (const auto& [id, job] : state.jobs) {
+  for (const auto& [id, job] : state.jobs.open()) {
     if (job.terms.slot == *key && !job.ended() && std::ssize(jobs) < kMaxDependencies)
       jobs.push_back(id);
   }

@@ -9,6 +9,7 @@
 #include "core/awards.h"
 #include "core/grid_views.h"
 #include "core/quotes.h"
+#include "core/shortlist.h"
 #include "sched/pace.h"
 
 namespace sheaf::core {
@@ -51,29 +52,47 @@ void close(Turn& turn, Round round) {
   turn.tell(round.asker, std::move(quote));
 }
 
-void open(Turn& turn, Round round) {
+// Asks the next few, or all for a plan. Closes the round once there is an offer or nobody is left.
+void carry_on(Turn& turn, Round round) {
   Grid& grid = turn.state.grid;
-  peer::Ask& ask = round.ask;
-  ask.question = ++grid.questions;
-  round.opened = turn.now;
-  const AttemptRecord* lodged = round.lodged ? &turn.state.attempts.at(*round.lodged) : nullptr;
-  for (const auto& [id, peer] : grid.peers) {
-    const Request& request = ask.card.terms.request;
-    const bool has_it = lodged != nullptr && lodged->lead == id;
-    if (std::ranges::count(ask.card.route, peer.site_id) > 0) continue;
-    if (const auto why = obstacle_at(turn.state, peer, request)) {
-      rule_out(round, peer, *why);
-      continue;
-    }
+  const peer::Ask& ask = round.ask;
+  const Request& request = ask.card.terms.request;
+  const auto is_offer = [](const broker::Bid& bid) {
+    return bid.peer != NodeId{} && bid.offer.delivery;
+  };
+  const auto lodged = turn.state.attempts.find(round.lodged.value_or(AttemptId{}));
+  if (std::ranges::any_of(round.bids, is_offer)) round.unasked.clear();
+  for (; !round.unasked.empty() &&
+         (round.awaited.size() < kPeersAtOnce || round.purpose == Purpose::plan);
+       round.unasked.pop_back()) {
+    const auto peer = grid.peers.find(round.unasked.back());
+    if (peer == grid.peers.end() || !peer->second.connected) continue;
     peer::Ask own = ask;
-    own.card.terms.request.sites = wishes_for(turn.state.policy(), peer, request.sites);
-    if (has_it) own.ticket = lodged->id;
-    turn.tell(id, std::move(own));
-    round.awaited.insert(id);
+    own.card.terms.request.sites = wishes_for(turn.state.policy(), peer->second, request.sites);
+    if (lodged != turn.state.attempts.end() && lodged->second.lead == peer->first)
+      own.ticket = lodged->first;
+    turn.tell(peer->first, std::move(own));
+    round.awaited.insert(peer->first);
   }
   if (round.awaited.empty()) return close(turn, std::move(round));
+  round.opened = turn.now;
   grid.wake_by(turn.now + ask.patience);
-  grid.rounds.emplace(grid.questions, std::move(round));
+  const std::uint64_t question = ask.question;
+  grid.rounds.emplace(question, std::move(round));
+}
+
+void open(Turn& turn, Round round) {
+  Grid& grid = turn.state.grid;
+  const peer::Card& card = round.ask.card;
+  round.ask.question = ++grid.questions;
+  round.opened = turn.now;
+  for (const auto& [id, peer] : grid.peers) {
+    if (std::ranges::count(card.route, peer.site_id) > 0) continue;
+    const auto why = obstacle_at(turn.state, peer, card.terms.request);
+    why ? rule_out(round, peer, *why) : round.unasked.push_back(id);
+  }
+  if (round.unasked.size() > kPeersAtOnce) sort_by_promise(round.unasked, turn.state, round);
+  carry_on(turn, std::move(round));
 }
 
 peer::Card card_of(SiteState& state, const User& user, const Terms& terms) {
@@ -232,7 +251,7 @@ void quote_heard(Turn& turn, Peer& peer, const peer::Quote& quote) {
   if (round.purpose == Purpose::move &&
       std::ranges::count(round.bids, peer.id, &broker::Bid::peer) == 0)
     rule_out(round, peer, "no site beyond it would take the job");
-  if (round.awaited.empty()) close(turn, std::move(rounds.extract(found).mapped()));
+  if (round.awaited.empty()) carry_on(turn, std::move(rounds.extract(found).mapped()));
 }
 
 void excuse_from_rounds(Turn& turn, const Peer& peer) {

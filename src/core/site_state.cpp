@@ -2,13 +2,6 @@
 
 namespace sheaf::core {
 
-const Job* SiteState::find(JobId id) const {
-  const auto found = jobs.find(id);
-  return found == jobs.end() ? nullptr : &found->second;
-}
-
-Job* SiteState::find(JobId id) { return const_cast<Job*>(std::as_const(*this).find(id)); }
-
 const sched::Host* SiteState::find(NodeId id) const {
   const auto found = hosts.find(id);
   return found == hosts.end() ? nullptr : &found->second;

@@ -10,7 +10,7 @@
 
 #include "core/allocation_state.h"
 #include "core/grid_state.h"
-#include "core/job.h"
+#include "core/jobs.h"
 #include "core/reservation_state.h"
 #include "core/suspicion.h"
 #include "model/records.h"
@@ -21,7 +21,7 @@ namespace sheaf::core {
 struct SiteState : sched::Board {
   Seconds node_timeout{60};  // See absence.h.
   Counters counters;
-  std::map<JobId, Job> jobs;
+  Jobs jobs;
   std::map<AttemptId, AttemptRecord> attempts;  // Those with no outcome yet.
   bool stopping = false;                        // Starts nothing more.
   Grid grid;
@@ -38,14 +38,15 @@ struct SiteState : sched::Board {
   std::optional<Instant> next_review;      // When time alone may change what the scheduler decides.
   std::optional<Instant> queues_reviewed;  // Empty if not since the policy was set.
   Instant lodgers_reviewed{};
+  std::optional<std::pair<bool, std::uint64_t>> watching;  // See watch_readings().
   bool is_settled = false;  // Nothing has happened since the last pass but talk with peers.
 
   void review_by(std::optional<Instant> time) {
     if (time) next_review = std::min(*time, next_review.value_or(*time));
   }
 
-  [[nodiscard]] const Job* find(JobId id) const;
-  [[nodiscard]] Job* find(JobId id);
+  [[nodiscard]] const Job* find(JobId id) const { return jobs.find(id); }
+  [[nodiscard]] Job* find(JobId id) { return jobs.find(id); }
   // None for a node that has been removed.
   [[nodiscard]] const sched::Host* find(NodeId id) const;
   [[nodiscard]] sched::Host* find(NodeId id);

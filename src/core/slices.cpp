@@ -117,15 +117,17 @@ void report_home(Turn& turn, Allocation& project, const Needs& needs) {
 // The jobs of those who are no longer members go on as if they had named no project.
 void shed_strangers(Turn& turn, const std::string& name) {
   const Allocation* project = allocation_of(turn.state, name);
-  for (auto& [id, job] : turn.state.jobs) {
-    if (job.is_visitor() || job.terms.project != name || job.ended()) continue;
+  const auto is_its = [&](const JobRecord& /*record*/, const Terms& terms) {
+    return terms.peer.empty() && terms.project == name;
+  };
+  turn.state.jobs.for_each(is_its, [&](Job& job) {
     const Actor actor{job.record.user, false, job.terms.groups};
-    if (project != nullptr && is_member(turn.state, *project, actor)) continue;
+    if (job.ended() || (project != nullptr && is_member(turn.state, *project, actor))) return;
     Terms terms = job.terms;
     terms.project = project_for(turn.state, actor, "").value_or("");
-    turn.log({id}, "updated", fmt::format("project {} no longer pays for it", name));
+    turn.log({job.id()}, "updated", fmt::format("project {} no longer pays for it", name));
     turn.set_terms(job, std::move(terms));
-  }
+  });
 }
 
 void drop(Turn& turn, const std::string& name) {

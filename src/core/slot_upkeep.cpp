@@ -103,7 +103,7 @@ class Upkeep {
              job.terms.begin < end();
     };
     state_.review_by(turn_.now);
-    if (std::ranges::none_of(state_.jobs, waits_for_it)) {
+    if (std::ranges::none_of(state_.jobs.open(), waits_for_it)) {
       close_slot(turn_, slot_.key, ReservationState::released,
                  "no job used it for " + in_words(policy().unused));
       return true;

@@ -10,6 +10,7 @@
 #include "core/children.h"
 #include "core/control.h"
 #include "core/dependencies.h"
+#include "core/doubt.h"
 #include "core/engines.h"
 #include "core/lending.h"
 #include "core/lodging.h"
@@ -64,6 +65,7 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const NodeLeft& it) { node_left(turn, it.node); },
                  [&](const HealthChanged& it) {
                    if (sched::Host* host = state.find(it.node)) host->health = it.health;
+                   state.census.presence_changed();
                  },
                  [&](const ReadingsChanged& it) { readings_reported(turn, it); },
                  [&](const AttemptBegan& it) { beginning_reported(turn, it); },
@@ -90,6 +92,7 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const Inherited& it) { inherited(turn, it); },
                  [&](const SetPolicy& it) { set_policy(turn, it.policy); },
                  [&](const Schedule&) { schedule(turn); },
+                 [&](const Resume& it) { reply = resume(turn, it); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
              },
              input);
@@ -112,11 +115,12 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
   for (const AllocationRecord& record : snapshot.allocations)
     state.allocations.projects.emplace(record.project, Allocation{record});
   state.review_by(review_allocations(turn));
-  for (const StoredJob& stored : snapshot.jobs) {
-    Job& job = turn.adopt(stored);
-    set_blockers(state, job, stored.record.blockers);
+  for (const FoldedJob& folded : snapshot.folded_jobs) state.jobs.add(folded);
+  for (const StoredJob& stored : snapshot.jobs) turn.adopt(stored);
+  state.jobs.for_each({}, [&](Job& job) {
+    set_blockers(state, job, job.record.blockers);
     turn.offer(job);
-  }
+  });
   for (const AttemptRecord& stored : snapshot.attempts) {
     AttemptRecord& attempt = state.attempts.emplace(stored.id, stored).first->second;
     if (attempt.fate == Fate::rehearsal) {
@@ -136,7 +140,9 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
     // An attempt may name a node whose record was damaged.
     if (std::exchange(host.id, id) != id) state.node_changed(host);
   }
-  for (auto& [id, job] : state.jobs) reconsider(turn, job, job.all_tasks());
+  state.jobs.for_each(
+      [](const JobRecord& it, const Terms& /*terms*/) { return !it.blockers.empty(); },
+      [&](Job& job) { reconsider(turn, job, job.all_tasks()); });
   restore_workflows(turn);
   return turn.finish({});
 }
@@ -150,12 +156,13 @@ void forget_stored(SiteState& state, std::span<const Change> stored) {
       const auto kept = job->task_records.find(task->index);
       if (kept != job->task_records.end() && kept->second == *task) job->task_records.erase(kept);
     } else if (const auto* record = std::get_if<JobRecord>(&change)) {
-      const Job* job = state.find(record->id);
+      const Job* job = has_ended(record->standing.state) ? state.find(record->id) : nullptr;
       if (job != nullptr && job->ended() && job->record.revision == record->revision) {
         state.jobs.erase(record->id);
       }
     }
   }
+  state.jobs.fold_up();
 }
 
 std::optional<Instant> next_alarm(const SiteState& state) {

@@ -203,13 +203,19 @@ struct WindDown {
   Actor actor;
 };
 
+// For a store that comes from a backup, before any other input: takes the next few jobs after this
+// one in hand. The reply names the last. Counters::backup_time is cleared when there are no more.
+struct Resume {
+  JobId after{};
+};
+
 using Input =
     std::variant<Submit, Control, ControlNode, NodeJoined, NodeLeft, HealthChanged, ReadingsChanged,
                  AttemptBegan, AttemptMustered, OfferingChanged, AttemptFrozen, Checkpointed,
                  AttemptEnded, SetEngines, EnginePolled, EngineQueued, EngineStarted, SetGrid,
                  PeerLinked, PeerLeft, PeerSaid, LinkMeasured, InputsFetched, RemovePeer, Plan,
                  Reserve, ControlReservation, EngineReserved, Inherited, SetPolicy, Schedule,
-                 WindDown>;
+                 WindDown, Resume>;
 
 using peer::Recall;
 
@@ -275,7 +281,8 @@ struct Effects {
 [[nodiscard]] Effects restore(SiteState& state, const Snapshot& snapshot,
                               std::shared_ptr<const Policy> policy, Instant now);
 
-// Drops ended jobs and tasks from memory, now that these changes are on disk.
+// Drops ended jobs and tasks from memory, now that these changes are on disk, and folds waiting
+// jobs.
 void forget_stored(SiteState& state, std::span<const Change> stored);
 
 [[nodiscard]] std::optional<Instant> next_alarm(const SiteState& state);

@@ -9,6 +9,8 @@ namespace sheaf::core {
 namespace {
 
 constexpr Seconds kLeastInterval{1};
+// With no more news, this often a few more of a large grid's sites get the last.
+constexpr Seconds kCatchUpInterval{600};
 // Its own name may come back to a gateway from another, and so on for ever.
 constexpr std::size_t kMostAcquaintances = 256;
 
@@ -48,6 +50,21 @@ bool is_underused(const Load& load, int per_cent) {
   return 100 * used < std::int64_t{per_cent} * load.capacity.cpus;
 }
 
+// Those who have heard least lately. Idle room is first offered where jobs wait.
+std::set<NodeId> audience_of(const Grid& grid, bool pulls) {
+  std::vector<std::tuple<bool, std::uint64_t, NodeId>> behind;
+  for (const auto& [id, peer] : grid.peers) {
+    if (!peer.connected || peer.told_edition == grid.edition) continue;
+    behind.emplace_back(!(pulls && peer.heard && peer.heard->load.waiting > 0), peer.told_edition,
+                        id);
+  }
+  std::ranges::sort(behind);
+  behind.resize(std::min(behind.size(), kPeersAtOnce));
+  std::set<NodeId> ids;
+  for (const auto& entry : behind) ids.insert(std::get<NodeId>(entry));
+  return ids;
+}
+
 }  // namespace
 
 std::optional<Duration> usual_wait(const SiteState& state, const Load& load, Instant now) {
@@ -79,23 +96,30 @@ void send_summaries(Turn& turn) {
   grid.least_free = has_more ? grid.least_free : load.free;
   const bool is_urgent =
       std::ranges::any_of(grid.peers, [&](const auto& entry) { return is_owed(entry.second); });
-  if (!is_urgent && !has_more && load == grid.told_load && capability == grid.told_capability)
-    return;
-  if (!is_urgent && turn.now > grid.told_time && turn.now < grid.told_time + kLeastInterval) {
-    return grid.wake_by(grid.told_time + kLeastInterval);
-  }
+  const bool is_news = has_more || load != grid.told_load || capability != grid.told_capability;
+  const auto is_behind = [&](const auto& entry) {
+    return entry.second.connected && entry.second.told_edition < grid.edition;
+  };
+  if (!is_urgent && !is_news && std::ranges::none_of(grid.peers, is_behind)) return;
+  const Instant due = grid.told_time + (is_news ? kLeastInterval : kCatchUpInterval);
+  if (!is_urgent && (!is_news || turn.now > grid.told_time) && turn.now < due)
+    return grid.wake_by(due);
+  if (is_news) ++grid.edition;
 
   const bool pulls = has_more && is_underused(load, state.policy().pull_below);
   const std::optional<Duration> wait = usual_wait(state, load, turn.now);
   const std::vector<PoolLoad> pools = broker::pools_of(state.hosts, turn.now);
+  const std::set<NodeId> audience = audience_of(grid, pulls);
   for (auto& [id, peer] : grid.peers) {
-    if (!peer.connected) continue;
+    const bool must_know = is_owed(peer) || capability != grid.told_capability;
+    if (!peer.connected || (!must_know && !audience.contains(id))) continue;
+    peer.told_edition = grid.edition;
     peer::Summary summary{.load = capability.is_gateway ? own_load(state, turn.now, id) : load,
                           .wait = wait,
                           .welcomes = welcomes(peer),
                           .pulls = pulls,
                           .pools = pools};
-    if (is_owed(peer) || capability != grid.told_capability) summary.capability = capability;
+    if (must_know) summary.capability = capability;
     peer.told_welcome = summary.welcomes;
     turn.tell(id, std::move(summary));
   }
@@ -104,6 +128,7 @@ void send_summaries(Turn& turn) {
   grid.least_free = load.free;
   grid.told_capability = capability;
   grid.told_time = turn.now;
+  if (std::ranges::any_of(grid.peers, is_behind)) grid.wake_by(turn.now + kCatchUpInterval);
 }
 
 void summary_heard(Turn& turn, Peer& peer, const peer::Summary& summary) {

@@ -51,9 +51,7 @@ const Job* Turn::find(JobId id) const {
   return found == recalled_.end() ? nullptr : &found->second;
 }
 
-Job& Turn::adopt(const StoredJob& stored) {
-  return state.jobs.try_emplace(stored.record.id, stored).first->second;
-}
+Job& Turn::adopt(const StoredJob& stored) { return state.jobs.add(stored); }
 
 void Turn::set_terms(Job& job, Terms terms) {
   state.namesakes.erase(namesake_key(job));
@@ -194,6 +192,7 @@ void Turn::conclude(Job& job) {
     const auto known = end_times_.find(job.id());
     record.end_time = known == end_times_.end() ? now : known->second;
     record.held = record.suspended = Restraint::none;
+    record.in_doubt = false;
     set_blockers(state, job, {});
     log({job.id()}, name_of(record.standing.state), record.standing.message, record.end_time);
     state.grid.trails.erase(job.id());

@@ -185,7 +185,7 @@ void restore_visits(Turn& turn) {
       turn.state.grid.arriving.insert(id);
     }
   }
-  for (auto& [id, job] : turn.state.jobs) {
+  for (auto& [id, job] : turn.state.jobs.open()) {
     if (job.is_visitor() && turn.state.grid.visit(id) == nullptr) order(turn, job, Action::cancel);
   }
 }

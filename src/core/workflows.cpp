@@ -294,7 +294,7 @@ void reopen_step(Turn& turn, const History& history, Job& step) {
 }
 
 void restore_workflows(Turn& turn) {
-  for (auto& [id, job] : turn.state.jobs) {
+  for (auto& [id, job] : turn.state.jobs.open()) {
     for (StepRecord& step : job.record.steps) {
       if (has_ended(step.state) || turn.state.find(step.job) != nullptr) continue;
       step.state = State::failed;

@@ -10,11 +10,13 @@
 
 #include "agent/agent.h"
 #include "agent/topology.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/pid_file.h"
 #include "base/text.h"
 #include "formats/options.h"
 #include "porter/porter.h"
+#include "site/backup.h"
 #include "site/deputy.h"
 #include "site/drafter.h"
 #include "site/passwords.h"
@@ -49,6 +51,11 @@ int status_of(const Result<void>& done) {
   return done ? 0 : 1;
 }
 
+int answer(const Result<BackupLabel>& label) {
+  fmt::print("{}", label ? to_json(*label) : to_json(label.error()));
+  return label ? 0 : 1;
+}
+
 int run(const std::vector<std::string>& arguments) {
   // Only Sheaf's own programs start these, so the help does not mention them.
   if (arguments == std::vector<std::string>{"porter"}) return status_of(porter::run());
@@ -59,6 +66,12 @@ int run(const std::vector<std::string>& arguments) {
   if (arguments == std::vector<std::string>{"topology"}) return status_of(agent::print_topology());
   if (arguments.size() == 2 && arguments[0] == "pilot")
     return status_of(agent::run_pilot(arguments[1]));
+  if (arguments.size() == 3 && (arguments[0] == "backup" || arguments[0] == "restore")) {
+    umask(077);
+    return answer(
+        (arguments[0] == "backup" ? site::back_up : site::restore)({arguments[1]}, arguments[2]));
+  }
+
   const auto words = parse_words(kOptions, arguments, Operands::anywhere);
   if (words && words->has("version")) {
     fmt::print("sheafd {}\n", SHEAF_VERSION);

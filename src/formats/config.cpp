@@ -153,6 +153,8 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
       key("node_timeout", site.node_timeout, seconds_in),
       key("client_grace", site.client_grace, period_in),
       key("keep_files", site.keep_files, seconds_in),
+      key("keep_jobs", site.keep_jobs, period_in),
+      key("keep_accounts", site.keep_accounts, period_in),
       key("file_quota", site.file_quota_mib, mib_in),
       key("sudo", site.sudo, flag_in),
       tables("engine",

@@ -95,9 +95,11 @@ struct SiteSettings {
   Seconds node_silence{20};  // After which a node is down.
   Seconds node_timeout{60};  // Of being down, after which its portable jobs run elsewhere.
   Seconds client_grace{30};  // Without its client, after which an interactive job is cancelled.
-  Seconds keep_files = std::chrono::days{7};  // After the last job that needs them has ended.
-  std::int64_t file_quota_mib = 100 * kKiB;   // For each user.
-  bool sudo = false;                          // Acts for other users, although it is not root.
+  Seconds keep_files = std::chrono::days{7};        // After the last job that needs them has ended.
+  Seconds keep_jobs = std::chrono::days{365};       // After their end.
+  Seconds keep_accounts = std::chrono::days{3650};  // Likewise: what reports are made from.
+  std::int64_t file_quota_mib = 100 * kKiB;         // For each user.
+  bool sudo = false;  // Acts for other users, although it is not root.
   std::vector<EngineSettings> engines;
   NotifySettings notify;
   PortalSettings portal;
@@ -106,8 +108,8 @@ struct SiteSettings {
 };
 BOOST_DESCRIBE_STRUCT(SiteSettings, (),
                       (name, admins, lsf_memory_unit_bytes, listen, address, certificate_life,
-                       node_silence, node_timeout, client_grace, keep_files, file_quota_mib, sudo,
-                       engines, notify, portal, applications))
+                       node_silence, node_timeout, client_grace, keep_files, keep_jobs,
+                       keep_accounts, file_quota_mib, sudo, engines, notify, portal, applications))
 
 struct NodeSettings {
   std::string name;

@@ -82,9 +82,11 @@ struct PeerRecord {
   LinkSpeed link;
   Corrections corrections;
   bool removed = false;
+  std::string version;  // Of Sheaf, when it was last linked.
 };
 BOOST_DESCRIBE_STRUCT(PeerRecord, (),
-                      (id, name, site_id, certificate, capability, link, corrections, removed))
+                      (id, name, site_id, certificate, capability, link, corrections, removed,
+                       version))
 
 struct Passage {
   bool committed = false;  // From then on only the peer, or an administrator, can give it back.

@@ -35,11 +35,12 @@ struct PeerView {
   std::int64_t jobs_there = 0;  // Tasks of ours that it has,
   std::int64_t jobs_here = 0;   // and of its that we have.
   std::optional<std::string> fingerprint;
+  std::optional<std::string> version;
 };
 BOOST_DESCRIBE_STRUCT(PeerView, (),
                       (name, state, message, via, gateway, nodes, cpus, free_cpus, gpus, free_gpus,
                        waiting, expected_wait, link, benchmarks, corrections, jobs_there, jobs_here,
-                       fingerprint))
+                       fingerprint, version))
 
 struct Peering {
   std::string token;

@@ -2,6 +2,7 @@
 
 #include "base/json_codec.h"
 #include "model/allocation.h"
+#include "model/backup.h"
 #include "model/monitoring.h"
 #include "model/report.h"
 
@@ -19,3 +20,5 @@ SHEAF_JSON(std::vector<sheaf::SiteWeather>);
 SHEAF_JSON(std::vector<sheaf::SubscriptionView>);
 SHEAF_JSON(std::vector<sheaf::AuditEntry>);
 SHEAF_JSON(std::vector<sheaf::Finding>);
+SHEAF_JSON(sheaf::BackupLabel);
+SHEAF_JSON(sheaf::Error);

@@ -4,10 +4,10 @@
 #include "model/link.h"
 #include "model/records.h"
 
-SHEAF_JSON(sheaf::JobRecord);
-SHEAF_JSON(sheaf::Terms);
-SHEAF_JSON(sheaf::Program);
-SHEAF_JSON(sheaf::AttemptRecord);
+SHEAF_SPARSE_JSON(sheaf::JobRecord);
+SHEAF_SPARSE_JSON(sheaf::Terms);
+SHEAF_SPARSE_JSON(sheaf::Program);
+SHEAF_SPARSE_JSON(sheaf::AttemptRecord);
 SHEAF_JSON(sheaf::NodeRecord);
 SHEAF_JSON(sheaf::Tree);
 SHEAF_JSON(sheaf::Frame);

@@ -1,12 +1,15 @@
 // The JSON of the API.
 
 #include "base/json_codec.h"
+#include "model/batch.h"
 #include "model/file_views.h"
 #include "model/views.h"
 #include "model/workflow.h"
 
 SHEAF_JSON(sheaf::Submission);
 SHEAF_JSON(sheaf::Workflow);
+SHEAF_JSON(sheaf::Batch);
+SHEAF_JSON(sheaf::BatchReceipt);
 SHEAF_JSON(sheaf::ControlOptions);
 SHEAF_JSON(sheaf::JobView);
 SHEAF_JSON(sheaf::JobDetail);

@@ -32,8 +32,9 @@ struct Hello {
   std::string site_id;
   std::string certificate;
   std::vector<AttemptId> tickets;  // Of the hearer's jobs that the speaker has.
+  std::string release;             // Of Sheaf.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (version, site_id, certificate, tickets))
+BOOST_DESCRIBE_STRUCT(Hello, (), (version, site_id, certificate, tickets, release))
 
 struct Summary {
   static constexpr std::string_view kType = "summary";

@@ -61,6 +61,8 @@ struct StepRecord {
   State state = State::pending;
   std::optional<Parentage> parent;
   bool is_unclaimed = false;  // Its parent has started again, and not yet submitted it again.
+
+  bool operator==(const StepRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(StepRecord, (), (name, job, state, parent, is_unclaimed))
 
@@ -88,11 +90,14 @@ struct JobRecord {
   // Of a workflow, which has no tasks and runs nothing itself. Each comes after those it needs.
   std::vector<StepRecord> steps;
   std::int64_t children = 0;  // That its attempts have submitted.
+  bool in_doubt = false;      // It is held because the site was restored from a backup.
+
+  bool operator==(const JobRecord&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(JobRecord, (),
                       (id, user, revision, standing, tasks, attempts, nodes, engine, site,
                        submit_time, freed_time, start_time, end_time, blockers, held, suspended,
-                       restrained_by_admin, cancelled, setback, steps, children))
+                       restrained_by_admin, cancelled, setback, steps, children, in_doubt))
 
 struct TermsRecord {
   JobId job{};
@@ -233,6 +238,8 @@ struct Counters {
   JobId job{};
   AttemptId attempt{};
   ReservationId reservation{};
+  std::optional<Instant> backup_time;  // Set in a backup: the site may have given out more since.
+
   bool operator==(const Counters&) const = default;
 };
 
@@ -275,11 +282,18 @@ struct RunRecord {
 // The store keeps this many of each user's.
 inline constexpr std::size_t kRunsRemembered = 32;
 
+// Deletes some of the oldest jobs and accounts, of those that ended before these times.
+struct Purge {
+  Instant jobs_before{};
+  Instant accounts_before{};
+};
+
 using Change =
     std::variant<JobRecord, TermsRecord, JobContent, RangeRecord, TaskRecord, AttemptRecord,
                  AttemptWithdrawn, Event, NodeRecord, Counters, UsageRecord, RunRecord, PeerRecord,
                  VisitRecord, ReservationRecord, SlotRecord, UseRecord, AllocationRecord, Sample,
-                 Thinning, SubscriptionRecord, NoticeRecord, NoticesSent, AlarmRecord, AuditEntry>;
+                 Thinning, SubscriptionRecord, NoticeRecord, NoticesSent, AlarmRecord, AuditEntry,
+                 Purge>;
 
 struct StoredJob {
   JobRecord record;
@@ -288,11 +302,32 @@ struct StoredJob {
   std::vector<TaskRecord> tasks;
 };
 
+// What sets a waiting job apart from many others. See folding.h.
+struct Particulars {
+  JobId id{};
+  std::string name;
+  std::uint64_t revision = 0;
+  Instant submit_time{};
+  std::optional<Instant> freed_time;
+};
+
+// A job with its particulars left blank.
+struct Mould {
+  JobRecord record;
+  Terms terms;
+};
+
+struct FoldedJob {
+  std::shared_ptr<const Mould> mould;
+  Particulars own;
+};
+
 // All that the core needs to carry on: what has not ended.
 struct Snapshot {
   Counters counters;
   std::vector<NodeRecord> nodes;
   std::vector<StoredJob> jobs;
+  std::vector<FoldedJob> folded_jobs;  // The rest of them, by id.
   std::vector<AttemptRecord> attempts;
   std::vector<UsageRecord> usage;
   std::vector<RunRecord> runs;  // Oldest first.

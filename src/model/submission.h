@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <algorithm>
+#include <memory>
 #include "base/result.h"
 #include "base/time.h"
 #include "model/index_set.h"
@@ -53,6 +54,8 @@ struct Mailing {
   std::string to;  // Empty for its user's account.
 
   [[nodiscard]] bool is_wanted() const { return on_begin || on_end || on_failure; }
+
+  bool operator==(const Mailing&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Mailing, (), (on_begin, on_end, on_failure, to))
 
@@ -62,6 +65,8 @@ struct Forerunner {
   bool gives_input = false;  // Its output/ becomes the other's input/NAME/.
   JobId job{};               // The site sets it.
   bool is_implied = false;   // It descends from one that the step has named.
+
+  bool operator==(const Forerunner&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Forerunner, (), (name, gives_input, job, is_implied))
 
@@ -74,6 +79,8 @@ struct Step {
   [[nodiscard]] bool takes_inputs() const {
     return std::ranges::any_of(after, &Forerunner::gives_input);
   }
+
+  bool operator==(const Step&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Step, (), (name, after, workflow))
 
@@ -82,6 +89,8 @@ struct Parentage {
   JobId job{};
   TaskIndex task = 0;
   int attempt = 1;
+
+  bool operator==(const Parentage&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Parentage, (), (job, task, attempt))
 
@@ -112,6 +121,8 @@ struct Terms {
   std::optional<Mailing> mail;
   std::optional<Step> step;
   std::optional<Parentage> parent;  // The site sets it.
+
+  bool operator==(const Terms&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Terms, (),
                       (name, queue, routed, account, request, cpus_unsaid, spread, array, throttle,
@@ -200,6 +211,8 @@ struct Submission {
   std::string script;
   Environment environment;
   std::vector<SweepRow> rows;  // One for each task of a sweep; the first is task 1.
+  // Of a job in a batch, inside the site: what has its script and environment.
+  std::shared_ptr<const Submission> common;
 };
 BOOST_DESCRIBE_STRUCT(Submission, (), (key, dry_run, terms, program, script, environment, rows))
 

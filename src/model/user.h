@@ -19,6 +19,8 @@ struct User {
 
   [[nodiscard]] bool is(const User& other) const { return site == other.site && uid == other.uid; }
   [[nodiscard]] bool is_guest() const { return uid >= kFirstGuest; }
+
+  bool operator==(const User&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(User, (), (site, name, uid, gid))
 

@@ -11,6 +11,7 @@
 #include <deque>
 
 #include "base/size.h"
+#include "net/tabs.h"
 #include "net/tcp.h"
 #include "net/wire.h"
 
@@ -46,10 +47,15 @@ std::string bearer_of(const http::request<http::string_body>& message) {
 
 class Connection final : public Exchange, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Loop& loop, Channel channel, HttpServer::Handler handler)
-      : wire_(loop, std::move(channel)), deadline_(loop), handler_(std::move(handler)) {
+  Connection(Loop& loop, Channel channel, HttpServer::Handler handler, std::shared_ptr<Tabs> tabs)
+      : wire_(loop, std::move(channel)),
+        deadline_(loop),
+        handler_(std::move(handler)),
+        tabs_(std::move(tabs)) {
     leash = wire_.channel().leash();
   }
+
+  ~Connection() override { owe(0); }
 
   void start_local() {
     ucred caller{};
@@ -59,12 +65,14 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     }
     account = Account{caller.uid, caller.gid};
     is_stranger_ = false;
+    open_tab(std::to_string(caller.uid));
     read_request();
   }
 
   void start_relayed(AttemptId from) {
     attempt = from;
     is_stranger_ = false;
+    open_tab({});
     read_request();
   }
 
@@ -75,6 +83,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
       const auto shown = self->wire_.channel().credential();
       self->credential = shown;
       self->is_stranger_ = !shown || !known(*shown);
+      if (shown && !self->is_stranger_) self->open_tab(shown->key);
       self->read_request();
     });
   }
@@ -135,6 +144,26 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
                        headers_, response.headers);
   }
 
+  void open_tab(const std::string& caller) {
+    const auto [tab, standing] = tabs_->open(caller, leash);
+    tab_ = tab;
+    is_one_too_many_ = standing != Tabs::Standing::within;
+    if (standing == Tabs::Standing::far_over) leash.cut();
+  }
+
+  void owe(std::int64_t bytes) {
+    if (tab_) tab_->bytes += bytes - std::exchange(owed_, bytes);
+  }
+
+  // A small request always passes, so that a user can still cancel what floods.
+  [[nodiscard]] std::optional<std::string> excess() {
+    if (is_one_too_many_ && parser_->is_header_done())
+      return fmt::format("{} connections open", kMostConnectionsOfACaller);
+    owe(std::ssize(buffer_) + std::ssize(parser_->get().body()));
+    if (!tab_ || tab_->bytes <= kMostBytesOfACaller || owed_ <= kForStrangers.body_bytes) return {};
+    return bytes_in_words(kMostBytesOfACaller) + " of requests under way";
+  }
+
   void receive(std::size_t most, std::function<void(bool)> then) {
     wire_.read_some({static_cast<char*>(buffer_.prepare(most).data()), most},
                     [self = shared_from_this(), then = std::move(then)](std::size_t length) {
@@ -144,6 +173,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   }
 
   void read_request() {
+    std::ignore = std::exchange(request, {});
     parser_ = std::make_unique<Parser>();
     parser_->body_limit(
         static_cast<std::uint64_t>((knows_bearer_ ? kForMembers : allowance()).body_bytes));
@@ -162,6 +192,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     if (std::ssize(buffer_) > allowance().body_bytes) error = http::error::body_limit;
     if (error && error != http::error::need_more) {
       refuse(error);
+    } else if (const std::optional<std::string> limit = excess()) {
+      keep_alive_ = false;
+      respond(refusal({ErrorCode::conflict, "one caller may have at most " + *limit,
+                       "let some of them finish, and try again"}));
     } else if (parser_->is_done()) {
       dispatch(std::exchange(parser_, nullptr)->release());
     } else {
@@ -176,6 +210,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   // Each request says anew who is calling.
   void size_up_browser(error_code& error) {
     is_stranger_ = !knows_bearer_(bearer_of(parser_->get()));
+    if (!is_stranger_ && !tab_) open_tab(bearer_of(parser_->get()));
     const auto most = static_cast<std::uint64_t>(allowance().body_bytes);
     parser_->body_limit(most);
     if (parser_->content_length().value_or(0) > most) error = http::error::body_limit;
@@ -216,11 +251,13 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 
   void write(std::string text, Task then) {
     on_hang_up(nullptr);
+    owe(std::ssize(text));
     set_deadline();
     answer_ = std::move(text);
     wire_.write_all(answer_, [self = shared_from_this(), then = std::move(then)](bool whole) {
       self->deadline_.cancel();
       self->answer_ = std::string();
+      self->owe(0);
       if (whole) then();
     });
   }
@@ -232,6 +269,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   Wire wire_;
   Timer deadline_;
   HttpServer::Handler handler_;
+  std::shared_ptr<Tabs> tabs_;
+  std::shared_ptr<Tab> tab_;  // Once the caller is known.
+  std::int64_t owed_ = 0;
+  bool is_one_too_many_ = false;
   boost::beast::flat_buffer buffer_;
   std::unique_ptr<Parser> parser_;
   std::string answer_;
@@ -260,13 +301,13 @@ struct HttpServer::Listener {
 
   void greet(Channel channel) {
     if (!security.context && !security.knows_bearer) {
-      std::make_shared<Connection>(loop, std::move(channel), handler)->start_local();
+      std::make_shared<Connection>(loop, std::move(channel), handler, tabs)->start_local();
       return;
     }
     tune_tcp(channel.descriptor());
     if (security.context && !channel.secure(*security.context)) return;
     make_room();
-    const auto connection = std::make_shared<Connection>(loop, std::move(channel), handler);
+    const auto connection = std::make_shared<Connection>(loop, std::move(channel), handler, tabs);
     strangers.push_back(connection);
     security.knows_bearer ? connection->start_web(security)
                           : connection->start_secure(security.known);
@@ -289,6 +330,7 @@ struct HttpServer::Listener {
   Handler handler;
   Security security;
   std::deque<std::weak_ptr<Connection>> strangers;
+  std::shared_ptr<Tabs> tabs = std::make_shared<Tabs>();
 };
 
 HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler, Security security) {
@@ -301,7 +343,8 @@ HttpServer::HttpServer(Loop& loop, Fd listener, Handler handler, Security securi
 HttpServer::~HttpServer() = default;
 
 void serve_attempt(Loop& loop, Channel channel, AttemptId attempt, HttpServer::Handler handler) {
-  std::make_shared<Connection>(loop, std::move(channel), std::move(handler))
+  std::make_shared<Connection>(loop, std::move(channel), std::move(handler),
+                               std::make_shared<Tabs>())
       ->start_relayed(attempt);
 }
 

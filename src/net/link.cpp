@@ -11,6 +11,8 @@ namespace {
 
 // Room for the largest script and environment, with every byte escaped.
 constexpr std::size_t kLongestMessage = 64 * kMiB;
+// For an end that keeps talking, and does not listen.
+constexpr std::size_t kLongestBacklog = 1024 * kMiB;
 constexpr std::size_t kReadSize = 16 * kKiB;
 constexpr int kBeatsInPatience = 4;
 
@@ -43,6 +45,8 @@ struct Link::Stream {
   }
 
   void send(std::string_view message) {
+    // The reader then finds the link closed.
+    if (queued.size() > kLongestBacklog) return wire.channel().leash().cut();
     const bool first = queued.empty();
     queued.append(message).push_back('\n');
     if (!first) return;

@@ -1,5 +1,6 @@
 #include "sched/agenda.h"
 
+#include "sched/crowd.h"
 #include "sched/urgency.h"
 
 namespace sheaf::sched {
@@ -8,16 +9,27 @@ namespace {
 // Conservative backfill plans no further than this many jobs of one shape.
 constexpr std::size_t kDeepestPlan = 10'000;
 
+Crowd* crowd_for(const Line& line, Books& books) {
+  const Request& request = line.request();
+  const bool varies = request.exclusive || request.all_memory || request.gpu_permille < kWholeGpu;
+  if (line.candidates().size() < books.matchmaker.many_nodes || line.party->preempts() ||
+      line.shape->prospects.variance || (varies && !line.party->quotas.empty()) ||
+      books.policy().discipline == Discipline::fcfs) {
+    return nullptr;
+  }
+  Crowd& crowd = books.census.crowd_of(line.candidates());
+  return crowd.is_plain() ? &crowd : nullptr;
+}
+
 }  // namespace
 
 Agenda::Agenda(Board& all, AttemptId& last_attempt, Instant time)
     : board(all),
       now(time),
       keeps_diary(all.policy().discipline == Discipline::conservative),
+      lots(all, last_attempt, time),
       allowance(all.quotas()),
       last_attempt_(last_attempt) {
-  lots.reserve(board.hosts.size());
-  for (const auto& [id, host] : board.hosts) lots.emplace_back(host, board, last_attempt_, now);
   form_lines();
 }
 
@@ -26,6 +38,7 @@ void Agenda::form_lines() {
     board.matchmaker.review(profile, shape.prospects, board.hosts, now);
     if (!shape.party) shape.party = board.party_of(profile);
   }
+  board.census.tidy();
   lines.reserve(board.backlog.shapes().size());
   for (auto& [profile, shape] : board.backlog.shapes()) {
     const PartyId party = shape.party.value_or(0);
@@ -34,6 +47,7 @@ void Agenda::form_lines() {
     for (std::size_t n = 0; n < (keeps_diary ? kDeepestPlan : 1) && job != shape.ready.end(); ++n) {
       lines.push_back({&profile, &shape, party, &board.party(party), job, job->second.tasks});
       Line& line = lines.back();
+      line.crowd = crowd_for(line, board);
       line.precedence = precedence_of(line, board, now);
       line.precedence.collected = shape.verdict.idles_cpus && shape.collecting.job == job->first &&
                                   siting(line, Clout::guest).survey().has_room;

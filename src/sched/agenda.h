@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "sched/lots.h"
 #include "sched/pass.h"
 #include "sched/siting.h"
 
@@ -14,7 +15,7 @@ class Agenda {
   const Instant now;
   const bool keeps_diary;
   Decisions decisions;
-  std::vector<Lot> lots;  // In the order of the hosts.
+  Lots lots;
   std::vector<Line> lines;
   Allowance allowance;
 

@@ -71,6 +71,7 @@ void Books::node_changed(Host& host) {
     if (slot.has(host.id)) host.slots.push_back(key);
   }
   matchmaker.node_changed(host);
+  census.nodes_changed();
   diary.clear();
 }
 
@@ -78,6 +79,7 @@ void Books::remove_node(NodeId node) {
   hosts.erase(node);
   engines.erase(node);
   matchmaker.node_removed();
+  census.nodes_changed();
   diary.clear();
 }
 
@@ -123,6 +125,7 @@ void Books::seat(AttemptId attempt, Tenant tenant) {
       hold.until = end_without_limit(attempt);
     if (tenant.yielded) hold.resources.cpus = 0;
     hosts.at(node).take(attempt, std::move(hold));
+    census.holds_changed(node);
   }
   quotas_.take(tenant.draws);
   tenant.charge.since = tenant.since;
@@ -137,7 +140,10 @@ void Books::seat(AttemptId attempt, Tenant tenant) {
 
 Tenant Books::release(AttemptId attempt) {
   Tenant tenant = std::move(tenants_.extract(attempt).mapped());
-  for (const auto& [node, hold] : tenant.holds) hosts.at(node).release(attempt);
+  for (const auto& [node, hold] : tenant.holds) {
+    hosts.at(node).release(attempt);
+    census.holds_changed(node);
+  }
   quotas_.give_back(tenant.draws);
   if (!tenant.suspended) {
     shares_.end(parties_[tenant.party].account, tenant.charge);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "sched/backlog.h"
+#include "sched/census.h"
 #include "sched/rules.h"
 #include "sched/shares.h"
 #include "sched/slot.h"
@@ -85,6 +86,7 @@ class Books {
   std::map<NodeId, Engine> engines;  // By the host that is each one's own record.
   std::map<JobId, Duration> stays;   // See review_lodgers().
   Matchmaker matchmaker;
+  Census census;
   std::map<AttemptId, Instant> notices;  // When each attempt was told that it must make room.
   std::map<JobId, std::vector<Booking>> diary;  // Kept only by conservative backfill.
 

@@ -86,8 +86,8 @@ std::optional<Eviction> plan_eviction(Lot& lot, const Line& line, const Candidat
   return eviction;
 }
 
-const Eviction* EvictionPlans::on(std::vector<Lot>& lots, const Line& line,
-                                  const Candidate& candidate, const Books& books, Instant now) {
+const Eviction* EvictionPlans::on(Lots& lots, const Line& line, const Candidate& candidate,
+                                  const Books& books, Instant now) {
   kept_.resize(lots.size());
   Lot& lot = lots[candidate.index];
   Kept& kept = kept_[candidate.index];

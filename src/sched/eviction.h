@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sched/lot.h"
+#include "sched/lots.h"
 
 namespace sheaf::sched {
 
@@ -31,8 +32,8 @@ struct Eviction {
 class EvictionPlans {
  public:
   // As plan_eviction(), but null for none. Good until the next call for the same node.
-  [[nodiscard]] const Eviction* on(std::vector<Lot>& lots, const Line& line,
-                                   const Candidate& candidate, const Books& books, Instant now);
+  [[nodiscard]] const Eviction* on(Lots& lots, const Line& line, const Candidate& candidate,
+                                   const Books& books, Instant now);
 
  private:
   struct Kept {

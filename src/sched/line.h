@@ -19,6 +19,8 @@ struct Place {
 };
 using Berth = std::vector<Place>;  // One for each of its nodes.
 
+class Crowd;
+
 struct Line {
   const Profile* profile = nullptr;
   Shape* shape = nullptr;
@@ -31,11 +33,11 @@ struct Line {
   bool evicting = false;            // Its oldest task waits for others to make room.
   bool speaks = false;              // Its verdict is the shape's.
   std::vector<std::size_t> booked;  // The nodes that it has reserved, by index.
+  std::size_t covered = 0;          // And how many more it covers as a band.
+  Crowd* crowd = nullptr;           // If its candidates are many, and need not each be asked.
 
   [[nodiscard]] const Request& request() const { return profile->request; }
-  [[nodiscard]] const std::vector<Candidate>& candidates() const {
-    return shape->prospects.candidates;
-  }
+  [[nodiscard]] const Candidates& candidates() const { return shape->prospects.candidates; }
   [[nodiscard]] Welcome welcome(const Candidate& candidate) const {
     return {party->preempts() ? Clout::deadline : candidate.clout, candidate.welcome};
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 
+#include "sched/crowd.h"
 #include "sched/urgency.h"
 
 namespace sheaf::sched {
@@ -210,21 +211,24 @@ void Lot::started(const Hold& hold) {
   if (fenced_) fenced_->take(hold, now_);
 }
 
-void Lot::cover(const Line& line, Welcome welcome, Instant start) {
-  covers_.push_back({&line, welcome, start});
+template <class Wanted>
+const Line* Lot::first_cover(Wanted wanted) const {
+  const auto own = std::ranges::find_if(covers_, wanted);
+  for (const Cover& wide : wide_covers_) {
+    if (own != covers_.end() && own->number < wide.number) break;
+    if (wanted(wide) && wide.band->has[index_]) return wide.line;
+  }
+  return own == covers_.end() ? nullptr : own->line;
 }
 
 const Line* Lot::coverer(Welcome welcome) const {
-  const auto found =
-      std::ranges::find_if(covers_, [&](const Cover& cover) { return cover.welcome >= welcome; });
-  return found == covers_.end() ? nullptr : found->line;
+  return first_cover([&](const Cover& cover) { return cover.welcome >= welcome; });
 }
 
 const Line* Lot::claimant(Clout clout, Instant end) const {
-  const auto found = std::ranges::find_if(covers_, [&](const Cover& cover) {
+  return first_cover([&](const Cover& cover) {
     return cover.welcome.first > clout && (cover.start < end || cover.start >= kNoEnd);
   });
-  return found == covers_.end() ? nullptr : found->line;
 }
 
 }  // namespace sheaf::sched

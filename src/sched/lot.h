@@ -19,8 +19,19 @@ struct Means {
 // How the line's job takes this node back from those with less clout.
 [[nodiscard]] Preemption preemption_on(const Host& host, const Line& line);
 
+struct Band;
+
 class Lot {
  public:
+  // See Lots::cover().
+  struct Cover {
+    const Line* line = nullptr;
+    Welcome welcome;
+    Instant start{};
+    const Band* band = nullptr;  // Unless it is of this node alone.
+    std::uint64_t number = 0;
+  };
+
   struct Reservation {
     const Line* line = nullptr;
     Welcome welcome;
@@ -30,8 +41,14 @@ class Lot {
   };
 
   // Attempts after `last_attempt` have not been launched yet, so they cannot be preempted.
-  Lot(const Host& host, const Books& books, AttemptId last_attempt, Instant now)
-      : host_(host), books_(books), last_attempt_(last_attempt), now_(now) {
+  Lot(const Host& host, std::size_t index, const std::vector<Cover>& wide_covers,
+      const Books& books, AttemptId last_attempt, Instant now)
+      : host_(host),
+        index_(index),
+        wide_covers_(wide_covers),
+        books_(books),
+        last_attempt_(last_attempt),
+        now_(now) {
     if (!host.slots.empty()) fences_ = fences_on(books, host, now);
   }
 
@@ -69,8 +86,7 @@ class Lot {
   // Rises with every change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
-  // A job that could use this node has a reservation, here or elsewhere. Later ones only backfill.
-  void cover(const Line& line, Welcome welcome, Instant start);
+  void cover(const Cover& cover) { covers_.push_back(cover); }
   [[nodiscard]] const Line* coverer(Welcome welcome) const;
 
   // One with more clout who waits for this node, and may start before `end`. Such a job gets every
@@ -83,12 +99,6 @@ class Lot {
   void claim(const Hold& hold);
 
  private:
-  struct Cover {
-    const Line* line = nullptr;
-    Welcome welcome;
-    Instant start{};
-  };
-
   // Lines with equal views see the same timeline.
   struct View {
     Welcome least_respected;
@@ -103,7 +113,12 @@ class Lot {
   [[nodiscard]] View view_of(const Line& line, Welcome welcome) const;
   void set_aside_yielded(Room& room, const Line& line) const;
 
+  template <class Wanted>
+  [[nodiscard]] const Line* first_cover(Wanted wanted) const;
+
   const Host& host_;
+  std::size_t index_;
+  const std::vector<Cover>& wide_covers_;
   const Books& books_;
   AttemptId last_attempt_;
   Instant now_;

@@ -16,6 +16,7 @@ namespace {
 using classad::Ad;
 
 constexpr std::size_t kMostClassings = 64;
+constexpr std::size_t kMostMatchings = 4096;
 
 bool has_expressions(const auto& side) { return !side.requirements.empty() || !side.rank.empty(); }
 
@@ -56,6 +57,12 @@ auto order_of(const Candidate& it) {
                     it.risk, -it.speed, it.node);
 }
 
+void sort(Candidates::List& list) {
+  std::ranges::sort(list, [](const Candidate& one, const Candidate& other) {
+    return order_of(one) < order_of(other);
+  });
+}
+
 void assess(Candidate& candidate, const Ad& job, const Ad& node, Instant now) {
   candidate.willing = accepts(job, node, now) && accepts(node, job, now);
   candidate.rank = rank_of(job, node, now);
@@ -72,6 +79,9 @@ void Matchmaker::node_changed(Host& host) {
 void Matchmaker::node_removed() {
   last_node_change_ = ++last_change_;
   classes_.clear();
+  likeness_.reset();
+  matched_.clear();
+  lists_.clear();
 }
 
 void Matchmaker::readings_changed(Host& host) {
@@ -85,9 +95,6 @@ void Matchmaker::review(const Profile& job, Prospects& prospects, const Hosts& h
   const bool changed = prospects.variance && recheck(prospects, hosts, now);
   if (!stale && !changed) return;
 
-  std::ranges::sort(prospects.candidates, [](const Candidate& one, const Candidate& other) {
-    return order_of(one) < order_of(other);
-  });
   if (std::ranges::any_of(prospects.candidates, &Candidate::willing) ||
       std::ranges::any_of(prospects.in_engines, &Candidate::willing)) {
     prospects.obstacle.clear();
@@ -98,6 +105,37 @@ void Matchmaker::review(const Profile& job, Prospects& prospects, const Hosts& h
 
 void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& hosts, Instant now) {
   prospects = {.matched_at = last_change_};
+  if (hosts.size() < many_nodes) return match_each(job, prospects, hosts, now);
+  if (!likeness_) likeness_.emplace(hosts);
+  const bool needs_ad = has_expressions(job.request) || likeness_->has_expressions();
+  Ad ad = needs_ad ? job_ad(job) : Ad();
+  if (matched_.size() >= kMostMatchings) matched_.clear();
+  const auto [known, is_new] = matched_.try_emplace(likeness_->key_of(job, ad));
+  if (is_new) match_each(job, known->second, hosts, now);
+  known->second.ad = {};
+  prospects = known->second;
+  prospects.ad = std::move(ad);
+  prospects.matched_at = last_change_;
+}
+
+Candidates Matchmaker::shared(Candidates::List list) {
+  if (list.empty()) return {};
+  const bool is_long = list.size() >= many_nodes;
+  if (is_long) {
+    std::erase_if(lists_, [](const auto& it) { return it.expired(); });
+    for (const auto& weak : lists_) {
+      if (auto known = weak.lock(); known && *known == list) return Candidates(std::move(known));
+    }
+  }
+  auto made = std::make_shared<const Candidates::List>(std::move(list));
+  if (is_long) lists_.emplace_back(made);
+  return Candidates(std::move(made));
+}
+
+void Matchmaker::match_each(const Profile& job, Prospects& prospects, const Hosts& hosts,
+                            Instant now) {
+  Candidates::List agents;
+  Candidates::List in_engines;
   const Classes* classes = nullptr;
   std::map<std::size_t, std::optional<Candidate>> by_class;
   std::size_t count = 0;
@@ -127,9 +165,11 @@ void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& ho
     candidate->speed = host.spec.speed;
     if (host.lending.is_lent) candidate->risk = risk_of(host.steadiness_at(now), job.request);
     prospects.variance.add(candidate->variance);
-    (host.is(NodeKind::engine_node) ? prospects.in_engines : prospects.candidates)
-        .push_back(*candidate);
+    (host.is(NodeKind::engine_node) ? in_engines : agents).push_back(*candidate);
   }
+  sort(agents);
+  prospects.candidates = shared(std::move(agents));
+  prospects.in_engines = shared(std::move(in_engines));
 }
 
 // Says whether it has assessed any candidate anew.
@@ -140,16 +180,22 @@ bool Matchmaker::recheck(Prospects& prospects, const Hosts& hosts, Instant now) 
                      (now >= prospects.timed_at + kTimeStep || now < prospects.timed_at);
   if (!later && prospects.checked_at == last_change_) return false;
   const std::int64_t before = matches_made_;
-  const auto check = [&](Candidate& candidate) {
-    if (!candidate.variance) return;
-    const Host& host = hosts.at(candidate.node);
-    const bool reread = candidate.variance.readings && host.read_at > prospects.checked_at;
-    if (!first && !reread && !(later && candidate.variance.time)) return;
-    assess(candidate, prospects.ad, host.ad, now);
-    ++matches_made_;
+  const auto is_due = [&](const Candidate& candidate) {
+    if (!candidate.variance) return false;
+    return first || (later && candidate.variance.time) ||
+           (candidate.variance.readings && hosts.at(candidate.node).read_at > prospects.checked_at);
   };
-  std::ranges::for_each(prospects.candidates, check);
-  std::ranges::for_each(prospects.in_engines, check);
+  for (Candidates* kept : {&prospects.candidates, &prospects.in_engines}) {
+    if (std::ranges::none_of(*kept, is_due)) continue;
+    Candidates::List list(kept->begin(), kept->end());
+    for (Candidate& candidate : list) {
+      if (!is_due(candidate)) continue;
+      assess(candidate, prospects.ad, hosts.at(candidate.node).ad, now);
+      ++matches_made_;
+    }
+    if (kept == &prospects.candidates) sort(list);
+    *kept = Candidates(std::make_shared<const Candidates::List>(std::move(list)));
+  }
   prospects.checked_at = last_change_;
   if (later) prospects.timed_at = now;
   return matches_made_ > before;

@@ -80,21 +80,25 @@ Error unmet(Need need, const Request& request, const Hosts& hosts) {
 
 }  // namespace
 
-std::optional<Error> objection(const Profile& job, const Hosts& hosts) {
-  const auto could_hold_it = [&](const auto& entry) {
-    return std::ranges::all_of(
-        kNeeds, [&](Need need) { return !is_essential(need) || meets(entry.second, need, job); });
-  };
+std::optional<Error> objection(const Profile& job, const Hosts& hosts, const Candidates& likely) {
   const Request& request = job.request;
   std::map<std::string, int> by_pool;
   int most = 0;
-  for (const auto& entry : hosts) {
-    if (!could_hold_it(entry)) continue;
-    const Host& host = entry.second;
+  const auto makes_enough = [&](const Host& host) {
     // HTCondor gives a job only one.
     const bool stands_alone = host.spec.containment == name_of(EngineKind::htcondor);
     most = std::max(most, stands_alone ? 1 : ++by_pool[lower(host.enrolment.pool)]);
-    if (most >= request.nodes) return std::nullopt;
+    return most >= request.nodes;
+  };
+  for (const Candidate& candidate : likely) {
+    if (makes_enough(hosts.at(candidate.node))) return std::nullopt;
+  }
+  by_pool.clear();
+  for (const auto& entry : hosts) {
+    const auto is_met = [&](Need need) {
+      return !is_essential(need) || meets(entry.second, need, job);
+    };
+    if (std::ranges::all_of(kNeeds, is_met) && makes_enough(entry.second)) return std::nullopt;
   }
   if (hosts.empty() || unsurveyed_engine(hosts) != nullptr) return std::nullopt;
   if (most > 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "sched/candidates.h"
 #include "sched/host.h"
 #include "sched/profile.h"
 
@@ -13,7 +14,9 @@ namespace sheaf::sched {
 
 // "asks for 8 CPUs, but node c01 has 4". Error::field says which part of the request is at fault.
 // Looks only at sizes and names, and has no objection if there are no nodes.
-[[nodiscard]] std::optional<Error> objection(const Profile& job, const Hosts& hosts);
+// `likely` only saves time: it tries those nodes first.
+[[nodiscard]] std::optional<Error> objection(const Profile& job, const Hosts& hosts,
+                                             const Candidates& likely = {});
 
 // Each once, in order, with the rest counted if there are many: "a, b, c and 12 more".
 [[nodiscard]] std::string some_of(std::vector<std::string> names);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sched/clearance.h"
+#include "sched/crowd.h"
 #include "sched/engine_round.h"
 #include "sched/order.h"
 #include "sched/patience.h"
@@ -84,7 +85,7 @@ class Pass : Agenda {
   }
 
   [[nodiscard]] bool covers_all(const Line& line) const {
-    return !keeps_diary && line.booked.size() > lots.size();
+    return !keeps_diary && line.booked.size() + line.covered > lots.size();
   }
 
   // Once every node is spoken for, most lines can only backfill, whatever their order. Those are
@@ -203,9 +204,12 @@ class Pass : Agenda {
     });
     if (keeps_diary) {
       note_in_diary(line, *opening);
+    } else if (const Band* band = opening->band) {
+      lots.cover(line, *band, line.welcome(*band->crew.front()), opening->time);
+      line.covered += band->crew.size();
     } else {
       for (const Candidate* candidate : opening->crew) {
-        lots[candidate->index].cover(line, line.welcome(*candidate), opening->time);
+        lots.cover(line, *candidate, opening->time);
         line.booked.push_back(candidate->index);
       }
     }
@@ -232,6 +236,8 @@ class Pass : Agenda {
   void let_go(Line& line) {
     if (line.booked.empty()) return;
     for (const std::size_t index : std::exchange(line.booked, {})) lots[index].cancel(line);
+    lots.uncover(line);
+    line.covered = 0;
     if (!line.evicting) allowance.let_go(line);
     board.diary.erase(line.job->first);
   }

@@ -17,9 +17,7 @@ void Preemptor::suspend(const std::vector<Eviction>& evictions, const Line& line
 
 void Preemptor::tell_lots_of(AttemptId attempt) {
   for (const auto& [node, hold] : books_.tenants().at(attempt).holds) {
-    std::ranges::lower_bound(lots_, node, {}, [](const Lot& it) {
-      return it.host().id;
-    })->holds_changed();
+    lots_.of(node).holds_changed();
   }
 }
 

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "sched/eviction.h"
+#include "sched/lots.h"
 #include "sched/pass.h"
 
 namespace sheaf::sched {
 
 class Preemptor {
  public:
-  Preemptor(Books& books, std::vector<Lot>& lots, Decisions& decisions, Instant now)
+  Preemptor(Books& books, Lots& lots, Decisions& decisions, Instant now)
       : books_(books), lots_(lots), decisions_(decisions), now_(now) {}
 
   // For evictions that all take effect at once. The job may then start.
@@ -29,7 +30,7 @@ class Preemptor {
   void resume_or_requeue(AttemptId attempt);
 
   Books& books_;
-  std::vector<Lot>& lots_;
+  Lots& lots_;
   Decisions& decisions_;
   Instant now_;
   std::map<AttemptId, Instant> notices_;

@@ -16,6 +16,7 @@ struct Variance {
   bool time = false;
 
   explicit operator bool() const { return readings || time; }
+  bool operator==(const Variance&) const = default;
   void add(Variance other) { *this = {readings || other.readings, time || other.time}; }
 };
 
@@ -33,8 +34,11 @@ class Reach {
 
   // In lower case, whether or not the node has them.
   [[nodiscard]] const std::set<std::string>& node_names() const { return node_.names; }
+  [[nodiscard]] const std::set<std::string>& job_names() const { return job_.names; }
+
   // An expression that computes names might read anything, so it counts as varying in every way.
   [[nodiscard]] Variance variance() const;
+  [[nodiscard]] bool is_unbounded() const { return unbounded_; }
 
  private:
   struct Side {

@@ -1,9 +1,12 @@
 #include "sched/siting.h"
 
 #include <algorithm>
+#include "sched/crowd.h"
 
 namespace sheaf::sched {
 namespace {
+
+constexpr std::size_t kShortestList = 4;
 
 Verdict why_closed(const Host& host, const Request& request, Instant now) {
   if (!host.is_sound()) return {.reason = Reason::node_down, .node = host.id};
@@ -34,47 +37,79 @@ bool Siting::is_open(const Candidate& candidate) const {
          host.lasts_for(line_.request(), now_) && (!bar || bar->is_met_by(host, line_.request()));
 }
 
-Survey Siting::survey() const {
+void Siting::count_room(const Candidate& candidate, Survey& survey, Tally& tally) const {
   const Request& request = line_.request();
-  Survey survey{.verdict = {.reason = Reason::no_node}};
-  int usable = 0;
-  int roomy = 0;
-  const Lot* fenced = nullptr;
+  const Lot& lot = lots_[candidate.index];
+  if (lot.host().free_cpus() < request.cpus_per_node()) return;
+  if (!lot.room_now(line_).fits(request)) {
+    if (lot.first_fence(line_) != nullptr && lot.host().room().fits(request)) tally.fenced = &lot;
+    return;
+  }
+  const bool is_strict = books_.policy().discipline == Discipline::fcfs;
+  const Line* coverer = is_strict ? lot.coverer(line_.welcome(candidate)) : nullptr;
+  if (coverer == nullptr) {
+    ++tally.roomy;
+  } else if (tally.usable >= request.nodes) {
+    survey.verdict = {Reason::priority, candidate.node, coverer->job->first};
+  }
+}
+
+// Gives false if it must wait for a node's readings.
+bool Siting::survey_each(Survey& survey, Tally& tally) const {
+  const Request& request = line_.request();
   for (const Candidate& candidate : line_.candidates()) {
     const Lot& lot = lots_[candidate.index];
     const Host& host = lot.host();
-    if (candidate.variance.readings && host.usable() && host.watch != Watch::on) {
-      return {.verdict = {.reason = Reason::resources}};
-    }
+    if (candidate.variance.readings && host.usable() && host.watch != Watch::on) return false;
     if (!is_open(candidate)) {
       if (!candidate.willing) continue;
       const Verdict own = why_closed(host, request, now_);
       if (own.start) survey.opens = std::min(*own.start, survey.opens.value_or(*own.start));
-      if (usable < request.nodes && is_more_hopeful(own, survey.verdict)) survey.verdict = own;
+      if (tally.usable < request.nodes && is_more_hopeful(own, survey.verdict))
+        survey.verdict = own;
       continue;
     }
-    if (++usable == request.nodes) {
+    if (++tally.usable == request.nodes) {
       survey.verdict = {.reason = Reason::resources, .node = candidate.node};
     }
-    const Line* coverer = lot.coverer(line_.welcome(candidate));
-    survey.uncovered = survey.uncovered || coverer == nullptr;
+    survey.uncovered = survey.uncovered || lot.coverer(line_.welcome(candidate)) == nullptr;
     survey.may_preempt = survey.may_preempt || preemption_on(host, line_).how != Reclaim::next_slot;
-    const bool has_cpus = host.free_cpus() >= request.cpus_per_node();
-    if (roomy == request.nodes || !has_cpus) continue;
-    if (!lot.room_now(line_).fits(request)) {
-      if (lot.first_fence(line_) != nullptr && host.room().fits(request)) fenced = &lot;
-      continue;
-    }
-    if (coverer == nullptr || books_.policy().discipline != Discipline::fcfs) {
-      ++roomy;
-    } else if (usable >= request.nodes) {
-      survey.verdict = {Reason::priority, candidate.node, coverer->job->first};
-    }
+    if (tally.roomy < request.nodes) count_room(candidate, survey, tally);
   }
-  survey.has_nodes = usable >= request.nodes;
-  survey.has_room = roomy >= request.nodes;
-  if (fenced != nullptr && survey.verdict.reason == Reason::resources)
-    survey.verdict = fenced_out(*fenced, line_);
+  return true;
+}
+
+void Siting::survey_crowd(Survey& survey, Tally& tally) const {
+  const Request& request = line_.request();
+  const Turnout& turnout = crowd()->turnout(least_);
+  tally.usable = static_cast<int>(turnout.all.crew.size());
+  if (tally.usable >= request.nodes) {
+    survey.verdict = {.reason = Reason::resources,
+                      .node = turnout.all.crew[request.nodes - 1]->node};
+  } else if (turnout.most_hopeful != nullptr) {
+    survey.verdict = why_closed(lots_[turnout.most_hopeful->index].host(), request, now_);
+  }
+  survey.uncovered = std::ranges::any_of(turnout.by_clout, [&](const Band& band) {
+    return !band.crew.empty() && lots_.has_uncovered(band, line_.welcome(*band.crew.front()));
+  });
+  crowd()->for_each_roomy(request, turnout.all, [&](const Candidate& candidate) {
+    count_room(candidate, survey, tally);
+    return tally.roomy < request.nodes;
+  });
+}
+
+Survey Siting::survey() const {
+  Survey survey{.verdict = {.reason = Reason::no_node}};
+  Tally tally;
+  if (crowd() != nullptr) {
+    survey_crowd(survey, tally);
+  } else if (!survey_each(survey, tally)) {
+    return {.verdict = {.reason = Reason::resources}};
+  }
+  survey.has_nodes = tally.usable >= line_.request().nodes;
+  survey.has_room = tally.roomy >= line_.request().nodes;
+  if (tally.fenced != nullptr && survey.verdict.reason == Reason::resources)
+    survey.verdict = fenced_out(*tally.fenced, line_);
   return survey;
 }
 
@@ -145,12 +180,31 @@ std::optional<Place> Siting::place_now(const Candidate& candidate, Verdict& verd
   return std::nullopt;
 }
 
+std::span<const Band> Siting::bands() const {
+  return crowd()->crews(least_, line_.request().nodes, books_.hosts,
+                        books_.policy().speed_tolerance);
+}
+
 std::optional<Berth> Siting::berth_now(Verdict& verdict) const {
+  Berth berth;
+  const auto needs_more = [&] { return std::ssize(berth) < line_.request().nodes; };
+  const auto needs_more_after = [&](const Candidate& candidate) {
+    if (auto place = place_now(candidate, verdict)) berth.push_back(*std::move(place));
+    return needs_more();
+  };
+  if (crowd() != nullptr) {
+    if (bands().empty()) verdict = {.reason = Reason::no_node};
+    for (const Band& band : bands()) {
+      berth.clear();
+      crowd()->for_each_roomy(line_.request(), band, needs_more_after);
+      if (!needs_more()) return berth;
+    }
+    return std::nullopt;
+  }
   for (const Crew& crew : crews(&verdict)) {
-    Berth berth;
+    berth.clear();
     for (const Candidate* candidate : crew) {
-      if (auto place = place_now(*candidate, verdict)) berth.push_back(*std::move(place));
-      if (std::ssize(berth) == line_.request().nodes) return berth;
+      if (!needs_more_after(*candidate)) return berth;
     }
   }
   return std::nullopt;
@@ -210,7 +264,42 @@ std::optional<Opening> Siting::opening_in(const Crew& crew) const {
   return opening;
 }
 
+// Looks at more and more of the nodes, until none of the rest could do better.
+std::optional<Opening> Siting::opening_in(const Band& band) const {
+  for (std::size_t count = kShortestList + 2 * static_cast<std::size_t>(line_.request().nodes);;
+       count *= 4) {
+    const Crowd::Shortlist list = crowd()->soonest(line_.request(), band, count, now_);
+    std::optional<Opening> opening = opening_in(list.crew);
+    const bool is_best = opening && std::pair(opening->time, opening->berth.back().candidate) <=
+                                        std::pair(list.bar, list.last);
+    if (!is_best && count < band.crew.size()) continue;
+    if (opening) opening->crew.clear();
+    if (opening) opening->band = &band;
+    return opening;
+  }
+}
+
+std::optional<Opening> Siting::opening_in_crowd() const {
+  // A crew for several nodes is of one pool, and so of one clout.
+  const std::span<const Band> all =
+      line_.request().nodes == 1 ? crowd()->turnout(least_).by_clout : bands();
+  for (const Clout clout : {Clout::owner, Clout::ordinary, Clout::guest}) {
+    std::optional<Opening> best;
+    bool waits_its_turn = false;
+    for (const Band& band : all) {
+      if (band.crew.empty() || band.crew.front()->clout != clout) continue;
+      const bool uncovered = lots_.has_uncovered(band, line_.welcome(*band.crew.front()));
+      waits_its_turn = waits_its_turn || !uncovered;
+      auto opening = uncovered ? opening_in(band) : std::nullopt;
+      if (opening && (!best || opening->time < best->time)) best = std::move(opening);
+    }
+    if (best || waits_its_turn) return best;
+  }
+  return std::nullopt;
+}
+
 std::optional<Opening> Siting::opening() const {
+  if (crowd() != nullptr) return opening_in_crowd();
   std::vector<Crew> all = crews();
   for (const Clout clout : {Clout::deadline, Clout::owner, Clout::ordinary, Clout::guest}) {
     std::optional<Opening> best;

@@ -7,6 +7,7 @@
 #include "sched/allowance.h"
 #include "sched/crews.h"
 #include "sched/eviction.h"
+#include "sched/lots.h"
 
 namespace sheaf::sched {
 
@@ -23,14 +24,15 @@ struct Survey {
 struct Opening {
   Berth berth;
   Instant time{};
-  Crew crew;  // The nodes that were considered with it.
+  Crew crew;                   // The nodes that were considered with it,
+  const Band* band = nullptr;  // unless they are these.
 };
 
 class Siting {
  public:
   // Considers only nodes where the line has this much clout.
-  Siting(const Line& line, Clout least, std::vector<Lot>& lots, Books& books,
-         const Allowance& allowance, Instant now)
+  Siting(const Line& line, Clout least, Lots& lots, Books& books, const Allowance& allowance,
+         Instant now)
       : line_(line), least_(least), lots_(lots), books_(books), allowance_(allowance), now_(now) {}
 
   [[nodiscard]] Survey survey() const;
@@ -43,6 +45,20 @@ class Siting {
   [[nodiscard]] std::optional<Opening> opening() const;
 
  private:
+  // What a survey has found so far.
+  struct Tally {
+    int usable = 0;
+    int roomy = 0;
+    const Lot* fenced = nullptr;
+  };
+
+  [[nodiscard]] Crowd* crowd() const { return line_.shape->bar ? nullptr : line_.crowd; }
+  [[nodiscard]] bool survey_each(Survey& survey, Tally& tally) const;
+  void survey_crowd(Survey& survey, Tally& tally) const;
+  void count_room(const Candidate& candidate, Survey& survey, Tally& tally) const;
+  [[nodiscard]] std::span<const Band> bands() const;
+  [[nodiscard]] std::optional<Opening> opening_in(const Band& band) const;
+  [[nodiscard]] std::optional<Opening> opening_in_crowd() const;
   [[nodiscard]] bool is_open(const Candidate& candidate) const;
   [[nodiscard]] std::optional<Draw> over_limit_on(const Candidate& candidate) const;
   [[nodiscard]] std::vector<Crew> crews(Verdict* verdict = nullptr) const;
@@ -51,7 +67,7 @@ class Siting {
 
   const Line& line_;
   Clout least_;
-  std::vector<Lot>& lots_;
+  Lots& lots_;
   Books& books_;
   const Allowance& allowance_;
   Instant now_;

@@ -24,7 +24,7 @@ Program any_program() {
 class Conductor {
  public:
   Conductor(std::span<const GridSite> sites, const Policy& policy)
-      : owes_pass_(sites.size(), true) {
+      : owes_pass_(sites.size(), true), messages_(sites.size()) {
     for (const GridSite& site : sites) {
       for (const Trace::Job& job : site.trace.jobs) now_ = std::min(now_, job.submit_time);
     }
@@ -41,6 +41,7 @@ class Conductor {
       for (const auto& [peer, name] : grid.peers) players_[own].apply(core::PeerLinked{peer});
     }
     converse();
+    std::ranges::fill(messages_, 0);
   }
 
   std::vector<Replay> run(const Observer& observe) {
@@ -58,7 +59,10 @@ class Conductor {
     }
     std::vector<Replay> replays;
     replays.reserve(players_.size());
-    for (Player& player : players_) replays.push_back(std::move(player).finish());
+    for (Player& player : players_) {
+      replays.push_back(std::move(player).finish());
+      replays.back().messages = messages_[replays.size() - 1];
+    }
     return replays;
   }
 
@@ -82,6 +86,7 @@ class Conductor {
       if (auto* commit = std::get_if<peer::Commit>(said)) commit->program = any_program();
       players_[to].apply(core::PeerSaid{id_of(from), std::move(*said)});
       owes_pass_[to] = true;
+      ++messages_[from];
     } else if (const auto* fetch = std::get_if<core::FetchInputs>(&message.body)) {
       const core::Visit* visit = players_[from].state().grid.visit(fetch->job);
       if (visit == nullptr || visit->outcome) return;
@@ -95,6 +100,7 @@ class Conductor {
   Instant now_ = Instant::max();
   std::vector<Player> players_;
   std::vector<bool> owes_pass_;
+  std::vector<std::int64_t> messages_;
 };
 
 }  // namespace

@@ -87,7 +87,7 @@ void Player::play_owners() {
 }
 
 Replay Player::finish() && {
-  for (const auto& [id, job] : state_.jobs) {
+  for (const auto& [id, job] : state_.jobs.open_all()) {
     if (job.is_visitor()) continue;
     skip(waiting_.at(id).job, "left waiting for ever",
          core::explain_wait(state_, job, {}, now_).message);

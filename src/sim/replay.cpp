@@ -7,7 +7,7 @@
 namespace sheaf::sim {
 
 Replay replay(const Trace& trace, const Machine& machine, const Policy& policy,
-              const Observer& observe) {
+              const Observer& observe, const Stopwatch& time_it) {
   Instant now = trace.jobs.empty()
                     ? Instant{}
                     : std::ranges::min(trace.jobs, {}, &Trace::Job::submit_time).submit_time;
@@ -16,7 +16,8 @@ Replay replay(const Trace& trace, const Machine& machine, const Policy& policy,
     player.play_ends();
     player.play_owners();
     player.play_arrivals();
-    player.apply(core::Schedule{});
+    const auto pass = [&] { player.apply(core::Schedule{}); };
+    time_it ? time_it(pass) : pass();
     if (observe) observe(player.state(), now, player.done());
   }
   return std::move(player).finish();

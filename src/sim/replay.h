@@ -33,12 +33,16 @@ struct Replay {
   std::vector<Skipped> skipped;  // With those that reading the trace left out.
   double wasted_cpu_s = 0;       // On work that was lost, and on checkpoints.
   std::int64_t evictions = 0;
+  std::int64_t messages = 0;  // To other sites, once they have met.
 };
 
 // Called after each pass, with the number of jobs that are done with.
 using Observer = std::function<void(const core::SiteState&, Instant now, std::size_t done)>;
 
+// Given each pass to run, by a caller who has a clock.
+using Stopwatch = std::function<void(const std::function<void()>& pass)>;
+
 [[nodiscard]] Replay replay(const Trace& trace, const Machine& machine, const Policy& policy,
-                            const Observer& observe = {});
+                            const Observer& observe = {}, const Stopwatch& time_it = {});
 
 }  // namespace sheaf::sim

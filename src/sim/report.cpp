@@ -99,6 +99,7 @@ Report report_on(const std::vector<Part>& parts, std::int64_t cpus, const Policy
       report.ran_abroad += played.abroad ? 1 : 0;
     }
     report.evictions += replay->evictions;
+    report.messages += replay->messages;
     report.wasted_cpu_hours += replay->wasted_cpu_s / kHour;
     for (Skipped skipped : replay->skipped) {
       if (!site.empty()) skipped.cause += " at " + site;

@@ -41,6 +41,15 @@ struct WaitShares {
 };
 BOOST_DESCRIBE_STRUCT(WaitShares, (), (under_2_min, under_1_h, under_3_h, under_8_h, longer))
 
+// On the real clock, with the starts that each leads to.
+struct PassTimes {
+  std::int64_t count = 0;
+  double median_ms = 0;
+  double p99_ms = 0;
+  double max_ms = 0;
+};
+BOOST_DESCRIBE_STRUCT(PassTimes, (), (count, median_ms, p99_ms, max_ms))
+
 struct Report : Waits {
   Discipline policy = Discipline::balanced;
   bool fair_share = false;
@@ -58,15 +67,18 @@ struct Report : Waits {
   std::vector<NamedWaits> by_group;
   std::vector<NamedWaits> by_size;  // In CPUs: "1", "2-4", "5-16" and so on.
   std::vector<Skipped> skipped;
+  std::optional<PassTimes> passes;  // If they were timed.
   // For several sites.
   std::optional<Brokerage> broker;
   std::int64_t ran_abroad = 0;
+  std::int64_t messages = 0;
   std::vector<NamedWaits> by_site;  // Of each one's own users.
 };
 BOOST_DESCRIBE_STRUCT(Report, (Waits),
                       (policy, fair_share, config, cpus, utilisation, preemptions, evictions,
                        wasted_cpu_hours, wasted_share, timed_out, wait_shares, lighter_half,
-                       by_user, by_group, by_size, skipped, broker, ran_abroad, by_site))
+                       by_user, by_group, by_size, skipped, passes, broker, ran_abroad, messages,
+                       by_site))
 
 [[nodiscard]] Report report_on(const Replay& replay, const Trace& trace, const Machine& machine,
                                const Policy& policy);

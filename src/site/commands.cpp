@@ -83,21 +83,26 @@ Result<void> Commands::submit(const Call& call) {
   return submit_job(call, SHEAF_TRY(call.body<Submission>()));
 }
 
-Result<void> Commands::submit_job(const Call& call, Submission job) {
-  const auto submission = std::make_shared<Submission>(std::move(job));
-  SHEAF_TRY(bind_to_parent(call, *submission));
-  submission->key = key_for(call, submission->key);
-  if (!submission->program.is_closed()) note_needs(submission->terms.request, submission->program);
-  submission->terms.peer.clear();
-  submission->terms.step.reset();
-  submission->program.origin.reset();
-  SHEAF_TRY(check(*submission));
-  const std::vector<std::string>& readers = submission->terms.request.sites.sealed_to;
-  if (readers.empty() ? !submission->program.envelope.empty() : !submission->program.is_closed()) {
+Result<void> Commands::vet(const Call& call, Submission& submission) {
+  SHEAF_TRY(bind_to_parent(call, submission));
+  submission.key = key_for(call, submission.key);
+  if (!submission.program.is_closed()) note_needs(submission.terms.request, submission.program);
+  submission.terms.peer.clear();
+  submission.terms.step.reset();
+  submission.program.origin.reset();
+  SHEAF_TRY(check(submission));
+  const std::vector<std::string>& readers = submission.terms.request.sites.sealed_to;
+  if (readers.empty() ? !submission.program.envelope.empty() : !submission.program.is_closed()) {
     return invalid("a job comes in an envelope if it is sealed to some sites, and only then");
   }
-  submission->terms.groups = call.actor.groups;
-  submission->terms.request.inputs_mib = 0;
+  submission.terms.groups = call.actor.groups;
+  submission.terms.request.inputs_mib = 0;
+  return {};
+}
+
+Result<void> Commands::submit_job(const Call& call, Submission job) {
+  const auto submission = std::make_shared<Submission>(std::move(job));
+  SHEAF_TRY(vet(call, *submission));
   const std::optional<Luggage>& luggage = submission->program.luggage;
   if (!luggage || submission->dry_run) return enqueue(call, submission);
   with_inputs(call, call.actor.user, luggage->inputs, "send them first",
@@ -122,19 +127,23 @@ void Commands::open_and_enqueue(const Call& call, const Submission& outside,
               });
 }
 
+Result<core::History> Commands::history_for(const Actor& actor, Terms& terms) {
+  core::History history;
+  for (Dependency& dependency : terms.dependencies)
+    dependency.on = SHEAF_TRY(resolve(dependency.on));
+  SHEAF_TRY(recall_parents(terms, history));
+  for (const JobId job : core::forerunners(driver_.state(), actor, terms.reservation)) {
+    if (driver_.state().find(job) == nullptr) SHEAF_TRY(recall(job, history));
+  }
+  return history;
+}
+
 Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submission>& submission) {
   if (!submission->dry_run && SHEAF_TRY(answer_repeat(call, submission->key, &Commands::submit)))
     return {};
 
-  core::Submit input{.actor = call.actor, .submission = submission};
-  for (Dependency& dependency : submission->terms.dependencies) {
-    dependency.on = SHEAF_TRY(resolve(dependency.on));
-  }
-  SHEAF_TRY(recall_parents(submission->terms, input.history));
-  for (const JobId job :
-       core::forerunners(driver_.state(), call.actor, submission->terms.reservation)) {
-    if (driver_.state().find(job) == nullptr) SHEAF_TRY(recall(job, input.history));
-  }
+  core::History history = SHEAF_TRY(history_for(call.actor, submission->terms));
+  const core::Submit input{call.actor, submission, std::move(history)};
   const core::Reply reply = SHEAF_TRY(driver_.apply(input));
 
   const core::Job* queued = driver_.state().find(reply.job);

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "model/batch.h"
 #include "model/workflow.h"
 #include "site/queries.h"
 #include "site/seals.h"
@@ -13,9 +14,10 @@ namespace sheaf::site {
 
 class Commands {
  public:
-  Commands(Driver& driver, store::Archive& archive, Queries& queries, Storage& storage,
-           Seals& seals, const SiteSettings& settings)
-      : driver_(driver),
+  Commands(net::Loop& loop, Driver& driver, store::Archive& archive, Queries& queries,
+           Storage& storage, Seals& seals, const SiteSettings& settings)
+      : loop_(loop),
+        driver_(driver),
         archive_(archive),
         queries_(queries),
         storage_(storage),
@@ -26,6 +28,7 @@ class Commands {
   [[nodiscard]] Result<void> submit(const Call& call);
   [[nodiscard]] Result<void> submit_job(const Call& call, Submission job);
   [[nodiscard]] Result<void> submit_workflow(const Call& call);
+  [[nodiscard]] Result<void> submit_batch(const Call& call);
   [[nodiscard]] Result<void> control(const Call& call, Action action);
   // Answers with the jobs that are being stopped.
   [[nodiscard]] Result<void> wind_down(const Call& call);
@@ -34,6 +37,15 @@ class Commands {
   [[nodiscard]] Result<TaskRef> resolve(const TaskRef& ref);
 
  private:
+  struct Intake;
+
+  // Sets what only the site may say, and checks the rest.
+  [[nodiscard]] Result<void> vet(const Call& call, Submission& submission);
+  // What the core needs to admit it.
+  [[nodiscard]] Result<core::History> history_for(const Actor& actor, Terms& terms);
+  [[nodiscard]] Result<void> begin_batch(const std::shared_ptr<Intake>& intake);
+  void take_slice(const std::shared_ptr<Intake>& intake);
+  [[nodiscard]] Result<JobId> take_job(Intake& intake, std::size_t place, core::Submit& input);
   // Runs `change` once the inputs are known to be here, and keeps them until it is stored.
   void with_inputs(const Call& call, const User& owner, const Digest& inputs, std::string hint,
                    std::function<Result<void>(const Storage::Secured&)> change);
@@ -64,6 +76,7 @@ class Commands {
   [[nodiscard]] Result<bool> answer_repeat(const Call& call, const std::string& key,
                                            Result<void> (Commands::*again)(const Call&));
 
+  net::Loop& loop_;
   Driver& driver_;
   store::Archive& archive_;
   Queries& queries_;
@@ -72,6 +85,7 @@ class Commands {
   std::string site_;
   const NotifySettings& notify_;
   std::set<std::string> unstored_keys_;
+  std::set<std::string> open_batches_;
   std::set<std::pair<JobId, JobId>> unstored_children_;  // Each after its parent.
 };
 

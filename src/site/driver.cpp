@@ -23,6 +23,7 @@ Driver::Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Policy
       policy_(std::make_shared<Policy>(std::move(policy))),
       alarm_(loop),
       linger_(loop),
+      folding_(loop),
       writer_(loop) {
   state_.node_timeout = node_timeout;
 }
@@ -38,9 +39,26 @@ Result<void> Driver::load(bool stopping) {
   const Seconds node_timeout = std::exchange(state_, {}).node_timeout;
   state_.node_timeout = node_timeout;
   state_.stopping = stopping;
-  gather(core::restore(state_, loaded.snapshot, policy_, now));
+  core::Effects restored = core::restore(state_, loaded.snapshot, policy_, now);
+  if (state_.counters.backup_time) {
+    SHEAF_TRY(resume(std::move(restored)));
+  } else {
+    gather(std::move(restored));
+  }
   flush_soon();
   return {};
+}
+
+// Nobody is linked yet, so there is nobody to send messages to.
+Result<void> Driver::resume(core::Effects effects) {
+  log::warn("the store is from a backup of {}, so waiting jobs are held",
+            to_rfc3339(*state_.counters.backup_time));
+  for (JobId done{};; effects = core::step(state_, core::Resume{done}, wall_clock())) {
+    SHEAF_TRY(store_.commit(effects.changes));
+    core::forget_stored(state_, effects.changes);
+    if (!state_.counters.backup_time) return {};
+    done = effects.reply->job;
+  }
 }
 
 Result<core::Reply> Driver::apply(const core::Input& input) {
@@ -71,6 +89,10 @@ void Driver::record_last(std::vector<Change> changes) {
 }
 
 void Driver::foretell(JobId job, Instant start) { core::foretell(state_, job, start); }
+
+void Driver::fold_soon() {
+  if (!folding_.is_set()) folding_.after({}, [this] { state_.jobs.fold_up(); });
+}
 
 void Driver::when_stored(std::function<void(const Result<void>&)> then) {
   next_.waiting.push_back(std::move(then));
@@ -109,7 +131,7 @@ void Driver::flush() {
   wanted_ = false;
   outcomes_ = 0;
   linger_.cancel();
-  const auto batch = std::make_shared<Batch>(std::exchange(next_, {}));
+  const auto batch = std::make_shared<Commit>(std::exchange(next_, {}));
   if (batch->changes.empty()) {
     committed(std::move(*batch), {});
     return;
@@ -118,7 +140,10 @@ void Driver::flush() {
               [this, batch](const Result<void>& result) { committed(std::move(*batch), result); });
 }
 
-void Driver::committed(Batch batch, const Result<void>& result) {
+void Driver::committed(Commit batch, const Result<void>& result) {
+  // First, so that the next commit is under way before anything that the callbacks post.
+  busy_ = false;
+  if (wanted_) flush_soon();
   if (result) {
     if (!batch.changes.empty() && !std::exchange(trouble_, {}).empty()) {
       log::info("the store can be written again");
@@ -130,17 +155,15 @@ void Driver::committed(Batch batch, const Result<void>& result) {
   } else {
     recover(batch, result.error());
   }
-  busy_ = false;
-  if (wanted_) flush_soon();
 }
 
 // What was decided after the failed changes rests on them, so it goes too.
-void Driver::recover(const Batch& batch, const Error& cause) {
+void Driver::recover(const Commit& batch, const Error& cause) {
   const Result<void> refusal =
       fail(ErrorCode::storage, "the site cannot write to its store: " + cause.message,
            "nothing was changed; try again when the site's disk has room");
   if (std::exchange(trouble_, refusal.error().message).empty()) log::error("{}", trouble_);
-  const Batch later = std::exchange(next_, {});
+  const Commit later = std::exchange(next_, {});
   if (const auto loaded = load(state_.stopping); !loaded) {
     fatal_ = loaded.error();
     loop_.stop();

@@ -50,6 +50,9 @@ class Driver {
   // Stores nothing, and causes no pass.
   void foretell(JobId job, Instant start);
 
+  // For a reader, who may have opened folded jobs by looking at them.
+  void fold_soon();
+
   // Calls back when everything applied so far is on disk, or has been given up.
   void when_stored(std::function<void(const Result<void>&)> then);
 
@@ -64,24 +67,25 @@ class Driver {
   [[nodiscard]] const std::optional<Error>& fatal() const { return fatal_; }
 
  private:
-  struct Batch {
+  struct Commit {
     std::vector<Change> changes;
     std::vector<net::Task> messages;
     std::vector<std::function<void(const Result<void>&)>> waiting;
   };
 
   Result<core::Reply> gather(core::Effects effects);
+  [[nodiscard]] Result<void> resume(core::Effects effects);
   void flush_soon();
   void flush();
-  void committed(Batch batch, const Result<void>& result);
-  void recover(const Batch& batch, const Error& cause);
+  void committed(Commit batch, const Result<void>& result);
+  void recover(const Commit& batch, const Error& cause);
 
   net::Loop& loop_;
   store::Store store_;
   Hooks hooks_;
   std::shared_ptr<const Policy> policy_;
   core::SiteState state_;
-  Batch next_;
+  Commit next_;
   bool wanted_ = false;       // There is something for the next flush.
   bool busy_ = false;         // A flush is posted, or its commit is in flight.
   std::size_t outcomes_ = 0;  // In the next batch.
@@ -91,6 +95,7 @@ class Driver {
   std::optional<Error> fatal_;
   net::Timer alarm_;
   net::Timer linger_;
+  net::Timer folding_;
   net::Worker writer_;
 };
 

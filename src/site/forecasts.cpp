@@ -18,8 +18,9 @@ void Forecasts::ask(Then then) {
   const Clock::time_point began = Clock::now();
   const bool unchanged = passes_ == driver_.passes() && began < made_ + 1s;
   if (unchanged || (cost_ > kCheap && began < made_ + kRestForWork * cost_)) return then(latest_);
-  waiting_.push_back(std::move(then));
-  if (waiting_.size() > 1) return;
+  // A costly one is made for the next caller, and this one has the last.
+  cost_ > kCheap ? then(latest_) : waiting_.push_back(std::move(then));
+  if (std::exchange(is_making_, true)) return;
 
   const core::SiteState& state = driver_.state();
   worker_.run(
@@ -32,6 +33,7 @@ void Forecasts::ask(Then then) {
       [this, passes = driver_.passes()](auto result) {
         std::tie(latest_, cost_) = std::move(result);
         passes_ = passes;
+        is_making_ = false;
         made_ = Clock::now();
         for (const Then& each : std::exchange(waiting_, {})) each(latest_);
       });

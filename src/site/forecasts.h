@@ -29,6 +29,7 @@ class Forecasts {
   std::uint64_t passes_ = 0;  // When it was made.
   Clock::time_point made_;
   Clock::duration cost_{};
+  bool is_making_ = false;
   std::vector<Then> waiting_;
 };
 

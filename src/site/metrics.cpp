@@ -57,11 +57,14 @@ void add_tasks(Exposition& out, const core::SiteState& state) {
                                State::suspended};
   std::map<std::string_view, std::array<std::int64_t, kStates.size()>> queues;
   for (const Queue& queue : state.policy().queues) queues[queue.name];
-  for (const auto& [id, job] : state.jobs) {
-    if (job.ended()) continue;
-    auto& counts = queues[job.terms.queue];
-    for (const State it : kStates) counts.at(raw(it)) += job.tasks(it).size();
-  }
+  state.jobs.survey([&](const JobRecord& record, const Terms& terms) {
+    if (has_ended(record.standing.state)) return;
+    const TaskCounts& has = record.tasks;
+    auto& counts = queues[terms.queue];
+    std::ranges::transform(
+        counts, std::array{has.pending, has.held, has.staging, has.running, has.suspended},
+        counts.begin(), std::plus{});
+  });
   out.gauge("tasks", "Tasks that have not ended.");
   for (const auto& [queue, counts] : queues) {
     for (const State it : kStates)

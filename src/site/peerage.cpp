@@ -171,10 +171,12 @@ std::vector<PeerView> Peerage::views() {
     PeerView& view = *std::ranges::find(all.begin() + 1, all.end(), peer.name, &PeerView::name);
     if (!peer.certificate.empty())
       view.fingerprint = net::fingerprint_of_certificate(peer.certificate);
+    if (!peer.version.empty()) view.version = peer.version;
     if (view.state != PeerState::down) continue;
     if (std::string trouble = links_.trouble_with(id); !trouble.empty())
       view.message = std::move(trouble);
   }
+  all.front().version = SHEAF_VERSION;
   if (!grid.certificate.empty())
     all.front().fingerprint = net::fingerprint_of_certificate(grid.certificate);
   return all;

@@ -68,19 +68,23 @@ Queries::Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive
       archive_(std::move(archive)),
       site_(std::move(site)),
       reader_(loop),
-      forecasts_(driver, reader_) {}
+      turnstile_(reader_),
+      forecaster_(loop),
+      forecasts_(driver, forecaster_) {}
 
 // `ask` runs on the reader's thread; `then` runs on the loop, unless there is an error to send.
 template <class Ask, class Then>
 void Queries::read(const Call& call, const Ask& ask, const Then& then) {
-  reader_.run(
+  turnstile_.run(
+      call,
       [this, actor = call.actor, ask] {
         return archive_.read([&](store::Reader& reader) {
           Storyteller teller(reader, actor, site_);
           return ask(teller);
         });
       },
-      [call, then](auto result) {
+      [this, call, then](auto result) {
+        driver_.fold_soon();
         if (result)
           then(*std::move(result));
         else
@@ -110,7 +114,8 @@ Result<void> Queries::children(const Call& call) {
 
 Result<void> Queries::count(const Call& call) {
   const store::JobFilter filter = SHEAF_TRY(job_filter(call));
-  reader_.run(
+  turnstile_.run(
+      call,
       [this, filter] {
         return archive_.read([&](store::Reader& reader) -> Result<JobCount> {
           return JobCount{reader.count_jobs(filter)};
@@ -172,6 +177,7 @@ void Queries::with_starts(std::vector<JobView> views,
   forecasts_.ask([this, views = std::move(views), then = std::move(then),
                   waits_its_turn](const sched::Forecast& starts) mutable {
     const Instant now = wall_clock();
+    driver_.fold_soon();
     for (JobView& view : views) {
       const auto start = waits_its_turn(view) ? starts.find(view.id.job) : starts.end();
       if (start == starts.end()) continue;
@@ -185,7 +191,8 @@ void Queries::with_starts(std::vector<JobView> views,
 Result<void> Queries::history(const Call& call) {
   const Instant since = SHEAF_TRY(parse_rfc3339(call.parameter("since").value_or(to_rfc3339({}))));
   const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
-  reader_.run(
+  turnstile_.run(
+      call,
       [this, since, after = static_cast<AttemptId>(after.value_or(0))] {
         return archive_.read([&](store::Reader& reader) -> Result<PastJobs> {
           return past_jobs(reader, since, after);
@@ -276,10 +283,11 @@ Result<void> Queries::why(const Call& call) {
 
 void Queries::answer_from(const Call& call,
                           std::function<Result<std::string>(store::Reader&)> ask) {
-  reader_.run([this, ask = std::move(ask)] { return archive_.read(ask); },
-              [call](const Result<std::string>& json) {
-                json ? call.exchange->respond({.body = *json}) : call.refuse(json.error());
-              });
+  turnstile_.run(
+      call, [this, ask = std::move(ask)] { return archive_.read(ask); },
+      [call](const Result<std::string>& json) {
+        json ? call.exchange->respond({.body = *json}) : call.refuse(json.error());
+      });
 }
 
 void Queries::glance(const Call& call) {

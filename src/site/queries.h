@@ -11,6 +11,7 @@
 #include "site/call.h"
 #include "site/forecasts.h"
 #include "site/stories.h"
+#include "site/turnstile.h"
 
 namespace sheaf::site {
 
@@ -53,6 +54,8 @@ class Queries {
   store::Archive archive_;
   std::string site_;
   net::Worker reader_;
+  Turnstile turnstile_;
+  net::Worker forecaster_;
   Forecasts forecasts_;
 };
 

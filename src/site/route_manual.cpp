@@ -1,5 +1,6 @@
 #include "site/route_manual.h"
 
+#include "model/batch.h"
 #include "model/file_views.h"
 #include "model/monitoring.h"
 #include "model/node_control.h"
@@ -30,6 +31,7 @@ constexpr auto kManuals = std::to_array<RouteManual>({
   {"GET /v1/openapi.json", "This description", kObject},
 
   {"POST /v1/jobs", "Submit a job, which is on disk by the answer", kJson<Receipt>, kJson<Submission>},
+  {"POST /v1/batches", "Submit up to 10,000 separate jobs, each taken or refused by itself", kJson<BatchReceipt>, kJson<Batch>},
   {"POST /v1/workflows", "Submit a workflow, whole or not at all", kJson<Receipt>, kJson<Workflow>},
   {"GET /v1/jobs", "Jobs, by default the oldest first of those that have not ended", kList<JobView>, {},
    "all state user name search order after offset limit"},

@@ -31,6 +31,7 @@
 #include "site/portal.h"
 #include "site/reception.h"
 #include "site/reservations.h"
+#include "site/retention.h"
 #include "site/returns.h"
 #include "site/router.h"
 #include "site/tes_routes.h"
@@ -92,11 +93,12 @@ class Site {
         envoy_({driver_, archive_, gate_, storage_, peer_links_, ferry_, agents_, deliveries_,
                 returns_, consoles_}),
         peerage_(loop, driver_, gate_, peer_links_, seals_, settings_),
+        retention_(loop, driver_, archive_, settings_),
         plans_(driver_),
         reservations_(driver_, archive_, engines_),
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
-        commands_(driver_, archive_, queries_, storage_, seals_, settings_),
+        commands_(loop, driver_, archive_, queries_, storage_, seals_, settings_),
         tes_(commands_, queries_, storage_, archive_, gate_, settings_),
         nodes_(driver_, agents_, gate_),
         policies_(driver_, home),
@@ -125,7 +127,7 @@ class Site {
     SHEAF_TRY(driver_.load(stopping));
     SHEAF_TRY(audit_configuration(driver_, archive_, settings_, gate_.owner().name));
     SHEAF_TRY(peerage_.start());
-    for (const auto& [id, job] : driver_.state().jobs) consoles_.job_changed(id);
+    for (const auto& [id, job] : driver_.state().jobs.open()) consoles_.job_changed(id);
     return engines_.start();
   }
 
@@ -190,6 +192,7 @@ class Site {
          {Role::administrator},
          std::bind_front(&Commands::wind_down, &commands_)},
         {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
+        {"POST", "/v1/batches", {Role::user}, std::bind_front(&Commands::submit_batch, &commands_)},
         {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
         {"GET", "/v1/job-count", {Role::user}, std::bind_front(&Queries::count, &queries_)},
         {"POST",
@@ -283,6 +286,7 @@ class Site {
   Ferry ferry_;
   Envoy envoy_;
   Peerage peerage_;
+  Retention retention_;
   Plans plans_;
   Reservations reservations_;
   Queries queries_;

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <unistd.h>
 #include <cstring>
+#include "base/posix.h"
 
 namespace sheaf::store {
 namespace {
@@ -85,6 +87,22 @@ Database::Database(const std::string& path, Access access) : access_(access) {
 
 void Database::run_script(const std::string& sql) {
   check(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::copy_to(const std::string& path) {
+  const std::string partial = path + ".partial";
+  unlink(partial.c_str());
+  const Result<void> done = [&]() -> Result<void> {
+    try {
+      run("VACUUM INTO ?", partial);
+    } catch (const Failure& failure) {
+      return fail(ErrorCode::storage, failure.what());
+    }
+    return put_in_place(partial, path);
+  }();
+  if (done) return;
+  unlink(partial.c_str());
+  throw Failure(fmt::format("cannot copy it to {}: {}", path, done.error().message));
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {

@@ -137,6 +137,9 @@ class Database {
 
   void run_script(const std::string& sql);
 
+  // As it is at one moment, whoever is writing. The copy is whole and on disk, or absent.
+  void copy_to(const std::string& path);
+
   // Runs `work` in one transaction, which a failure rolls back.
   template <class Work>
   [[nodiscard]] auto transaction(Work work) -> Result<decltype(work())> {

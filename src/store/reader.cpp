@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "model/folding.h"
+#include "store/purge.h"
 
 namespace sheaf::store {
 namespace {
@@ -26,11 +28,6 @@ std::optional<std::string> states_of(const JobFilter& filter) {
     states = fmt::format("{}{},", states.value_or(","), name_of(state));
   }
   return states;
-}
-
-std::optional<std::string> end_of(const JobFilter& filter) {
-  if (!filter.ended_since) return std::nullopt;
-  return to_rfc3339(*filter.ended_since);
 }
 
 Standing standing_in(Rows& rows) {
@@ -87,10 +84,17 @@ std::vector<JobId> Reader::tes_tasks(const User& user, JobId before, std::int64_
 }
 
 StoredJob Reader::intact_job(JobId id) {
-  StoredJob job;
-  job.record = decoded<JobRecord>(db_.one<std::string>("SELECT record FROM jobs WHERE id = ?", id));
-  job.terms = decoded<Terms>(db_.one<std::string>("SELECT terms FROM job_terms WHERE job = ?", id));
-  if (job.record.id != id) throw Damage("it has another job's id");
+  Rows rows = db_.query(
+      "SELECT record, terms, name, revision, submit_time, freed_time "
+      "FROM jobs JOIN job_terms ON job = id WHERE id = ?",
+      id);
+  if (!rows.next()) throw Damage("part of it is missing");
+  StoredJob job{decoded<JobRecord>(rows.get<std::string>()),
+                decoded<Terms>(rows.get<std::string>())};
+  if (job.record.tasks.total == 0 && job.record.steps.empty()) throw Damage("it has no tasks");
+  put_particulars({id, rows.get<std::string>(), rows.get<std::uint64_t>(), rows.get<Instant>(),
+                   rows.get<std::optional<Instant>>()},
+                  job.record, job.terms);
   return job;
 }
 
@@ -108,7 +112,7 @@ StoredJob Reader::job(JobId id) {
   " AND (?2 IS NULL OR instr(?2, ',' || state || ',')) AND (?3 IS NULL OR user = ?3)"  \
   " AND (?4 IS NULL OR name = ?4 OR name GLOB replace(?4, '[', '[[]'))"                \
   " AND (?5 IS NULL OR id = ?5 OR instr(lower(name || ' ' || user), lower(?5)))"       \
-  " AND (?6 IS NULL OR NOT ended OR NOT json_valid(record) OR record ->> 'end_time' >= ?6) " rest
+  " AND (?6 IS NULL OR NOT ended OR end_time >= ?6) " rest
 #define SHEAF_SELECT_SOME(what, rest)                    \
   (filter.with_ended ? SHEAF_SELECT_JOBS(what, "", rest) \
                      : SHEAF_SELECT_JOBS(what, "AND NOT ended", rest))
@@ -119,7 +123,7 @@ std::vector<StoredJob> Reader::jobs(const JobFilter& filter) {
                         : SHEAF_SELECT_SOME("id", "ORDER BY id LIMIT ?7 OFFSET ?8");
   std::vector<StoredJob> found;
   for (Rows rows = db_.query(sql, filter.after, states_of(filter), filter.user, filter.name,
-                             filter.search, end_of(filter), filter.limit, filter.offset);
+                             filter.search, filter.ended_since, filter.limit, filter.offset);
        rows.next();) {
     found.push_back(job(rows.get<JobId>()));
   }
@@ -129,7 +133,7 @@ std::vector<StoredJob> Reader::jobs(const JobFilter& filter) {
 std::int64_t Reader::count_jobs(const JobFilter& filter) {
   return db_
       .one<std::int64_t>(SHEAF_SELECT_SOME("count(*)", ""), filter.after, states_of(filter),
-                         filter.user, filter.name, filter.search, end_of(filter))
+                         filter.user, filter.name, filter.search, filter.ended_since)
       .value_or(0);
 }
 
@@ -253,8 +257,8 @@ Program Reader::program(JobId job) {
 
 Payload Reader::payload(JobId job) {
   Rows rows = db_.query(
-      "SELECT s.bytes, e.bytes FROM job_content JOIN blobs s ON s.sha256 = script "
-      "JOIN blobs e ON e.sha256 = environment WHERE job = ?",
+      "SELECT s.bytes, e.bytes FROM job_content JOIN blobs s ON s.id = script "
+      "JOIN blobs e ON e.id = environment WHERE job = ?",
       job);
   if (!rows.next()) throw Damage("its script or environment is missing");
   Payload payload{.script = rows.get<std::string>()};
@@ -284,8 +288,8 @@ std::vector<TreeUse> Reader::trees_of(const User& user, Instant since) {
            "home_site NOT IN (SELECT id FROM site) "
            "FROM job_content INDEXED BY portable_jobs JOIN jobs ON id = job "
            "WHERE inputs IS NOT NULL AND user_site = ? AND uid = ? "
-           "AND (NOT over OR (json_valid(record) AND record ->> 'end_time' >= ?))",
-           user.site, user.uid, to_rfc3339(since));
+           "AND (NOT over OR end_time >= ?)",
+           user.site, user.uid, since);
        jobs.next();) {
     const auto job = jobs.get<JobId>();
     const TreeUse inputs{
@@ -322,6 +326,8 @@ std::vector<ReservationRecord> Reader::ended_reservations(ReservationId last, st
   }
   return found;
 }
+
+bool Reader::has_work_for(const Purge& purge) { return has_work(db_, purge); }
 
 bool Reader::is_open(AttemptId attempt) {
   return db_.query("SELECT 1 FROM attempts WHERE id = ? AND NOT ended", attempt).next();

@@ -86,6 +86,7 @@ class Reader {
   // Of the user's portable jobs that have not ended, or did so at `since` or later.
   [[nodiscard]] std::vector<TreeUse> trees_of(const User& user, Instant since);
   [[nodiscard]] bool is_open(AttemptId attempt);
+  [[nodiscard]] bool has_work_for(const Purge& purge);
 
   [[nodiscard]] Accounts accounts() { return Accounts(db_); }
   [[nodiscard]] Tidings tidings() { return Tidings(db_); }

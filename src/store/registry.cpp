@@ -2,19 +2,20 @@
 
 #include <unistd.h>
 
+#include <array>
 #include "base/json_codec.h"
 #include "model/user.h"
 #include "store/database.h"
+#include "store/schema.h"
 
 namespace sheaf::store {
 namespace {
 
-constexpr int kFormat = 1;
-constexpr const char* kSchema = R"sql(
+constexpr std::array kSteps{R"sql(
 CREATE TABLE invitations (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE members (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE users (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
-)sql";
+)sql"};
 
 // Changes are rare, so no connection is kept between them.
 template <class Work>
@@ -23,16 +24,8 @@ Result<void> in_transaction(const std::string& path, Work work) {
     try {
       Database db(path, Database::Access::write);
       db.run_script("PRAGMA synchronous = EXTRA");
-      return db.transaction([&] {
-        const int format = db.one<int>("PRAGMA user_version").value_or(0);
-        if (format > kFormat) {
-          throw Failure(fmt::format("it has format {}, and this version of Sheaf reads up to {}",
-                                    format, kFormat));
-        }
-        if (format == 0)
-          db.run_script(fmt::format("{} PRAGMA user_version = {}", kSchema, kFormat));
-        work(db);
-      });
+      migrate(db, path, kSteps);
+      return db.transaction([&] { work(db); });
     } catch (const Failure& failure) {
       return fail(ErrorCode::storage, failure.what());
     }

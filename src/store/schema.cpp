@@ -13,22 +13,27 @@ namespace {
 constexpr std::array kSteps{R"sql(
 CREATE TABLE site (
   id TEXT NOT NULL, last_job INTEGER NOT NULL, last_attempt INTEGER NOT NULL,
-  last_reservation INTEGER NOT NULL);
+  last_reservation INTEGER NOT NULL, backup_time INTEGER);
 
 -- A job is split by how often each part is written: at every step, on update, and once.
+-- Its particulars are only in columns, so that like jobs have the same JSON.
 CREATE TABLE jobs (
   id INTEGER PRIMARY KEY, user_site TEXT NOT NULL, uid INTEGER NOT NULL, user TEXT NOT NULL,
-  state TEXT NOT NULL, ended INTEGER NOT NULL, record TEXT NOT NULL);
+  state TEXT NOT NULL, ended INTEGER NOT NULL, revision INTEGER NOT NULL,
+  submit_time INTEGER NOT NULL, freed_time INTEGER, end_time INTEGER, record TEXT NOT NULL);
 CREATE INDEX live_jobs ON jobs (id) WHERE NOT ended;
+CREATE INDEX ended_jobs ON jobs (end_time) WHERE ended;
 CREATE TABLE job_terms (job INTEGER PRIMARY KEY, name TEXT NOT NULL, terms TEXT NOT NULL);
 CREATE TABLE job_content (
   job INTEGER PRIMARY KEY, home_site TEXT NOT NULL, home_id INTEGER NOT NULL, parent INTEGER,
-  key TEXT UNIQUE, program TEXT NOT NULL, script BLOB NOT NULL, environment BLOB NOT NULL,
+  key TEXT UNIQUE, program TEXT NOT NULL, script INTEGER NOT NULL, environment INTEGER NOT NULL,
   inputs TEXT, envelope TEXT, workflow INTEGER, is_tes INTEGER NOT NULL);
 CREATE INDEX children ON job_content (parent) WHERE parent IS NOT NULL;
 CREATE INDEX tes_tasks ON job_content (job) WHERE is_tes;
 CREATE INDEX portable_jobs ON job_content (job) WHERE inputs IS NOT NULL;
-CREATE TABLE blobs (sha256 BLOB PRIMARY KEY, bytes BLOB NOT NULL);
+CREATE INDEX scripts ON job_content (script);
+CREATE INDEX environments ON job_content (environment);
+CREATE TABLE blobs (id INTEGER PRIMARY KEY, sha256 BLOB NOT NULL UNIQUE, bytes BLOB NOT NULL);
 CREATE TABLE sweep_rows (
   job INTEGER NOT NULL, task INTEGER NOT NULL, row TEXT NOT NULL, PRIMARY KEY (job, task)
 ) WITHOUT ROWID;
@@ -104,22 +109,27 @@ CREATE TABLE audit (
   subject TEXT NOT NULL, detail TEXT NOT NULL);
 
 CREATE TABLE set_aside (job INTEGER PRIMARY KEY, problem TEXT NOT NULL, record TEXT, terms TEXT);
+
+INSERT INTO site VALUES (lower(hex(randomblob(16))), 0, 0, 0, NULL);
 )sql"};
 
 }  // namespace
 
-Result<void> migrate(Database& database, const std::string& fresh_site_id) {
-  return database.transaction([&] {
-    const auto version = database.one<std::size_t>("PRAGMA user_version").value_or(0);
-    if (version > kSteps.size()) {
-      throw Failure(fmt::format("it has format {}, and this version of Sheaf reads up to {}",
-                                version, kSteps.size()));
-    }
-    for (std::size_t step = version; step < kSteps.size(); ++step) {
-      database.run_script(fmt::format("{} PRAGMA user_version = {};", kSteps.at(step), step + 1));
-    }
-    if (version == 0) database.run("INSERT INTO site VALUES (?, 0, 0, 0)", fresh_site_id);
+std::span<const char* const> schema_steps() { return kSteps; }
+
+void migrate(Database& database, const std::string& path, std::span<const char* const> steps) {
+  const auto version = database.one<std::size_t>("PRAGMA user_version").value_or(0);
+  if (version > steps.size()) {
+    throw Failure(fmt::format("it has format {}, and this version of Sheaf reads up to {}", version,
+                              steps.size()));
+  }
+  if (version == steps.size()) return;
+  if (version > 0) database.copy_to(fmt::format("{}.format-{}", path, version));
+  const Result<void> done = database.transaction([&] {
+    for (std::size_t step = version; step < steps.size(); ++step)
+      database.run_script(fmt::format("{} PRAGMA user_version = {};", steps[step], step + 1));
   });
+  if (!done) throw Failure(done.error().message);
 }
 
 }  // namespace sheaf::store

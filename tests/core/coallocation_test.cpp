@@ -124,7 +124,7 @@ TEST_F(Talks, PartsGetTheEarliestCommonSlotOrNothing) {
   Terms unsaid = sized(1, std::nullopt, "3.2");
   unsaid.cpus_unsaid = true;
   const JobId second = enter('a', unsaid).value().job;
-  const Terms& visitor = grid.site('b').state.jobs.rbegin()->second.terms;
+  const Terms& visitor = grid.site('b').state.jobs.open().rbegin()->second.terms;
   EXPECT_EQ(visitor.company, (Company{raw(second), 1, 2}));
   EXPECT_EQ(visitor.request.cpus(), 4);
 

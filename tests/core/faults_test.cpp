@@ -337,7 +337,7 @@ class World {
 
   [[nodiscard]] std::vector<JobId> live_jobs() const {
     std::vector<JobId> ids;
-    for (const auto& [id, job] : site_.state.jobs) {
+    for (const auto& [id, job] : site_.state.jobs.open_all()) {
       if (!job.ended()) ids.push_back(id);
     }
     return ids;

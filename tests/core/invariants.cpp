@@ -107,7 +107,7 @@ std::string portrait(const SiteState& state, const Job& job) {
 }  // namespace
 
 void expect_sound(const SiteState& state, Instant now) {
-  for (const auto& [id, job] : state.jobs) expect_sound(state, job, now);
+  for (const auto& [id, job] : state.jobs.open_all()) expect_sound(state, job, now);
   for (const auto& [id, attempt] : state.attempts) {
     if (attempt.fate == Fate::rehearsal) continue;
     if (attempt.fate == Fate::abandoned) {
@@ -154,7 +154,7 @@ void expect_sound(const SiteState& state, Instant now) {
 
 std::string portrait(const SiteState& state) {
   std::string text = fmt::format("{} {}\n", raw(state.counters.job), raw(state.counters.attempt));
-  for (const auto& [id, job] : state.jobs) {
+  for (const auto& [id, job] : state.jobs.open_all()) {
     if (!job.ended()) text += portrait(state, job);
   }
   for (auto [id, attempt] : state.attempts) {

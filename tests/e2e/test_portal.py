@@ -38,8 +38,8 @@ def multiply_history(site, count):
     numbers = f"WITH n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
     with closing(sqlite3.connect(site.home / "site/site.db")) as db:
         db.executescript(f"""BEGIN;
-            {numbers} INSERT INTO jobs SELECT i, user_site, uid, user, state, ended,
-                json_set(record, '$.id', i) FROM n, jobs WHERE id = 1;
+            {numbers} INSERT INTO jobs SELECT i, user_site, uid, user, state, ended, revision,
+                submit_time, freed_time, end_time, record FROM n, jobs WHERE id = 1;
             {numbers} INSERT INTO job_terms SELECT i, 'old-' || i,
                 json_object('name', 'old-' || i) FROM n, job_terms WHERE job = 1;
             {numbers} INSERT INTO job_content SELECT i, home_site, i, parent, NULL, program,

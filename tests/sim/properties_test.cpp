@@ -51,7 +51,7 @@ void expect_within(const Caps& caps, const SiteState& state, const Filter& count
   std::int64_t submitted = 0;
   std::int64_t permille = 0;
   Resources sum;
-  for (const auto& [id, job] : state.jobs)
+  for (const auto& [id, job] : state.jobs.open_all())
     submitted += counts(job.record.user.name, job.terms.queue) ? 1 : 0;
   for (const auto& [id, attempt] : state.attempts) {
     if (!counts(state.jobs.at(attempt.job).record.user.name, attempt.queue)) continue;

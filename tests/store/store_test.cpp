@@ -26,7 +26,8 @@ class Storing : public testing::Test, protected ScratchStore {
     if (submission.terms.name.empty()) submission.terms.name = "job";
     return {JobContent{id, user, std::make_shared<Submission>(submission)},
             TermsRecord{id, submission.terms},
-            JobRecord{.id = id, .user = user, .standing = {.state = state}}, Counters{.job = id}};
+            JobRecord{.id = id, .user = user, .standing = {.state = state}, .tasks = {.total = 1}},
+            Counters{.job = id}};
   }
 
   void commit(const std::vector<Change>& changes) { ASSERT_TRUE(store.commit(changes)); }
@@ -37,7 +38,8 @@ class Storing : public testing::Test, protected ScratchStore {
     const Standing running{.state = State::running};
     commit(job(1, {.terms = {.array = IndexSet(1, 3)}}));
     commit(job(2, {}));
-    commit({JobRecord{.id = id, .user = kAnn, .standing = running, .tasks = {.running = 1}},
+    commit({JobRecord{
+                .id = id, .user = kAnn, .standing = running, .tasks = {.total = 3, .running = 1}},
             TaskRecord{id, 1, JobId{3}, running, 1, 0, 0, AttemptId{1}},
             AttemptRecord{.id = AttemptId{1}, .job = id, .task = 1},
             RangeRecord{id, IndexSet(2, 3), {.state = State::held}},

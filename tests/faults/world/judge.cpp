@@ -139,7 +139,7 @@ void Judge::check_slots(const std::map<std::string, const Disk*>& disks, Instant
 
 void Judge::check_end(const std::string& site, const core::SiteState& state, const Disk& disk,
                       Instant now) {
-  for (const auto& [id, job] : state.jobs) {
+  for (const auto& [id, job] : state.jobs.open_all()) {
     if (job.ended() || !is_waiting(job.record.standing.state)) continue;
     breach(fmt::format("job {}{} waits for ever: {}", site, raw(id),
                        core::explain_wait(state, job, std::nullopt, now).message));

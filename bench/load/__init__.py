@@ -1,0 +1,1 @@
+"""Ways to put a large load on one site."""

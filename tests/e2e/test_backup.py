@@ -1,0 +1,137 @@
+"""A backup of a live site, and a site that carries on from it in another place."""
+
+import json
+import shutil
+
+from harness import counts, needs_root, pick, until
+from porterage import Gates
+
+
+def take_over(grid, backup, address):
+    """The old site is gone for good. Gives the one that answers at its address."""
+    grid.site.crash("site")
+    shutil.rmtree(grid.site.home / "site")
+    heir = grid.machine()
+    heir.run("restore", backup)
+    heir.run("up", "--listen", "{}:{}".format(*address))
+    return heir
+
+
+@needs_root
+def test_agents_and_their_jobs_carry_on_and_what_is_in_doubt_is_held(fresh_grid):
+    grid = fresh_grid.up("--no-agent")
+    site, gates, backup = grid.site, Gates(grid.site), grid.site.root / "backup"
+    grid.node("n1", node=gates.node())
+    laptop = grid.user("maria")
+    laptop.write("in.txt", "only the site has this\n")
+
+    def gated(gate, *words):
+        text = f"{gates.wait(gate)}; cat in.txt"
+        return laptop.shell(text, "--stage-in", "in.txt", *Gates.OPTIONS, *words)
+
+    lasting, brief = gated("late"), gated("early", "--no-requeue")
+    waiting, array = gated("early"), gated("early", "-a", "1-2")
+    for job in (lasting, brief):
+        site.await_state(job, "running")
+    assert site.json("backup", backup)["site"] == "lab"
+    gates.open("early")
+    unknown = gated("early")
+    laptop.run("wait", brief, waiting, array, unknown)
+    (laptop.work / "in.txt").unlink()
+
+    heir = take_over(grid, backup, grid.address())
+    until(lambda: heir.state(brief) == "held")
+    assert [heir.state(job) for job in (lasting, waiting, array)] == ["running", "held", "held"]
+    assert "restored from a backup" in laptop.show(waiting)["message"]
+    assert laptop.refusal("show", unknown)
+    assert int(laptop.shell("true", "--portable")) > 1_000_000
+
+    gates.open("late")
+    assert laptop.output(lasting).endswith("only the site has this\n")
+    assert laptop.show(lasting)["attempts"] == 1
+    assert laptop.show(waiting)["attempts"] == 0
+    laptop.run("release", waiting, array)
+    assert laptop.output(waiting).endswith("only the site has this\n")
+    assert counts(laptop.finish(array)) == {"completed": 2}
+
+
+@needs_root
+def test_a_visitor_that_waited_in_the_backup_does_not_run_again(sites):
+    home, host = sites.pair()
+    blocker = sites.gated(host, "go")
+    host.await_state(blocker, "running")
+    job = home.shell("echo ran", "--portable", "--site", "host")
+    until(lambda: len(host.ids()) == 2)
+    host.run("backup", sites.root / "backup")
+    sites.gates.open("go")
+    assert home.output(job) == "ran\n"
+    address = host.api("GET", "/v1/site")[1]["address"]
+    host.run("down")
+    shutil.rmtree(host.home / "site")
+    host.run("restore", sites.root / "backup")
+    host.run("up", "--listen", address)
+    assert [it["attempts"] for it in host.json("jobs", "--all") if it["id"] != blocker] == [0]
+    assert home.output(home.shell("echo again", "--portable", "--site", "host")) == "again\n"
+    assert pick(home.show(job), "state", "attempts") == ("completed", 1)
+
+
+def test_a_backup_under_load_has_every_job_that_was_acknowledged_before_it(fresh_grid):
+    grid = fresh_grid.up()
+    site = grid.site
+    loop = site.spawn("sh", "-c", "while sheaf submit -o /dev/null -- true; do :; done")
+    before = [loop.stdout.readline().strip() for _ in range(50)]
+    site.run("backup", "backup")
+    loop.kill()
+    site.run("down", "--cancel")
+    heir = grid.machine()
+    heir.run("restore", site.work / "backup")
+    heir.run("up")
+    assert set(before) <= set(heir.ids("--all"))
+    until(lambda: {job["state"] for job in heir.json("jobs")} <= {"held"})
+
+
+def test_ids_leap_once_and_a_site_keeps_its_settings_without_their_file(fresh_grid):
+    site = fresh_grid.up().site
+    site.run("backup", "backup")
+    site.run("down")
+    (site.root / "config.toml").unlink()
+    heir = fresh_grid.machine()
+    heir.run("restore", site.work / "backup")
+    heir.run("up")
+    first = heir.shell("true", "--hold")
+    heir.run("down")
+    heir.run("up")
+    assert heir.shell("true") == str(int(first) + 1)
+    assert heir.node()["name"] == "n1"
+    assert "restored" not in heir.show(first)["message"]
+
+
+def test_mistakes_are_refused_and_change_nothing(grid):
+    site, other = grid.site, grid.machine()
+    site.write("full/mine", "mine")
+    assert "is in the way" in site.refusal("backup", "full")
+    assert "inside what it copies" in site.refusal("backup", site.home / "site/files/backup")
+    assert "cannot read" in other.refusal("backup", "backup")
+    assert "is not a backup" in other.refusal("restore", site.work / "full")
+    site.run("backup", "backup/")
+    backup = site.work / "backup"
+    assert backup.stat().st_mode & 0o077 == 0
+    assert "a site is up" in site.refusal("restore", backup)
+    site.run("down")
+    assert "there is a site in" in site.refusal("restore", backup)
+
+    label = json.loads(site.read("backup/backup.json"))
+    site.write("backup/backup.json", json.dumps(label | {"format": 99, "version": "9.0"}))
+    assert "made by Sheaf 9.0" in other.refusal("restore", backup)
+    site.write("backup/backup.json", json.dumps(label))
+    store = backup / "site/site.db"
+    store.write_bytes(store.read_bytes()[:20_000])
+    assert other.refusal("restore", backup)
+    assert [it.name for it in other.home.iterdir()] == ["up.lock"]
+    assert sorted(it.name for it in site.work.iterdir()) == ["backup", "full"]
+
+
+def test_a_backup_to_a_full_disk_fails_and_leaves_nothing(site, small_disk):
+    disk = small_disk(site.root / "small", "64k")
+    assert "full" in site.refusal("backup", disk / "backup")
+    assert list(disk.iterdir()) == []
