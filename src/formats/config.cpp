@@ -216,7 +216,7 @@ Result<Settings> parse_config(std::string_view text, const std::string& file) tr
   PolicyReader policy;
   std::vector<Key> all = keys_of(settings.site, settings.node);
   std::ranges::move(policy.keys(), std::back_inserter(all));
-  SHEAF_TRY(read_table(toml::parse(text), {file}, all));
+  SHEAF_TRY(read_table(document_in(text), {file}, all));
   settings.policy = SHEAF_TRY(policy.finish());
   SHEAF_TRY(check_engines(settings).map_error(std::bind_front(located, file)));
   return settings;

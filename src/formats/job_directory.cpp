@@ -11,6 +11,7 @@
 #include "formats/dialects.h"
 #include "formats/job_environment.h"
 #include "formats/text_file.h"
+#include "formats/toml_keys.h"
 #include "model/limits.h"
 #include "model/patterns.h"
 #include "model/workflow.h"
@@ -168,7 +169,7 @@ Result<void> read_key(std::string_view key, const toml::node& value, Wishes& wis
 }
 
 Result<void> read_keys(const TextFile& file, Wishes& wishes) try {
-  const toml::table table = toml::parse(file.text);
+  const toml::table table = keys::document_in(file.text);
   // Of two options for one thing, the later wins.
   for (const toml::key* key : keys_in_order(table)) {
     wishes.where = file.place(key->source().begin.line);
@@ -195,6 +196,8 @@ Result<Step> read_step(std::string_view name, const toml::node& value) {
                                                    : word_in(names).map([](std::string it) {
                                                        return std::vector{std::move(it)};
                                                      }));
+    if (others.size() > kMaxSteps)
+      return invalid(fmt::format("it names more than the limit of {} steps", kMaxSteps));
     for (const std::string& other : others) {
       auto known = std::ranges::find(step.after, other, &Forerunner::name);
       if (known == step.after.end()) known = step.after.insert(known, {other});
@@ -231,7 +234,7 @@ Result<std::pair<std::string, std::string>> folder_of(const std::string& path,
 }
 
 Result<std::optional<WorkflowFile>> read_steps(const TextFile& file, WorkflowFile workflow) try {
-  const toml::table table = toml::parse(file.text);
+  const toml::table table = keys::document_in(file.text);
   if (!table.contains("steps")) return std::nullopt;
   const auto at = [&](const toml::key* key) { return file.place(key->source().begin.line); };
   for (const toml::key* key : keys_in_order(table)) {

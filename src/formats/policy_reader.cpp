@@ -119,7 +119,7 @@ Result<PolicyReader::Moment> PolicyReader::moment_in(const toml::node& value, bo
   // The same in quotes, where seconds may be left out.
   const std::string text(trim(text_in(value).value_or("")));
   for (const char* seconds_left_out : {"", ":00"}) try {
-      const toml::table table = toml::parse("t = " + text + seconds_left_out);
+      const toml::table table = keys::document_in("t = " + text + seconds_left_out);
       if (!table.at("t").is_string()) return moment_in(table.at("t"), at_end_of_day);
     } catch (const toml::parse_error&) {
       continue;

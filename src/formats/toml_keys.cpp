@@ -43,7 +43,36 @@ std::string hint_for(const std::vector<Key>& keys, std::string_view table, std::
   return fmt::format("the nearest known key is '{}'", in_full[at]);
 }
 
+// Where the string or comment that starts at `at` has its last character.
+std::size_t end_of_text(std::string_view text, std::size_t at) {
+  const char mark = text[at];
+  if (mark == '#') return std::min(text.find('\n', at), text.size()) - 1;
+  const std::string triple(3, mark);
+  const std::string_view quote = text.substr(at, text.substr(at).starts_with(triple) ? 3 : 1);
+  for (at += quote.size(); at < text.size() && !text.substr(at).starts_with(quote); ++at) {
+    if (mark == '"' && text[at] == '\\') ++at;
+  }
+  // Quotes just before the closing three are part of the string.
+  return quote.size() == 1 ? at : std::min(text.find_first_not_of(mark, at), text.size()) - 1;
+}
+
 }  // namespace
+
+toml::table document_in(std::string_view text) {
+  constexpr int kMostParts = 16;
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\'' || c == '#') at = end_of_text(text, at);
+    if (c == '=' || c == ',' || c == '\n') parts = 1;
+    if (c != '.' || ++parts <= kMostParts) continue;
+    const auto line = 1 + std::ranges::count(text.substr(0, at), '\n');
+    throw toml::parse_error(
+        fmt::format("a key has more than the limit of {} parts", kMostParts).c_str(),
+        toml::source_position{static_cast<toml::source_index>(line), 1});
+  }
+  return toml::parse(text);
+}
 
 Result<std::string> text_in(const toml::node& value) {
   if (const auto* text = value.as_string()) return text->get();

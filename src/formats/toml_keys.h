@@ -15,6 +15,9 @@
 
 namespace sheaf::keys {
 
+// As toml::parse(), which would overflow the stack on a key such as a.a.a.a and so on.
+[[nodiscard]] toml::table document_in(std::string_view text);
+
 [[nodiscard]] Result<std::string> text_in(const toml::node& value);
 [[nodiscard]] Result<std::vector<std::string>> texts_in(const toml::node& value);
 [[nodiscard]] Result<int> count_in(const toml::node& value, int least, int most);
