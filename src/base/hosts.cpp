@@ -14,6 +14,10 @@ namespace {
 constexpr std::size_t kMostHosts = 10'000;
 constexpr std::size_t kLongestName = 255;
 
+tl::unexpected<Error> too_long() {
+  return invalid(fmt::format("a node's name is longer than the limit of {} bytes", kLongestName));
+}
+
 // Each of `stems` followed by each number of "01-03,7".
 Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
                                           std::string_view ranges) {
@@ -26,6 +30,7 @@ Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
       return invalid(fmt::format("{} is not a range of nodes", in_quotes(range)),
                      "write it like c[01-04,9]");
     }
+    if (stems.front().size() + ends.front().size() > kLongestName) return too_long();
     for (std::uint64_t number = *first; number <= *last && hosts.size() <= kMostHosts; ++number) {
       for (const std::string& stem : stems) {
         hosts.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
@@ -55,6 +60,7 @@ Result<std::vector<std::string>> parse_hosts(std::string_view text) {
       stems = std::move(longer);
       at = end;
     } else {
+      if (stems.front().size() >= kLongestName) return too_long();
       for (std::string& stem : stems) stem += c;
     }
     if (std::max(hosts.size(), stems.size()) > kMostHosts) {

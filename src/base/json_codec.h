@@ -13,6 +13,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <boost/mp11.hpp>
+#include <cmath>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -164,12 +165,18 @@ template <class T>
 T number_in(const json::value& from) {
   json::error_code error;
   const T number = from.to_number<T>(error);
-  if (error) throw Mismatch{.problem = "expected a number in range"};
+  // The parser reads 1e999 as infinity, which could not be written again.
+  if (error || !std::isfinite(number)) throw Mismatch{.problem = "expected a number in range"};
   return number;
 }
 
+// `{},` is three bytes, and may stand for a struct of a thousand. What encode() writes, with every
+// key, grows far less than this.
+inline std::size_t room_for(std::string_view text) { return (4U << 20) + 16 * text.size(); }
+
+// `room` is how many bytes the items of lists may still take.
 template <class T>
-void decode(const json::value& from, T& to) {
+void decode(const json::value& from, T& to, std::size_t& room) {
   if constexpr (std::is_same_v<T, bool>) {
     to = expect(from.if_bool(), "true or false");
   } else if constexpr (std::is_arithmetic_v<T>) {
@@ -190,23 +197,26 @@ void decode(const json::value& from, T& to) {
     to = parsed(T::parse(string_in(from)));
   } else if constexpr (kIs<T, std::optional>) {
     to.reset();
-    if (!from.is_null()) decode(from, to.emplace());
+    if (!from.is_null()) decode(from, to.emplace(), room);
   } else if constexpr (kIs<T, std::vector>) {
     const json::array& items = expect(from.if_array(), "an array");
+    const std::size_t bytes = items.size() * sizeof(typename T::value_type);
+    if (bytes > room) throw Mismatch{.problem = "the list has too many items"};
+    room -= bytes;
     to.clear();
     to.reserve(items.size());
-    for (const json::value& item : items) decode(item, to.emplace_back());
+    for (const json::value& item : items) decode(item, to.emplace_back(), room);
   } else if constexpr (kIs<T, std::map>) {
     to.clear();
     for (const auto& entry : expect(from.if_object(), "an object"))
-      decode(entry.value(), to[std::string(entry.key())]);
+      decode(entry.value(), to[std::string(entry.key())], room);
   } else if constexpr (kIs<T, std::variant>) {
     const json::object& object = expect(from.if_object(), "an object");
     const std::string_view type = string_in(expect(object.if_contains("type"), "a type"));
     bool known = false;
     boost::mp11::mp_for_each<boost::mp11::mp_iota<boost::mp11::mp_size<T>>>([&](auto index) {
       if (type != std::variant_alternative_t<index, T>::kType) return;
-      decode(from, to.template emplace<index>());
+      decode(from, to.template emplace<index>(), room);
       known = true;
     });
     if (!known) throw Mismatch{.problem = "unknown type " + in_quotes(type)};
@@ -215,7 +225,8 @@ void decode(const json::value& from, T& to) {
     boost::mp11::mp_for_each<Members<T>>([&](auto member) {
       const std::string_view key = key_of(member, to.*member.pointer);
       try {
-        if (const json::value* value = object.if_contains(key)) decode(*value, to.*member.pointer);
+        if (const json::value* value = object.if_contains(key))
+          decode(*value, to.*member.pointer, room);
       } catch (Mismatch& mismatch) {
         mismatch.path.insert(0, key).insert(0, ".");
         throw;
@@ -254,7 +265,8 @@ Result<T> from_json(std::string_view text) {
   if (error) return invalid("malformed JSON: " + error.message());
   T value{};
   try {
-    codec::decode(tree, value);
+    std::size_t room = codec::room_for(text);
+    codec::decode(tree, value, room);
   } catch (const codec::Mismatch& mismatch) {
     return invalid(fmt::format("JSON at ${}: {}", mismatch.path, mismatch.problem));
   }

@@ -64,7 +64,13 @@ Result<Instant> parse_rfc3339(std::string_view text) {
   std::tm zone{};
   rest = strptime(rest, "%z", &zone);
   if (rest == nullptr || *rest != '\0') return malformed();
-  return Instant{Seconds{timegm(&fields) - zone.tm_gmtoff} + Duration{std::lround(fraction * 1e3)}};
+  const Instant instant{Seconds{timegm(&fields) - zone.tm_gmtoff} +
+                        Duration{std::lround(fraction * 1e3)}};
+  // A zone can carry it into a year that could be written, but not read again.
+  constexpr std::chrono::sys_days kFirst = std::chrono::year{0} / 1 / 1;
+  constexpr std::chrono::sys_days kEnd = std::chrono::year{10'000} / 1 / 1;
+  if (instant < kFirst || instant >= kEnd) return malformed();
+  return instant;
 }
 
 Result<Duration> parse_duration(std::string_view text) {

@@ -1,5 +1,6 @@
 // settled(), of analysis.h.
 #include <algorithm>
+#include <map>
 
 #include "base/overloaded.h"
 #include "classad/analysis.h"
@@ -55,8 +56,15 @@ class Settler {
                inputs.attributes,
                [&](const Reference& it) {
                  const Expr* own = it.side == Side::target ? nullptr : my_.find(it.name);
-                 return own != nullptr ? is_own(*own, depth + 1) : it.side == Side::my;
+                 return own != nullptr ? is_own_attribute(*own, depth + 1) : it.side == Side::my;
                });
+  }
+
+  // Many attributes may refer to one.
+  [[nodiscard]] bool is_own_attribute(const Expr& definition, int depth) const {
+    const std::pair key(&definition, depth);
+    if (const auto known = verdicts_.find(key); known != verdicts_.end()) return known->second;
+    return verdicts_[key] = is_own(definition, depth);
   }
 
   [[nodiscard]] Expr settle(Chain chain) const {
@@ -83,6 +91,7 @@ class Settler {
 
   const Ad& my_;
   Instant now_;
+  mutable std::map<std::pair<const Expr*, int>, bool> verdicts_;
 };
 
 }  // namespace

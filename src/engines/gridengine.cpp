@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engines/adapters.h"
 #include "model/index_set.h"
+#include "model/limits.h"
 
 namespace sheaf::engines {
 namespace {
@@ -261,7 +262,8 @@ class GridEngine final : public Engine {
         continue;
       std::string_view rest = line.substr(at + 4);
       const auto free = static_cast<int>(node->gpus.size());
-      node->used.gpus = std::max(static_cast<int>(take_decimal(rest).value_or(0)) - free, 0);
+      const double all = std::min<double>(take_decimal(rest).value_or(0), kMaxCount);
+      node->used.gpus = std::max(static_cast<int>(all) - free, 0);
       node->gpus = gpus_of(free + node->used.gpus);
     }
   }

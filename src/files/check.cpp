@@ -10,9 +10,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "files/beneath.h"
+#include "model/limits.h"
 
 namespace sheaf::files {
 namespace {
+
+// Those that have no entry count too.
+constexpr std::size_t kMostFolders = 1'000'000;
 
 auto refuse(std::string_view path, std::string_view cause, std::string hint = {}) {
   return invalid(fmt::format("{} {}", in_quotes(path), cause), std::move(hint));
@@ -47,10 +51,23 @@ bool overlap(const IndexSet& many, const IndexSet& few) {
   return few.size() == 1 ? many.contains(few.front()) : !few.intersection(many).empty();
 }
 
+bool has_gaps(const IndexSet& tasks) {
+  return !tasks.empty() && tasks.size() <= tasks.back() - tasks.front();
+}
+
 Result<void> check_order(const std::vector<Entry>& entries) {
   const Entry* previous = nullptr;
   IndexSet served;  // The tasks that have something at this path.
+  std::int64_t scattered = 0;
   for (const Entry& entry : entries) {
+    // Sets with gaps may have to be compared task by task.
+    if (previous != nullptr && previous->path == entry.path && entry.tasks &&
+        has_gaps(*entry.tasks))
+      scattered += entry.tasks->size();
+    if (scattered > kMaxTasks) {
+      return invalid(fmt::format("files that share a path are for more than the limit of {} tasks",
+                                 kMaxTasks));
+    }
     if (previous == nullptr || previous->path < entry.path) {
       served = {};
     } else if (previous->path != entry.path) {
@@ -72,6 +89,9 @@ Result<void> check_nesting(const std::vector<Entry>& entries) {
   std::unordered_set<std::string_view> sound{"."};
   for (const Entry& entry : entries) {
     for (auto above = parent_of(entry.path); sound.insert(above).second; above = parent_of(above)) {
+      if (sound.size() > kMostFolders)
+        return invalid(
+            fmt::format("the paths lead through more than the limit of {} folders", kMostFolders));
       const auto leaf = leaves.find(above);
       if (leaf == leaves.end()) continue;
       return refuse(entry.path, fmt::format("is beneath the {} {}",

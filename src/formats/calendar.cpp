@@ -145,7 +145,8 @@ std::optional<std::tm> read_slurm_time(const std::string& text) {
 
 Result<Instant> or_refusal(std::optional<Instant> instant, std::string_view text,
                            std::string_view forms) {
-  if (instant) return *instant;
+  // The end of the year 9999 here may be past the last time that can be stored.
+  if (instant && parse_rfc3339(to_rfc3339(*instant))) return *instant;
   return invalid(fmt::format("{} is not a start time", in_quotes(text)),
                  fmt::format("write it like {}", forms));
 }

@@ -19,6 +19,7 @@ namespace sheaf::condor {
 namespace {
 
 constexpr std::string_view kOwnAttribute = "my.";
+constexpr std::size_t kWorkOfMacro = 16;  // For each job.
 
 // RequestMemory, the attribute's name, is as good as request_memory.
 std::string squeezed(std::string_view name) {
@@ -103,6 +104,9 @@ class Reader {
   }
 
   Result<void> take_job(const TextFile& file) {
+    SHEAF_TRY(macros_.spend(macros_.all().size() * kWorkOfMacro).map_error([&](Error error) {
+      return located(file.name, std::move(error));
+    }));
     std::map<const Command*, std::pair<std::size_t, const Macro*>> honoured;
     for (const auto& [key, macro] : macros_.all()) {
       const Spelling* spelling = spelling_of(key);

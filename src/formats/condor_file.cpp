@@ -127,7 +127,12 @@ class Reader {
   }
 
   Result<bool> holds(std::string_view condition) {
-    if (condition.starts_with('!')) return holds(trim(condition.substr(1))).map(std::logical_not());
+    if (const std::size_t end =
+            std::min(condition.find_first_not_of("! \t\r\f\v"), condition.size());
+        end > 0) {
+      const bool negated = std::ranges::count(condition.substr(0, end), '!') % 2 == 1;
+      return holds(condition.substr(end)).map([&](bool truth) { return truth != negated; });
+    }
     const std::string text = SHEAF_TRY(macros_.expand(condition));
     const auto [keyword, rest] = keyword_of(trim(text));
     if (keyword == "defined") {

@@ -22,6 +22,7 @@ using Texts = std::vector<std::string>;
 
 // Of all the jobs' words and paths, whether they differ or not.
 constexpr std::int64_t kMostBytes = 256 * kMiB;
+constexpr std::int64_t kMostInputs = 2'000'000;
 
 auto at(const Said& said) {
   return [&said](Error error) { return located(said.place, std::move(error)); };
@@ -79,6 +80,9 @@ void Jobs::note(const std::string& slot, std::string value, const Said& said) {
 
 Result<void> Jobs::add_input(const std::string& written, const std::string& folder,
                              const Said& said, const Habits& habits, int& downloads) {
+  if (++inputs_ > kMostInputs)
+    return invalid(
+        fmt::format("the jobs name more than the limit of {} inputs in all", kMostInputs));
   if (!is_url(written)) {
     return wishes_.inputs.add({written, folder, place_for(written, habits), count_});
   }

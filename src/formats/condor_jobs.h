@@ -65,6 +65,7 @@ class Jobs {
   std::map<std::string, Slot, std::less<>> slots_;
   TaskIndex count_ = 0;
   std::int64_t bytes_ = 0;
+  std::int64_t inputs_ = 0;
 };
 
 }  // namespace sheaf::condor

@@ -22,7 +22,9 @@ namespace {
 constexpr int kDeepest = 40;
 // In bytes copied. It is enough for the most jobs that a file may queue, and takes seconds.
 constexpr std::int64_t kMostWork = 512 * kMiB;
+constexpr std::int64_t kMostWorkOfLine = 16 * kMiB;
 constexpr std::int64_t kWorkOfReference = 48;
+constexpr std::size_t kMostMacros = 10'000;
 constexpr double kLargestWhole = 9e15;
 
 // "$FUNCTION(arguments)", where the function of a plain reference is empty.
@@ -55,6 +57,8 @@ std::optional<Call> call_at(std::string_view text) {
 tl::unexpected<Error> too_long() {
   return invalid("the macros grow past the limit of " + bytes_in_words(kMaxCommandBytes));
 }
+
+tl::unexpected<Error> too_slow() { return invalid("the file's macros take too long to expand"); }
 
 // $Fnx(file) and its kin: the letters choose among the parts of a path.
 Result<std::string> path_parts(std::string_view letters, std::string path,
@@ -113,6 +117,8 @@ Macros::Macros(Wishes& wishes) : wishes_(wishes), work_left_(kMostWork) {
 Result<void> Macros::define(std::string_view name, std::string_view text,
                             const std::string& place) {
   const Macro* earlier = find(name);
+  if (earlier == nullptr && macros_.size() >= kMostMacros)
+    return invalid(fmt::format("the file has more than the limit of {} macros", kMostMacros));
   std::string whole;
   while (!text.empty()) {
     const auto call = text.front() == '$' ? call_at(text) : std::nullopt;
@@ -142,6 +148,10 @@ Macro* Macros::find(std::string_view name) {
 
 Result<std::string> Macros::expand(std::string_view text, int depth) {
   if (depth > kDeepest) return invalid("its macros refer to each other without end");
+  if (depth == 0) {
+    work_left_ -= kWorkOfReference;
+    work_floor_ = std::max<std::int64_t>(work_left_ - kMostWorkOfLine, 0);
+  }
   std::string expanded;
   for (std::size_t at = 0; (at = text.find('$')) != std::string_view::npos;) {
     expanded += text.substr(0, at);
@@ -156,13 +166,21 @@ Result<std::string> Macros::expand(std::string_view text, int depth) {
   }
   expanded += text;
   work_left_ -= std::ssize(expanded);
-  if (work_left_ < 0) return invalid("the file's macros take too long to expand");
+  if (work_left_ < work_floor_) return too_slow();
   return expanded;
+}
+
+Result<void> Macros::spend(std::size_t bytes) {
+  work_left_ -= static_cast<std::int64_t>(bytes);
+  return work_left_ < 0 ? too_slow() : Result<void>();
 }
 
 Result<classad::Value> Macros::evaluate(std::string_view text) const {
   const classad::Expr expr = SHEAF_TRY(classad::parse_checked(text));
-  return classad::evaluate(expr, {}, {}, wishes_.submitter.now);
+  // Each of the file's jobs may ask, so the cost must follow the text's length.
+  const classad::Budget budget{.steps = 200 + 2 * std::ssize(text),
+                               .bytes = 65'536 + 16 * text.size()};
+  return classad::evaluate(expr, {}, {}, wishes_.submitter.now, budget);
 }
 
 Result<std::string> Macros::value_of(std::string_view reference, int depth) {

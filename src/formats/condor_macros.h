@@ -39,6 +39,8 @@ class Macros {
 
   // Leaves kCluster for the job's id.
   [[nodiscard]] Result<std::string> expand(std::string_view text, int depth = 0);
+  // For other work that a short file can ask for again and again.
+  [[nodiscard]] Result<void> spend(std::size_t bytes);
   // Of an expression that needs no node.
   [[nodiscard]] Result<classad::Value> evaluate(std::string_view text) const;
 
@@ -55,6 +57,7 @@ class Macros {
   std::map<std::string, Macro> macros_;  // By their names in lower case.
   std::set<std::string> missed_;
   std::int64_t work_left_;
+  std::int64_t work_floor_ = 0;  // Below which the present line may not take it.
   std::mt19937_64 random_{std::random_device()()};
 };
 

@@ -18,6 +18,9 @@ namespace {
 using Texts = std::vector<std::string>;
 
 constexpr std::string_view kSeparators = ", \t";
+constexpr std::size_t kMostVariables = 100;
+constexpr std::size_t kWorkOfItem = 256;
+constexpr std::size_t kWorkOfValue = 32;
 
 std::size_t offset_in(std::string_view whole, std::string_view part) {
   return static_cast<std::size_t>(part.data() - whole.data());
@@ -28,6 +31,8 @@ Result<Queue> read_head(std::string_view head, bool has_items, const Macros& mac
   Queue queue;
   auto words = words_in(head, kSeparators);
   for (; has_items && !words.empty() && is_variable_name(words.back()); words.pop_back()) {
+    if (queue.variables.size() == kMostVariables)
+      return invalid(fmt::format("it names more than the limit of {} variables", kMostVariables));
     queue.variables.emplace(queue.variables.begin(), words.back());
     head = head.substr(0, offset_in(head, words.back()));
   }
@@ -111,7 +116,7 @@ Result<Texts> matches_of(const Texts& patterns, std::string_view kind, const Wis
   Texts names;
   std::set<std::string> seen;
   for (const std::string& pattern : patterns) {
-    for (std::string& name : matching_paths(pattern, wishes.base)) {
+    for (std::string& name : SHEAF_TRY(matching_paths(pattern, wishes.base))) {
       const bool wanted = !kind.starts_with(name.ends_with('/') ? "file" : "dir");
       if (wanted && seen.insert(name).second) names.push_back(std::move(name));
     }
@@ -151,9 +156,10 @@ Result<Queue> read_queue(std::string_view statement, const MoreLines& more, Macr
   }
   if (source == "matching") items = SHEAF_TRY(matches_of(items, kind, wishes));
   for (std::int64_t index = 0; index < std::ssize(items); ++index) {
+    const std::string& item = items[static_cast<std::size_t>(index)];
+    SHEAF_TRY(macros.spend(kWorkOfItem + item.size() + queue.variables.size() * kWorkOfValue));
     if (!slice.has(index, std::ssize(items))) continue;
     if (std::ssize(queue.items) > kMaxSweepRows) break;
-    const std::string& item = items[static_cast<std::size_t>(index)];
     queue.items.push_back({index, fields_of(item, queue.variables.size())});
   }
   return queue;

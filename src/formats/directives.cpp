@@ -160,8 +160,8 @@ std::string why_not(const Candidate& candidate, Dialect chosen, const Scan& foun
 }
 
 Result<void> check_word_start(std::string_view rest) {
-  const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
-  if (const auto dash = false_hyphen(word.substr(word.starts_with('-') ? 1 : 0))) {
+  if (const auto dash = false_hyphen(rest.substr(rest.starts_with('-') ? 1 : 0))) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
     return invalid(fmt::format("{} has {} where a hyphen should be", in_quotes(word), *dash),
                    "it was probably pasted from a document; type it again");
   }

@@ -59,8 +59,9 @@ std::string architecture_condition(std::string_view machine) {
 
 bool set_attribute(std::vector<NamedValue>& attributes, NamedValue attribute) {
   const std::string name = lower(attribute.name);
-  const auto replaced =
-      std::erase_if(attributes, [&](const NamedValue& other) { return lower(other.name) == name; });
+  const auto replaced = std::erase_if(attributes, [&](const NamedValue& other) {
+    return other.name.size() == name.size() && lower(other.name) == name;
+  });
   attributes.push_back(std::move(attribute));
   return replaced > 0;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <climits>
 #include <filesystem>
 
 #include "base/posix.h"
@@ -82,6 +83,8 @@ Result<void> Inputs::reserve(const std::string& path, ForTask task, const std::s
 }
 
 Result<void> Inputs::claim(const std::string& path, ForTask task, const std::string& source) {
+  const auto [same, end] = sources_.equal_range({path, task});
+  if (std::any_of(same, end, [&](const auto& it) { return it.second == source; })) return {};
   const auto check_from = [&](ForTask first) -> Result<void> {
     for (auto other = sources_.lower_bound({path, first}); other != sources_.end(); ++other) {
       if (other->first.first != path || (task && other->first.second != first)) break;
@@ -109,7 +112,7 @@ void Inputs::share_if_for(const IndexSet& tasks) {
 
 std::optional<std::string> Inputs::source_of(const std::string& path, ForTask task) const {
   const std::string whole = tidy_path(path);
-  if (!stays_inside(whole)) return std::nullopt;
+  if (whole.size() > PATH_MAX || !stays_inside(whole)) return std::nullopt;
   for (std::string part = whole;; part = tidy_path(fs::path(part).parent_path().string())) {
     const std::string_view rest = std::string_view(whole).substr(part == "." ? 0 : part.size());
     for (const ForTask owner : {task, ForTask()}) {

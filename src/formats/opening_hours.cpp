@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kDay = 24 * 60;
 constexpr int kWeek = 7 * kDay;
+constexpr std::size_t kLongestText = 1000;
 constexpr std::array<std::string_view, 7> kDays{"monday", "tuesday",  "wednesday", "thursday",
                                                 "friday", "saturday", "sunday"};
 constexpr std::string_view kZones = "/usr/share/zoneinfo/";
@@ -120,7 +121,7 @@ std::vector<ClockChange> changes_of_local_zone() {
 Result<std::vector<Window>> parse_windows(const std::vector<std::string>& texts) {
   std::vector<Window> all;
   for (const std::string& text : texts) {
-    const auto windows = windows_in(tidied(text));
+    const auto windows = text.size() > kLongestText ? std::nullopt : windows_in(tidied(text));
     if (!windows) {
       return invalid(in_quotes(text) + " is no time of the week",
                      R"(write "Mon-Fri 19:00-07:00", "Sat,Sun" or "Fri 18:00 - Mon 08:00")");

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/job_environment.h"
 #include "formats/values.h"
+#include "model/limits.h"
 
 namespace sheaf {
 namespace {
@@ -27,6 +28,21 @@ Option option_from(std::string_view spelling) {
 tl::unexpected<Error> stray_word(std::string_view word) {
   return invalid(fmt::format("{} is not an option", in_quotes(word)),
                  "put quotes round a value that has spaces, and # before a comment");
+}
+
+// People may write ranges that interleave more than IndexSet::parse() allows a stranger to.
+Result<IndexSet> parse_tasks(std::string_view text) {
+  Result<IndexSet> whole = IndexSet::parse(text);
+  if (whole) return whole;
+  IndexSet tasks;
+  std::int64_t listed = 0;
+  for (const std::string_view range : split(text, ',')) {
+    const IndexSet part = SHEAF_TRY(IndexSet::parse(range));
+    listed += part.size();
+    if (part.empty() || listed > kMaxSweepRows) return whole;
+    tasks.insert(part);
+  }
+  return tasks;
 }
 
 const Option* option_named(std::span<const Option> table, std::string_view name) {
@@ -197,8 +213,7 @@ Result<void> set_array(Wishes& wishes, std::string_view value) {
   }
   // sbatch takes the brackets that squeue prints.
   const bool bracketed = ranges.starts_with('[') && ranges.ends_with(']');
-  IndexSet tasks =
-      SHEAF_TRY(IndexSet::parse(bracketed ? ranges.substr(1, ranges.size() - 2) : ranges));
+  IndexSet tasks = SHEAF_TRY(parse_tasks(bracketed ? ranges.substr(1, ranges.size() - 2) : ranges));
   if (tasks.empty()) return invalid("the array has no tasks", "write it like 1-100");
   wishes.terms.array = std::move(tasks);
   return {};

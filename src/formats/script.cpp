@@ -20,6 +20,8 @@
 namespace sheaf {
 namespace {
 
+constexpr std::int64_t kMostDirectiveBytes = 256 * kKiB;
+
 bool is_executable(const std::string& path) { return access(path.c_str(), X_OK) == 0; }
 
 // Someone who writes `sheaf submit python run.py` has left out the dashes.
@@ -96,8 +98,14 @@ Result<void> read_script(const std::string& path, Wishes& wishes) {
   adopt_defaults(directives.dialect, wishes);
   wishes.warnings = std::move(directives.warnings);
   if (!is_open && directives.lines.empty()) note_other_dialect(script, wishes);
+  std::int64_t bytes = 0;
   for (const Directive& directive : directives.lines) {
     wishes.where = script.place(directive.line);
+    bytes += std::ssize(directive.text);
+    if (bytes > kMostDirectiveBytes) {
+      return invalid(fmt::format("{}: the directives are longer than the limit of {}", wishes.where,
+                                 bytes_in_words(kMostDirectiveBytes)));
+    }
     const auto applied = directive_words(directive.text, directives.dialect)
                              .and_then([&](const std::vector<std::string>& words) {
                                return rules_of(directives.dialect).apply_directive(words, wishes);

@@ -11,9 +11,12 @@
 #include "formats/placeholders.h"
 #include "formats/values.h"
 #include "formats/wishes.h"
+#include "model/limits.h"
 
 namespace sheaf {
 namespace {
+
+constexpr int kMostPlaceholders = 1000;
 
 bool is_other_shell(std::string_view program) {
   return is_one_of(base_name(program), "csh tcsh fish");
@@ -23,12 +26,15 @@ bool is_shell(std::string_view program) {
   return is_bourne_shell(program) || is_other_shell(program);
 }
 
-// If the words begin with a shell and its -c option, the index of the text.
-template <class Word>
-std::optional<std::size_t> shell_text_index(std::span<Word> words) {
-  if (!is_shell(words.front())) return std::nullopt;
+// If a shell and its -c option stand at `start`, the index of the text. `at` is how far earlier
+// calls have read: a shell among the options that they passed over has no more text than theirs
+// had.
+template <class Words>
+std::optional<std::size_t> shell_text_index(const Words& words, std::size_t start,
+                                            std::size_t& at) {
+  if (start < at || !is_shell(words[start])) return std::nullopt;
   bool has_c = false;
-  for (std::size_t at = 1; at < words.size(); ++at) {
+  for (at = start + 1; at < words.size(); ++at) {
     const std::string_view word = words[at];
     if (word.find_first_of("-+") != 0) return has_c ? std::optional(at) : std::nullopt;
     const bool letters = !word.starts_with("--");
@@ -43,9 +49,9 @@ std::optional<std::size_t> shell_text_index(std::span<Word> words) {
 // Whether a pipeline hands its words to a shell, or to arithmetic, to be parsed a second time.
 bool parses_again(std::string_view pipeline) {
   const auto words = words_in(pipeline, " \t\n\"'`()|");
-  for (std::size_t at = 0; at < words.size(); ++at) {
+  for (std::size_t at = 0, read = 0; at < words.size(); ++at) {
     if (is_one_of(words[at], "eval ssh su let trap watch")) return true;
-    if (shell_text_index(std::span(words).subspan(at))) return true;
+    if (shell_text_index(words, at, read)) return true;
     // With no script to run, a shell runs its input.
     if (is_shell(words[at]) &&
         (at + 1 == words.size() || words[at + 1] == "-s" || words[at + 1].starts_with('<'))) {
@@ -96,9 +102,14 @@ class Rewriter {
   Rewriter(std::string_view text, const FindHazard& hazard) : text_(text), hazard_(hazard) {}
 
   Result<std::string> run() {
-    while (at_ < text_.size()) {
+    for (int placeholders = 0; at_ < text_.size();) {
       const auto name = placeholder_at(text_, at_);
       if (name && hazard_(*name)) {
+        if (++placeholders > kMostPlaceholders) {
+          return invalid(fmt::format("the shell text has more than the limit of {} placeholders",
+                                     kMostPlaceholders),
+                         "put it in a script");
+        }
         replace(*name);
       } else {
         SHEAF_TRY(step());
@@ -234,17 +245,20 @@ Result<void> guard_shell_text(std::vector<std::string>& command, const FindHazar
   if (!command.empty() && base_name(command.front()) == "ssh") {
     return require_plain(join(command, " "), hazard);
   }
-  for (std::size_t at = 0; at < command.size(); ++at) {
-    const auto offset = shell_text_index(std::span(command).subspan(at));
-    if (!offset) continue;
-    std::string& text = command[at + *offset];
+  for (std::size_t at = 0, read = 0; at < command.size(); ++at) {
+    const auto index = shell_text_index(command, at, read);
+    if (!index) continue;
+    std::string& text = command[*index];
+    if (std::ssize(text) > kMaxWordBytes) {
+      return invalid("the shell text is larger than the limit of " + bytes_in_words(kMaxWordBytes));
+    }
     if (is_other_shell(command[at])) {
       SHEAF_TRY(require_plain(text, hazard));
     } else {
       std::string guarded = SHEAF_TRY(Rewriter(text, hazard).run());
       text = std::move(guarded);
     }
-    at += *offset;
+    at = *index;
   }
   return {};
 }

@@ -99,6 +99,12 @@ Result<void> set_each(Wishes& wishes, std::string_view value) {
   return set_text<&Wishes::each>(wishes, value);
 }
 
+Result<void> check_count(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNames = 1000;
+  if (names.size() <= kMostNames) return {};
+  return invalid(fmt::format("the list has more than the limit of {} names", kMostNames));
+}
+
 // Each option adds to the list, which is kept in order so that equal requests compare equal.
 template <auto Member>
 Result<void> add_names(Wishes& wishes, std::string_view value) {
@@ -108,7 +114,7 @@ Result<void> add_names(Wishes& wishes, std::string_view value) {
   for (const std::string_view name : added) names.emplace_back(trim(name));
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  return {};
+  return check_count(names);
 }
 
 // A pool on the command line replaces those of the script, where software adds to them.
@@ -128,6 +134,7 @@ Result<void> set_sites(Wishes& wishes, std::string_view value) {
     names.clear();
   for (const std::string_view name : words_in(value, ", ")) {
     if (!lists(names, name)) names.emplace_back(name);
+    SHEAF_TRY(check_count(names));
   }
   return {};
 }

@@ -143,10 +143,10 @@ class Stager {
   }
 
   // What a shell would make of it, unless a file has that very name.
-  [[nodiscard]] static std::vector<std::string> matches(const std::string& written,
-                                                        const std::string& base) {
-    if (exists(path_from(base, written))) return {written};
-    std::vector<std::string> names = matching_paths(written, base);
+  [[nodiscard]] static Result<std::vector<std::string>> matches(const std::string& written,
+                                                                const std::string& base) {
+    if (exists(path_from(base, written))) return std::vector{written};
+    std::vector<std::string> names = SHEAF_TRY(matching_paths(written, base));
     if (names.empty()) names.push_back(written);
     return names;
   }
@@ -157,7 +157,7 @@ class Stager {
     const std::string from = is_literal ? literal_pattern(transfer.from) : transfer.from;
     return for_tasks(from + transfer.to, [&](ForTask task) -> Result<void> {
       if (here(from, task).empty()) return invalid(in_quotes(from) + " names no file");
-      for (const std::string& written : matches(here(from, task), transfer.base)) {
+      for (const std::string& written : SHEAF_TRY(matches(here(from, task), transfer.base))) {
         std::string path = there(transfer.to, task);
         if (path.ends_with('/')) path += base_name(tidy_path(written));
         if (path.empty()) path = place_for(written, transfer.base);

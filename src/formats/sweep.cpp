@@ -19,6 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::size_t kMostPlaceholders = 2000;
+
 // As variables, these would change how the job's programs are found, loaded or run.
 constexpr std::string_view kReserved =
     "PATH HOME USER LOGNAME SHELL PWD OLDPWD TMPDIR IFS ENV BASH_ENV BASHOPTS SHELLOPTS CDPATH PS4 "
@@ -67,7 +69,7 @@ std::set<std::string> placeholders_in(Wishes& wishes) {
 
 Result<std::vector<std::string>> matching_files(const Wishes& wishes) {
   const std::string& pattern = wishes.each;
-  std::vector<std::string> files = matching_paths(pattern, wishes.each_base);
+  std::vector<std::string> files = SHEAF_TRY(matching_paths(pattern, wishes.each_base));
   if (files.empty()) return invalid(fmt::format("no file matches {}", in_quotes(pattern)));
   if (std::ssize(files) > kMaxSweepRows) {
     return invalid(fmt::format("{} matches more than the limit of {} files", in_quotes(pattern),
@@ -245,6 +247,10 @@ void warn_of_placeholders_in_script(Wishes& wishes, std::string_view script) {
 }  // namespace
 
 Result<std::vector<SweepRow>> read_sweep(Wishes& wishes, std::string_view script) {
+  if (placeholders_in(wishes).size() > kMostPlaceholders) {
+    return invalid(fmt::format("the job has more than the limit of {} different placeholders",
+                               kMostPlaceholders));
+  }
   std::error_code error;
   const bool of_files = wishes.each.find_first_of("*?[{") != std::string::npos &&
                         !fs::exists(path_from(wishes.each_base, wishes.each), error);

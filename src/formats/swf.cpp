@@ -109,7 +109,7 @@ class Swf : public TraceFormat {
     const auto value = words.empty() ? std::nullopt : parse_integer<std::int64_t>(words.front());
     if (key == "unixstarttime") {
       if (value >= 0 && value < kLargest && trace_.jobs.empty())
-        epoch_ += Seconds{value.value_or(0)};
+        epoch_ = Instant{Seconds{value.value_or(0)}};
     } else if (value > 0 && value <= kMaxCount) {
       if (key == "maxnodes") nodes_ = value;
       if (key == "maxprocs" && !std::exchange(told_, true)) trace_.cpus = value;

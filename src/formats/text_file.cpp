@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <filesystem>
 #include <memory>
 #include <vector>
@@ -22,6 +23,10 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::size_t kMostNeighbours = 10'000;
+constexpr std::size_t kMostChoices = 10'000;
+constexpr std::size_t kDeepestBraces = 8;
+constexpr std::size_t kMostReturns = 4;
+constexpr int kDeepestHint = 64;
 
 Result<std::string> read_bytes(const std::string& path, std::string_view directory,
                                std::string_view kind, std::int64_t limit) {
@@ -41,6 +46,36 @@ Result<std::string> read_bytes(const std::string& path, std::string_view directo
   return read_all(fd.get(), path, limit);
 }
 
+// glob() tries every choice among the braces, and lists a folder again for each way back to it.
+Result<void> check_effort(std::string_view pattern) {
+  const auto beyond = [&](std::size_t limit, std::string_view what) {
+    return invalid(
+        fmt::format("{} has more than the limit of {} {}", in_quotes(pattern), limit, what));
+  };
+  if (pattern.size() > PATH_MAX) return beyond(PATH_MAX, "bytes");
+  std::size_t choices = 1;
+  std::size_t returns = 0;
+  std::vector<std::size_t> groups;  // The choices so far in each open brace.
+  const std::size_t wildcard = pattern.find_first_of("*?[");
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (at > wildcard && pattern.substr(at).starts_with("/.")) ++returns;
+    if (pattern[at] == '\\') {
+      ++at;
+    } else if (pattern[at] == '{') {
+      groups.push_back(1);
+    } else if (pattern[at] == ',' && !groups.empty()) {
+      ++groups.back();
+    } else if (pattern[at] == '}' && !groups.empty()) {
+      choices *= groups.back();
+      groups.pop_back();
+    }
+    if (groups.size() > kDeepestBraces) return beyond(kDeepestBraces, "nested braces");
+    if (choices > kMostChoices) return beyond(kMostChoices, "choices");
+    if (returns > kMostReturns) return beyond(kMostReturns, "'/.' after a wildcard");
+  }
+  return {};
+}
+
 void use_unix_line_ends(std::string& text) {
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::size_t kept = 0;
@@ -55,6 +90,7 @@ void use_unix_line_ends(std::string& text) {
 }  // namespace
 
 std::string hint_for_missing(const std::string& typed, const std::string& full) {
+  if (typed.size() > PATH_MAX || std::ranges::count(typed, '/') > kDeepestHint) return "";
   const fs::path folder = fs::path(full).parent_path();
   const fs::path typed_folder = fs::path(typed).parent_path();
   std::error_code error;
@@ -85,7 +121,9 @@ std::string first_line_of(const std::string& path) {
   return std::string(split(bytes.data(), '\n').front());
 }
 
-std::vector<std::string> matching_paths(const std::string& pattern, const std::string& directory) {
+Result<std::vector<std::string>> matching_paths(const std::string& pattern,
+                                                const std::string& directory) {
+  SHEAF_TRY(check_effort(pattern));
   const bool relative = pattern.find_first_of("/~") != 0;
   const std::string base = !relative ? "" : directory.ends_with('/') ? directory : directory + "/";
   std::string full;

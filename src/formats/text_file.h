@@ -30,7 +30,7 @@ struct TextFile {
 
 // What a shell in `directory` would make of the pattern, sorted by bytes. A folder ends with a
 // slash.
-[[nodiscard]] std::vector<std::string> matching_paths(const std::string& pattern,
-                                                      const std::string& directory);
+[[nodiscard]] Result<std::vector<std::string>> matching_paths(const std::string& pattern,
+                                                              const std::string& directory);
 
 }  // namespace sheaf

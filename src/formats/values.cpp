@@ -55,7 +55,12 @@ std::vector<std::string_view> words_in(std::string_view text, std::string_view s
 }
 
 bool is_one_of(std::string_view word, std::string_view list) {
-  return std::ranges::count(words_in(list), word) > 0;
+  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+  for (std::size_t at = 0; (at = list.find(word, at)) != std::string_view::npos; ++at) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
 }
 
 std::vector<std::string> comma_list(std::string_view text) {

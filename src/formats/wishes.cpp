@@ -136,6 +136,7 @@ Result<void> settle_request(Wishes& wishes) {
       !wishes.origins.contains("cpus") && !wishes.typed_fields.contains("cpus");
 
   for (const auto& [option, condition] : wishes.conditions) {
+    if (std::ssize(request.requirements) > kMaxWordBytes) break;  // check() will refuse it.
     request.requirements = combined(request.requirements, "&&", condition);
   }
   if (request.benchmark) request.benchmark->time = request.time;

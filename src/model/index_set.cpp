@@ -59,12 +59,21 @@ Result<IndexSet> IndexSet::parse(std::string_view text) {
   IndexSet set;
   if (trim(text).empty()) return set;
   std::int64_t listed = 0;
+  std::int64_t woven = 0;
   for (const std::string_view part : split(text, ',')) {
     const Span span = SHEAF_TRY(parse_span(part));
     listed += span.size();
     if (listed > kMaxTasks) {
       return invalid(fmt::format("the array has more than the limit of {} tasks", kMaxTasks),
                      "split it into several jobs");
+    }
+    // Such a range goes in task by task, so a few bytes could cost seconds. text() writes none.
+    const auto next = set.first_reaching(span.first);
+    if (span.step > 1 && next != set.runs_.end() && next->first <= span.last) woven += span.size();
+    if (woven > 2 * std::ssize(text)) {
+      return invalid(
+          fmt::format("the range {} has a step, and runs across an earlier one", in_quotes(part)),
+          "list its tasks one by one");
     }
     set.insert(IndexSet(span.first, span.last, span.step));
   }

@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::size_t kMostFilesNamed = 10'000;
 constexpr std::size_t kLongestPattern = 4096;
-// Of all patterns, filled in for all rows. It bounds the time that a submission can cost the site.
-constexpr std::int64_t kMostFilledBytes = 64 * kMiB;
 
 enum class Kind : std::uint8_t {
   in_job,   // A path in the job's directory.
@@ -87,10 +85,13 @@ Result<void> check_pattern(const Named& named, const Submission& submission, std
   const bool by_row =
       std::ranges::any_of(pieces_of(named.pattern, program.columns),
                           [](const PatternPiece& piece) { return piece.column.has_value(); });
+  // Each placeholder is looked for among the columns.
+  const std::int64_t searching =
+      std::ranges::count(named.pattern, '{') * std::ssize(program.columns) / 8;
   for (std::size_t at = 0; at < (by_row ? submission.rows.size() : 1); ++at) {
     if (by_row) facts.row = submission.rows[at];
     const std::string text = fill_pattern(named.pattern, facts);
-    budget -= std::ssize(text) + std::ssize(named.pattern);
+    budget -= std::ssize(text) + std::ssize(named.pattern) + searching;
     if (budget < 0) {
       return invalid("the paths of all the tasks' files are longer than the limit of " +
                      bytes_in_words(kMostFilledBytes));
@@ -105,7 +106,7 @@ Result<void> check_pattern(const Named& named, const Submission& submission, std
 
 }  // namespace
 
-Result<void> check_luggage(const Submission& submission) {
+Result<void> check_luggage(const Submission& submission, std::int64_t& budget) {
   const Request& request = submission.terms.request;
   const std::optional<Luggage>& luggage = submission.program.luggage;
   if (request.portable != luggage.has_value()) {
@@ -124,7 +125,6 @@ Result<void> check_luggage(const Submission& submission) {
     return invalid(
         fmt::format("the job names more than the limit of {} outputs and URLs", kMostFilesNamed));
   }
-  std::int64_t budget = kMostFilledBytes;
   for (const Named& named : patterns_of(submission.program, *luggage)) {
     auto checked = check_pattern(named, submission, budget);
     if (checked) continue;

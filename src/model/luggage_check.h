@@ -3,11 +3,16 @@
 // Patterns are judged as they will be filled in, for every row of a sweep.
 #pragma once
 
+#include "base/size.h"
 #include "model/submission.h"
 
 namespace sheaf {
 
-// The part of check(Submission) that comes last: it needs the sweep to be sound.
-[[nodiscard]] Result<void> check_luggage(const Submission& submission);
+// Of all patterns, filled in for all rows. It bounds the time that a submission can cost the site.
+inline constexpr std::int64_t kMostFilledBytes = 64 * kMiB;
+
+// The part of check(Submission) that comes last: it needs the sweep to be sound. It
+// takes what it fills in from the budget.
+[[nodiscard]] Result<void> check_luggage(const Submission& submission, std::int64_t& budget);
 
 }  // namespace sheaf

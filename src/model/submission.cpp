@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <map>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -14,6 +16,9 @@
 
 namespace sheaf {
 namespace {
+
+constexpr std::int64_t kLongestPath = 4 * kKiB;
+constexpr std::int64_t kMostColumns = 1000;
 
 tl::unexpected<Error> refuse(std::string_view field, std::string message) {
   return fail({.message = std::move(message), .field = std::string(field)});
@@ -158,6 +163,9 @@ Result<void> check(const Program& program) {
                           program.submit_host, program.input,     program.output,
                           program.error,       program.comment};
   SHEAF_TRY(check_words("output", "the job's paths and comment", texts, kMaxWordBytes));
+  // Each %x in them may become the job's name.
+  for (const std::string* path : {&program.input, &program.output, &program.error})
+    SHEAF_TRY(at_most("output", "the path of an input or output", path->size(), kLongestPath));
   if (program.luggage) {
     SHEAF_TRY(check_words("build", "the build step", program.luggage->build, kMaxCommandBytes));
   }
@@ -167,6 +175,24 @@ Result<void> check(const Program& program) {
                        kMaxTime.count()));
   }
   return in_range("umask", "the umask", program.umask, 0, 0777);
+}
+
+// How often a task's command and streams have each column's value filled in.
+std::vector<std::size_t> uses_of_columns(const Program& program) {
+  std::map<std::string_view, std::size_t> places;
+  for (std::size_t at = 0; at < program.columns.size(); ++at)
+    places.emplace(program.columns[at], at);
+  std::vector<std::size_t> uses(program.columns.size());
+  const auto count = [&](const std::string& text) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const auto name = placeholder_at(text, at);
+      if (const auto place = name ? places.find(*name) : places.end(); place != places.end())
+        ++uses[place->second];
+    }
+  };
+  std::ranges::for_each(program.arguments, count);
+  for (const std::string* path : {&program.input, &program.output, &program.error}) count(*path);
+  return uses;
 }
 
 Result<void> check_sweep(const Submission& submission) {
@@ -181,11 +207,17 @@ Result<void> check_sweep(const Submission& submission) {
   if (!array || array->front() < first || array->back() > last) {
     return refuse("array", fmt::format("this sweep's tasks are numbered {} to {}", first, last));
   }
+  SHEAF_TRY(in_range("each", "the number of columns", std::ssize(submission.program.columns), 0,
+                     kMostColumns));
+  const std::vector<std::size_t> uses = uses_of_columns(submission.program);
   for (const SweepRow& row : rows) {
     if (row.size() != submission.program.columns.size()) {
       return refuse("each", "every row of a sweep needs one value for each column");
     }
     SHEAF_TRY(check_words("each", "a row of the sweep", row, kMaxWordBytes));
+    std::size_t filled = 0;
+    for (std::size_t at = 0; at < row.size(); ++at) filled += uses[at] * row[at].size();
+    SHEAF_TRY(at_most("each", "what a row puts into the command", filled, kMaxCommandBytes));
   }
   return {};
 }
@@ -284,7 +316,8 @@ Result<void> check(const Submission& submission) {
   SHEAF_TRY(
       check_words("environment", "the environment", submission.environment, kMaxEnvironmentBytes));
   SHEAF_TRY(check_sweep(submission));
-  SHEAF_TRY(check_luggage(submission));
+  std::int64_t budget = kMostFilledBytes;
+  SHEAF_TRY(check_luggage(submission, budget));
   SHEAF_TRY(check_images(submission.terms.request, submission.program));
   return check_task(submission);
 }
@@ -306,9 +339,10 @@ Result<Terms> amended(Terms terms, const Amendment& amendment) {
   request.sites.never = amendment.excluded_sites.value_or(request.sites.never);
   request.sites.preferred = amendment.preferred_sites.value_or(request.sites.preferred);
   // To be sent to a site is the later word on it.
-  for (const std::string& site : amendment.sites.value_or(std::vector<std::string>())) {
-    std::erase_if(request.sites.never, [&](const auto& it) { return lower(it) == lower(site); });
-  }
+  std::set<std::string> named;
+  for (const std::string& site : amendment.sites.value_or(std::vector<std::string>()))
+    named.insert(lower(site));
+  std::erase_if(request.sites.never, [&](const auto& it) { return named.contains(lower(it)); });
   terms.throttle = amendment.throttle.value_or(terms.throttle);
   terms.retries = amendment.retries.value_or(terms.retries);
   request.ranks = amendment.ranks.value_or(request.ranks);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "model/luggage_check.h"
 #include "model/patterns.h"
 
 namespace sheaf {
@@ -68,8 +69,16 @@ class Sorter {
   std::vector<std::size_t> order_;
 };
 
-Result<void> check_step(const Submission& job) {
+Result<void> check_count(std::size_t steps) {
+  if (steps == 0) return invalid("the workflow has no steps");
+  if (steps <= kMaxSteps) return {};
+  return invalid(fmt::format("the workflow has {} steps, and the limit is {}", steps, kMaxSteps),
+                 "one step can be a sweep of any size");
+}
+
+Result<void> check_step(const Submission& job, std::int64_t& budget) {
   SHEAF_TRY(check(job));
+  SHEAF_TRY(check_luggage(job, budget));  // Once more, since the steps share one budget.
   const Request& request = job.terms.request;
   if (!job.program.luggage || request.interactive)
     return invalid("it must be a portable batch job");
@@ -91,20 +100,17 @@ std::string named(std::span<const StepRecord> steps, bool (*is_meant)(State)) {
 }  // namespace
 
 Result<std::vector<std::size_t>> order_of(std::span<const Step> steps) {
-  if (steps.empty()) return invalid("the workflow has no steps");
-  if (steps.size() > kMaxSteps) {
-    return invalid(
-        fmt::format("the workflow has {} steps, and the limit is {}", steps.size(), kMaxSteps),
-        "one step can be a sweep of any size");
-  }
+  SHEAF_TRY(check_count(steps.size()));
   return Sorter(steps).run();
 }
 
 Result<Workflow> ordered(Workflow workflow) {
+  SHEAF_TRY(check_count(workflow.steps.size()));
+  std::int64_t budget = kMostFilledBytes;
   std::vector<Step> steps;
   for (const Submission& job : workflow.steps) {
     steps.push_back(job.terms.step.value_or(Step{}));
-    if (const auto checked = check_step(job); !checked)
+    if (const auto checked = check_step(job, budget); !checked)
       return fail(located("step " + in_quotes(steps.back().name), checked.error()));
   }
   std::vector<Submission> given = std::exchange(workflow.steps, {});

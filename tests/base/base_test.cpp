@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/hosts.h"
 #include "base/ids.h"
 #include "base/json_codec.h"
 #include "base/size.h"
@@ -173,6 +174,30 @@ TEST(Json, AnErrorNamesThePlace) {
     EXPECT_THAT(refusal(from_json<Sample>(text)), HasSubstr(problem)) << text;
   }
   EXPECT_THAT(refusal(from_json<Sample>(std::string(100'000, '['))), HasSubstr("malformed"));
+}
+
+TEST(Json, AShortTextCannotStandForHugeLists) {
+  const auto empty_objects = [](std::size_t count) {
+    return "[" + join(std::vector<std::string>(count, "{}"), ",") + "]";
+  };
+  EXPECT_TRUE(from_json<std::vector<Sample>>(empty_objects(1000)));
+  EXPECT_THAT(refusal(from_json<std::vector<Sample>>(empty_objects(100'000))),
+              HasSubstr("too many items"));
+  const std::vector<std::string> blanks(300'000);
+  EXPECT_TRUE(from_json<std::vector<std::string>>(to_json(blanks)) == blanks);
+}
+
+TEST(Json, TakesNothingThatItCouldNotWriteAndReadAgain) {
+  EXPECT_THAT(refusal(from_json<double>("9e308")), HasSubstr("number in range"));
+  EXPECT_TRUE(from_json<Instant>(R"("9999-12-31T23:59:59Z")"));
+  EXPECT_FALSE(from_json<Instant>(R"("9999-12-31T23:59:59-01:00")"));
+  EXPECT_FALSE(from_json<Instant>(R"("0000-01-01T00:00:00+01:00")"));
+}
+
+TEST(Hosts, ANameIsShortHoweverManyShareIt) {
+  EXPECT_TRUE(parse_hosts("c[1-9]" + std::string(253, 'x')));
+  EXPECT_THAT(refusal(parse_hosts("c[1-10000]" + std::string(100'000, 'x'))), HasSubstr("255"));
+  EXPECT_THAT(refusal(parse_hosts("c[" + std::string(100'000, '0') + "-9999]")), HasSubstr("255"));
 }
 
 }  // namespace

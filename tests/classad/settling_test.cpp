@@ -34,5 +34,15 @@ TEST(Settling, LeavesOnlyWhatDependsOnTheTargetAndKeepsTheTruth) {
   }
 }
 
+TEST(Settling, LooksAtAnAttributeOnceHoweverManyReferToIt) {
+  Ad my = ad_of("[a30 = true; b30 = true]");
+  for (int level = 0; level < 30; ++level) {
+    const std::string next = std::to_string(level + 1);
+    const Expr either = parse(std::string("a").append(next).append(" || b").append(next)).value();
+    for (const char* name : {"a", "b"}) my.set(name + std::to_string(level), either);
+  }
+  EXPECT_EQ(settled(parse("a0").value(), my, kNow).text(), "true");
+}
+
 }  // namespace
 }  // namespace sheaf::classad

@@ -90,6 +90,14 @@ TEST(GridEngineAdapter, AsksForGpusInTheEnvironmentThatItIsGiven) {
   EXPECT_THAT(commands.calls.back().words, Contains("gpu=2"));
 }
 
+TEST(GridEngineAdapter, BoundsAnAbsurdCountOfGpus) {
+  Scripted commands;
+  commands.prints({"qhost"},
+                  R"(<qhost><host name="c1"><v name="gpu">0</v><queue name="q"/></host></qhost>)");
+  commands.prints({"qconf"}, "hostname c1\ncomplex_values gpu=90000000000\n");
+  EXPECT_EQ(make_gridengine(commands)->inventory().value().nodes.at(0).used.gpus, 1'000'000);
+}
+
 TEST(EveryAdapter, TakesNonsenseForAFaultAndNeverForAnEmptyQueue) {
   for (const EngineKind kind : {EngineKind::htcondor, EngineKind::gridengine}) {
     Scripted commands;

@@ -57,6 +57,19 @@ TEST(Check, APathIsSharedOnlyByDifferentTasks) {
   EXPECT_THAT(checked(entries), HasSubstr("two different files"));
 }
 
+TEST(Check, RefusesASmallTreeThatWouldTakeLongToCheck) {
+  std::vector<Entry> woven(2, file_entry("a"));
+  woven[0].tasks = IndexSet(0, 1'999'999'999, 400);
+  woven[1].tasks = IndexSet(1, 1'999'999'999, 400);
+  EXPECT_THAT(checked(woven), HasSubstr("4000000 tasks"));
+
+  std::string deep;
+  while (deep.size() < 2000) deep += "/a";
+  std::vector<Entry> entries;
+  for (int top = 1000; top < 2010; ++top) entries.push_back(file_entry(std::to_string(top) + deep));
+  EXPECT_THAT(checked(entries), HasSubstr("1000000 folders"));
+}
+
 TEST(Check, ResultsMustBeAskedFor) {
   const Invocation attempt{
       .output = "logs/1.out",

@@ -10,6 +10,7 @@
 #include "model/limits.h"
 #include "model/peer_link.h"
 #include "model/submission.h"
+#include "model/workflow.h"
 
 namespace sheaf {
 namespace {
@@ -97,6 +98,9 @@ std::string parsed(std::string_view text) {
 TEST(IndexSet, IsReadAndWrittenAsRuns) {
   EXPECT_EQ(parsed("9, 1-3,2-5"), "1-5,9");
   EXPECT_EQ(parsed("0-95:10"), "0-90:10");
+  EXPECT_EQ(IndexSet::parse("1-9:2,2-10:2"), IndexSet(1, 10));
+  EXPECT_EQ(parsed("0-5999997:3,1-5999998:3"),
+            "the range '1-5999998:3' has a step, and runs across an earlier one");
   EXPECT_EQ(parsed("1,3,5,7"), "1-7:2");
   EXPECT_EQ(parsed("5-1"), "the range '5-1' runs backwards");
   EXPECT_EQ(parsed("1-5:0"), "the range '1-5:0' has a step of 0");
@@ -157,6 +161,36 @@ TEST(Check, TakesWhatIsAtALimitAndNamesWhatIsOverIt) {
   EXPECT_EQ(FAULT(job.terms.request.tmp_mib = kMaxMib + 1), "tmp");
   EXPECT_EQ(FAULT(job.terms.request.ranks = job.terms.request.cpus_per_rank = 65536), "cpus");
   EXPECT_EQ(FAULT(job.terms.dependencies.resize(kMaxDependencies + 1)), "dependency");
+}
+
+TEST(Check, BoundsWhatPatternsBecome) {
+  const auto fault = [](std::size_t times) {
+    Submission job = plain();
+    sweep(job, 2);
+    job.rows[1][0].assign(64 * kKiB, 'x');
+    job.program.arguments.assign(times, "{a}");
+    return check(job) ? "nothing" : check(job).error().field;
+  };
+  EXPECT_EQ(fault(8), "nothing");
+  EXPECT_EQ(fault(9), "each");
+  EXPECT_EQ(FAULT(job.program.output.assign(4097, 'x')), "output");
+  EXPECT_EQ(
+      FAULT(sweep(job, 2); job.program.columns.resize(1001); job.rows.assign(2, SweepRow(1001))),
+      "each");
+}
+
+TEST(Check, AWorkflowsStepsShareOneLimitOnTheirPaths) {
+  Submission job = plain();
+  sweep(job, 1);
+  job.rows.assign(4, {std::string(100 * kKiB, 'x')});
+  job.terms.request.portable = true;
+  job.program.luggage = Luggage{.returns = std::vector<Return>(100, {"{a}", "r"})};
+  Workflow workflow{.name = "flow", .directory = "/"};
+  for (const char* name : {"a", "b"}) {
+    job.terms.step = Step{name};
+    workflow.steps.push_back(job);
+    EXPECT_EQ(ordered(workflow).has_value(), workflow.steps.size() == 1);
+  }
 }
 
 TEST(Check, RefusesWhatMakesNoSense) {
