@@ -3,6 +3,7 @@ project(sheaf VERSION 0.1.0 LANGUAGES CXX)
 
 option(SHEAF_WERROR "Treat warnings as errors" OFF)
 option(SHEAF_TESTS "Build the unit tests" ON)
+option(SHEAF_FUZZ "Build tests/fuzz with libFuzzer, which needs clang" OFF)
 set(SHEAF_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 include(cmake/toolchain.cmake)

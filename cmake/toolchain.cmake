@@ -28,6 +28,11 @@ if(SHEAF_SANITIZE)
   add_compile_options(-fsanitize=${SHEAF_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SHEAF_SANITIZE})
 endif()
+if(SHEAF_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  # The sanitizers miss an index that is past the end of a view but inside its string.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)

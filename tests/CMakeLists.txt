@@ -15,6 +15,8 @@ foreach(folder ${folders})
   sheaf_test(${folder} ${RAPIDCHECK})
 endforeach()
 
+add_subdirectory(fuzz)
+
 add_dependencies(exec_test sheaf-keeper)
 target_link_libraries(core_test PRIVATE sheaf_formats sheaf_store)
 set_source_files_properties(core/campus.cpp PROPERTIES

@@ -1,0 +1,30 @@
+# Without SHEAF_FUZZ the targets are only compiled, so that they stay in step with the code.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzz.cpp)
+if(NOT SHEAF_FUZZ)
+  add_library(fuzz_targets OBJECT fuzz.cpp ${sources})
+  target_compile_options(fuzz_targets PRIVATE -O0)
+  target_link_libraries(fuzz_targets PRIVATE sheaf_formats)
+  return()
+endif()
+
+add_library(fuzz_main OBJECT fuzz.cpp)
+target_link_libraries(fuzz_main PUBLIC sheaf_formats)
+if(fmt_VERSION_MAJOR EQUAL 9)
+  # clang 19 and the g++ that built the shared library mangle one of its names differently.
+  target_sources(fuzz_main PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/fmt.cpp)
+endif()
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_main)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+
+# These take only the parsers of their libraries, and so can neither dial nor start a command.
+foreach(name beneath blobs bundle catalogue check intake relay wire)
+  target_sources(files_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src/files/${name}.cpp)
+endforeach()
+target_link_libraries(files_fuzz PRIVATE ${ZSTD})
+foreach(name adapters commands gridengine htcondor lsf pbs slurm tags)
+  target_sources(engines_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src/engines/${name}.cpp)
+endforeach()
