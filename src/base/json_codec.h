@@ -172,7 +172,7 @@ T number_in(const json::value& from) {
 
 // `{},` is three bytes, and may stand for a struct of a thousand. What encode() writes, with every
 // key, grows far less than this.
-inline std::size_t room_for(std::string_view text) { return (4U << 20) + 16 * text.size(); }
+inline std::size_t room_for(std::string_view text) { return (16U << 20) + 16 * text.size(); }
 
 // `room` is how many bytes the items of lists may still take.
 template <class T>

@@ -76,7 +76,8 @@ class Formats {
   void add(const std::string& name) {
     rewriters[name] = [](const json::value& old) {
       T value{};
-      codec::decode(old, value);
+      std::size_t room = codec::room_for("");
+      codec::decode(old, value, room);
       json::value again;
       codec::encode(value, again);
       return again;
