@@ -10,6 +10,7 @@
 #include "core/allocations.h"
 #include "core/checkpoints.h"
 #include "core/dependencies.h"
+#include "core/doubt.h"
 #include "core/hindsight.h"
 #include "core/lodging.h"
 #include "core/muster.h"
@@ -113,6 +114,10 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   const bool completed = !outcome.reason;
   if (Visit* visit = turn.state.grid.visit(job.id())) visit->outcome = outcome;
 
+  // An engine's spool keeps nothing of an attempt whose end the site has once stored.
+  const bool is_unheard =
+      lost || (attempt.lodging && !attempt.passage && !completed && !outcome.exit_code);
+  if (!is_unheard) confirm(turn, attempt);
   // Work that was finished before a cancellation reached it still counts.
   if (attempt.fate == Fate::requeue || (attempt.fate == Fate::cancel && !completed) ||
       outcome.reason == Reason::preempted) {
@@ -128,7 +133,8 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   } else if (outcome.reason == Reason::evicted && job.terms.requeue) {
     run_again(turn, job, task.index,
               fmt::format("attempt {} was {}", attempt.number, outcome.message), time);
-  } else if (lost && job.record.in_doubt) {
+  } else if (is_unheard && job.record.in_doubt) {
+    ++task.losses;
     run_again(turn, job, task.index,
               fmt::format("attempt {} may have ended after the backup: {}", attempt.number,
                           outcome.message),

@@ -124,6 +124,12 @@ class Controller {
     if (whole()) job.record.in_doubt = false;
     if (job.tasks(State::pending).empty() && !held.empty()) job.record.freed_time = turn_.now;
     turn_.move_tasks(job, held, {.state = State::pending});
+    // An array is released task by task when its held ones are selected.
+    if (job.record.in_doubt && job.record.held == Restraint::owner && !held.empty() &&
+        job.tasks(State::held).empty()) {
+      job.record.held = Restraint::none;
+      job.record.in_doubt = false;
+    }
     if (!held.empty()) log("released", held);
     return {};
   }

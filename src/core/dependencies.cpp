@@ -40,9 +40,10 @@ Standing never_met(const Dependency& dependency, const std::string& cause) {
 
 Standing never_met(const Dependency& dependency, const Job* parent) {
   const State state = state_of(parent, dependency.on);
-  const char* const ending = state == State::completed ? "completed"
-                             : state == State::failed  ? "failed"
-                                                       : "was cancelled";
+  const char* const ending = parent == nullptr           ? "is no longer known"
+                             : state == State::completed ? "completed"
+                             : state == State::failed    ? "failed"
+                                                         : "was cancelled";
   return never_met(dependency, fmt::format("job {} {}", dependency.on.text(), ending));
 }
 

@@ -12,13 +12,12 @@ constexpr int kJobsAtOnce = 2000;
 // More ids than the site can have given out since. The leap grows with time, so that a second site
 // from the same backup also leaps past the first.
 std::uint64_t leap(std::uint64_t last, Duration age) {
-  constexpr std::uint64_t kRound = 1'000'000;
-  const auto one_each_ms = static_cast<std::uint64_t>(std::max(age, Duration{}).count());
-  return ((last + one_each_ms) / kRound + 2) * kRound;
+  constexpr std::uint64_t kLeast = 1'000'000;
+  return last + kLeast + static_cast<std::uint64_t>(std::max(age, Duration{}).count());
 }
 
 void doubt(Turn& turn, Job& job, Instant backup_time) {
-  if (job.is_workflow() || job.ended() || job.record.in_doubt) return;
+  if (job.is_workflow() || job.ended()) return;
   if (job.is_visitor()) {
     // Its home knows what became of it.
     return turn.move_tasks(job, job.among(job.all_tasks(), {State::pending, State::held}),

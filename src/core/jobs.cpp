@@ -106,7 +106,10 @@ void Jobs::fold(JobId id) {
     folded_.erase(id);
     return;
   }
-  Folded& folded = folded_.try_emplace(folded_.end(), id)->second;
+  const auto entry = folded_.try_emplace(folded_.end(), id);
+  Folded& folded = entry->second;
+  // Most often it is like the one before.
+  if (!folded.mould && entry != folded_.begin()) folded.mould = std::prev(entry)->second.mould;
   folded.own = take_particulars(job.record, job.terms);
   folded.tally = job.tally;
   folded.foretold = job.foretold;

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "core/wishes.h"
 #include "model/limits.h"
-#include "sched/crews.h"
 #include "sched/hours.h"
 #include "sched/pace.h"
 
@@ -124,10 +123,12 @@ class Router {
   [[nodiscard]] bool has_nodes(const Terms& terms) const {
     sched::Prospects prospects;
     state_.matchmaker.review(profile_of(terms), prospects, state_.hosts, now_);
-    sched::Crew all;
-    for (const sched::Candidate& candidate : prospects.candidates) all.push_back(&candidate);
-    for (const sched::Candidate& candidate : prospects.in_engines) all.push_back(&candidate);
-    return !sched::crews_of(std::move(all), terms.request.nodes, state_.hosts, 100).empty();
+    std::map<std::string, int> by_pool;
+    const auto makes_enough = [&](const sched::Candidate& it) {
+      return ++by_pool[lower(state_.hosts.at(it.node).pool.name)] >= terms.request.nodes;
+    };
+    return std::ranges::any_of(prospects.candidates, makes_enough) ||
+           std::ranges::any_of(prospects.in_engines, makes_enough);
   }
 
  private:
@@ -142,9 +143,12 @@ class Router {
     const bool divides = terms.spread == Spread::memory_per_rank && whole.memory_mib;
     const std::int64_t each = divides ? (whole.memory_mib.value_or(0) - 1) / whole.ranks + 1 : 0;
     std::set<std::int64_t> counts;
-    for (const auto& [id, host] : state_.hosts) {
-      std::int64_t ranks = host.spec.cpus / whole.cpus_per_rank;
-      if (divides) ranks = std::min(ranks, host.spec.memory_mib / each);
+    std::pair<int, std::int64_t> last;
+    for (const sched::Host* host : state_.census.all(state_.hosts)) {
+      const std::pair size(host->spec.cpus, host->spec.memory_mib);
+      if (std::exchange(last, size) == size) continue;
+      std::int64_t ranks = host->spec.cpus / whole.cpus_per_rank;
+      if (divides) ranks = std::min(ranks, host->spec.memory_mib / each);
       if (ranks > 0) counts.insert((whole.ranks + ranks - 1) / ranks);
     }
     for (const std::int64_t count : counts) {

@@ -54,6 +54,7 @@ Result<void> check_words(std::string_view field, std::string_view what,
 }
 
 Result<void> check_name(std::string_view field, const std::string& name) {
+  if (name.empty()) return {};
   const std::string what = fmt::format("the {}", field);
   SHEAF_TRY(at_most(field, what, name.size(), kMaxNameBytes));
   return check_words(field, what, {&name, 1}, kMaxNameBytes);

@@ -157,7 +157,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
 
   // A small request always passes, so that a user can still cancel what floods.
   [[nodiscard]] std::optional<std::string> excess() {
-    if (is_one_too_many_ && parser_->is_header_done())
+    // The site's own node, which shows a key, may have the same uid.
+    const bool may_wait = parser_->get().method() == http::verb::get &&
+                          (!account || bearer_of(parser_->get()).empty());
+    if (is_one_too_many_ && parser_->is_header_done() && may_wait)
       return fmt::format("{} connections open", kMostConnectionsOfACaller);
     owe(std::ssize(buffer_) + std::ssize(parser_->get().body()));
     if (!tab_ || tab_->bytes <= kMostBytesOfACaller || owed_ <= kForStrangers.body_bytes) return {};

@@ -99,7 +99,11 @@ void Matchmaker::review(const Profile& job, Prospects& prospects, const Hosts& h
       std::ranges::any_of(prospects.in_engines, &Candidate::willing)) {
     prospects.obstacle.clear();
   } else if (prospects.obstacle.empty()) {
-    prospects.obstacle = Sieve(job, hosts, now).obstacle();
+    // Its words are the job's own, so it is kept under the whole profile.
+    const bool is_kept = hosts.size() >= many_nodes && !prospects.variance;
+    std::string& obstacle = (is_kept ? matched_[{job, "obstacle"}] : prospects).obstacle;
+    if (obstacle.empty()) obstacle = Sieve(job, hosts, now).obstacle();
+    prospects.obstacle = obstacle;
   }
 }
 

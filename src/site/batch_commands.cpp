@@ -42,7 +42,8 @@ struct Commands::Intake {
   BatchReceipt receipt;
 
   [[nodiscard]] std::string key_of(std::size_t place) const {
-    return common->key.empty() ? "" : fmt::format("{}/{}", common->key, place);
+    // No caller's key can have a NUL.
+    return common->key.empty() ? "" : common->key + '\0' + std::to_string(place);
   }
 };
 

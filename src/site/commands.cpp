@@ -211,6 +211,19 @@ Result<core::Reply> Commands::apply(const Call& call, core::Control input) {
         live != nullptr ? StoredJob{live->record, live->terms} : input.history.front();
     SHEAF_TRY(recall_parents(job.terms, input.history));
     SHEAF_TRY(recall_workflow(job, input.history));
+    // The commit that is under way may be deleting it.
+    const auto is_expired = [before = wall_clock() - keep_jobs_](const StoredJob& it) {
+      return it.record.end_time && *it.record.end_time < before;
+    };
+    const JobId head =
+        job.terms.step ? job.terms.step->workflow : job.terms.parent.value_or(Parentage{}).job;
+    const auto is_kept_head = [&](const StoredJob& it) {
+      return it.record.id == head && !is_expired(it);
+    };
+    if (is_expired(job) && !driver_.state().jobs.contains(head) &&
+        std::ranges::none_of(input.history, is_kept_head))
+      return fail(ErrorCode::not_found, fmt::format("job {} is no longer kept", raw(id)),
+                  "submit it again");
   }
   core::Reply reply = SHEAF_TRY(driver_.apply(input));
   if (!owner.is(call.actor.user)) {

@@ -23,7 +23,8 @@ class Commands {
         storage_(storage),
         seals_(seals),
         site_(settings.name),
-        notify_(settings.notify) {}
+        notify_(settings.notify),
+        keep_jobs_(settings.keep_jobs) {}
 
   [[nodiscard]] Result<void> submit(const Call& call);
   [[nodiscard]] Result<void> submit_job(const Call& call, Submission job);
@@ -84,6 +85,7 @@ class Commands {
   Seals& seals_;
   std::string site_;
   const NotifySettings& notify_;
+  Seconds keep_jobs_;
   std::set<std::string> unstored_keys_;
   std::set<std::string> open_batches_;
   std::set<std::pair<JobId, JobId>> unstored_children_;  // Each after its parent.

@@ -12,6 +12,7 @@ namespace {
 
 // Most of the cost of a commit is its sync and its pages, however few rows it has.
 constexpr Duration kLinger{10};
+constexpr std::size_t kManyChanges = 1000;
 
 }  // namespace
 
@@ -40,16 +41,14 @@ Result<void> Driver::load(bool stopping) {
   state_.node_timeout = node_timeout;
   state_.stopping = stopping;
   core::Effects restored = core::restore(state_, loaded.snapshot, policy_, now);
-  if (state_.counters.backup_time) {
-    SHEAF_TRY(resume(std::move(restored)));
-  } else {
-    gather(std::move(restored));
-  }
+  if (state_.counters.backup_time)
+    return resume(std::move(restored)).and_then([&] { return load(stopping); });
+  gather(std::move(restored));
   flush_soon();
   return {};
 }
 
-// Nobody is linked yet, so there is nobody to send messages to.
+// Its messages are dropped: loading the store once more brings out whatever is owed.
 Result<void> Driver::resume(core::Effects effects) {
   log::warn("the store is from a backup of {}, so waiting jobs are held",
             to_rfc3339(*state_.counters.backup_time));
@@ -132,6 +131,9 @@ void Driver::flush() {
   outcomes_ = 0;
   linger_.cancel();
   const auto batch = std::make_shared<Commit>(std::exchange(next_, {}));
+  // Changes are large, so a busy site must not move them again and again as the list grows.
+  if (batch->changes.size() > kManyChanges)
+    next_.changes.reserve(std::min(batch->changes.size() * 5 / 4, 8 * kManyChanges));
   if (batch->changes.empty()) {
     committed(std::move(*batch), {});
     return;

@@ -76,6 +76,8 @@ std::string_view Rows::get_text() {
 }
 
 Database::Database(const std::string& path, Access access) : access_(access) {
+  // Its count of the memory in use takes a lock for every allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   const int mode =
       access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
   sqlite3* opened = nullptr;

@@ -11,14 +11,17 @@ constexpr std::int64_t kMostAccounts = 5000;
 
 std::vector<JobId> expired(Database& db, Instant before, std::int64_t most) {
   std::vector<JobId> jobs;
-  for (Rows rows =
-           db.query("SELECT id FROM jobs INDEXED BY ended_jobs LEFT JOIN job_content ON job = id "
-                    "WHERE ended AND end_time < ? AND id NOT IN (SELECT job FROM visits) "
-                    "AND NOT EXISTS (SELECT 1 FROM attempts WHERE job = jobs.id AND NOT ended) "
-                    "AND NOT EXISTS (SELECT 1 FROM jobs head WHERE head.id IN (workflow, parent) "
-                    "AND NOT head.ended) "
-                    "ORDER BY end_time LIMIT ?",
-                    before, most);
+  for (Rows rows = db.query(
+           "SELECT id FROM jobs INDEXED BY ended_jobs LEFT JOIN job_content ON job = id "
+           "WHERE ended AND jobs.end_time < ?1 AND id NOT IN (SELECT job FROM visits) "
+           "AND NOT EXISTS (SELECT 1 FROM attempts WHERE job = jobs.id AND NOT ended) "
+           "AND NOT EXISTS (SELECT 1 FROM jobs head WHERE head.id IN (workflow, parent) "
+           ""
+           "AND (NOT head.ended OR head.end_time >= ?1)) "
+           "AND NOT EXISTS (SELECT 1 FROM job_content its JOIN jobs child ON child.id = its.job "
+           "WHERE its.parent = jobs.id AND NOT child.ended) "
+           "ORDER BY end_time LIMIT ?2",
+           before, most);
        rows.next();) {
     jobs.push_back(rows.get<JobId>());
   }

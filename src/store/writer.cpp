@@ -20,6 +20,20 @@ namespace {
 // Rounded up, because a user who has had anything at all is no newcomer.
 std::int64_t to_ms(double seconds) { return std::llround(std::ceil(1000 * seconds)); }
 
+// Jobs that come together are mostly alike, and comparing is quicker than encoding.
+template <class Record>
+class Encoder {
+ public:
+  const std::string& operator()(Record record) {
+    if (json_.empty() || record != last_) json_ = to_sparse_json(last_ = std::move(record));
+    return json_;
+  }
+
+ private:
+  Record last_;
+  std::string json_;
+};
+
 // Writes each kind of change.
 struct Writer {
   Database& db;
@@ -28,8 +42,10 @@ struct Writer {
   const Submission* latest = nullptr;  // With the ids of its blobs.
   std::int64_t script = 0;
   std::int64_t environment = 0;
+  Encoder<JobRecord> encode_job;
+  Encoder<Terms> encode_terms;
 
-  void operator()(JobRecord job) const {
+  void operator()(JobRecord job) {
     Terms none;
     const Particulars own = take_particulars(job, none);
     db.run(
@@ -38,13 +54,13 @@ struct Writer {
         "SET state = ?5, ended = ?6, revision = ?7, freed_time = ?9, end_time = ?10, record = ?11",
         own.id, job.user.site, job.user.uid, job.user.name, job.standing.state,
         has_ended(job.standing.state), own.revision, own.submit_time, own.freed_time, job.end_time,
-        to_sparse_json(job));
+        encode_job(job));
   }
 
-  void operator()(const TermsRecord& it) const {
+  void operator()(const TermsRecord& it) {
     Terms terms = it.terms;
     const std::string name = std::exchange(terms.name, {});
-    db.run("REPLACE INTO job_terms VALUES (?, ?, ?)", it.job, name, to_sparse_json(terms));
+    db.run("REPLACE INTO job_terms VALUES (?, ?, ?)", it.job, name, encode_terms(std::move(terms)));
   }
 
   void operator()(const JobContent& content) {

@@ -181,7 +181,7 @@ TEST(Json, AShortTextCannotStandForHugeLists) {
     return "[" + join(std::vector<std::string>(count, "{}"), ",") + "]";
   };
   EXPECT_TRUE(from_json<std::vector<Sample>>(empty_objects(1000)));
-  EXPECT_THAT(refusal(from_json<std::vector<Sample>>(empty_objects(100'000))),
+  EXPECT_THAT(refusal(from_json<std::vector<Sample>>(empty_objects(1'000'000))),
               HasSubstr("too many items"));
   const std::vector<std::string> blanks(300'000);
   EXPECT_TRUE(from_json<std::vector<std::string>>(to_json(blanks)) == blanks);

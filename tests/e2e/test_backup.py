@@ -3,7 +3,8 @@
 import json
 import shutil
 
-from harness import counts, needs_root, pick, until
+from clusters import front
+from harness import GATE, counts, needs_root, pick, until
 from porterage import Gates
 
 
@@ -135,3 +136,61 @@ def test_a_backup_to_a_full_disk_fails_and_leaves_nothing(site, small_disk):
     disk = small_disk(site.root / "small", "64k")
     assert "full" in site.refusal("backup", disk / "backup")
     assert list(disk.iterdir()) == []
+
+
+def go_back(site, backup, *options):
+    site.crash("site")
+    shutil.rmtree(site.home / "site")
+    site.run("restore", backup)
+    site.run("up", *options)
+
+
+def test_an_array_that_was_released_after_one_restore_is_held_by_the_next(site):
+    text = f"echo $SHEAF_TASK_ID >> ran; {GATE}; [ $SHEAF_ATTEMPT = 2 ]"
+    array = site.shell(text, "-a", "1-3", "-c", "4", "--retries", "1")
+    site.await_text("ran")
+    site.run("backup", "first")
+    go_back(site, "first")
+    site.run("release", "--state", "held")
+    site.run("backup", "second")
+    site.open_gate()
+    assert counts(site.finish(array)) == {"completed": 3}
+    go_back(site, "second")
+    until(lambda: counts(site.show(array)) == {"held": 3})
+    assert len(site.lines("ran")) == 6
+
+
+def test_two_sites_from_one_backup_give_out_different_ids(site):
+    site.run("backup", "backup")
+    ids = []
+    for _ in range(2):
+        go_back(site, "backup")
+        ids.append(int(site.shell("true", "--hold")))
+    assert ids[1] > ids[0]
+
+
+@needs_root
+def test_a_job_that_still_runs_at_a_peer_keeps_its_retries(sites):
+    home, host = sites.up("home"), sites.up("host", listen=None)
+    sites.link(home, host)
+    job = sites.gated(home, "go", "--site", "host", "--retries", "1", then="exit 1")
+    home.await_state(job, "running")
+    address = home.api("GET", "/v1/site")[1]["address"]
+    home.run("backup", "backup")
+    go_back(home, "backup", "--listen", address)
+    sites.gates.open("go")
+    assert pick(home.finish(job), "state", "attempts") == ("failed", 2)
+
+
+def test_what_an_engine_has_run_since_the_backup_is_held(fresh, slurm):
+    site = front(fresh, slurm)
+    jobs = [site.shell(f"echo $SHEAF_JOB_ID >> ran; {GATE}", "-c", "2") for _ in range(3)]
+    until(lambda: len(site.lines("ran")) == 2)
+    site.run("backup", "backup")
+    site.open_gate()
+    site.run("wait", *jobs)
+    until(lambda: not [path for path in site.home.glob("spool/**/*") if "report" in path.name])
+    go_back(site, "backup")
+    until(lambda: {site.state(job) for job in jobs} <= {"held", "completed", "failed"})
+    assert [site.state(job) for job in jobs] == ["held"] * 3
+    assert sorted(site.lines("ran")) == jobs

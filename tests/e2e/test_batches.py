@@ -1,6 +1,8 @@
 """Many separate jobs in one request, and how long a site keeps jobs that have ended."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 
 from harness import until
 
@@ -78,3 +80,12 @@ def test_ended_jobs_are_forgotten_after_keep_jobs_and_their_accounts_later(fresh
     site.up(site='keep_accounts = "1s"')
     until(lambda: site.json("report")["jobs"] == 0)
     assert site.shell("true") == "3"
+
+
+def test_a_job_that_is_due_to_be_forgotten_is_not_requeued(site):
+    job = site.shell("true")
+    site.finish(job)
+    # As it is between two looks at what has expired.
+    with closing(sqlite3.connect(site.home / "site/site.db")) as db, db:
+        db.execute("UPDATE jobs SET record = json_set(record, '$.end_time', '2001-01-01T00:00:00Z')")
+    assert site.refusal("requeue", job).startswith("job 1 is no longer kept")

@@ -33,10 +33,12 @@ def is_served(user):
 
 
 def test_a_user_with_too_many_connections_is_told_so_and_others_are_served(site, sockets):
+    job = site.shell("true", "--hold")
     idle = [sockets.enter_context(connect(site)) for _ in range(MOST_CONNECTIONS)]
     for link in idle[::2]:
         link.sendall(b"GET /v1/jobs HT")
     assert "at most 4096 connections open" in site.refusal("jobs")
+    site.run("cancel", job)
     for _ in range(200):
         last = sockets.enter_context(connect(site))
     assert last.recv(1) == b""

@@ -110,7 +110,11 @@ TEST_F(Keeping, APurgeSparesWhatIsStillNeeded) {
   for (const std::uint64_t id : {4, 5, 6}) add(id, kNow);
   ASSERT_TRUE(store.commit(std::vector<Change>{
       VisitRecord{.job = JobId{4}}, AttemptRecord{.id = AttemptId{9}, .job = JobId{5}}}));
-  EXPECT_THAT(left_after({kNow + 1h}), ElementsAre(1, 2, 3, 4, 5));
+  add(7, kNow + 2h);
+  add(8, kNow, {.terms = {.step = Step{.workflow = JobId{7}}}});
+  add(10, kNow);
+  add(11, std::nullopt, {.terms = {.parent = Parentage{JobId{10}}}});
+  EXPECT_THAT(left_after({kNow + 1h}), ElementsAre(1, 2, 3, 4, 5, 7, 8, 10, 11));
 }
 
 }  // namespace
