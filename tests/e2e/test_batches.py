@@ -87,5 +87,7 @@ def test_a_job_that_is_due_to_be_forgotten_is_not_requeued(site):
     site.finish(job)
     # As it is between two looks at what has expired.
     with closing(sqlite3.connect(site.home / "site/site.db")) as db, db:
-        db.execute("UPDATE jobs SET record = json_set(record, '$.end_time', '2001-01-01T00:00:00Z')")
+        db.execute(
+            "UPDATE jobs SET record = json_set(record, '$.end_time', '2001-01-01T00:00:00Z')"
+        )
     assert site.refusal("requeue", job).startswith("job 1 is no longer kept")
