@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <linux/ioprio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -117,7 +116,10 @@ void step_aside() {
   const sched_param none{};
   setpriority(PRIO_PROCESS, 0, kNicest);
   sched_setscheduler(0, SCHED_IDLE, &none);
-  syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, IOPRIO_CLASS_IDLE << IOPRIO_CLASS_SHIFT);
+  // Old systems lack <linux/ioprio.h>, and some later ones have one that is not valid C++.
+  constexpr int kOneProcess = 1;
+  constexpr int kIdleClass = 3 << 13;
+  syscall(SYS_ioprio_set, kOneProcess, 0, kIdleClass);
   try_setting("/proc/self/oom_score_adj", "1000");
   // Outside a CPU cgroup each session competes as a whole.
   if (getsid(0) == getpid()) try_setting("/proc/self/autogroup", std::to_string(kNicest));
