@@ -93,6 +93,12 @@ struct Worker::Parts {
 Worker::Worker(Loop& loop) : loop_(loop), parts_(std::make_unique<Parts>()) {}
 Worker::~Worker() { parts_->thread.join(); }
 
-void Worker::post(Task task) { asio::post(parts_->thread, std::move(task)); }
+// The task is destroyed on the loop, since it may hold the last reference to a connection.
+void Worker::post(Task task) {
+  asio::post(parts_->thread, [&loop = loop_, task = std::move(task)]() mutable {
+    task();
+    loop.post([spent = std::exchange(task, nullptr)] {});
+  });
+}
 
 }  // namespace sheaf::net
