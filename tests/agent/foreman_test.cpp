@@ -247,6 +247,20 @@ TEST_F(Foremanship, AKeeperThatDiesWhileItsOutcomeIsBeingStoredIsDismissedOnce) 
   EXPECT_THAT(said(), ElementsAre("dismiss k1"));
 }
 
+TEST_F(Foremanship, AKeeperThatIsKilledAfterItsDismissalIsRevivedToTidyUp) {
+  launch(1, 1);
+  holds("k1", 1, Outcome{});
+  stored(1);
+  foreman->dismiss_idle();
+  said();
+  foreman->litter_found("k1", kNow);
+  foreman->from_keeper("k1", {}, kNow);
+  EXPECT_THAT(said(), ElementsAre("revive k1", "dismiss k1"));
+  foreman->unlinked();
+  foreman->linked();
+  EXPECT_EQ(incarnation, "first");
+}
+
 TEST_F(Foremanship, DismissingTheLastSilentKeeperLetsItSpeak) {
   launch(1, 1);
   holds("k1", 1, Outcome{});
