@@ -156,6 +156,8 @@ class Htcondor(Cluster):
         "MASTER_BACKOFF_CONSTANT = 2",
         "NEGOTIATOR_INTERVAL = 1",
         "UPDATE_INTERVAL = 1",
+        # Or a job that the negotiator has missed waits five minutes to be advertised again.
+        "SCHEDD_INTERVAL = 2",
     )
     settings = (("EXTRA_CONF", "\n".join(configuration)), ("READY_SLOTS", 1))
     nodes = (socket.gethostname().split(".")[0],)

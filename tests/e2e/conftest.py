@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -21,6 +22,9 @@ from peering import Sites  # noqa: E402
 from porterage import Gates, Web  # noqa: E402
 from shipping import Registry  # noqa: E402
 from standing_in import Shell  # noqa: E402
+
+# A shell's `&` has SIGINT ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def public_folder():
@@ -155,6 +159,8 @@ def engines(clusters, fresh):
 
     yield engine
     try:
+        for cluster in used:
+            print(cluster.state())
         if (fresh.home / "site.sock").exists():
             for job in fresh.as_owner().ids():
                 fresh.as_owner().run("cancel", job, status=None)
@@ -164,7 +170,6 @@ def engines(clusters, fresh):
         for log in fresh.home.glob("spool/*/jobs/*/*/log"):
             print(f"--- {log}\n{log.read_text(errors='replace')}")
         for cluster in used:
-            print(cluster.state())
             cluster.clear()
 
 

@@ -103,7 +103,8 @@ def test_an_engine_that_is_full_is_asked_again_later(fresh, slurm):
 
 
 def test_jobs_wait_while_the_spool_is_full(fresh, slurm, small_disk):
-    disk = small_disk(fresh.root / "shared", "32m")
+    programs = sum(it.stat().st_size for it in fresh.programs.iterdir())
+    disk = small_disk(fresh.root / "shared", programs + 2**22)
     site = front(fresh, slurm, f'spool = "{disk}"')
     assert site.output(site.shell("echo first")) == "first\n"
     until(lambda: not list(disk.glob("big/jobs/*/*")))

@@ -103,6 +103,8 @@ def test_slurm_lists_jobs_in_every_state_alike(slurm_pair):
     same("sbatch -J held -H -t 90 --wrap true", "G")
     reach("squeue -ht R -o %j", "averylongjobname\narr\n")
     reach("squeue -ht PD -o %r", "JobArrayTaskLimit\nDependency\nJobHeldUser\n")
+    # Slurm's accounts lag behind its queue.
+    reach("sacct -nXP -o state -j {D},{E}_0", "RUNNING\nRUNNING\n")
 
     assert "EEEEE_[1-9%1]" in same("squeue")[1]
     for line in (

@@ -22,7 +22,7 @@ COMMANDS = [
     "sites",
 ]
 COMMANDS += ["queues", "shares", "policy", "report", "allocations", "subscribe", "audit"]
-COMMANDS += ["doctor", "portal", "shims", "simulate", "eval"]
+COMMANDS += ["doctor", "backup", "restore", "portal", "shims", "simulate", "eval"]
 COMMANDS += ["invite", "join", "login", "tokens", "users"]
 
 

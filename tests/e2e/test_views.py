@@ -67,8 +67,9 @@ def test_a_list_longer_than_a_page_is_whole(site):
 def test_the_table_of_nodes(fresh):
     site = fresh.up("--gpus", "2", node='tmp = "1G"\ncgroups = false')
     site.running("-c", "3", "--mem", "512M", "--gpus", "1")
+    header = "NODE STATE POOL TASKS CPUS MEMORY GPUS SCRATCH VERSION CONTAINMENT"
     assert cells(site.out("nodes")) == [
-        ["NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "CONTAINMENT"],
+        header.split(),
         [
             "n1",
             "busy",
@@ -78,6 +79,7 @@ def test_the_table_of_nodes(fresh):
             "512 MiB/4 GiB",
             "1/2",
             "0/1 GiB",
+            site.out("--version").split()[1],
             "subreaper (memory sampled)",
         ],
     ]
