@@ -36,7 +36,7 @@ class Drone {
     link_.emplace(loop_, std::move(channel),
                   net::Link::Handlers{std::bind_front(&Drone::hear, this), [this] { unlinked(); }});
     send(link::Hello{.spec = {.cpus = cpus_,
-                              .memory_mib = cpus_ * 4 * kKiB,
+                              .memory_mib = 4 * kKiB * cpus_,
                               .version = SHEAF_VERSION,
                               .access = {.accounts = true, .root_account = true}},
                      .incarnation = "swarm",

@@ -25,8 +25,8 @@ void Allowance::keep(const Line& line, const Draws& draws, Instant from) {
 std::vector<std::pair<Draw, Instant>> Allowance::let_go(const Line& line) {
   std::vector<std::pair<Draw, Instant>> was;
   for (auto& [quota, all] : kept_) {
-    std::erase_if(all, [&, quota = quota](const Kept& kept) {
-      if (kept.line == &line) was.emplace_back(Draw{quota, kept.amount}, kept.from);
+    std::erase_if(all, [&, of = quota](const Kept& kept) {
+      if (kept.line == &line) was.emplace_back(Draw{of, kept.amount}, kept.from);
       return kept.line == &line;
     });
   }

@@ -90,7 +90,7 @@ Result<BackupLabel> label_of(const fs::path& folder) {
   const std::string name = printable(folder.string());
   if (!is_there(folder / kLabel) || !is_there(Home{folder}.database()))
     return invalid(name + " is not a backup", "name a folder that `sheaf backup` has made");
-  const auto label = read_file(folder / kLabel).and_then(from_json<BackupLabel>);
+  auto label = read_file(folder / kLabel).and_then(from_json<BackupLabel>);
   if (!label) return fail(located(name, label.error()));
   if (label->format <= kBackupFormat) return label;
   return invalid(fmt::format("{} was made by Sheaf {}, and this version cannot read it", name,
@@ -129,7 +129,7 @@ Result<BackupLabel> back_up(const Home& home, const fs::path& folder) {
 }
 
 Result<BackupLabel> restore(const Home& home, const fs::path& folder) {
-  const BackupLabel label = SHEAF_TRY(label_of(folder));
+  BackupLabel label = SHEAF_TRY(label_of(folder));
   const std::string own = home.folder(Daemon::site);
   if (!is_vacant(own))
     return fail(ErrorCode::conflict, "there is a site in " + home.root.string(),

@@ -41,8 +41,10 @@ Result<void> Driver::load(bool stopping) {
   state_.node_timeout = node_timeout;
   state_.stopping = stopping;
   core::Effects restored = core::restore(state_, loaded.snapshot, policy_, now);
-  if (state_.counters.backup_time)
+  if (const std::optional<Instant> time = state_.counters.backup_time) {
+    log::warn("the store is from a backup of {}, so waiting jobs are held", to_rfc3339(*time));
     return resume(std::move(restored)).and_then([&] { return load(stopping); });
+  }
   gather(std::move(restored));
   flush_soon();
   return {};
@@ -50,8 +52,6 @@ Result<void> Driver::load(bool stopping) {
 
 // Its messages are dropped: loading the store once more brings out whatever is owed.
 Result<void> Driver::resume(core::Effects effects) {
-  log::warn("the store is from a backup of {}, so waiting jobs are held",
-            to_rfc3339(*state_.counters.backup_time));
   for (JobId done{};; effects = core::step(state_, core::Resume{done}, wall_clock())) {
     SHEAF_TRY(store_.commit(effects.changes));
     core::forget_stored(state_, effects.changes);

@@ -19,9 +19,9 @@ class Turnstile {
   template <class Work, class Then>
   void run(const Call& call, Work work, Then then) {
     enter(call, [this, work = std::move(work), then = std::move(then)]() mutable {
-      worker_.run(std::move(work), [this, then = std::move(then)](auto result) mutable {
+      worker_.run(std::move(work), [this, then = std::move(then)](auto&& result) mutable {
         admit_next();
-        then(std::move(result));
+        then(std::forward<decltype(result)>(result));
       });
     });
   }

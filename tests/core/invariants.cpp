@@ -145,7 +145,7 @@ void expect_sound(const SiteState& state, Instant now) {
   }
   expect_sound_passages(state);
   for (const auto& [node, engine] : state.engines) {
-    const auto waits_here = [node = node](const auto& it) {
+    const auto waits_here = [&](const auto& it) {
       return it.second.lead == node && it.second.is_queued() && it.second.is_current();
     };
     EXPECT_EQ(std::ssize(engine.lodgers), std::ranges::count_if(state.attempts, waits_here));

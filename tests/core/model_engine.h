@@ -46,7 +46,7 @@ class ModelEngine {
     const auto [id, job] = known[pick % known.size()];
     const std::size_t dice = pick / known.size() % 8;
     const std::string own_id = std::to_string(raw(id));
-    const auto end = [&, job = job](std::optional<Reason> reason) {
+    const auto end = [&](std::optional<Reason> reason) {
       job->outcome = Outcome{reason, reason ? "why" : "", {}, now};
     };
 

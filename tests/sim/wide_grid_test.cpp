@@ -19,6 +19,7 @@ GridSite site_of(std::size_t number, const std::string& nodes, Trace trace = {})
 double messages_per_job(std::size_t count) {
   Dice dice(1);
   std::vector<GridSite> sites;
+  sites.reserve(count);
   for (std::size_t site = 0; site < count; ++site)
     sites.push_back(site_of(site, "1x16", plain_trace(dice, 20, 16)));
   double messages = 0;

@@ -21,7 +21,7 @@ int number(const std::string& path, const char* sql) {
 
 class Keeping : public testing::Test, protected ScratchStore {
  protected:
-  void add(std::uint64_t number, std::optional<Instant> end, Submission submission = {}) {
+  void add(std::uint64_t number, std::optional<Instant> end, const Submission& submission = {}) {
     const JobId id{number};
     const State state = end ? State::completed : State::running;
     ASSERT_TRUE(store.commit(std::vector<Change>{
