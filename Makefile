@@ -2,7 +2,7 @@
 # make demo        run an example on a throw-away site
 # make test        the unit and end-to-end tests
 # make test-clients  every case of Snakemake, dask-jobqueue, Parsl and submitit
-# make test-long   sanitizers, a clang build, the static analyzer and tests/long/*.sh
+# make test-long   the static analyzer and tests/long/*.sh: sanitizers, fuzzing, qemu, the soak test
 # make lint        formatting, linters and type checkers; FILES= narrows clang-tidy
 # make format      rewrite C++, Python and TypeScript in the project's format
 # make bench       measure Sheaf beside its peers; ONLY=name picks measures, BENCH_FLAGS= adds options
@@ -53,13 +53,8 @@ test-clients: programs
 
 test-long: programs
 	@scripts/install-packages.sh test-long
-	$(MAKE) test BUILD="$(BUILD)/sanitize" \
-		CMAKE_FLAGS="-DSHEAF_SANITIZE=address,undefined -DCMAKE_CXX_FLAGS=-g1"
-	$(MAKE) everything BUILD="$(BUILD)/clang" \
-		CMAKE_FLAGS="-DCMAKE_CXX_COMPILER=clang++-19 -DSHEAF_WERROR=ON"
 	$(PYTHON) scripts/tidy.py --build "$(BUILD)" --checks='-*,clang-analyzer-*' src
 	@for script in tests/long/*.sh; do \
-		[ -e "$$script" ] || continue; \
 		echo "$$script"; bash "$$script" "$$(realpath "$(BUILD)")" || exit; done
 
 lint: lint-quick tidy

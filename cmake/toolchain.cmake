@@ -24,6 +24,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # g++ 12 reports both inside std::string and std::optional where neither can happen.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # It reports what libstdc++ 12 uses inside std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 if(SHEAF_SANITIZE)
   add_compile_options(-fsanitize=${SHEAF_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SHEAF_SANITIZE})

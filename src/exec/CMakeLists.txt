@@ -10,4 +10,8 @@ target_include_directories(sheaf-keeper PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sheaf-keeper PRIVATE Boost::json fmt::fmt-header-only tl::expected ${CRYPTO_ARCHIVE})
 if(NOT SHEAF_SANITIZE)
   target_link_options(sheaf-keeper PRIVATE -static)
+elseif(SHEAF_SANITIZE STREQUAL thread)
+  # It has one thread, and the sanitizer's own would stop it from entering a user namespace.
+  target_compile_options(sheaf-keeper PRIVATE -fno-sanitize=thread)
+  target_link_options(sheaf-keeper PRIVATE -fno-sanitize=thread -static)
 endif()

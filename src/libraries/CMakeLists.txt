@@ -4,9 +4,12 @@
 add_library(sheaf_toml STATIC toml.cpp)
 target_compile_definitions(sheaf_toml PUBLIC TOML_HEADER_ONLY=0)
 
-if(fmt_VERSION_MAJOR EQUAL 9 AND NOT SHEAF_SANITIZE)
+# Nor could clang 19 use the shared fmt, one of whose names it mangles differently.
+if(fmt_VERSION_MAJOR EQUAL 9)
   add_library(sheaf_fmt STATIC fmt.cpp)
-  target_link_options(sheaf_fmt INTERFACE -static-libstdc++ -static-libgcc)
+  if(NOT SHEAF_SANITIZE)
+    target_link_options(sheaf_fmt INTERFACE -static-libstdc++ -static-libgcc)
+  endif()
 else()
   add_library(sheaf_fmt INTERFACE)
   target_link_libraries(sheaf_fmt INTERFACE fmt::fmt)

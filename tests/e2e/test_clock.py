@@ -7,7 +7,10 @@ import pytest
 from harness import GATE, ending, instant, is_alive
 
 LIBRARY = next(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"), None)
-pytestmark = pytest.mark.skipif(LIBRARY is None, reason="needs libfaketime")
+pytestmark = [
+    pytest.mark.skipif(LIBRARY is None, reason="needs libfaketime"),
+    pytest.mark.unsanitized("libfaketime crashes in a sanitizer's allocator"),
+]
 
 DAY = 24 * 3600
 

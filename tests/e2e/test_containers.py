@@ -8,7 +8,7 @@ from clusters import front
 from harness import ending, needs_root, until
 from shipping import archive, runtime
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.unsanitized("only a static keeper runs in an image")]
 
 # Debian 12's crun refuses a machine that has both versions of cgroups, so it is shown only one.
 CRUN = """#!/bin/sh

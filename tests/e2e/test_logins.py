@@ -151,6 +151,7 @@ def test_certificates_renew_themselves_even_after_they_have_expired(fresh_grid):
     assert "node n2 has left" not in (grid.site.home / "site.log").read_text()
 
 
+@pytest.mark.unsanitized("libfaketime crashes in a sanitizer's allocator")
 @pytest.mark.parametrize("offset", ["-400d", "+400d"])
 def test_a_laptops_clock_does_not_matter(fresh_grid, offset):
     [library] = glob.glob("/usr/lib/*/faketime/libfaketime.so.1") or pytest.skip(
@@ -158,7 +159,7 @@ def test_a_laptops_clock_does_not_matter(fresh_grid, offset):
     )
     grid = fresh_grid.up(site='certificate_life = "1s"')
     laptop = grid.user("maria")
-    skew = {"LD_PRELOAD": library, "FAKETIME": offset, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    skew = {"LD_PRELOAD": library, "FAKETIME": offset}
     await_expiry(grid, laptop.home / "login.pem")
     laptop.run("jobs", env=skew)
     grid.machine().run("join", grid.token("user"), env=skew)

@@ -23,6 +23,7 @@ def node_named(department, name):
 
 
 @pytest.mark.parametrize("mpi", MPIS)
+@pytest.mark.unsanitized("a slow keeper can name a rank that MPICH has killed in turn")
 def test_a_killed_rank_clears_every_node_and_is_named(department, mpi):
     user = department.up().user
     job = department.endless(mpi)

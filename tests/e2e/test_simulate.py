@@ -169,6 +169,7 @@ def test_only_an_administrator_reads_the_past(site):
 @pytest.mark.skipif(
     not KTH.exists(), reason="needs the KTH trace of the Parallel Workloads Archive"
 )
+@pytest.mark.unsanitized("it takes too long")
 def test_a_real_trace_gives_the_published_figures(fresh):
     fcfs, easy, plain = fresh.json(
         "simulate", KTH, "--policy", "fcfs,easy,balanced", "--no-fair-share"

@@ -186,6 +186,7 @@ def test_a_name_cannot_add_a_row(shell):
     assert len(shell.out(f"sacct -nP -o comment -j {job}").splitlines()) == 1
 
 
+@pytest.mark.unsanitized("it takes too long")
 def test_a_large_array_is_listed_whole(shell):
     job = shell.submit("sbatch -a 1-5200 -o /dev/null --wrap true")
     shell.site.run("wait", job)

@@ -8,7 +8,7 @@ from harness import PATIENCE, conda_tool, needs_root, until
 from shipping import runtime
 from tasking import BASE, PORTAL, SPEC, Tes, description, shell
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.unsanitized("only a static keeper runs in an image")]
 
 NOWHERE = shell("127.0.0.1:1/none", "true")
 

@@ -13,6 +13,8 @@ from harness import ending, pick, until
 from shipping import runtime
 from tasking import PORTAL, Tes, shell
 
+pytestmark = pytest.mark.unsanitized("only a static keeper runs in an image")
+
 
 @pytest.fixture
 def storage(root):

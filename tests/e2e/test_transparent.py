@@ -9,7 +9,7 @@ from clusters import PEERS
 from harness import ending, needs_root, pick, until
 from lending import Desk, attempts, await_checkpoint, await_lines, numbers
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.unsanitized("its waits time out")]
 
 TRANSPARENT = "--checkpoint-transparent"
 OFTEN = (TRANSPARENT, "--checkpoint-every", "1s")

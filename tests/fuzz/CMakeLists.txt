@@ -9,10 +9,6 @@ endif()
 
 add_library(fuzz_main OBJECT fuzz.cpp)
 target_link_libraries(fuzz_main PUBLIC sheaf_formats)
-if(fmt_VERSION_MAJOR EQUAL 9)
-  # clang 19 and the g++ that built the shared library mangle one of its names differently.
-  target_sources(fuzz_main PRIVATE ${PROJECT_SOURCE_DIR}/src/libraries/fmt.cpp)
-endif()
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
