@@ -98,8 +98,8 @@ Storage::Work Staging::giving(const Assignment& assignment) {
 
 Storage::Work Staging::taking(const Assignment& assignment, bool final,
                               std::shared_ptr<Digest> taken) {
-  return [this, &loop = loop_, assignment, final, taken = std::move(taken)](
-             net::Channel& channel, Depot::Visit& visit) -> Result<void> {
+  return [this, &loop = loop_, &known = storage_.catalogues(), assignment, final,
+          taken = std::move(taken)](net::Channel& channel, Depot::Visit& visit) -> Result<void> {
     std::int64_t size = 0;
     // Keeps a checkpoint's files until its task's record names them.
     const auto keeping = assignment.invocation.luggage.value_or(Luggage{}).checkpoints
@@ -116,8 +116,7 @@ Storage::Work Staging::taking(const Assignment& assignment, bool final,
     const auto record = [&](const Digest& tree) -> Result<void> {
       if (final) SHEAF_TRY(visit.pin(assignment.attempt, tree));
       if (const auto saved =
-              keeping ? SHEAF_TRY(checkpoint_in(tree, assignment, visit, storage_.catalogues()))
-                      : std::nullopt) {
+              keeping ? SHEAF_TRY(checkpoint_in(tree, assignment, visit, known)) : std::nullopt) {
         loop.post([this, saved = *saved, tree, final, keeping] {
           note_checkpoint(saved, tree, final, keeping);
         });

@@ -35,7 +35,7 @@ class Storage {
   void stream(const Call& call, const net::Response& head, const User& owner, Work work);
 
   [[nodiscard]] Depot& depot() { return depot_; }
-  // They are forgotten soon after the last call.
+  // They are forgotten soon after the last call, which must be made on the loop.
   [[nodiscard]] files::Catalogues& catalogues();
   [[nodiscard]] net::Crew& crew() { return crew_; }
   // Must follow whatever may have stored files.
