@@ -34,6 +34,9 @@ for sanitizers; do
     export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
     export TSAN_OPTIONS=log_path=$reports/report
 
+    # A sanitized keeper's own memory counts in the peak of a task that it has just forked.
+    export GTEST_FILTER='-*.ReportsEachTasksOwnUsage/subreaper'
+
     status=0
     SHEAF_SEEDS=50 ctest --test-dir "$build" -j"$(nproc)" -R "$suites" --output-on-failure || status=$?
     SHEAF_BIN=$build/bin /usr/bin/python3 -m pytest tests/e2e -rs -m "not slow_client and not unsanitized" ||
