@@ -16,7 +16,6 @@ std::vector<JobId> expired(Database& db, Instant before, std::int64_t most) {
            "WHERE ended AND jobs.end_time < ?1 AND id NOT IN (SELECT job FROM visits) "
            "AND NOT EXISTS (SELECT 1 FROM attempts WHERE job = jobs.id AND NOT ended) "
            "AND NOT EXISTS (SELECT 1 FROM jobs head WHERE head.id IN (workflow, parent) "
-           ""
            "AND (NOT head.ended OR head.end_time >= ?1)) "
            "AND NOT EXISTS (SELECT 1 FROM job_content its JOIN jobs child ON child.id = its.job "
            "WHERE its.parent = jobs.id AND NOT child.ended) "
