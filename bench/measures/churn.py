@@ -1,14 +1,13 @@
 """A million separate jobs run to completion, on 100 agents of sheaf-swarm.
 
 They come in batches of 10,000, each when the last has ended. The site keeps jobs and accounts for
-5 s. Its resident set and its store's files are measured after each batch, and the mean of the last
-quarter is set against that of the second: the first is for warming up. A tenth of the jobs is
+5 s. Its resident set and its store's files are measured after each batch, and the most in the last
+quarter is set against the most in the second: the first is for warming up. A tenth of the jobs is
 too few for that, so the growth shows within the run.
 """
 
 import time
 from fractions import Fraction
-from statistics import mean
 
 from bench import processes
 from bench.errors import BenchError
@@ -42,12 +41,12 @@ def figures_of(sheaf: Sheaf, jobs: int) -> list[Figure]:
     figures[0].record(sheaf.name, [jobs / took])
     for name, mib in sizes.items():
         quarter = max(len(mib) // 4, 1)
-        early, late = mean(mib[: 2 * quarter][-quarter:]), mean(mib[-quarter:])
+        early, late = max(mib[: 2 * quarter][-quarter:]), max(mib[-quarter:])
         figures += [
-            Figure(f"{jobs:,} run: {name} at most", "MiB", []),
+            Figure(f"{jobs:,} run: {name} at the end", "MiB", []),
             Figure(f"{jobs:,} run: {name}", "of second quarter", [FLAT]),
         ]
-        figures[-2].record(sheaf.name, [max(mib)])
+        figures[-2].record(sheaf.name, [late])
         figures[-1].record(sheaf.name, [late / early])
     return figures
 
