@@ -2,11 +2,13 @@
 
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/basic_dynamic_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include "base/size.h"
 #include "base/text.h"
 
 namespace sheaf::net {
@@ -16,6 +18,8 @@ namespace asio = boost::asio;
 namespace beast = boost::beast;
 namespace http = beast::http;
 using boost::system::error_code;
+
+constexpr std::int64_t kLargestAnswer = 1024 * kMiB;
 
 // Beast's blocking calls on an Asio socket cannot time out, and this needs no event loop.
 struct BeastStream {
@@ -65,13 +69,17 @@ Result<Response> round_trip(Channel& channel, const Request& request) {
   BeastStream stream{channel};
   error_code error;
   http::write(stream, message, error);
-  beast::flat_buffer buffer;
-  http::response_parser<http::string_body> parser;
-  parser.body_limit(boost::none);
+  beast::flat_buffer buffer(kLargestAnswer);
+  // A string would take all the room that the other end says it needs, before any has come.
+  http::response_parser<http::basic_dynamic_body<beast::flat_buffer>> parser;
+  parser.body_limit(kLargestAnswer);
   // A server that refuses a request part way has still said why.
   http::read(stream, buffer, parser, error);
+  if (error == http::error::body_limit || error == http::error::buffer_overflow)
+    return invalid("the answer is over the limit of " + bytes_in_words(kLargestAnswer));
   if (error) return fail(stream.trouble);
-  Response response{.status = parser.get().result_int(), .body = std::move(parser.get().body())};
+  Response response{.status = parser.get().result_int(),
+                    .body = beast::buffers_to_string(parser.get().body().data())};
   const std::string keep_alive = parser.get()[http::field::keep_alive];
   const auto seconds = parse_integer<int>(split(keep_alive, '=').back());
   if (seconds) response.patience = Seconds{*seconds};
