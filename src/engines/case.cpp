@@ -9,6 +9,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "model/limits.h"
+#include "model/taming.h"
 
 namespace sheaf::engines {
 namespace {
@@ -41,12 +42,6 @@ Outcome believable(Outcome outcome) {
 bool may_pass(const Error& error) {
   return error.code == ErrorCode::unreachable || error.code == ErrorCode::storage ||
          error.code == ErrorCode::system;
-}
-
-Usage believable(const Usage& usage) {
-  const auto within = [](Duration time) { return std::clamp<Duration>(time, {}, kMaxTime); };
-  return {within(usage.run_time), within(usage.cpu_time),
-          std::clamp<std::int64_t>(usage.peak_memory_kib, 0, kMaxMib)};
 }
 
 }  // namespace
@@ -91,6 +86,7 @@ void Case::sighted(Sighting sighting, Moment now, Instant wall) {
 }
 
 void Case::take_report(spool::Report report, Moment now, Instant wall) {
+  tame(report);
   if (report.beat != report_.beat || report.outcome) heard_at_ = now;
   // A keeper that has died leaves its last report, which shows nothing of the time since.
   if (report.beat != report_.beat && report_.beat != 0 && !report.outcome)
@@ -98,11 +94,9 @@ void Case::take_report(spool::Report report, Moment now, Instant wall) {
   std::erase_if(report.nodes, [](const std::string& name) { return !is_host_name(name); });
   report.nodes.resize(std::min(report.nodes.size(), static_cast<std::size_t>(terms_.nodes)));
   if (report.nodes.empty()) report.nodes = {terms_.engine};
-  report.usage = believable(report.usage);
   report.peek = believable(std::move(report.peek));
   if (report.outcome) {
     report.outcome = believable(*std::move(report.outcome));
-    report.outcome->usage = believable(report.outcome->usage);
     report.outcome->end_time = std::max(report.outcome->end_time, seen_running_);
   }
   report_ = std::move(report);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "model/taming.h"
 #include "sched/ads.h"
 #include "sched/matching.h"
 #include "site/engines.h"
@@ -57,6 +58,7 @@ void Agents::hear(Line& line, std::string_view text) {
     log::warn("passing over a message from an agent: {}", message.error().message);
     return;
   }
+  tame(*message);
   if (!line.joined && !std::holds_alternative<link::Hello>(*message)) return;
   const NodeId node = line.node;
   std::visit(

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "model/taming.h"
 #include "net/membership.h"
 
 namespace sheaf::site {
@@ -80,6 +81,7 @@ void PeerLinks::hear(const std::shared_ptr<Line>& line, std::string_view text) {
               message.error().message);
     return;
   }
+  tame(*message);
   if (std::holds_alternative<peer::Hello>(*message))
     log::info("linked to site {}", name_of(line->peer));
   // It sends one only when it has stored what it was told first.

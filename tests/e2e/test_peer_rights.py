@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import pytest
+from booking import reserve, soon, states
 from grid import Grid
 from harness import pick, until
 from peering import link
@@ -16,6 +17,11 @@ accounts = {root = "daemon"}
 [[peer]]
 name = "third"
 users = ["root", "daemon", "root@home"]
+
+[[project]]
+name = "maps"
+members = ["root@home"]
+cpu_hours = 10
 """
 TICKETS = range(1, 6)
 
@@ -51,11 +57,18 @@ class Third:
         messages = (json.loads(line) for line in self.line if line.strip())
         return next(it for it in messages if it["type"] in kinds)
 
+    def card(self, user, through):
+        terms = {"name": "claim", "request": {"portable": True, "time_s": 600}}
+        return {"user": user, "terms": terms, "route": [*through, self.id]}
+
     def offer(self, ticket, user, through=()):
-        terms = {"name": "claim", "request": {"portable": True}}
-        card = {"user": user, "terms": terms, "route": [*through, self.id]}
-        self.say("offer", ticket=ticket, card=card)
+        self.say("offer", ticket=ticket, card=self.card(user, through))
         return self.hear("accept", "decline")
+
+    def book(self, user, through=()):
+        card = self.card(user, through)
+        self.say("book", question=1, reservation=7, card=card, time=soon(0), start=soon(3600))
+        return self.hear("kept")
 
     def commit(self, ticket, origin):
         program = {"arguments": ["true"], "directory": "/", "output": "out", "origin": origin}
@@ -123,3 +136,40 @@ def test_it_cannot_end_a_job_that_it_was_not_given_or_touch_its_files(sites, hos
     sites.gates.open("end")
     assert host.output(job) == "at end\nwhole\n"
     assert pick(host.show(job), "site", "attempts") == (place, 1)
+
+
+def test_it_books_only_for_its_own_users(host, home, third):
+    home_id = home.api("GET", "/v1/site")[1]["id"]
+    assert third.book("root@home", [home_id])["phase"] == "over"
+    assert "not open to bob" in third.book("bob")["why"]
+    assert third.book("root@home")["phase"] == "held"
+    third.say("settle", reservation=7, keep=True)
+    assert third.hear("kept")["phase"] == "kept"
+    assert [it["user"] for it in host.json("reserve", "list", "--all")] == ["root@home@third"]
+
+
+def test_it_cannot_undo_anothers_reservation(host, home, third):
+    for site in (home, host):
+        reserve(site, "--site", "host", "--begin", soon(3600), "-t", "10m")
+    before = states(home), states(host, "--all")
+    third.say("settle", reservation=1, keep=False)
+    third.say("kept", reservation=1, phase="over", ending="cancelled")
+    third.offer(9, "bob")
+    assert (states(home), states(host, "--all")) == before
+    assert len(before[1]) == 2
+
+
+def test_it_cannot_spend_the_hours_of_a_project_that_it_has_no_part_in(host, third):
+    [before] = host.api("GET", "/v1/allocations")[1]
+    for epoch in (before["from"], "1970-01-01T00:00:00Z"):
+        third.say("spending", project="maps", epoch=epoch, slice={"spent_ms": 3_600_000})
+        assert third.hear("bulletins")["projects"] == []
+    assert host.api("GET", "/v1/allocations")[1] == [before]
+
+
+def test_numbers_beyond_reason_are_brought_within_it(host, third):
+    load = {"capacity": {"cpus": 2**31 - 1}, "free": {"cpus": -5}, "waiting": 2**63 - 1}
+    third.say("summary", capability={"nodes": 1}, load=load)
+    third.offer(9, "bob")
+    [seen] = [it for it in host.json("sites") if it["name"] == "third"]
+    assert pick(seen, "cpus", "free_cpus", "waiting") == (2**24, 0, 2**50)

@@ -35,6 +35,20 @@ TEST(Simulation, NoPromiseIsBroken) {
     EXPECT_GT(seen[kind], 0) << kind;
 }
 
+// It is under the sanitizers that this finds the most.
+TEST(Simulation, NoLieOfANodeOrPeerBreaksASite) {
+  const std::uint64_t first = setting("SHEAF_FIRST_SEED", 1);
+  const std::uint64_t seeds = setting("SHEAF_SEEDS", kUsualSeeds / 20);
+  std::int64_t lies = 0;
+  for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
+    Verdict verdict = play({.seed = seed, .is_told = seeds == 1, .has_liars = true});
+    EXPECT_TRUE(verdict.breach.empty()) << "seed " << seed << ": " << verdict.breach;
+    lies += verdict.seen["lie"];
+  }
+  std::cout << "lies: " << lies << '\n';
+  EXPECT_GT(lies, 0);
+}
+
 TEST(Simulation, ASeedReplaysExactly) {
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {
     EXPECT_EQ(play({seed}).fingerprint, play({seed}).fingerprint);

@@ -13,14 +13,14 @@ void Judge::note(std::string_view who, std::string_view what, std::uint64_t numb
                                    std::uint64_t{std::hash<std::string_view>{}(what)}, number,
                                    static_cast<std::uint64_t>(now.time_since_epoch().count())})
     verdict_.fingerprint = (verdict_.fingerprint ^ part) * 0x100'0000'01b3;
-  if (is_told_)
+  if (plot_.is_told)
     fmt::print("{} {}: {} {}\n", to_rfc3339(now).substr(11), who, what,
                number == 0 ? "" : std::to_string(number));
 }
 
 void Judge::breach(const std::string& what) {
   note("judge", what);
-  if (verdict_.breach.empty()) verdict_.breach = what;
+  if (verdict_.breach.empty() && !plot_.has_liars) verdict_.breach = what;
 }
 
 void Judge::queued(const std::string& site, JobId job, const Terms& terms) {

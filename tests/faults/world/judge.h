@@ -25,9 +25,9 @@ inline constexpr int kUserCpus = 6;
 
 class Judge {
  public:
-  Judge(const Agenda& agenda, const Plot& plot) : agenda_(agenda), is_told_(plot.is_told) {}
+  Judge(const Agenda& agenda, const Plot& plot) : agenda_(agenda), plot_(plot) {}
 
-  [[nodiscard]] bool is_told() const { return is_told_; }
+  [[nodiscard]] const Plot& plot() const { return plot_; }
   void note(std::string_view who, std::string_view what, std::uint64_t number = 0);
   void count(const std::string& kind) { ++verdict_.seen[kind]; }
   void breach(const std::string& what);
@@ -61,7 +61,7 @@ class Judge {
   void check_result(const std::string& site, const Disk& disk, const TaskRecord& task);
 
   const Agenda& agenda_;
-  bool is_told_;
+  Plot plot_;
   Verdict verdict_;
   std::set<std::pair<std::string, JobId>> queued_;
   std::map<std::pair<std::string, ReservationId>, ReservationView> reserved_;

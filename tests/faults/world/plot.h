@@ -30,6 +30,8 @@ struct Plot {
   std::uint64_t seed = 0;
   Bug bug = Bug::none;
   bool is_told = false;  // Prints each step.
+  // Nodes and peers garble some of what they tell a site. It then need only survive.
+  bool has_liars = false;
 };
 
 struct Verdict {

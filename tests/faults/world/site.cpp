@@ -102,7 +102,7 @@ void Site::count_down() {
 
 Result<core::Reply> Site::apply(const core::Input& input) {
   const char* const kind = std::visit([](const auto& it) { return typeid(it).name(); }, input);
-  judge_.note(name_, judge_.is_told() ? boost::core::demangle(kind) : "", input.index());
+  judge_.note(name_, judge_.plot().is_told ? boost::core::demangle(kind) : "", input.index());
   flush_soon();
   core::Effects effects = core::step(state_, input, clock());
   Result<core::Reply> reply = effects.reply;

@@ -68,7 +68,9 @@ class Site {
   [[nodiscard]] Task prepare(core::Message message);
   [[nodiscard]] std::optional<link::ToAgent> for_agent(const core::Message& message) const;
   [[nodiscard]] Origin origin_of(const AttemptRecord& attempt) const;
-  void hear(NodeId node, const link::ToSite& message);
+  template <class Message>
+  void mishear(Message& message);
+  void hear(NodeId node, link::ToSite message);
   void hear(NodeId peer, peer::Message message);
   void deliver(core::AttemptEnded end);
 

@@ -1,6 +1,9 @@
 // A site's links to its nodes and its peers.
+#include "base/json.h"
 #include "base/overloaded.h"
+#include "faults/world/garble.h"
 #include "faults/world/site.h"
+#include "model/taming.h"
 
 namespace sheaf::faults {
 
@@ -104,7 +107,18 @@ Task Site::prepare(core::Message message) {
       };
 }
 
-void Site::hear(NodeId node, const link::ToSite& message) {
+template <class Message>
+void Site::mishear(Message& message) {
+  if (judge_.plot().has_liars && agenda_.is_stormy && agenda_.one_in(3)) {
+    garble(message, agenda_);
+    judge_.count("lie");
+    if (judge_.plot().is_told) judge_.note(name_, "hears " + to_json(message));
+  }
+  tame(message);
+}
+
+void Site::hear(NodeId node, link::ToSite message) {
+  mishear(message);
   Line& line = lines_.at(node);
   if (const auto* hello = std::get_if<link::Hello>(&message)) {
     line.has_joined = true;
@@ -121,6 +135,7 @@ void Site::hear(NodeId node, const link::ToSite& message) {
 }
 
 void Site::hear(NodeId peer, peer::Message message) {
+  mishear(message);
   if (state_.grid.peers.at(peer).connected == std::holds_alternative<peer::Hello>(message)) return;
   judge_.note(name_, std::visit([](const auto& it) { return it.kType; }, message), raw(peer));
   auto* report = std::get_if<peer::Report>(&message);

@@ -44,6 +44,7 @@ class World {
     run_until(began + kStorm);
     agenda_.is_stormy = false;
     run_until(agenda_.now() + kLongestFault + 1min);
+    if (judge_.plot().has_liars) return judge_.verdict();
     std::map<std::string, const Disk*> disks;
     for (const auto& site : sites_) disks[site->name()] = &site->disk();
     judge_.check_slots(disks, began + 1h);
