@@ -16,7 +16,8 @@ Backlog::Backlog(const Backlog& other, std::size_t jobs_of_each) {
 
 void Backlog::add(JobId job, Profile profile, const Ready& ready) {
   const auto shape = shapes_.try_emplace(std::move(profile)).first;
-  shape->second.ready.emplace(job, ready);
+  // Most jobs are the youngest, and a search would miss the cache at each level.
+  shape->second.ready.emplace_hint(shape->second.ready.end(), job, ready);
   shape->second.tasks += ready.tasks;
   places_.emplace(job, shape);
   ++arrivals_;
