@@ -1,7 +1,10 @@
 #include "store/purge.h"
 
+#include <map>
 #include <set>
 #include <vector>
+
+#include "model/workflow.h"
 
 namespace sheaf::store {
 namespace {
@@ -9,20 +12,50 @@ namespace {
 constexpr std::int64_t kMostJobs = 1000;
 constexpr std::int64_t kMostAccounts = 5000;
 
+JobId eldest_of(Database& db, JobId job) {
+  while (const auto head =
+             db.one<JobId>("SELECT coalesce(workflow, parent) AS head FROM job_content "
+                           "WHERE job = ? AND head IS NOT NULL",
+                           job))
+    job = *head;
+  return job;
+}
+
+// A workflow's steps have the ids that follow its own, so they need no index.
+bool has_family_expired(Database& db, JobId eldest, Instant before) {
+  return !db.query(
+                "WITH RECURSIVE family(head) AS (VALUES (?1) "
+                "UNION SELECT job FROM family JOIN job_content ON parent = head "
+                "UNION SELECT step.job FROM family "
+                "CROSS JOIN job_content first ON first.job = head + 1 AND first.workflow = head "
+                "CROSS JOIN job_content step "
+                "ON step.job BETWEEN head AND head + ?3 AND step.workflow = head) "
+                "SELECT 1 FROM family JOIN jobs ON id = head WHERE NOT ended OR end_time >= ?2",
+                eldest, before, kMaxSteps)
+              .next();
+}
+
+// How a job has ended depends on its steps and children, so all of a family go together.
 std::vector<JobId> expired(Database& db, Instant before, std::int64_t most) {
   std::vector<JobId> jobs;
+  std::map<JobId, bool> families;
   for (Rows rows = db.query(
-           "SELECT id FROM jobs INDEXED BY ended_jobs LEFT JOIN job_content ON job = id "
-           "WHERE ended AND jobs.end_time < ?1 AND id NOT IN (SELECT job FROM visits) "
+           "SELECT id, coalesce(workflow, parent) IS NULL "
+           "AND NOT EXISTS (SELECT 1 FROM job_content WHERE parent = id) "
+           "AND NOT EXISTS (SELECT 1 FROM job_content WHERE job = id + 1 AND workflow = id) "
+           "FROM jobs INDEXED BY ended_jobs LEFT JOIN job_content ON job = id "
+           "WHERE ended AND end_time < ? AND id NOT IN (SELECT job FROM visits) "
            "AND NOT EXISTS (SELECT 1 FROM attempts WHERE job = jobs.id AND NOT ended) "
-           "AND NOT EXISTS (SELECT 1 FROM jobs head WHERE head.id IN (workflow, parent) "
-           "AND (NOT head.ended OR head.end_time >= ?1)) "
-           "AND NOT EXISTS (SELECT 1 FROM job_content its JOIN jobs child ON child.id = its.job "
-           "WHERE its.parent = jobs.id AND NOT child.ended) "
-           "ORDER BY end_time LIMIT ?2",
-           before, most);
-       rows.next();) {
-    jobs.push_back(rows.get<JobId>());
+           "ORDER BY end_time",
+           before);
+       std::ssize(jobs) < most && rows.next();) {
+    const auto job = rows.get<JobId>();
+    if (const bool is_alone = rows.get<bool>(); !is_alone) {
+      const auto [family, is_new] = families.try_emplace(eldest_of(db, job));
+      if (is_new) family->second = has_family_expired(db, family->first, before);
+      if (!family->second) continue;
+    }
+    jobs.push_back(job);
   }
   return jobs;
 }
@@ -46,8 +79,8 @@ void write(Database& db, const Purge& purge) {
   }
   for (const std::int64_t blob : blobs) {
     db.run(
-        "DELETE FROM blobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM job_content WHERE script = "
-        "?1) "
+        "DELETE FROM blobs WHERE id = ?1 "
+        "AND NOT EXISTS (SELECT 1 FROM job_content WHERE script = ?1) "
         "AND NOT EXISTS (SELECT 1 FROM job_content WHERE environment = ?1)",
         blob);
   }

@@ -117,5 +117,21 @@ TEST_F(Keeping, APurgeSparesWhatIsStillNeeded) {
   EXPECT_THAT(left_after({kNow + 1h}), ElementsAre(1, 2, 3, 4, 5, 7, 8, 10, 11));
 }
 
+TEST_F(Keeping, AFamilyGoesTogether) {
+  const auto child_of = [](std::uint64_t id) {
+    return Submission{.terms = {.parent = Parentage{JobId{id}}}};
+  };
+  add(1, kNow);
+  add(2, kNow, child_of(1));
+  add(3, kNow, child_of(1));
+  for (const std::uint64_t id : {4, 5})
+    add(id, kNow, {.terms = {.step = Step{.workflow = JobId{3}}}});
+  add(6, kNow + 2h, child_of(5));
+  add(7, kNow);
+  add(8, kNow, child_of(7));
+  EXPECT_THAT(left_after({kNow + 1h}), ElementsAre(1, 2, 3, 4, 5, 6));
+  EXPECT_THAT(left_after({kNow + 3h}), ElementsAre());
+}
+
 }  // namespace
 }  // namespace sheaf::store
