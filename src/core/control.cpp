@@ -224,6 +224,12 @@ class Controller {
       return input_.options.force && job.record.attempts > 0 &&
              dependency.kind != DependencyKind::aftercorr;
     });
+    // One that is no longer kept cannot run again, and has let this job start before.
+    const auto forgotten = std::erase_if(blockers, [&](const Dependency& dependency) {
+      return job.record.attempts > 0 && dependency.kind != DependencyKind::singleton &&
+             turn_.find(dependency.on.job) == nullptr;
+    });
+    if (forgotten > 0 && job.terms.any_dependency) blockers.clear();
     set_blockers(turn_.state, job, std::move(blockers));
     job.cleared = {};
     if (!ended.empty()) {

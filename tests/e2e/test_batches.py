@@ -4,7 +4,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-from harness import until
+from harness import GATE, until
 
 
 def batch(site, jobs, key="", **terms):
@@ -80,6 +80,18 @@ def test_ended_jobs_are_forgotten_after_keep_jobs_and_their_accounts_later(fresh
     site.up(site='keep_accounts = "1s"')
     until(lambda: site.json("report")["jobs"] == 0)
     assert site.shell("true") == "3"
+
+
+def test_a_job_can_be_requeued_when_what_it_waited_for_is_forgotten(fresh):
+    site = fresh.up(site='keep_jobs = "3s"')
+    first = site.shell("true", "--hold")
+    job = site.shell(f"{GATE}; [ $SHEAF_ATTEMPT = 2 ]", "-d", f"afterok:{first}")
+    site.run("release", first)
+    until(lambda: site.ids("--all") == [job])
+    site.open_gate()
+    site.run("wait", job, status=1)
+    assert site.run("requeue", job).stderr == ""
+    site.run("wait", job)
 
 
 def test_a_job_that_is_due_to_be_forgotten_is_not_requeued(site):
