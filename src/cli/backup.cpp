@@ -19,8 +19,10 @@ constexpr Duration kPatience = std::chrono::days{7};
 Result<std::filesystem::path> folder_named(const ParsedWords& words) {
   if (words.operands.size() != 1 || words.operands[0].empty())
     return fail(ErrorCode::usage, "name the backup's folder");
+  std::error_code error;
   const std::filesystem::path path =
-      std::filesystem::absolute(words.operands[0]).lexically_normal();
+      weakly_canonical(std::filesystem::absolute(words.operands[0]), error);
+  if (error) return os_error("cannot reach " + printable(words.operands[0]), error.value());
   return path.has_filename() ? path : path.parent_path();
 }
 

@@ -9,8 +9,11 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "formats/config.h"
+#include "net/membership.h"
 #include "store/backup.h"
 #include "store/reader.h"
+#include "store/registry.h"
+#include "store/store.h"
 
 namespace sheaf::site {
 namespace {
@@ -92,9 +95,27 @@ Result<BackupLabel> label_of(const fs::path& folder) {
     return invalid(name + " is not a backup", "name a folder that `sheaf backup` has made");
   auto label = read_file(folder / kLabel).and_then(from_json<BackupLabel>);
   if (!label) return fail(located(name, label.error()));
-  if (label->format <= kBackupFormat) return label;
-  return invalid(fmt::format("{} was made by Sheaf {}, and this version cannot read it", name,
-                             printable(label->version)));
+  if (label->format > kBackupFormat) {
+    return invalid(fmt::format("{} was made by Sheaf {}, and this version cannot read it", name,
+                               printable(label->version)));
+  }
+  // A site would make new keys, or a new store, in the place of lost ones.
+  const std::int64_t size = size_of(folder) - static_cast<std::int64_t>(file_size(folder / kLabel));
+  if (label->size_bytes > 0 && size >= label->size_bytes) return label;
+  return invalid(name + " is not whole: some of its files are missing or cut short",
+                 "copy it again, or use an older backup");
+}
+
+// As the site will open them, so that whatever it would refuse is refused now.
+Result<void> check_databases(const fs::path& store, const fs::path& registry) {
+  store::Archive archive = SHEAF_TRY(store::Archive::open(store));
+  SHEAF_TRY(archive.read([](store::Reader& reader) -> Result<void> {
+    const auto flaw = reader.flaw();
+    return flaw ? invalid("its store is damaged: " + *flaw) : Result<void>();
+  }));
+  SHEAF_TRY(store::Store::open(store));
+  SHEAF_TRY(store::Registry::open(registry));
+  return {};
 }
 
 }  // namespace
@@ -134,16 +155,19 @@ Result<BackupLabel> restore(const Home& home, const fs::path& folder) {
   if (!is_vacant(own))
     return fail(ErrorCode::conflict, "there is a site in " + home.root.string(),
                 fmt::format("stop it and move {} away, or set SHEAF_HOME to a new folder", own));
+  if (SHEAF_TRY(net::Membership::recall(home.node())))
+    return fail(ErrorCode::conflict,
+                home.root.string() + " belongs to a node that has joined a site",
+                "set SHEAF_HOME to a new folder");
   UpOptions options = SHEAF_TRY(recall_options({folder}));
   const auto fill = [&](const fs::path& draft) -> Result<void> {
     SHEAF_TRY(copy_folder(Home{folder}.folder(Daemon::site), draft,
                           [](const fs::path& /*any*/) { return true; }));
-    store::Archive archive =
-        SHEAF_TRY(store::Archive::open(draft / fs::path(home.database()).filename()));
-    SHEAF_TRY(archive.read([](store::Reader& reader) -> Result<void> {
-      const auto flaw = reader.flaw();
-      return flaw ? invalid("the backup is damaged: " + *flaw) : Result<void>();
-    }));
+    const auto copy_of = [&](const fs::path& file) { return draft / file.filename(); };
+    SHEAF_TRY(check_databases(copy_of(home.database()), copy_of(home.registry()))
+                  .map_error([](Error error) {
+                    return located("the backup cannot be used", std::move(error));
+                  }));
     if (!is_there(options.config) && is_there(folder / kConfig)) {
       const std::string config = SHEAF_TRY(read_file(folder / kConfig));
       SHEAF_TRY(replace_file(options.config = home.root / kConfig, config));

@@ -1,8 +1,12 @@
 """A backup of a live site, and a site that carries on from it in another place."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
+from pathlib import Path
 
+import pytest
 from clusters import front
 from harness import GATE, counts, needs_root, pick, until
 from porterage import Gates
@@ -130,6 +134,40 @@ def test_mistakes_are_refused_and_change_nothing(grid):
     assert other.refusal("restore", backup)
     assert [it.name for it in other.home.iterdir()] == ["up.lock"]
     assert sorted(it.name for it in site.work.iterdir()) == ["backup", "full"]
+
+
+def set_format(path):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 9")
+
+
+@pytest.mark.parametrize(
+    ("file", "harm", "message"),
+    [
+        ("site/site.db", lambda path: path.write_text(""), "is not whole"),
+        ("site/authority.pem", Path.unlink, "is not whole"),
+        ("site/registry.db", Path.unlink, "is not whole"),
+        ("options.json", Path.unlink, "is not whole"),
+        ("backup.json", lambda path: path.write_text("{}"), "is not whole"),
+        ("site/site.db", set_format, "it has format 9"),
+        ("site/registry.db", set_format, "it has format 9"),
+        ("site/registry.db", lambda path: path.write_bytes(path.read_bytes()[::-1]), "database"),
+    ],
+)
+def test_a_backup_that_a_site_could_not_use_is_not_restored(grid, file, harm, message):
+    grid.token("user")
+    grid.site.run("backup", "backup")
+    harm(grid.site.work / "backup" / file)
+    other = grid.machine()
+    assert message in other.refusal("restore", grid.site.work / "backup")
+    assert [it.name for it in other.home.iterdir()] == ["up.lock"]
+
+
+def test_a_backup_follows_a_link_and_does_not_replace_a_node(grid):
+    (grid.site.work / "disk").mkdir()
+    (grid.site.work / "link").symlink_to("disk")
+    grid.site.run("backup", "link")
+    assert "belongs to a node" in grid.node("n2").refusal("restore", grid.site.work / "disk")
 
 
 def test_a_backup_to_a_full_disk_fails_and_leaves_nothing(site, small_disk):
