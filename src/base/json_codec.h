@@ -142,6 +142,8 @@ void encode_sparsely(const T& from, const T& fresh, json::value& to) {
 struct Mismatch {
   std::string path;
   std::string problem;
+
+  void lies_at(std::size_t index) { path.insert(0, fmt::format("[{}]", index)); }
 };
 
 template <class T>
@@ -205,7 +207,12 @@ void decode(const json::value& from, T& to, std::size_t& room) {
     room -= bytes;
     to.clear();
     to.reserve(items.size());
-    for (const json::value& item : items) decode(item, to.emplace_back(), room);
+    try {
+      for (const json::value& item : items) decode(item, to.emplace_back(), room);
+    } catch (Mismatch& mismatch) {
+      mismatch.lies_at(to.size() - 1);
+      throw;
+    }
   } else if constexpr (kIs<T, std::map>) {
     to.clear();
     for (const auto& entry : expect(from.if_object(), "an object"))

@@ -168,7 +168,7 @@ TEST(Json, AnErrorNamesThePlace) {
       {R"({"colour":"blue"})", "at $.colour: unknown value 'blue'"},
       {R"({"when":"noon"})", "at $.when: 'noon' is not a time"},
       {R"({"marks":{}})", "at $.marks: expected an array"},
-      {R"({"marks":[{}]})", "expected a type"},
+      {R"({"marks":[{}]})", "at $.marks[0]: expected a type"},
       {R"({"marks":[{"type":"arc"}]})", "unknown type 'arc'"}};
   for (const auto& [text, problem] : cases) {
     EXPECT_THAT(refusal(from_json<Sample>(text)), HasSubstr(problem)) << text;
