@@ -1,5 +1,5 @@
-// What the batch systems' commands print. The first line names the system, and each line of `--`
-// begins the output of its next command.
+// What the batch systems' commands print, and curl of a TES service. The first line names the
+// system, and each line of `--` begins the output of its next command.
 
 #include "engines/adapters.h"
 #include "formats/values.h"
@@ -31,11 +31,6 @@ class Printed final : public Commands {
 
 }  // namespace
 
-// The real one would bring in the network.
-std::unique_ptr<Engine> engines::make_tes(Commands& /*commands*/, const TesService& /*service*/) {
-  return nullptr;
-}
-
 void fuzz(std::string_view input) {
   const auto [line, text] = cut(input, '\n');
   const auto [kind, question] = cut(line, ' ');
@@ -43,6 +38,7 @@ void fuzz(std::string_view input) {
   const auto engine = kind == "slurm"      ? make_slurm(commands)
                       : kind == "htcondor" ? make_htcondor(commands)
                       : kind == "pbs"      ? make_pbs(commands)
+                      : kind == "tes"      ? make_tes(commands, {})
                       : kind == "lsf"      ? make_lsf(commands)
                                            : make_gridengine(commands);
   const Ticket ticket{.tag = "sheaf-a-7", .command = "true", .each = {.cpus = 1}};

@@ -1,14 +1,20 @@
-// Manifests, sealed bundles, and the frames in which trees travel.
+// Manifests, sealed bundles, the frames in which trees travel, and the folders that they land in.
+
+#include <fcntl.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "base/json.h"
+#include "base/sha256.h"
+#include "base/text.h"
 #include "files/bundle.h"
 #include "files/catalogue.h"
 #include "files/check.h"
 #include "files/intake.h"
+#include "files/transfer.h"
 #include "files/wire.h"
+#include "formats/values.h"
 #include "fuzz.h"
 #include "model/patterns.h"
 
@@ -24,6 +30,7 @@ struct SharedSocket {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 Channel::Channel(Fd /*socket*/, pid_t /*tunnel*/) : socket_(std::make_shared<SharedSocket>()) {}
+Channel::Channel(Channel&& other) noexcept = default;
 Channel::~Channel() = default;
 
 Result<std::size_t> Channel::read_some(std::span<char> room) {
@@ -81,6 +88,43 @@ void frames(std::string_view bytes) {
   }
 }
 
+// Each line is a manifest that is offered, or else a chunk of a file.
+void send(net::Channel& channel, std::string_view text) {
+  Wire wire(channel);
+  for (const std::string_view line : words_in(text, "\n")) {
+    if (line.starts_with('{')) {
+      std::string offer;
+      append_number(offer, std::ssize(line));
+      certain(wire.write(files::Frame::offer, offer + sha256_hex(line)));
+    }
+    certain(wire.write_chunk(line));
+  }
+  certain(wire.write(files::Frame::done));
+  certain(wire.flush());
+}
+
+// Not even by way of an earlier tree's links may anything be written beside the folder.
+void landing(std::string_view text) {
+  namespace fs = std::filesystem;
+  if (!parse_tree(text.substr(0, text.find('\n')))) return;
+  net::Channel to_folder{Fd()};
+  send(to_folder, text);
+  fs::create_directories("/yard/folder");
+  Pulled count;
+  accepted(pull_into(to_folder, certain(open_file("/yard/folder", O_RDONLY)).get(), {}, count));
+  must(std::distance(fs::directory_iterator("/yard"), {}) == 1);
+
+  net::Channel to_blobs{Fd()};
+  send(to_blobs, text);
+  const Blobs blobs("/yard/blobs", false);
+  if (const Result<Digest> name = receive(to_blobs, blobs); accepted(name)) {
+    const Parcel parcel = blobs.parcel(certain(blobs.tree(*name)));
+    accepted(unpack(parcel, certain(open_file("/yard/folder", O_RDONLY)).get()));
+    must(std::distance(fs::directory_iterator("/yard"), {}) == 2);
+  }
+  fs::remove_all("/yard");
+}
+
 void sealed(std::string_view bytes) {
   bool stored = false;
   accepted(unbundle(bytes, Blobs("/blobs", false), [&](std::int64_t size) {
@@ -95,7 +139,7 @@ void sealed(std::string_view bytes) {
 
 void fuzz(std::string_view input) {
   confine();
-  for (const auto read : {manifest, frames, sealed}) read(input);
+  for (const auto read : {manifest, frames, landing, sealed}) read(input);
 }
 
 }  // namespace sheaf

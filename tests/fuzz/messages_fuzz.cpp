@@ -1,5 +1,5 @@
-// JSON from clients, agents, peers and TES, and the checks that follow its decoding. The first
-// letter says which kind it is.
+// JSON from clients, agents, peers, keepers, spools and TES, and the checks that follow its
+// decoding. The first letter says which kind it is.
 
 #include <algorithm>
 #include <array>
@@ -8,9 +8,11 @@
 #include <random>
 
 #include "base/json.h"
+#include "exec/keeper/allocation.h"
 #include "formats/invocation.h"
 #include "formats/tes_job.h"
 #include "fuzz.h"
+#include "json_parts.h"
 #include "model/control.h"
 #include "model/peer_link.h"
 #include "model/reservation_views.h"
@@ -46,8 +48,14 @@ void use(const peer::Message& message) {
   if (const auto* offer = std::get_if<peer::Offer>(&message)) accepted(check(offer->card.terms));
 }
 
-void use(const link::ToSite& /*message*/) {}
-void use(const link::ToAgent& /*message*/) {}
+void use(const spool::Order& order) {
+  const std::vector<std::string> environment{"SLURM_JOB_NODELIST=c[1-2]", "LSB_MCPU_HOSTS=c1 4"};
+  accepted(keeper::fitted(order, keeper::nodes_in(order.allocation, environment), environment));
+}
+
+// The fault simulation garbles what nodes and peers tell a core.
+template <class Message>
+void use(const Message& /*message*/) {}
 
 // These give the document with all of its keys, or nothing if it is refused.
 template <class T>
@@ -86,20 +94,19 @@ std::string read_any(std::string_view input) {
       return read<link::ToSite>(text);
     case 'A':
       return read<link::ToAgent>(text);
+    case 'K':
+      return read<keeper::Command>(text);
+    case 'U':
+      return read<keeper::Status>(text);
+    case 'O':
+      return read<spool::Order>(text);
+    case 'E':
+      return read<spool::Report>(text);
     case 'P':
       accepted(peer::message_in(text));
       return read<peer::Message>(text);
     default:
       return read_task(text);
-  }
-}
-
-void collect(json::value& value, std::vector<json::value*>& all) {
-  all.push_back(&value);
-  if (json::array* items = value.if_array()) {
-    for (json::value& item : *items) collect(item, all);
-  } else if (json::object* object = value.if_object()) {
-    for (auto& entry : *object) collect(entry.value(), all);
   }
 }
 

@@ -29,6 +29,7 @@ for target in "${@%.txt}"; do
     awk -v RS= '{ printf "%s", $0 > ("seeds/" NR); close("seeds/" NR) }' "$repository/tests/fuzz/seeds/$target.txt"
     case $target in
         classad) awk -F ' ==> ' 'NF > 1 { printf "%s", $1 > ("seeds/c" NR); close("seeds/c" NR) }' "$repository/tests/classad/corpus.txt" ;;
+        http) sed -i 's/^\.$//; s/$/\r/' seeds/* ;;
         config)
             cp "$repository"/examples/{campus,three-sites}/*.toml seeds
             awk '/^```/ { seed = /toml/ ? "seeds/d" NR : ""; next } seed { print > seed }' "$repository"/docs/*.md
@@ -38,6 +39,8 @@ for target in "${@%.txt}"; do
     # The words that the parsers look for are those in their sources' strings.
     case $target in
         classad | engines | files) folder=$target ;;
+        http) folder=net ;;
+        stand_ins) folder=cli/shims ;;
         *) folder=formats ;;
     esac
     grep -ho '"[^"\\]*"' "$repository/src/$folder"/*.cpp | grep -oE '[-A-Za-z_]{2,40}' | sort -u | sed 's/.*/"&"/' >words
@@ -47,7 +50,7 @@ for target in "${@%.txt}"; do
     ! grep -q 'confine()' "$repository/tests/fuzz/${target}_fuzz.cpp" || has_proc=0
     TZ=CET-1CEST,M3.5.0,M10.5.0/3 ASAN_OPTIONS=detect_leaks=$has_proc UBSAN_OPTIONS=print_stacktrace=$has_proc \
         "${as_root[@]}" "$build/bin/${target}_fuzz" corpus seeds -dict=words -max_len=4096 -len_control=20 \
-        -max_total_time="${SHEAF_FUZZ_SECONDS:-120}" -timeout=20 -malloc_limit_mb=256 >log 2>&1 ||
+        -max_total_time="${SHEAF_FUZZ_SECONDS:-120}" -close_fd_mask=1 -timeout=20 -malloc_limit_mb=256 >log 2>&1 ||
         { tail -n 60 log; echo "$target failed: see $PWD" >&2; exit 1; }
     echo "$target: $(grep '^Done' log)"
 done

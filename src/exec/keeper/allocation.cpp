@@ -59,8 +59,10 @@ Result<Start> fitted(const spool::Order& order, const Texts& nodes, const Texts&
   for (std::size_t node = 0; node < order.stand_ins.size(); ++node) {
     const std::string& stand_in = order.stand_ins[node];
     const std::string& name = nodes[node % nodes.size()];
+    if (stand_in.empty()) return invalid("the order is damaged");
     for (auto at = text.find(stand_in); at != std::string::npos; at = text.find(stand_in, at)) {
       text.replace(at, stand_in.size(), name);
+      at += name.size();
     }
   }
   Start start = std::get<Start>(SHEAF_TRY(from_json<Command>(text)));
