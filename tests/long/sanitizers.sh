@@ -18,7 +18,7 @@ for sanitizers; do
     targets=(all)
     suites=.
     if [[ $sanitizers == thread ]]; then
-        targets=(sheaf sheafd sheaf-keeper "${threaded[@]/%/_test}")
+        targets=(sheaf sheafd sheaf-keeper engines_test "${threaded[@]/%/_test}")
         suites="^($(IFS='|'; echo "${threaded[*]}"))$"
     fi
     # Optimising would double the time of the build.
