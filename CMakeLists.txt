@@ -5,6 +5,7 @@ option(SHEAF_WERROR "Treat warnings as errors" OFF)
 option(SHEAF_TESTS "Build the unit tests" ON)
 option(SHEAF_FUZZ "Build tests/fuzz with libFuzzer, which needs clang" OFF)
 set(SHEAF_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+set(SHEAF_SYSROOT "" CACHE PATH "The older glibc that the tarball's programs are linked against")
 
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
@@ -32,6 +33,7 @@ foreach(name toml model core formats store net files exec porter agent engines s
 endforeach()
 
 add_subdirectory(bench/swarm)
+add_subdirectory(packaging)
 
 if(SHEAF_TESTS)
   enable_testing()

@@ -11,10 +11,12 @@ case ${1:-} in
     # The Python that has the clients which the stand-ins and TES are tested with.
     python) version=3.12 packages=(python) clients=(dask-jobqueue=0.9 parsl submitit=1.5 py-tes) ;;
     apptainer) version=1.4 packages=(apptainer) ;;
-    *) echo "usage: $0 ruff|clang-tidy|python|apptainer" >&2; exit 2 ;;
+    # Not a program but a folder: the oldest glibc that the tarball runs on.
+    sysroot) version=2.28 packages=(sysroot_linux-64) place=x86_64-conda-linux-gnu/sysroot ;;
+    *) echo "usage: $0 ruff|clang-tidy|python|apptainer|sysroot" >&2; exit 2 ;;
 esac
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/sheaf/${packages[0]}-$version
-program=$prefix/bin/$1
+program=$prefix/${place:-bin/$1}
 
 if [[ ! -x $program ]]; then
     if ! command -v micromamba >/dev/null; then

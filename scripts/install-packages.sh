@@ -2,7 +2,7 @@
 # Installs whichever Debian packages of the named groups are missing. With none missing it is
 # silent and needs no privileges.
 set -euo pipefail
-[[ $# -gt 0 ]] || { echo "usage: $0 build|test|lint|test-long|gromacs|mpi|slurm|slurmdbd|snakemake|criu|containers|trixie|gridengine|sshd|socat|npm|chromium|prometheus..." >&2; exit 2; }
+[[ $# -gt 0 ]] || { echo "usage: $0 GROUP..., such as build, test or lint" >&2; exit 2; }
 
 # Debian 12's default Boost is too old, and later releases have no 1.81.
 boost="libboost-json-dev libboost-url-dev"
@@ -13,6 +13,10 @@ declare -A groups=(
         libtomlplusplus-dev libsqlite3-dev libssl-dev libgtest-dev libgmock-dev librapidcheck-dev
         libhwloc-dev libpcre2-dev libzstd-dev zlib1g-dev libpam0g-dev python3-pytest libfaketime procps sqlite3 tzdata"
     [test]="curl iproute2 openssl povray python3-jsonschema python3-yaml"
+    [package]="dpkg-dev"
+    [package-test]="busybox-static lintian man-db systemd zsh"
+    [lab]="cpio debootstrap kmod zstd"
+    [lab-test]="dnsmasq-base ipxe ipxe-qemu iproute2 qemu-system-x86"
     [chromium]="chromium fonts-inter"
     [prometheus]="prometheus"
     [npm]="npm"

@@ -29,7 +29,7 @@ check() {
     on '*.py' -- "$ruff" format --quiet --diff || failed+=("ruff format (make format)")
     on '*.py' -- "$ruff" check --quiet || failed+=("ruff check")
     on '*.py' ':!tests' -- mypy --strict --no-error-summary || failed+=(mypy)
-    on '*.sh' '*.bash' .ci/run -- shellcheck --severity=warning || failed+=(shellcheck)
+    on '*.sh' '*.bash' .ci/run 'packaging/debian/p*' packaging/lab/init -- shellcheck --severity=warning || failed+=(shellcheck)
     npm --prefix web run --silent lint || failed+=("biome (make format)")
     npm --prefix web run --silent types || failed+=(tsc)
     [[ ${#failed[@]} == 0 ]] || { printf 'failed: %s\n' "${failed[@]}" >&2; exit 1; }

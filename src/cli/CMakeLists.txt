@@ -4,4 +4,4 @@ target_sources(sheaf_cli PRIVATE ${shims})
 
 add_executable(sheaf main.cpp)
 target_link_libraries(sheaf PRIVATE sheaf_cli)
-set_target_properties(sheaf PROPERTIES OWN_OPENSSL ON)
+set_target_properties(sheaf PROPERTIES OWN_LIBRARIES ON)

@@ -16,6 +16,7 @@
 #include "base/pid_file.h"
 #include "base/process.h"
 #include "cli/client.h"
+#include "cli/units.h"
 #include "cli/up_options.h"
 
 namespace sheaf::cli {
@@ -70,6 +71,14 @@ bool Daemons::is_running(Daemon daemon) const {
 }
 
 Result<void> Daemons::start(Daemon daemon, const std::vector<std::string>& options) const {
+  const auto refusal = [&](std::string_view why) {
+    return fail(ErrorCode::system, fmt::format("the {} did not start: {}", name_of(daemon), why),
+                "its log is " + home_.log(daemon));
+  };
+  if (options.empty() && has_unit(home_, daemon)) {
+    const Result<void> started = start_unit(daemon);
+    return started ? started : refusal(started.error().message);
+  }
   const Fd log = SHEAF_TRY(open_file(home_.log(daemon), O_WRONLY | O_CREAT | O_APPEND));
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return os_error("cannot make a pipe");
@@ -85,10 +94,7 @@ Result<void> Daemons::start(Daemon daemon, const std::vector<std::string>& optio
                                ? read_all(news.get(), "").value_or("")
                                : "it is taking too long";
   if (word == "ready") return {};
-  return fail(
-      ErrorCode::system,
-      fmt::format("the {} did not start: {}", name_of(daemon), word.empty() ? "it died" : word),
-      "its log is " + home_.log(daemon));
+  return refusal(word.empty() ? "it died" : word);
 }
 
 Result<void> Daemons::switch_to(const UpOptions& from, const UpOptions& to) {
@@ -170,6 +176,7 @@ Result<void> Daemons::bring_up(bool with_agent, const std::vector<std::string>& 
 }
 
 Result<void> Daemons::stop(Daemon daemon) const {
+  if (has_unit(home_, daemon)) SHEAF_TRY(stop_unit(daemon));
   const auto pid = pid_file_holder(home_.pid_file(daemon));
   if (!pid) return {};
   const Fd process(static_cast<int>(syscall(SYS_pidfd_open, *pid, 0)));

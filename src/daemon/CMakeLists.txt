@@ -1,5 +1,7 @@
+sheaf_library(daemon sheaf_agent sheaf_site)
+
 add_executable(sheafd main.cpp)
-target_link_libraries(sheafd PRIVATE sheaf_agent sheaf_site)
+target_link_libraries(sheafd PRIVATE sheaf_daemon)
 
 # The kernel maps code 64 KiB at a time, so an idle daemon is smaller if what it runs lies together:
 # its libraries first, which then supply the shared templates, and start-up and cold code apart.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <malloc.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -14,6 +15,7 @@
 #include "base/log.h"
 #include "base/pid_file.h"
 #include "base/text.h"
+#include "daemon/starter.h"
 #include "formats/options.h"
 #include "porter/porter.h"
 #include "site/backup.h"
@@ -37,6 +39,7 @@ Result<void> serve(Daemon daemon, const ParsedWords& words, const net::Task& rea
   SHEAF_TRY(make_folder(home.root, 0711));
   UpOptions options = SHEAF_TRY(recall_options(home));
   const Fd pid_file = SHEAF_TRY(claim_pid_file(home.pid_file(daemon)));
+  if (chdir("/") != 0) return os_error("cannot go to the root directory");
 
   net::Loop loop;
   for (const int signal : {SIGTERM, SIGINT}) loop.on_signal(signal, [&loop] { loop.stop(); });
@@ -80,10 +83,11 @@ int run(const std::vector<std::string>& arguments) {
   const std::string role = words && words->operands.size() == 1 ? words->operands[0] : "";
   const bool help = words && words->has("help");
   if (help || (role != "site" && role != "agent")) {
-    fmt::print(help ? stdout : stderr,
-               "Usage: sheafd site|agent [OPTIONS]\n\n"
-               "Runs in the foreground, with the settings that `sheaf up` last gave it.\n\n{}",
-               options_help(kOptions));
+    fmt::print(
+        help ? stdout : stderr,
+        "Usage: sheafd site|agent [OPTIONS]\n\n"
+        "Runs in the foreground, with the settings that `sheaf up` last gave it.\n\nOptions:\n{}",
+        options_help(kOptions));
     return help ? 0 : 2;
   }
 
@@ -91,20 +95,17 @@ int run(const std::vector<std::string>& arguments) {
   // A closed connection or a file size limit is an error to handle, not a reason to die.
   for (const int signal : {SIGPIPE, SIGXFSZ, SIGHUP}) std::ignore = std::signal(signal, SIG_IGN);
 
-  Fd starter(parse_integer<int>(words->last("ready-fd").value_or("")).value_or(-1));
-  const auto tell_starter = [&starter](std::string_view news) {
-    if (starter) std::ignore = write_all(std::exchange(starter, Fd()).get(), news, "--ready-fd");
-  };
+  Starter starter(Fd(parse_integer<int>(words->last("ready-fd").value_or("")).value_or(-1)));
   const auto served = serve(role == "site" ? Daemon::site : Daemon::agent, *words, [&] {
     malloc_trim(0);  // Reading the settings and the store has left much of the heap free.
-    tell_starter("ready");
+    starter.tell({});
   });
   if (served) {
     log::info("stopped");
     return 0;
   }
   log::error("{}", served.error().message);
-  tell_starter(served.error().message);
+  starter.tell(served);
   return 1;
 }
 

@@ -61,11 +61,18 @@ int main(int argc, char** argv) try {
   if (argc == 3 && std::string_view(argv[1]) == "--spool") return run_steward(argv[2]) ? 0 : 1;
   if (argc == 5 && words[0] == "--spool")
     return run_further_steward(words[1], std::stoi(words[2]), words[3]) ? 0 : 1;
-  if (argc < 2 || argc > 3 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
+  if (argc == 2 && words[0] == "--version") {
+    std::puts("sheaf-keeper " SHEAF_VERSION);
+    return 0;
+  }
+  const bool help = argc == 2 && words[0] == "--help";
+  if (help || argc < 2 || argc > 3 || fcntl(kListenFd, F_SETFL, O_NONBLOCK) != 0) {
     std::fputs(
-        "usage: sheaf-keeper JOURNAL [SETUP]\nA Sheaf agent starts this program to run a job.\n",
-        stderr);
-    return 2;
+        "Usage: sheaf-keeper JOURNAL [SETUP]\n\n"
+        "Supervises one job at a time, and outlives the daemons. Only agents and engines start "
+        "it.\n",
+        help ? stdout : stderr);
+    return help ? 0 : 2;
   }
   Keeper(argv[1]).run(argc == 3 ? std::optional(sheaf::from_json<Setup>(argv[2]).value())
                                 : std::nullopt);

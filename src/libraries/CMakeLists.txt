@@ -15,11 +15,15 @@ else()
   target_link_libraries(sheaf_fmt INTERFACE fmt::fmt)
 endif()
 
-# Only a program with the property OWN_OPENSSL has a copy. The daemons face the network, and must get
-# the system's security updates.
+# Only a program with the property OWN_LIBRARIES has copies of these. The daemons face the network, and
+# must get the system's security updates.
 find_library(SSL_ARCHIVE NAMES libssl.a ssl REQUIRED)
 find_library(CRYPTO_ARCHIVE NAMES libcrypto.a crypto REQUIRED)
-set(own $<BOOL:$<TARGET_PROPERTY:OWN_OPENSSL>>)
+set(own $<BOOL:$<TARGET_PROPERTY:OWN_LIBRARIES>>)
 add_library(sheaf_openssl INTERFACE)
 target_link_libraries(sheaf_openssl INTERFACE
   $<IF:${own},${SSL_ARCHIVE},OpenSSL::SSL> $<IF:${own},${CRYPTO_ARCHIVE},OpenSSL::Crypto>)
+
+find_library(SQLITE_ARCHIVE NAMES libsqlite3.a sqlite3 REQUIRED)
+add_library(sheaf_sqlite INTERFACE)
+target_link_libraries(sheaf_sqlite INTERFACE $<IF:${own},${SQLITE_ARCHIVE},SQLite::SQLite3>)

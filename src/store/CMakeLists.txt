@@ -1,1 +1,1 @@
-sheaf_library(store sheaf_model SQLite::SQLite3)
+sheaf_library(store sheaf_model sheaf_sqlite)
