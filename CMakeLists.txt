@@ -13,6 +13,7 @@ include(cmake/targets.cmake)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(Python3 3.9 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
@@ -26,6 +27,13 @@ add_subdirectory(src/libraries)
 foreach(folder base classad model formats sched broker core reports store net files exec porter agent engines site sim daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
+
+get_property(libraries GLOBAL PROPERTY SHEAF_LIBRARIES)
+add_custom_command(OUTPUT layers.checked
+  COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/check_layers.py ${libraries}
+  COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+  DEPENDS scripts/check_layers.py ${libraries})
+add_custom_target(layers ALL DEPENDS layers.checked)
 
 # Code is most of an idle site's memory, so only the hot paths are built for speed.
 foreach(name toml model core formats store net files exec porter agent engines site cli)

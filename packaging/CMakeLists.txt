@@ -1,6 +1,5 @@
 # What `cmake --install` installs, and the programs of the tarball.
 include(GNUInstallDirs)
-find_package(Python3 3.9 REQUIRED)
 
 set(share ${PROJECT_BINARY_DIR}/share)
 add_custom_command(OUTPUT ${share}/man/man1/sheaf.1

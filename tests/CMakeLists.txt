@@ -32,5 +32,4 @@ set_tests_properties(classad PROPERTIES ENVIRONMENT "GTEST_FILTER=-Reference.*")
 add_test(NAME classad_against_htcondor COMMAND classad_test --gtest_filter=Reference.*)
 set_tests_properties(classad_against_htcondor PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 
-get_property(libraries GLOBAL PROPERTY SHEAF_LIBRARIES)
 add_test(NAME unique_symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unique_symbols.sh ${libraries})
