@@ -76,7 +76,8 @@ def test_every_configuration_loads(fresh):
             is_job = {"command", "steps"} & set(keys)
             words = ("submit", "--dry-run", "it") if is_job else ("policy", "check", "it/job.toml")
             done = fresh.run(*words, status=None)
-            if done.returncode != 0:
+            # A workflow, once it has been read, needs a site.
+            if done.returncode != (3 if "steps" in keys else 0):
                 refused.append(f"{page.name}: {done.stderr}")
     assert not refused, "".join(refused)
 
