@@ -3,6 +3,7 @@
 import os
 import time
 
+import pytest
 from harness import GATE, ending, pick, proc, until
 
 
@@ -75,6 +76,7 @@ def test_waiting_outlasts_a_restart_of_the_site(site):
     assert waiter.returncode == 1
 
 
+@pytest.mark.unsanitized("TSan's own thread wakes all the time")
 def test_neither_idle_daemons_nor_waiting_clients_poll(site):
     site.run("submit", "--wait", "--", "true")
     site.submit("--begin", "now+1hour", "--", "true")
