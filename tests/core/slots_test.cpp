@@ -60,7 +60,8 @@ TEST_P(Disciplines, WhateverElseComesEachReservedJobStartsOnTime) {
   for (Instant arrival = t0; site.now < t0 + 8h || !site.state.slots().empty();) {
     if (site.now >= arrival && site.now < t0 + 8h) {
       arrival += 1min * up_to(20);
-      Terms terms = sized(up_to(4), 10min * up_to(6));
+      const int cpus = up_to(4);
+      Terms terms = sized(cpus, 10min * up_to(6));
       if (up_to(4) == 1) terms.request.gpus = up_to(2);
       if (up_to(4) == 1) terms.request.memory_mib = 200 * up_to(5);
       if (up_to(3) > 1) {
@@ -86,7 +87,9 @@ TEST_P(Disciplines, WhateverElseComesEachReservedJobStartsOnTime) {
         EXPECT_GE(running.start_time, promise.mapped());
         EXPECT_LE(running.start_time, promise.mapped() + 2s) << job;
       }
-      EXPECT_TRUE(!running.orders.stop || !running.request.time) << job << " had a limit";
+      // A reserved job is stopped at its reservation's end, which is its limit too.
+      EXPECT_TRUE(!running.orders.stop || !running.request.time || site.now >= limit)
+          << job << " was stopped within its limit";
       end(job, running.orders.kill ? std::optional(Reason::cancelled) : std::nullopt);
       next = site.now;
     }

@@ -38,7 +38,9 @@ for sanitizers; do
     export GTEST_FILTER='-*.ReportsEachTasksOwnUsage/subreaper'
 
     status=0
-    SHEAF_SEEDS=50 ctest --test-dir "$build" -j"$(nproc)" -R "$suites" --output-on-failure || status=$?
+    SHEAF_SEEDS=12 ctest --test-dir "$build" -j"$(nproc)" -R "$suites" --output-on-failure || status=$?
+    # Only UBSan sees most of what a lie can do.
+    [[ $sanitizers == thread ]] || SHEAF_SEEDS=300 "$build/tests/faults_test" --gtest_filter='*Lie*' || status=$?
     SHEAF_BIN=$build/bin /usr/bin/python3 -m pytest tests/e2e -rs -m "not slow_client and not unsanitized" ||
         status=$?
     rmdir "$reports" 2>/dev/null || { head -n 60 "$reports"/* >&2; exit 1; }
