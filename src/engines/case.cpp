@@ -44,6 +44,13 @@ bool may_pass(const Error& error) {
          error.code == ErrorCode::system;
 }
 
+// Tighter than tame(), since a job can write these itself.
+Usage believable(const Usage& usage) {
+  const auto within = [](Duration time) { return std::clamp<Duration>(time, {}, kMaxTime); };
+  return {within(usage.run_time), within(usage.cpu_time),
+          std::clamp<std::int64_t>(usage.peak_memory_kib, 0, kMaxMib)};
+}
+
 }  // namespace
 
 Case::Case(Terms terms, const Orders& orders, const Lodging& lodging, Moment now)
@@ -94,9 +101,11 @@ void Case::take_report(spool::Report report, Moment now, Instant wall) {
   std::erase_if(report.nodes, [](const std::string& name) { return !is_host_name(name); });
   report.nodes.resize(std::min(report.nodes.size(), static_cast<std::size_t>(terms_.nodes)));
   if (report.nodes.empty()) report.nodes = {terms_.engine};
+  report.usage = believable(report.usage);
   report.peek = believable(std::move(report.peek));
   if (report.outcome) {
     report.outcome = believable(*std::move(report.outcome));
+    report.outcome->usage = believable(report.outcome->usage);
     report.outcome->end_time = std::max(report.outcome->end_time, seen_running_);
   }
   report_ = std::move(report);
