@@ -54,6 +54,7 @@ test-clients: programs
 	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e/test_clients.py -rs
 
 test-package: package
+	@scripts/install-packages.sh test
 	SHEAF_BIN="$(BIN)" $(PYTHON) -m pytest tests/e2e -rs -m package
 
 test-long: package
