@@ -3,9 +3,11 @@
 The site has one node, which one long job fills. Each user is a uid of its own, so this needs root.
 Memory is the growth of the site's resident set, over the jobs. The restart runs from SIGKILL until
 `sheaf up` returns. `submit`, `show` and the first page of `jobs` are each timed 41 times, with the
-queue full and with only 100 jobs in it. `bulk` has the peers' memory.
+queue full and with only 100 jobs in it. So is a `submit` that asks for what no other job does,
+which alone waits for a scheduling pass. `bulk` has the peers' memory.
 """
 
+import itertools
 import json
 import os
 import statistics
@@ -25,6 +27,7 @@ from bench.systems.system import System
 USERS = 1000
 FIRST_UID = 700_000
 PAGE = 100
+MINUTES = itertools.count(100)
 
 
 def request_of(user: int) -> api.Json:
@@ -49,10 +52,14 @@ def submit_as(sheaf: Sheaf, user: int, count: int) -> None:
 
 
 def latencies_ms(sheaf: Sheaf, samples: int) -> dict[str, float]:
+    def submit(*options: str) -> str:
+        return sheaf.command("submit", *options, "-o", "/dev/null", "--", "true")
+
     calls: dict[str, Callable[[], object]] = {
-        "submit": lambda: sheaf.command("submit", "-o", "/dev/null", "--", "true"),
+        "submit": submit,
         "show": lambda: sheaf.command("show", str(PAGE // 2)),
         "jobs": lambda: api.ask(sheaf, f"/v1/jobs?limit={PAGE}"),
+        "submit of a new shape": lambda: submit("--time", str(next(MINUTES))),
     }
     medians = {}
     for name, call in calls.items():

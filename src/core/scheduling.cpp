@@ -157,4 +157,9 @@ Instant next_pass(const SiteState& state) {
                   state.next_review.value_or(Instant::max()));
 }
 
+bool stands_in_line(const SiteState& state, JobId job) {
+  const sched::Shape* shape = state.backlog.shape_of(job);
+  return shape != nullptr && shape->judged && shape->ready.begin()->first != job;
+}
+
 }  // namespace sheaf::core

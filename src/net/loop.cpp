@@ -32,7 +32,10 @@ struct Loop::Parts {
 Loop::Loop() : parts_(std::make_unique<Parts>()) { parts_->await_signal(); }
 Loop::~Loop() = default;
 
-void Loop::run() { parts_->context.run(); }
+void Loop::run() {
+  parts_->context.run();
+  parts_->context.restart();
+}
 void Loop::stop() { parts_->context.stop(); }
 void Loop::post(Task task) { asio::post(parts_->context, std::move(task)); }
 asio::io_context& Loop::context() { return parts_->context; }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/posix.h"
 #include "core/accounts.h"
+#include "core/scheduling.h"
 
 namespace sheaf::site {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 // Most of the cost of a commit is its sync and its pages, however few rows it has.
 constexpr Duration kLinger{10};
 constexpr std::size_t kManyChanges = 1000;
+// A job that only lengthens a line may still call for a pilot, a peer or a place in the diary.
+constexpr Duration kLatePass{50};
 
 }  // namespace
 
@@ -23,6 +26,7 @@ Driver::Driver(net::Loop& loop, store::Store store, Seconds node_timeout, Policy
       hooks_(std::move(hooks)),
       policy_(std::make_shared<Policy>(std::move(policy))),
       alarm_(loop),
+      late_pass_(loop),
       linger_(loop),
       folding_(loop),
       writer_(loop) {
@@ -46,7 +50,7 @@ Result<void> Driver::load(bool stopping) {
     return resume(std::move(restored)).and_then([&] { return load(stopping); });
   }
   gather(std::move(restored));
-  flush_soon();
+  pass_soon();
   return {};
 }
 
@@ -69,7 +73,15 @@ Result<core::Reply> Driver::apply(const core::Input& input) {
   } else if (!linger_.is_set()) {
     linger_.after(kLinger, [this] { flush_soon(); });
   }
-  return gather(core::step(state_, input, wall_clock()));
+  ++revision_;
+  Result<core::Reply> reply = gather(core::step(state_, input, wall_clock()));
+  if (!std::holds_alternative<core::Submit>(input) || !reply ||
+      !core::stands_in_line(state_, reply->job)) {
+    owes_pass_ = true;
+  } else if (!late_pass_.is_set()) {
+    late_pass_.after(kLatePass, [this] { pass_soon(); });
+  }
+  return reply;
 }
 
 void Driver::set_policy(Policy policy) {
@@ -121,12 +133,23 @@ void Driver::flush_soon() {
   if (!std::exchange(busy_, true)) loop_.post([this] { flush(); });
 }
 
-void Driver::flush() {
+void Driver::pass_soon() {
+  owes_pass_ = true;
+  flush_soon();
+}
+
+void Driver::run_pass() {
+  owes_pass_ = false;
+  late_pass_.cancel();
   gather(core::step(state_, core::Schedule{}, wall_clock()));
   ++passes_;
+  ++revision_;
   alarm_.cancel();
-  if (const auto next = core::next_alarm(state_)) alarm_.at(*next, [this] { flush_soon(); });
+  if (const auto next = core::next_alarm(state_)) alarm_.at(*next, [this] { pass_soon(); });
+}
 
+void Driver::flush() {
+  if (owes_pass_) run_pass();
   wanted_ = false;
   outcomes_ = 0;
   linger_.cancel();

@@ -4,6 +4,8 @@
 // together with one scheduling pass, so a submission and its launch cost one sync between them and
 // a busy site syncs no more often than the disk allows. While most of its attempts still run, the
 // outcomes of the few that have ended also wait a moment for company, unless a caller is waiting.
+// A job that only lengthens a line is acknowledged without a pass, whose cost grows with the
+// shapes.
 #pragma once
 
 #include <functional>
@@ -26,7 +28,7 @@ class Driver {
     std::function<void(JobId)> changed;
     // Called for each change, before the commit. What it records shares that commit.
     std::function<void(const Change&)> noticed;
-    // Called after each pass, with whatever has just reached the disk.
+    // Called after each commit, with whatever has just reached the disk.
     std::function<void(std::span<const Change>)> stored;
     // A commit has failed, and the core is back where the store is, with every node down.
     net::Task reset;
@@ -57,8 +59,9 @@ class Driver {
   void when_stored(std::function<void(const Result<void>&)> then);
 
   [[nodiscard]] const core::SiteState& state() const { return state_; }
-  // Rises with every scheduling pass.
   [[nodiscard]] std::uint64_t passes() const { return passes_; }
+  // Rises whenever the state may have changed.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
   [[nodiscard]] const std::string& site_id() const { return store_.site_id(); }
   [[nodiscard]] std::vector<std::string> notices() const;
   [[nodiscard]] bool writable() const { return trouble_.empty(); }
@@ -76,6 +79,8 @@ class Driver {
   Result<core::Reply> gather(core::Effects effects);
   [[nodiscard]] Result<void> resume(core::Effects effects);
   void flush_soon();
+  void pass_soon();
+  void run_pass();
   void flush();
   void committed(Commit batch, const Result<void>& result);
   void recover(const Commit& batch, const Error& cause);
@@ -88,12 +93,15 @@ class Driver {
   Commit next_;
   bool wanted_ = false;       // There is something for the next flush.
   bool busy_ = false;         // A flush is posted, or its commit is in flight.
+  bool owes_pass_ = false;    // The next flush begins with one.
   std::size_t outcomes_ = 0;  // In the next batch.
   std::uint64_t passes_ = 0;
+  std::uint64_t revision_ = 0;
   std::vector<std::string> damage_;
   std::string trouble_;
   std::optional<Error> fatal_;
   net::Timer alarm_;
+  net::Timer late_pass_;
   net::Timer linger_;
   net::Timer folding_;
   net::Worker writer_;

@@ -16,7 +16,7 @@ constexpr int kRestForWork = 20;
 
 void Forecasts::ask(Then then) {
   const Clock::time_point began = Clock::now();
-  const bool unchanged = passes_ == driver_.passes() && began < made_ + 1s;
+  const bool unchanged = revision_ == driver_.revision() && began < made_ + 1s;
   if (unchanged || (cost_ > kCheap && began < made_ + kRestForWork * cost_)) return then(latest_);
   // A costly one is made for the next caller, and this one has the last.
   cost_ > kCheap ? then(latest_) : waiting_.push_back(std::move(then));
@@ -30,9 +30,9 @@ void Forecasts::ask(Then then) {
         sched::Forecast starts = sched::forecast(std::move(*board), last_attempt, wall_clock());
         return std::pair(std::move(starts), copying + (Clock::now() - start));
       },
-      [this, passes = driver_.passes()](auto result) {
+      [this, revision = driver_.revision()](auto result) {
         std::tie(latest_, cost_) = std::move(result);
-        passes_ = passes;
+        revision_ = revision;
         is_making_ = false;
         made_ = Clock::now();
         for (const Then& each : std::exchange(waiting_, {})) each(latest_);

@@ -26,7 +26,7 @@ class Forecasts {
   const Driver& driver_;
   net::Worker& worker_;
   sched::Forecast latest_;
-  std::uint64_t passes_ = 0;  // When it was made.
+  std::uint64_t revision_ = 0;  // The driver's, when it was made.
   Clock::time_point made_;
   Clock::duration cost_{};
   bool is_making_ = false;
