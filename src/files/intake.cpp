@@ -15,6 +15,7 @@ namespace sheaf::files {
 namespace {
 
 constexpr std::int64_t kWorthAThread = 4 * kMiB;
+constexpr std::int64_t kTooLargeForMemoryTwice = 64 * kMiB;
 constexpr std::int64_t kWriteBackEvery = 8 * kMiB;
 
 // One file on its way in.
@@ -36,29 +37,34 @@ class Arrival {
   }
 
   Result<void> receive(Wire& wire, bool durable, Meter& meter) {
+    if (intake_.twins != nullptr && start_ == 0) twin_ = intake_.twins->open(entry(), intake_.file);
+    // The job reads the twin, so the original's pages are better used again than kept.
+    const bool sheds_pages = twin_ && entry().size_bytes >= kTooLargeForMemoryTwice;
     std::int64_t unsynced = 0;
     const auto store = [&](std::string_view block) -> Result<void> {
       hash_.add(block);
       SHEAF_TRY(write_all(intake_.file, block, entry().path));
       unsynced += std::ssize(block);
-      if (durable && unsynced >= kWriteBackEvery) {
-        unsynced = 0;
-        start_write_back();
-      }
+      if (unsynced < kWriteBackEvery) return {};
+      unsynced = 0;
+      if (durable) start_write_back();
+      if (sheds_pages) posix_fadvise(intake_.file, 0, 0, POSIX_FADV_DONTNEED);
       return {};
     };
     std::int64_t left = entry().size_bytes - start_;
     std::optional<Relay> relay;
     if (left >= kWorthAThread) relay.emplace(store);
-    if (intake_.twins != nullptr && start_ == 0) twin_ = intake_.twins->open(entry(), intake_.file);
-    for (std::string block; left > 0;) {
+    std::optional<Relay> to_twin;
+    if (twin_) to_twin.emplace([&](auto block) { return write_all(twin_.get(), block, ""); });
+    for (std::string block, copy; left > 0;) {
       SHEAF_TRY(wire.read_chunk(block, left));
       const std::int64_t size = std::ssize(block);
-      if (twin_ && !write_all(twin_.get(), block, "")) twin_ = Fd();
+      if (to_twin) static_cast<void>(to_twin->hand(copy = block));
       SHEAF_TRY(relay ? relay->hand(block) : store(block));
       left -= size;
       SHEAF_TRY(meter.add(size));
     }
+    if (to_twin && !to_twin->finish()) twin_ = Fd();
     if (relay) SHEAF_TRY(relay->finish());
     if (durable) start_write_back();
     return {};

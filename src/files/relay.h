@@ -1,4 +1,4 @@
-// relay.h: hands blocks to a second thread, so that a large file is hashed and written while its
+// relay.h: hands blocks to another thread, so that a large file is hashed and written while its
 // next blocks are being received and decrypted. At most a few blocks wait between the two.
 #pragma once
 
