@@ -35,13 +35,15 @@ for sanitizers; do
     export TSAN_OPTIONS=log_path=$reports/report
 
     # A sanitized keeper's own memory counts in the peak of a task that it has just forked.
-    export GTEST_FILTER='-*.ReportsEachTasksOwnUsage/subreaper'
+    GTEST_FILTER='-*.ReportsEachTasksOwnUsage/subreaper'
+    # It is there for its size alone, which is too much for an unoptimised build.
+    export GTEST_FILTER+=':*HundredThousand*'
 
     status=0
     SHEAF_SEEDS=12 ctest --test-dir "$build" -j"$(nproc)" -R "$suites" --output-on-failure || status=$?
     # Only UBSan sees most of what a lie can do.
     [[ $sanitizers == thread ]] || SHEAF_SEEDS=300 "$build/tests/faults_test" --gtest_filter='*Lie*' || status=$?
-    SHEAF_BIN=$build/bin /usr/bin/python3 -m pytest tests/e2e -rs -m "not slow_client and not unsanitized" ||
+    SHEAF_BIN=$build/bin /usr/bin/python3 -m pytest tests/e2e -rs -m "not (slow_client or package or unsanitized)" ||
         status=$?
     rmdir "$reports" 2>/dev/null || { head -n 60 "$reports"/* >&2; exit 1; }
     [[ $status == 0 ]] || exit "$status"
