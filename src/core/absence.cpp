@@ -6,6 +6,7 @@
 
 #include "core/attempts.h"
 #include "core/muster.h"
+#include "core/outcomes.h"
 
 namespace sheaf::core {
 namespace {

@@ -1,4 +1,4 @@
-// attempts.h: an attempt's life at the site: its launch, its orders and what its outcome leads to.
+// attempts.h: an attempt's launch and its orders. outcomes.h has its end.
 #pragma once
 
 #include <string>
@@ -7,9 +7,6 @@
 #include "sched/pass.h"
 
 namespace sheaf::core {
-
-// A task that loses this many attempts is probably the cause, so it fails.
-inline constexpr int kMaxLosses = 5;
 
 // Makes `attempt` the latest of the job's next task.
 [[nodiscard]] TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt,
@@ -33,20 +30,9 @@ void note_suspension(Turn& turn, AttemptRecord& attempt);
 // Asks the node to end it. The task keeps its state, and the attempt its hold, until the node has.
 void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by);
 
-// Lets the task meet its fate now, without word from the node. The hold stays until there is.
-void abandon_attempt(Turn& turn, AttemptRecord& attempt);
-
 // The attempt no longer counts. Its first node is down, and is told to stop it when it returns; any
 // others are free at once.
 void write_off(Turn& turn, AttemptRecord& attempt);
-
-void end_attempt(Turn& turn, AttemptId id, Outcome outcome);
-
-void end_task(Turn& turn, Job& job, TaskIndex task, const Standing& end, Instant time);
-// Does what whoever stopped the attempt asked for.
-void meet_fate(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome);
-// Ends the attempt's task, or sends it back to run again.
-void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Outcome& outcome);
 
 // The attempt's time limit counts from now.
 void restart_clock(Turn& turn, AttemptRecord& attempt);

@@ -12,6 +12,7 @@
 #include "core/attempts.h"
 #include "core/dependencies.h"
 #include "core/grid_views.h"
+#include "core/outcomes.h"
 #include "core/revival.h"
 #include "core/wishes.h"
 #include "core/workflows.h"

@@ -165,6 +165,26 @@ void clear_tasks(const Turn& turn, Job& job, const IndexSet& which) {
   job.cleared.insert(cleared);
 }
 
+void inherited(Turn& turn, const Inherited& input) {
+  Job* job = turn.state.find(input.job);
+  if (job == nullptr || !std::exchange(job->is_inheriting, false) || job->ended()) return;
+  if (!input.submission) {
+    return turn.move_tasks(*job, job->among(job->all_tasks(), {State::pending, State::held}),
+                           {State::failed, Reason::stage_in,
+                            fmt::format("cannot add the earlier {}'s results to its inputs: ",
+                                        job->terms.step ? "step" : "part") +
+                                input.submission.error().message});
+  }
+  turn.store(JobContent{job->id(), job->record.user, *input.submission});
+  turn.log({job->id()}, "inherited",
+           fmt::format("the results of the {} before it are among its inputs",
+                       job->terms.step ? "steps" : "part"));
+  Terms terms = job->terms;
+  terms.inherits = false;
+  terms.request.inputs_mib = (*input.submission)->terms.request.inputs_mib;
+  turn.set_terms(*job, std::move(terms));
+}
+
 bool is_blocked(const Job& job) {
   return std::ranges::any_of(job.record.blockers, [](const Dependency& blocker) {
     return blocker.kind != DependencyKind::aftercorr;

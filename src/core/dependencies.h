@@ -22,6 +22,9 @@ void reconsider(Turn& turn, Job& job, const IndexSet& scope);
 // Of `which`, marks as cleared just those whose counterparts have all completed.
 void clear_tasks(const Turn& turn, Job& job, const IndexSet& which);
 
+// The shell has added the results of the jobs that it waited for to its inputs, or has failed to.
+void inherited(Turn& turn, const Inherited& input);
+
 // Whether a dependency keeps back the whole job.
 [[nodiscard]] bool is_blocked(const Job& job);
 

@@ -119,16 +119,4 @@ std::optional<Instant> wake_sleepers(Turn& turn) {
   return next;
 }
 
-std::string owners_claim(const sched::Host& host, const Request& request, Instant now) {
-  const std::string& name = host.spec.name;
-  const std::optional<Instant> fit = host.first_fit(request, now);
-  if (fit == now) return fmt::format("node {} takes no jobs now: {}", name, host.lending.closed);
-  if (fit) {
-    return fmt::format("node {} is next lent for long enough {} from now", name,
-                       in_words(std::chrono::ceil<Seconds>(*fit - now)));
-  }
-  return fmt::format("node {} is lent only at certain hours, so the job needs {} or --checkpoint",
-                     name, request.time ? "a shorter --time" : "--time");
-}
-
 }  // namespace sheaf::core

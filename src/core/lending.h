@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "core/turn.h"
 
@@ -17,9 +16,5 @@ void frozen_heard(Turn& turn, NodeId node, const link::Frozen& news);
 
 // Wakes as many nodes as the jobs that are left waiting could use. Gives when to look again.
 [[nodiscard]] std::optional<Instant> wake_sleepers(Turn& turn);
-
-// Why a node that is up cannot have the job now.
-[[nodiscard]] std::string owners_claim(const sched::Host& host, const Request& request,
-                                       Instant now);
 
 }  // namespace sheaf::core

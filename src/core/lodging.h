@@ -4,6 +4,7 @@
 // that succeeds it is handed back and leaves no record. If not, it has started, and carries on.
 #pragma once
 
+#include "core/directions.h"
 #include "core/turn.h"
 
 namespace sheaf::core {
@@ -23,18 +24,5 @@ void review_lodgers(Turn& turn);
 void list_lodger(SiteState& state, const AttemptRecord& attempt, const sched::Profile& job);
 // For one that has ended without starting: sends its task back, or ends it.
 void end_lodging(Turn& turn, const AttemptRecord& attempt, const Outcome& outcome);
-
-// How to ask the engine for this attempt.
-struct Directions {
-  EngineTarget target;
-  // If the job may not have every node of its partition: those that it may, and the others.
-  std::vector<std::string> only;
-  std::vector<std::string> never;
-  std::string gpu_model;  // If the job names a type, and only one model is of that.
-  std::optional<Instant>
-      start_by;  // If the engine expects a later start, it is not to get the job.
-};
-[[nodiscard]] Directions directions_for(const SiteState& state, NodeId engine,
-                                        const sched::Profile& job, AttemptId attempt, Instant now);
 
 }  // namespace sheaf::core

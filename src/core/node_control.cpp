@@ -9,6 +9,7 @@
 #include "core/attempts.h"
 #include "core/engines.h"
 #include "core/node_views.h"
+#include "core/outcomes.h"
 #include "model/limits.h"
 #include "model/policy_name.h"
 

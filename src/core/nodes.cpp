@@ -9,6 +9,7 @@
 #include "core/doubt.h"
 #include "core/lending.h"
 #include "core/muster.h"
+#include "core/outcomes.h"
 #include "core/passages.h"
 #include "core/pilots.h"
 

@@ -11,6 +11,7 @@
 #include "core/attempts.h"
 #include "core/lodging.h"
 #include "core/nodes.h"
+#include "core/outcomes.h"
 #include "core/quotes.h"
 #include "core/rounds.h"
 #include "core/visits.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/attempts.h"
 #include "core/engines.h"
+#include "core/outcomes.h"
 
 namespace sheaf::core {
 namespace {

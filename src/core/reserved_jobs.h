@@ -20,7 +20,6 @@ void note_seated(Turn& turn, const Job& job);
 // The jobs that one for this part would have to follow. The store may have to supply them.
 [[nodiscard]] std::vector<JobId> forerunners(const SiteState& state, const Actor& actor,
                                              const std::string& reservation);
-void inherited(Turn& turn, const Inherited& input);
 
 // Sees to the jobs that are ready, and whose slots are no more.
 void unseat_strays(Turn& turn);

@@ -104,6 +104,18 @@ peer::Card card_of(SiteState& state, const User& user, const Terms& terms) {
       .results_bytes = state.habits_of(user.name).results_bytes(sched::hash_of_name(terms.name))};
 }
 
+// The job as a peer is to see it, but for SiteWishes, which wishes_for() adapts.
+peer::Card card_for(Turn& turn, const Job& job) {
+  peer::Card card = card_of(turn.state, job.record.user, job.terms);
+  card.waited = turn.now - waiting_since(turn.state, job);
+  if (const Visit* visit = turn.state.grid.visit(job.id())) {
+    card.route.insert(card.route.begin(), visit->route.begin(), visit->route.end());
+    card.run = visit->run;
+    card.results_bytes = visit->results_bytes;
+  }
+  return card;
+}
+
 // A peer's numbers may be anything.
 void make_sane(SiteOffer& offer) {
   if (offer.delivery) {
@@ -158,17 +170,6 @@ std::optional<std::string_view> obstacle_at(const SiteState& state, const Peer& 
   if (peer.slow) return "it has stopped answering";
   if (!peer.heard->welcomes) return "it takes no jobs from this site";
   return std::nullopt;
-}
-
-peer::Card card_for(Turn& turn, const Job& job) {
-  peer::Card card = card_of(turn.state, job.record.user, job.terms);
-  card.waited = turn.now - waiting_since(turn.state, job);
-  if (const Visit* visit = turn.state.grid.visit(job.id())) {
-    card.route.insert(card.route.begin(), visit->route.begin(), visit->route.end());
-    card.run = visit->run;
-    card.results_bytes = visit->results_bytes;
-  }
-  return card;
 }
 
 // To name a gateway is to name all that lies beyond it.

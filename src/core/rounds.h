@@ -12,8 +12,7 @@ namespace sheaf::core {
 [[nodiscard]] std::optional<std::string_view> obstacle_at(const SiteState& state, const Peer& peer,
                                                           const Request& request);
 
-// The job as the peer is to see it, but for SiteWishes, which wishes_for() adapts.
-[[nodiscard]] peer::Card card_for(Turn& turn, const Job& job);
+// A job's wishes as the peer is to see them.
 [[nodiscard]] SiteWishes wishes_for(const Policy& policy, const Peer& peer, SiteWishes wishes);
 
 // For the tasks that are ready, or else for the one that waits under `lodged`.

@@ -106,6 +106,14 @@ Result<SlotWish> wish_of(Turn& turn, const PeerSaid& said, const peer::Book& boo
 
 }  // namespace
 
+bool is_among(const Policy& policy, const std::vector<std::string>& names, const User& user,
+              const std::vector<std::string>& unix_groups) {
+  if (lists(names, "*") || has_member({.members = names}, user.name, unix_groups)) return true;
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return lists(lineage_of(policy, user.name, unix_groups, name), name);
+  });
+}
+
 Result<void> check_booker(const Policy& policy, const User& user, const Terms& terms,
                           std::int64_t has) {
   const ReservationPolicy& limits = policy.reservations;

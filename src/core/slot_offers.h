@@ -16,4 +16,8 @@ void book_heard(Turn& turn, const PeerSaid& said, const peer::Book& book);
 [[nodiscard]] Result<void> check_booker(const Policy& policy, const User& user, const Terms& terms,
                                         std::int64_t has);
 
+// Whether a list of users, groups, "@unixgroup" and "*" has this user.
+[[nodiscard]] bool is_among(const Policy& policy, const std::vector<std::string>& names,
+                            const User& user, const std::vector<std::string>& unix_groups);
+
 }  // namespace sheaf::core

@@ -170,12 +170,4 @@ void charge_for_lost_work(Turn& turn, const SlotKey& key, AttemptId attempt) {
   if (!lost.queued && !lost.suspended) turn.store(turn.state.charge(lost, turn.now));
 }
 
-bool is_among(const Policy& policy, const std::vector<std::string>& names, const User& user,
-              const std::vector<std::string>& unix_groups) {
-  if (lists(names, "*") || has_member({.members = names}, user.name, unix_groups)) return true;
-  return std::ranges::any_of(names, [&](const std::string& name) {
-    return lists(lineage_of(policy, user.name, unix_groups, name), name);
-  });
-}
-
 }  // namespace sheaf::core

@@ -31,8 +31,4 @@ void note_use(Turn& turn, const sched::Tenant& tenant, Instant end);
 // The slot's user pays for what an attempt has done that is requeued to make room.
 void charge_for_lost_work(Turn& turn, const SlotKey& key, AttemptId attempt);
 
-// Whether a list of users, groups, "@unixgroup" and "*" has this user.
-[[nodiscard]] bool is_among(const Policy& policy, const std::vector<std::string>& names,
-                            const User& user, const std::vector<std::string>& unix_groups);
-
 }  // namespace sheaf::core

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "core/allocation_views.h"
 #include "core/engine_views.h"
-#include "core/lending.h"
 #include "core/node_views.h"
 #include "core/reservation_views.h"
 #include "core/routing.h"
@@ -54,6 +53,19 @@ std::string holders(const SiteState& state, const sched::Host& host) {
   return fmt::format("node {} has given {} to {} {}{}", host.spec.name, in_words(host.allocated()),
                      jobs.size() == 1 ? "job" : "jobs", join(ids, ", "),
                      jobs.size() > ids.size() ? " and others" : "");
+}
+
+// Why a node that is up cannot have the job now.
+std::string owners_claim(const sched::Host& host, const Request& request, Instant now) {
+  const std::string& name = host.spec.name;
+  const std::optional<Instant> fit = host.first_fit(request, now);
+  if (fit == now) return fmt::format("node {} takes no jobs now: {}", name, host.lending.closed);
+  if (fit) {
+    return fmt::format("node {} is next lent for long enough {} from now", name,
+                       in_words(std::chrono::ceil<Seconds>(*fit - now)));
+  }
+  return fmt::format("node {} is lent only at certain hours, so the job needs {} or --checkpoint",
+                     name, request.time ? "a shorter --time" : "--time");
 }
 
 class Interpreter {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/attempts.h"
 #include "core/control.h"
+#include "core/outcomes.h"
 #include "core/reception.h"
 
 namespace sheaf::core {

@@ -1,5 +1,5 @@
 // A job's way from submission to its end, and what the site makes of a node's reports.
-#include "core/attempts.h"
+#include "core/outcomes.h"
 #include "core/rig.h"
 
 namespace sheaf::core {
