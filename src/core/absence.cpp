@@ -7,6 +7,7 @@
 #include "core/attempts.h"
 #include "core/muster.h"
 #include "core/outcomes.h"
+#include "core/timing.h"
 
 namespace sheaf::core {
 namespace {
@@ -74,7 +75,7 @@ std::optional<Instant> review_absences(Turn& turn) {
       if (*deadline <= turn.now) {
         give_up(turn, attempt);
       } else {
-        next = std::min(*deadline, next.value_or(Instant::max()));
+        keep_earliest(next, *deadline);
       }
     }
   }
@@ -88,10 +89,7 @@ void take_back(Turn& turn, AttemptRecord& attempt) {
   attempt.fate = Fate::outcome;
   attempt.unheard_since.reset();
   turn.store(attempt);
-  if (job.record.suspended != Restraint::none) {
-    attempt.paused = true;
-    steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = true});
-  }
+  suspend_with_job(turn, job, attempt);
   turn.log(job.ref(attempt.task), "returned",
            fmt::format("node {} still has attempt {}", attempt.nodes.at(0), attempt.number));
   turn.move_tasks(job, IndexSet(attempt.task), {.state = state_of(attempt)});

@@ -61,11 +61,10 @@ Result<void> check_limits(SiteState& state, const sched::Profile& job, std::int6
     const sched::Quota& quota = quotas[id];
     if (amount <= quota.most || quota.measure == Measure::cpu_time) continue;
     const bool is_licence = quota.measure == Measure::licences;
-    return invalid(
-        fmt::format("the job could never run: it needs {}, but {} {}", quota.in_words(amount),
-                    is_licence ? "the site has" : quota.of + " may have",
-                    quota.in_words(quota.most)),
-        "`sheaf shares` lists the limits");
+    return invalid(fmt::format("{}it needs {}, but {} {}", kCouldNeverRun, quota.in_words(amount),
+                               is_licence ? "the site has" : quota.of + " may have",
+                               quota.in_words(quota.most)),
+                   "`sheaf shares` lists the limits");
   }
   for (const sched::QuotaId id : binding) {
     const sched::Quota& quota = quotas[id];
@@ -129,7 +128,7 @@ Result<void> check_feasible(const Turn& turn, const sched::Profile& job, const T
     state.matchmaker.review(job, prospects, state.hosts, turn.now);
   std::optional<Error> problem = sched::objection(job, state.hosts, prospects.candidates);
   if (!problem || might_run_elsewhere(state, terms)) return {};
-  problem->message.insert(0, "the job could never run: it ");
+  problem->message = fmt::format("{}it {}", kCouldNeverRun, problem->message);
   if (!state.grid.peers.empty() && terms.peer.empty()) {
     problem->hint += job.request.portable ? "; no peer could run it either, as `sheaf plan` shows"
                                           : "; a portable job could go to other sites too";
@@ -211,7 +210,7 @@ Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
 Job& enqueue(Turn& turn, const User& user, Terms terms,
              std::shared_ptr<const Submission> submission, std::int64_t steps) {
   StoredJob stored = new_job(user, std::move(terms), turn.now);
-  stored.record.id = turn.state.counters.job = JobId{raw(turn.state.counters.job) + 1};
+  stored.record.id = take_next(turn.state.counters.job);
   Job& job = turn.adopt(stored);
   turn.store(JobContent{.job = job.id(), .user = user, .submission = std::move(submission)});
   turn.set_terms(job, std::move(stored.terms));

@@ -5,6 +5,9 @@
 
 namespace sheaf::core {
 
+// How the refusal of a job that is too large begins.
+inline constexpr std::string_view kCouldNeverRun = "the job could never run: ";
+
 // Refuses an expression that cannot be read, and a request that is too large for every known node,
 // here or at a peer.
 [[nodiscard]] Result<void> check_feasible(const Turn& turn, const sched::Profile& job,

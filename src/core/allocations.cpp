@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "core/timing.h"
 #include "model/hours.h"
 
 namespace sheaf::core {
@@ -42,6 +43,11 @@ bool roll_on(Allocation& project, Term term, Instant now) {
   project.period.from = from;
   project.period.until = until;
   return project.period != before;
+}
+
+// Null for a peer's project.
+const Project* in_policy(const SiteState& state, const Allocation& project) {
+  return project.is_ours() ? find_named(state.policy().projects, project.project) : nullptr;
 }
 
 void set_limit(SiteState& state, Allocation& project, Instant now) {
@@ -83,8 +89,7 @@ const Allocation* allocation_of(const SiteState& state, const std::string& proje
 }
 
 bool is_member(const SiteState& state, const Allocation& project, const Actor& actor) {
-  const Project* own =
-      project.is_ours() ? find_named(state.policy().projects, project.project) : nullptr;
+  const Project* own = in_policy(state, project);
   const Group group{.members = own != nullptr ? own->members : project.heard.members};
   return std::ranges::count(group.members, "*") > 0 ||
          has_member(group, actor.user.name, actor.groups);
@@ -142,7 +147,7 @@ std::optional<Instant> review_allocations(Turn& turn) {
     if (project.is_ours() && find_named(state.policy().projects, name) == nullptr) continue;
     set_limit(state, project, turn.now);
     const Instant end = project.period.until;
-    if (end > turn.now) next = std::min(end, next.value_or(end));
+    if (end > turn.now) keep_earliest(next, end);
   }
   return next;
 }
@@ -179,8 +184,7 @@ void spend(Turn& turn, const std::string& project, Duration cpu_time) {
 }
 
 Duration whole_of(const SiteState& state, const Allocation& project) {
-  const Project* own =
-      project.is_ours() ? find_named(state.policy().projects, project.project) : nullptr;
+  const Project* own = in_policy(state, project);
   return own != nullptr ? own->cpu_time : project.heard.cpu_time;
 }
 

@@ -38,9 +38,8 @@ TaskRecord& next_task(Turn& turn, Job& job, AttemptId attempt, const IndexSet& s
   const auto [entry, is_new] = job.task_records.try_emplace(index);
   TaskRecord& task = entry->second;
   if (is_new) {
-    if (job.is_array()) state.counters.job = JobId{raw(state.counters.job) + 1};
     task = {.job = job.id(), .index = index};
-    task.number = job.is_array() ? state.counters.job : job.id();
+    task.number = job.is_array() ? take_next(state.counters.job) : job.id();
   }
   turn.forsake(task);
   ++task.attempts;
@@ -162,6 +161,12 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders) {
   turn.send({attempt.lead, link::Steer{.attempt = attempt.id, .orders = attempt.orders}});
   // Otherwise the first node passes it on.
   if (orders.stop && !turn.state.reaches(attempt)) dismiss(turn, attempt);
+}
+
+void suspend_with_job(Turn& turn, const Job& job, AttemptRecord& attempt) {
+  if (job.record.suspended == Restraint::none) return;
+  attempt.paused = true;
+  steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = true});
 }
 
 void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by) {

@@ -27,6 +27,9 @@ void steer(Turn& turn, AttemptRecord& attempt, const Orders& orders);
 // Must follow each change to whether it is suspended, and stores it.
 void note_suspension(Turn& turn, AttemptRecord& attempt);
 
+// For one that was queued or missing, and so was left out if its whole job has been suspended.
+void suspend_with_job(Turn& turn, const Job& job, AttemptRecord& attempt);
+
 // Asks the node to end it. The task keeps its state, and the attempt its hold, until the node has.
 void stop_attempt(Turn& turn, AttemptRecord& attempt, Fate fate, const std::string& by);
 

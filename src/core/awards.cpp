@@ -7,7 +7,6 @@
 #include "broker/delivery.h"
 #include "broker/hospitality.h"
 #include "core/allocations.h"
-#include "core/brokering.h"
 #include "core/lodging.h"
 #include "core/passages.h"
 #include "core/quotes.h"
@@ -33,7 +32,7 @@ void review_later(Turn& turn, Trail& trail, const Round& round, const Bid& prese
   const Duration wait = present.offer.delivery.value_or(Delivery{}).wait;
   trail.next_review = turn.now + std::max({kSoonestReview, round.ask.card.waited,
                                            std::min(wait / kReviewsOfAWait, kLongestFirstReview)});
-  review_by(turn.state.grid, trail.next_review);
+  turn.state.grid.review_by(trail.next_review);
 }
 
 // A peer that has tasks of the job waiting gets more only as it starts those.
@@ -91,11 +90,9 @@ void place(Turn& turn, Job& job, Trail& trail, Round& round) {
 }
 
 void move(Turn& turn, Job& job, Trail& trail, Round& round) {
-  const auto found = turn.state.attempts.find(round.lodged.value_or(AttemptId{}));
-  if (found == turn.state.attempts.end() || !found->second.is_queued() ||
-      !found->second.is_current())
-    return;
-  AttemptRecord& attempt = found->second;
+  AttemptRecord* found = turn.state.find(round.lodged.value_or(AttemptId{}));
+  if (found == nullptr || !found->is_queued() || !found->is_current()) return;
+  AttemptRecord& attempt = *found;
   const NodeId holder = attempt.passage ? attempt.lead : NodeId{};
   const Brokerage aim = turn.state.policy().broker;
   Subject subject = subject_of(turn, job, round);

@@ -123,7 +123,7 @@ class Reviewer {
         if (grid_.peers.size() > kPeersAtOnce) trail.puller.clear();
         look_at(waiter);
       } else {
-        review_by(grid_, trail.next_review);
+        grid_.review_by(trail.next_review);
       }
     }
   }
@@ -140,7 +140,7 @@ class Reviewer {
         attempt.start_time + kShortestStay * (1 << std::min(trail.moves, kMostDoublings));
     if (turn_.now < free || grid_.rounds.size() >= kMostRounds) {
       trail.next_review = std::max(free, turn_.now + 1s);
-      return review_by(grid_, trail.next_review);
+      return grid_.review_by(trail.next_review);
     }
     open_round(turn_, state_.jobs.at(waiter.job), waiter.lodged);
   }
@@ -175,10 +175,6 @@ class Reviewer {
 
 }  // namespace
 
-void review_by(Grid& grid, Instant time) {
-  grid.next_review = std::min(time, grid.next_review.value_or(time));
-}
-
 bool awaits_offers(SiteState& state, const Job& job) {
   if (state.grid.peers.empty() || !may_travel(job)) return false;
   Trail& trail = state.grid.trails[job.id()];
@@ -189,7 +185,7 @@ bool awaits_offers(SiteState& state, const Job& job) {
         state.backlog.shape_of(job.id()) == nullptr && might_beat_start_here(state, job);
   } else if (state.backlog.shape_of(job.id()) == nullptr && !trail.asking) {
     // Reviews have passed it by while it was held, suspended or away.
-    review_by(state.grid, trail.next_review);
+    state.grid.review_by(trail.next_review);
   }
   return trail.holds_back;
 }

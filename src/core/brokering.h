@@ -16,9 +16,6 @@ namespace sheaf::core {
 // What the broker had concluded about the job no longer holds.
 void broker_afresh(SiteState& state, const Job& job);
 
-// Has the waiting jobs looked at no later than this.
-void review_by(Grid& grid, Instant time);
-
 // Follows a pass.
 void broker_jobs(Turn& turn);
 

@@ -24,10 +24,9 @@ bool adopt(Turn& turn, AttemptRecord& attempt, const Digest& inputs, Duration ru
 }  // namespace
 
 void checkpoint_arrived(Turn& turn, const Checkpointed& input) {
-  const auto found = turn.state.attempts.find(input.attempt);
-  if (found != turn.state.attempts.end() &&
-      adopt(turn, found->second, input.inputs, input.run_time))
-    turn.store(found->second);
+  AttemptRecord* attempt = turn.state.find(input.attempt);
+  if (attempt != nullptr && adopt(turn, *attempt, input.inputs, input.run_time))
+    turn.store(*attempt);
 }
 
 void note_saved_in_place(Turn& turn, AttemptRecord& attempt, const Outcome& outcome) {

@@ -332,13 +332,7 @@ class Controller {
   }
 
   [[nodiscard]] tl::unexpected<Error> wrong_state(std::string hint = {}) const {
-    return fail(ErrorCode::conflict,
-                fmt::format("cannot {} {}: it {} {}", name_of(input_.action), name(),
-                            state() == State::cancelled ? "was"
-                            : has_ended(state())        ? "has"
-                                                        : "is",
-                            name_of(state())),
-                std::move(hint));
+    return in_wrong_state(input_.action, input_.target, state(), std::move(hint));
   }
 
   void log(std::string_view kind, const IndexSet& changed) {
@@ -405,6 +399,15 @@ Result<Reply> control(Turn& turn, const Control& input) {
 
 Result<Reply> control_alone(Turn& turn, const Control& input, const Job& job) {
   return Controller(turn, input, job).run();
+}
+
+tl::unexpected<Error> in_wrong_state(Action action, const TaskRef& ref, State state,
+                                     std::string hint) {
+  const char* const verb = state == State::cancelled ? "was" : has_ended(state) ? "has" : "is";
+  return fail(
+      ErrorCode::conflict,
+      fmt::format("cannot {} job {}: it {} {}", name_of(action), ref.text(), verb, name_of(state)),
+      std::move(hint));
 }
 
 tl::unexpected<Error> no_such_job(const TaskRef& ref) {

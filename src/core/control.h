@@ -12,6 +12,9 @@ namespace sheaf::core {
 // For a job that the actor may touch, and without regard to any other step of its workflow.
 [[nodiscard]] Result<Reply> control_alone(Turn& turn, const Control& input, const Job& job);
 
+// "cannot hold job 12: it has completed"
+[[nodiscard]] tl::unexpected<Error> in_wrong_state(Action action, const TaskRef& ref, State state,
+                                                   std::string hint = {});
 [[nodiscard]] tl::unexpected<Error> no_such_job(const TaskRef& ref);
 [[nodiscard]] tl::unexpected<Error> not_yours(const TaskRef& ref, const User& owner);
 

@@ -137,7 +137,7 @@ void reconsider(Turn& turn, Job& job, const IndexSet& scope) {
   if (job.terms.any_dependency && (one_met || !open.empty())) broken.reset();
   if (broken) {
     open.clear();
-    turn.move_tasks(job, job.among(job.all_tasks(), {State::pending, State::held}), *broken);
+    turn.move_tasks(job, job.waiting_tasks(), *broken);
   }
 
   const bool changed = open != job.record.blockers;
@@ -169,7 +169,7 @@ void inherited(Turn& turn, const Inherited& input) {
   Job* job = turn.state.find(input.job);
   if (job == nullptr || !std::exchange(job->is_inheriting, false) || job->ended()) return;
   if (!input.submission) {
-    return turn.move_tasks(*job, job->among(job->all_tasks(), {State::pending, State::held}),
+    return turn.move_tasks(*job, job->waiting_tasks(),
                            {State::failed, Reason::stage_in,
                             fmt::format("cannot add the earlier {}'s results to its inputs: ",
                                         job->terms.step ? "step" : "part") +

@@ -20,7 +20,7 @@ void doubt(Turn& turn, Job& job, Instant backup_time) {
   if (job.is_workflow() || job.ended()) return;
   if (job.is_visitor()) {
     // Its home knows what became of it.
-    return turn.move_tasks(job, job.among(job.all_tasks(), {State::pending, State::held}),
+    return turn.move_tasks(job, job.waiting_tasks(),
                            {State::failed, Reason::lost, "the site was restored from a backup"});
   }
   turn.log({job.id()}, "restored", "from a backup of " + to_rfc3339(backup_time));

@@ -6,15 +6,12 @@
 
 #include "base/enum.h"
 #include "base/text.h"
+#include "core/timing.h"
 #include "sched/offers.h"
 #include "sched/pilots.h"
 
 namespace sheaf::core {
 namespace {
-
-std::string in_about(Instant time, Instant now) {
-  return "in about " + in_words(std::chrono::ceil<Seconds>(std::max(time, now) - now));
-}
 
 const sched::Host* own_record(const SiteState& state, const std::string& engine) {
   for (const auto& [id, known] : state.engines) {
@@ -95,7 +92,7 @@ std::string in_words(const SiteState& state, const sched::Offer& offer, const sc
   if (offer.start >= sched::kNoEnd) {
     return fmt::format("the partition that it would get in {} cannot hold it", engine);
   }
-  return fmt::format("{} would start it {}", engine, in_about(offer.start, now));
+  return fmt::format("{} would start it in about {}", engine, time_until(offer.start, now));
 }
 
 }  // namespace

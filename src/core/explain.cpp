@@ -12,6 +12,7 @@
 #include "core/muster.h"
 #include "core/node_views.h"
 #include "core/reservation_views.h"
+#include "core/timing.h"
 #include "core/verdicts.h"
 #include "sched/advice.h"
 
@@ -68,8 +69,7 @@ class Explainer {
     add_dependencies(held);
     if (terms.begin && *terms.begin > now) {
       add(Reason::begin_time,
-          fmt::format("waiting for its begin time, {} from now",
-                      in_words(std::chrono::ceil<Seconds>(*terms.begin - now))));
+          fmt::format("waiting for its begin time, {} from now", time_until(*terms.begin, now)));
       if (why_.reason == Reason::begin_time) why_.expected_start_time = terms.begin;
     }
     const AttemptRecord* lodged = why_.reason ? nullptr : lodged_attempt(state_, job_, task_);
@@ -208,7 +208,7 @@ std::optional<std::string> outlook_for(const SiteState& state, const AttemptReco
   }
   if (const auto deadline = deadline_of(state, attempt)) {
     return fmt::format("it {} if the node is not back within {}", cancelled ? "ends" : "runs again",
-                       in_words(std::chrono::ceil<Seconds>(std::max(*deadline, now) - now)));
+                       time_until(*deadline, now));
   }
   const char* const because = attempt.orders.suspend ? "it is suspended"
                               : job.terms.requeue || attempt.orders.stop

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "broker/choice.h"
+#include "core/timing.h"
 #include "model/peer_link.h"
 
 namespace sheaf::core {
@@ -98,7 +99,15 @@ struct Grid {
   std::uint64_t edition = 0;  // Rises whenever there is news.
   std::optional<Instant> alarm;
 
-  void wake_by(Instant time) { alarm = std::min(time, alarm.value_or(time)); }
+  void wake_by(Instant time) { keep_earliest(alarm, time); }
+  // Has the waiting jobs looked at no later than this.
+  void review_by(Instant time) { keep_earliest(next_review, time); }
+
+  // This site's own, for an id that is no peer's.
+  [[nodiscard]] const std::string& site_name(NodeId site) const {
+    const auto found = peers.find(site);
+    return found == peers.end() ? name : found->second.name;
+  }
 
   [[nodiscard]] Visit* visit(const Ticket& ticket) {
     const auto found = tickets.find(ticket);

@@ -34,9 +34,7 @@ PeerView view_of(const SiteState& state, const Peer& peer) {
   view.link = peer.link;
   view.corrections = peer.corrections;
   view.jobs_here = std::ssize(tickets_of(state.grid, peer.id));
-  view.jobs_there = std::ranges::count_if(state.attempts, [&](const auto& entry) {
-    return entry.second.passage && entry.second.lead == peer.id && entry.second.is_current();
-  });
+  view.jobs_there = state.tasks_at(peer.id);
   if (const auto why = peer.heard ? obstacle_at(state, peer, {.portable = true}) : std::nullopt)
     view.message = *why;
   return view;

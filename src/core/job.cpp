@@ -46,6 +46,8 @@ IndexSet Job::among(const IndexSet& which, std::initializer_list<State> states) 
   return found;
 }
 
+IndexSet Job::waiting_tasks() const { return among(all_tasks(), {State::pending, State::held}); }
+
 IndexSet Job::active_among(const IndexSet& which) const {
   return among(which, {State::staging, State::running, State::suspended});
 }

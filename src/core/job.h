@@ -50,6 +50,8 @@ class Job {
   [[nodiscard]] IndexSet all_tasks() const { return terms.array.value_or(IndexSet(0)); }
   [[nodiscard]] const IndexSet& tasks(State state) const { return by_state_.at(raw(state)); }
   [[nodiscard]] IndexSet among(const IndexSet& which, std::initializer_list<State> states) const;
+  // Those that are pending or held.
+  [[nodiscard]] IndexSet waiting_tasks() const;
   // Those that are staging, running or suspended.
   [[nodiscard]] IndexSet active_among(const IndexSet& which) const;
   [[nodiscard]] std::optional<State> state_of(TaskIndex task) const;

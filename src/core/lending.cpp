@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "core/attempts.h"
+#include "core/timing.h"
 #include "sched/lending.h"
 #include "sched/matching.h"
 
@@ -69,9 +70,9 @@ void note_availability(Turn& turn, NodeId node) {
 }
 
 void frozen_heard(Turn& turn, NodeId node, const link::Frozen& news) {
-  const auto found = turn.state.attempts.find(news.attempt);
-  if (found == turn.state.attempts.end() || found->second.lead != node) return;
-  AttemptRecord& attempt = found->second;
+  AttemptRecord* found = turn.state.led_by(node, news.attempt);
+  if (found == nullptr) return;
+  AttemptRecord& attempt = *found;
   const std::string why = printable(news.why.substr(0, kLongestExcuse));
   if (std::exchange(attempt.frozen, why).empty() == why.empty()) return;
   note_suspension(turn, attempt);
@@ -85,7 +86,6 @@ std::optional<Instant> wake_sleepers(Turn& turn) {
   SiteState& state = turn.state;
   if (std::ranges::all_of(state.policy().pools, &std::string::empty, &Pool::wake)) return {};
   std::optional<Instant> next;
-  const auto look_again = [&](Instant time) { next = std::min(time, next.value_or(time)); };
   std::map<NodeId, Resources> left;  // Of those that are on their way.
   for (const auto& [profile, shape] : state.backlog.shapes()) {
     if (!wants_more_nodes(shape)) continue;
@@ -97,7 +97,7 @@ std::optional<Instant> wake_sleepers(Turn& turn) {
       // It may have slept through all of the hours that it told of.
       const bool knows_hours = sched::spell_at(host.lending.spells, turn.now).has_value();
       const auto fit = knows_hours ? host.first_fit(request, turn.now) : turn.now;
-      if (fit > turn.now) look_again(fit.value_or(turn.now));
+      if (fit > turn.now) keep_earliest(next, fit.value_or(turn.now));
       if (fit != turn.now) continue;
 
       const Instant retry = host.woken_at.value_or(Instant{}) + kWakePatience;
@@ -111,7 +111,7 @@ std::optional<Instant> wake_sleepers(Turn& turn) {
         host.is_hard_to_wake = is_silent;
         host.woken_at = std::max(turn.now, host.down_since + Duration{1});
       }
-      look_again(host.woken_at.value_or(turn.now) + kWakePatience);
+      keep_earliest(next, host.woken_at.value_or(turn.now) + kWakePatience);
       for (; !host.is_hard_to_wake && wanted > 0 && room.covers(need); --wanted)
         room = request.nodes > 1 ? Resources{} : room - need;
     }

@@ -17,13 +17,6 @@ namespace {
 
 constexpr Seconds kReviewInterval{1};
 
-AttemptRecord* queued_in(SiteState& state, NodeId engine, AttemptId id) {
-  const auto found = state.attempts.find(id);
-  const bool is_it =
-      found != state.attempts.end() && found->second.lead == engine && found->second.is_queued();
-  return is_it ? &found->second : nullptr;
-}
-
 void note_id(Turn& turn, AttemptRecord& attempt, const std::string& id) {
   if (!attempt.lodging || id.empty() || std::exchange(attempt.lodging->id, id) == id) return;
   turn.store(attempt);
@@ -90,8 +83,8 @@ void list_lodger(SiteState& state, const AttemptRecord& attempt, const sched::Pr
 }
 
 void engine_queued(Turn& turn, const EngineQueued& input) {
-  AttemptRecord* attempt = queued_in(turn.state, input.engine, input.attempt);
-  if (attempt == nullptr || !attempt->is_current()) return;
+  AttemptRecord* attempt = turn.state.led_by(input.engine, input.attempt);
+  if (attempt == nullptr || !attempt->is_queued() || !attempt->is_current()) return;
   note_id(turn, *attempt, input.wait.id);
   sched::Engine& engine = turn.state.engines.at(input.engine);
   sched::Lodger& lodger = engine.lodgers.at(input.attempt);
@@ -100,9 +93,9 @@ void engine_queued(Turn& turn, const EngineQueued& input) {
 }
 
 void engine_started(Turn& turn, const EngineStarted& input) {
-  const auto found = turn.state.attempts.find(input.attempt);
-  if (found == turn.state.attempts.end() || found->second.lead != input.engine) return;
-  AttemptRecord& attempt = found->second;
+  AttemptRecord* found = turn.state.led_by(input.engine, input.attempt);
+  if (found == nullptr) return;
+  AttemptRecord& attempt = *found;
   note_id(turn, attempt, input.id);
   if (!attempt.lodging || !attempt.lodging->queued) return;
   Lodging& lodging = *attempt.lodging;
@@ -125,10 +118,7 @@ void leave_queue(Turn& turn, AttemptRecord& attempt) {
   restart_clock(turn, attempt);
   if (!attempt.is_current()) return;
   Job& job = turn.state.jobs.at(attempt.job);
-  if (job.record.suspended != Restraint::none && !attempt.orders.stop) {
-    attempt.paused = true;
-    steer(turn, attempt, {.time_limit = attempt.orders.time_limit, .suspend = true});
-  }
+  if (!attempt.orders.stop) suspend_with_job(turn, job, attempt);
   note_start(turn, job, attempt);
 }
 

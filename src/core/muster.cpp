@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "core/attempts.h"
 #include "core/reserved_jobs.h"
+#include "core/timing.h"
 
 namespace sheaf::core {
 namespace {
@@ -127,9 +128,9 @@ void dismiss(Turn& turn, const AttemptRecord& attempt) {
 }
 
 void muster_heard(Turn& turn, NodeId from, const link::Mustered& mustered) {
-  const auto found = turn.state.attempts.find(mustered.attempt);
-  if (found == turn.state.attempts.end() || mustered.contacts.empty()) return;
-  const AttemptRecord& attempt = found->second;
+  const AttemptRecord* found = turn.state.find(mustered.attempt);
+  if (found == nullptr || mustered.contacts.empty()) return;
+  const AttemptRecord& attempt = *found;
   const std::optional<int> place = attempt.place_of(from);
   if (!place) return;
   Roster& contacts = turn.state.musters[attempt.id];
@@ -147,8 +148,8 @@ void go_heard(Turn& turn, NodeId peer, const link::Go& go) {
   const Visit* visit = turn.state.grid.visit({peer, go.attempt});
   const Job* job = visit != nullptr ? turn.state.find(visit->job) : nullptr;
   if (job == nullptr || !job->terms.company || job->task_records.empty()) return;
-  const auto attempt = turn.state.attempts.find(job->task_records.begin()->second.latest);
-  if (attempt != turn.state.attempts.end()) send_go(turn, attempt->second, go.roster);
+  const AttemptRecord* attempt = turn.state.find(job->task_records.begin()->second.latest);
+  if (attempt != nullptr) send_go(turn, *attempt, go.roster);
 }
 
 void resume_musters(Turn& turn, NodeId peer) {
@@ -203,7 +204,7 @@ std::optional<Instant> review_musters(Turn& turn) {
   SiteState& state = turn.state;
   std::optional<Instant> next;
   const auto is_due = [&](Instant deadline) {
-    if (deadline > turn.now) next = std::min(deadline, next.value_or(deadline));
+    if (deadline > turn.now) keep_earliest(next, deadline);
     return deadline <= turn.now;
   };
   for (const NodeId node : state.census.absent(state.hosts)) {

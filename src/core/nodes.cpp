@@ -40,11 +40,6 @@ void launch_again(Turn& turn, AttemptRecord& attempt) {
   turn.send({attempt.lead, attempt});
 }
 
-AttemptRecord* held_by(SiteState& state, NodeId node, AttemptId id) {
-  const auto found = state.attempts.find(id);
-  return found == state.attempts.end() || found->second.lead != node ? nullptr : &found->second;
-}
-
 }  // namespace
 
 void node_joined(Turn& turn, const NodeJoined& input) {
@@ -119,7 +114,7 @@ void readings_reported(Turn& turn, const ReadingsChanged& input) {
 }
 
 void beginning_reported(Turn& turn, const AttemptBegan& input) {
-  AttemptRecord* attempt = held_by(turn.state, input.node, input.attempt);
+  AttemptRecord* attempt = turn.state.led_by(input.node, input.attempt);
   if (attempt == nullptr || !attempt->is_current() || attempt->run_time_from) return;
   attempt->run_time_from = turn.now;
   restart_clock(turn, *attempt);
@@ -135,7 +130,7 @@ void attempt_reported(Turn& turn, const AttemptEnded& input) {
   if (turn.state.grid.peers.contains(input.node))
     return passage_ended(turn, input.node, input.ended);
   const AttemptId id = input.ended.attempt;
-  if (AttemptRecord* attempt = held_by(turn.state, input.node, id)) {
+  if (AttemptRecord* attempt = turn.state.led_by(input.node, id)) {
     Outcome outcome = input.ended.outcome;
     if (attempt->fate == Fate::abandoned && attempt->stopped_by.empty()) {
       outcome.reason = Reason::lost;
@@ -143,9 +138,9 @@ void attempt_reported(Turn& turn, const AttemptEnded& input) {
     }
     take_back(turn, *attempt);
     end_attempt(turn, id, std::move(outcome));
-  } else if (const auto wide = turn.state.attempts.find(id);
-             wide != turn.state.attempts.end() && wide->second.place_of(input.node)) {
-    further_node_ended(turn, wide->second, input.node, input.ended.outcome);
+  } else if (AttemptRecord* wide = turn.state.find(id);
+             wide != nullptr && wide->place_of(input.node)) {
+    further_node_ended(turn, *wide, input.node, input.ended.outcome);
   } else if (turn.state.engines.contains(input.node)) {
     const sched::Host* pilot = pilot_with(turn.state, id);
     if (pilot != nullptr) pilot_ended(turn, input.node, *pilot, input.ended.outcome);

@@ -27,10 +27,8 @@ namespace {
 constexpr Seconds kOfferPatience{5};
 
 AttemptRecord* passage_at(SiteState& state, NodeId peer, AttemptId ticket) {
-  const auto found = state.attempts.find(ticket);
-  const bool is_it =
-      found != state.attempts.end() && found->second.passage && found->second.lead == peer;
-  return is_it ? &found->second : nullptr;
+  AttemptRecord* attempt = state.led_by(peer, ticket);
+  return attempt != nullptr && attempt->passage ? attempt : nullptr;
 }
 
 bool is_committed(const AttemptRecord& attempt) {
@@ -112,7 +110,7 @@ void start_passage(Turn& turn, Job& job, const broker::Award& award, peer::Card 
                    const std::string& puller, std::optional<Duration> at_home) {
   SiteState& state = turn.state;
   const Peer& peer = state.grid.peers.at(award.bid->peer);
-  const AttemptId id = state.counters.attempt = AttemptId{raw(state.counters.attempt) + 1};
+  const AttemptId id = take_next(state.counters.attempt);
   const TaskRecord& task = next_task(turn, job, id);
   const std::string& site = award.bid->offer.site;
   AttemptRecord attempt{

@@ -81,9 +81,7 @@ void set_grid(Turn& turn, const SetGrid& input) {
 
 Result<Reply> remove_peer(Turn& turn, const RemovePeer& input) {
   Peer& peer = turn.state.grid.peers.at(input.peer);
-  const auto tasks = std::ranges::count_if(turn.state.attempts, [&](const auto& entry) {
-    return entry.second.passage && entry.second.lead == peer.id && entry.second.is_current();
-  });
+  const std::int64_t tasks = turn.state.tasks_at(peer.id);
   if (tasks > 0 && !input.force) {
     return fail(ErrorCode::conflict,
                 fmt::format("site {} has {} of this site's", peer.name, counted(tasks, "task")),

@@ -27,7 +27,7 @@ bool is_awaited(const SiteState& state, NodeId pilot) {
 void order_pilot(Turn& turn, const sched::PilotOrder& order) {
   SiteState& state = turn.state;
   const sched::Host& engine = state.hosts.at(order.engine);
-  const AttemptId ticket = state.counters.attempt = AttemptId{raw(state.counters.attempt) + 1};
+  const AttemptId ticket = take_next(state.counters.attempt);
   NodeRecord pilot{
       .id = unused_node_id(state),
       .spec = {.name = fmt::format("{}-pilot-{}", engine.spec.name, raw(ticket)),

@@ -5,6 +5,7 @@
 #include "core/allocations.h"
 #include "core/attempts.h"
 #include "core/routing.h"
+#include "core/timing.h"
 #include "core/visits.h"
 
 namespace sheaf::core {
@@ -50,7 +51,7 @@ std::optional<Instant> review_queues(Turn& turn) {
   for (const Queue& queue : state.policy().queues) {
     const std::optional<Instant> end = queue.hours.until;
     if (!end) continue;
-    if (*end > turn.now) next = std::min(*end, next.value_or(*end));
+    if (*end > turn.now) keep_earliest(next, *end);
     due = due || (*end <= turn.now && end > state.queues_reviewed);
   }
   state.queues_reviewed = turn.now;

@@ -140,7 +140,7 @@ void ask_heard(Turn& turn, const PeerSaid& said, const peer::Ask& ask) {
   } else if (const auto promise = assess(turn, said, ask.card); !promise) {
     answer.offers.push_back({.objection = promise.error().message});
   } else if (is_gateway) {
-    return relay(turn, said, ask, promise->user, promise->terms);
+    return relay(turn, said.peer, ask, answer.missing_bytes, promise->user, promise->terms);
   } else {
     answer.offers.push_back(quote(turn, subject_of(turn, *promise, ask.card), ask.tasks).offer);
   }

@@ -16,7 +16,7 @@ constexpr int kMostJobsOfAShape = 16;
 
 void rehearse(Turn& turn, const Job& job, const sched::Host& host) {
   SiteState& state = turn.state;
-  const AttemptId id = state.counters.attempt = AttemptId{raw(state.counters.attempt) + 1};
+  const AttemptId id = take_next(state.counters.attempt);
   const AttemptRecord attempt{
       .id = id,
       .job = job.id(),

@@ -8,6 +8,7 @@
 #include "core/reservations.h"
 #include "core/reserved_jobs.h"
 #include "core/slots.h"
+#include "core/timing.h"
 #include "model/words.h"
 #include "sched/fences.h"
 #include "sched/usher.h"
@@ -17,13 +18,9 @@ namespace {
 
 constexpr std::size_t kMostJobsShown = 1000;
 
-std::string from_now(Instant time, Instant now) {
-  return in_words(std::chrono::ceil<Seconds>(std::max(time, now) - now));
-}
-
 void add_part(ReservationView& view, const SlotView& grant, Instant now) {
   view.parts.push_back(grant);
-  view.start_time = std::min(grant.start_time, view.start_time.value_or(grant.start_time));
+  keep_earliest(view.start_time, grant.start_time);
   view.end_time = std::max(grant.end_time, view.end_time.value_or(grant.end_time));
   if (has_ended(view.state)) return;
   if (view.state == ReservationState::confirmed && grant.start_time <= now)
@@ -42,10 +39,11 @@ std::string on_own_slot(Explanation& why, const SiteState& state, const Job& job
   const std::string name = "reservation " + label_of(state, slot.key);
   if (!slot.trouble.empty()) why.details.push_back(slot.trouble);
   if (now < span.start)
-    return fmt::format("waiting for {}, which begins {} from now", name, from_now(span.start, now));
+    return fmt::format("waiting for {}, which begins {} from now", name,
+                       time_until(span.start, now));
   if (!sched::limit_within(span, job.terms.request, now)) {
     return fmt::format("only {} of {} are left, which is less than half of its time limit",
-                       from_now(span.end, now), name);
+                       time_until(span.end, now), name);
   }
   bool is_shared = false;
   for (const auto& [id, tenant] : state.tenants()) is_shared = is_shared || tenant.slot == slot.key;
@@ -155,10 +153,10 @@ void explain_reservation(Explanation& why, const SiteState& state, const Job& jo
                                        host == nullptr ? "its node" : "node " + host->spec.name,
                                        purpose_of(state, slot));
   if (span->start <= now) {
-    why.message = fmt::format("{}, which ends {} from now", room, from_now(span->end, now));
+    why.message = fmt::format("{}, which ends {} from now", room, time_until(span->end, now));
     return;
   }
-  why.message = fmt::format("{}, which begins {} from now", room, from_now(span->start, now));
+  why.message = fmt::format("{}, which begins {} from now", room, time_until(span->start, now));
   why.details.push_back(fmt::format(
       "a job whose limit ends before then may go ahead: `sheaf update {} --time` can shorten it",
       raw(job.id())));
@@ -172,7 +170,7 @@ void add_reservation(Explanation& why, const SiteState& state, const Job& job, I
   if (grant.trouble) why.details.push_back(*grant.trouble);
   why.message += "; it has reservation " + job.terms.reservation;
   if (grant.start_time <= now) return;
-  why.message += fmt::format(", which begins {} from now", from_now(grant.start_time, now));
+  why.message += fmt::format(", which begins {} from now", time_until(grant.start_time, now));
   why.expected_start_time = grant.start_time;
 }
 

@@ -129,10 +129,9 @@ Result<Reply> reserve(Turn& turn, const Reserve& input) {
   SHEAF_TRY(check_owner(turn.state, input.actor, request));
   for (PartRequest& part : request.parts)
     part.terms = SHEAF_TRY(settled_part(turn.state, input.actor, request, part.terms));
-  Counters& counters = turn.state.counters;
-  counters.reservation = ReservationId{raw(counters.reservation) + 1};
-  open_talk(turn, input.actor, std::move(request), counters.reservation);
-  return Reply{.reservation = std::to_string(raw(counters.reservation))};
+  const ReservationId id = take_next(turn.state.counters.reservation);
+  open_talk(turn, input.actor, std::move(request), id);
+  return Reply{.reservation = std::to_string(raw(id))};
 }
 
 Result<Reply> control_reservation(Turn& turn, const ControlReservation& input) {

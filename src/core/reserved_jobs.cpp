@@ -67,11 +67,6 @@ void shape(Terms& terms, const SlotView& grant, bool fills) {
   terms.spread = Spread::never;
 }
 
-const std::string& site_of(const SiteState& state, const PartRecord& part) {
-  const auto peer = state.grid.peers.find(part.host);
-  return peer == state.grid.peers.end() ? state.grid.name : peer->second.name;
-}
-
 // A job goes with the oldest jobs of the other parts that its own part has not been given one for.
 std::uint64_t company_for(const SiteState& state, const SlotKey& key, const PartRecord& part) {
   std::uint64_t id = raw(state.counters.job) + 1;
@@ -87,7 +82,7 @@ std::uint64_t company_for(const SiteState& state, const SlotKey& key, const Part
 
 Result<void> pin(const SiteState& state, Terms& terms, const PartRecord& part) {
   Request& request = terms.request;
-  const std::string& site = site_of(state, part);
+  const std::string& site = state.grid.site_name(part.host);
   if (part.host != NodeId{} && !request.portable) {
     return refuse(fmt::format("reservation {} is at site {}, where only a portable job can go",
                               terms.reservation, site),
@@ -155,7 +150,7 @@ void unseat(Turn& turn, Job& job) {
     turn.log({job.id()}, "moved", why + ", so it takes its turn like any other job");
     return turn.set_terms(job, *std::move(free));
   }
-  IndexSet waiting = job.among(job.all_tasks(), {State::pending, State::held});
+  IndexSet waiting = job.waiting_tasks();
   waiting.erase(job.queued);
   turn.move_tasks(job, waiting,
                   {State::failed, Reason::reservation, why + ", and " + free.error().message});
@@ -223,7 +218,7 @@ Result<void> check_seat(const Turn& turn, const sched::Profile& job, const Terms
   if (part == nullptr) return {};
   const SlotView& grant = part->grant;
   const Request& request = terms.request;
-  const std::string& site = site_of(turn.state, *part);
+  const std::string& site = turn.state.grid.site_name(part->host);
   if (request.portable && !site.empty() &&
       (request.sites.only.size() != 1 || broker::ruled_out(request.sites, site))) {
     return refuse(fmt::format("reservation {} keeps the job at site {}", terms.reservation, site));

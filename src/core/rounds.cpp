@@ -60,7 +60,7 @@ void carry_on(Turn& turn, Round round) {
   const auto is_offer = [](const broker::Bid& bid) {
     return bid.peer != NodeId{} && bid.offer.delivery;
   };
-  const auto lodged = turn.state.attempts.find(round.lodged.value_or(AttemptId{}));
+  const AttemptRecord* lodged = turn.state.find(round.lodged.value_or(AttemptId{}));
   if (std::ranges::any_of(round.bids, is_offer)) round.unasked.clear();
   for (; !round.unasked.empty() &&
          (round.awaited.size() < kPeersAtOnce || round.purpose == Purpose::plan);
@@ -69,8 +69,7 @@ void carry_on(Turn& turn, Round round) {
     if (peer == grid.peers.end() || !peer->second.connected) continue;
     peer::Ask own = ask;
     own.card.terms.request.sites = wishes_for(turn.state.policy(), peer->second, request.sites);
-    if (lodged != turn.state.attempts.end() && lodged->second.lead == peer->first)
-      own.ticket = lodged->first;
+    if (lodged != nullptr && lodged->lead == peer->first) own.ticket = lodged->id;
     turn.tell(peer->first, std::move(own));
     round.awaited.insert(peer->first);
   }
@@ -201,7 +200,7 @@ Result<Reply> plan(Turn& turn, const Plan& input) {
   trial->terms.dependencies.clear();
   Result<Reply> reply = submit(turn, {input.actor, trial});
   // Of a job that is too large, each site can say by how much.
-  const bool is_too_large = !reply && reply.error().message.starts_with("the job could never run");
+  const bool is_too_large = !reply && reply.error().message.starts_with(kCouldNeverRun);
   if (!reply && (!is_too_large || turn.state.grid.peers.empty())) return reply;
   const Terms& terms = reply ? *reply->terms : trial->terms;
   Round round{.purpose = Purpose::plan,
@@ -217,19 +216,19 @@ Result<Reply> plan(Turn& turn, const Plan& input) {
   return Reply{};
 }
 
-void relay(Turn& turn, const PeerSaid& said, const peer::Ask& ask, const User& user,
-           const Terms& terms) {
+void relay(Turn& turn, NodeId asker, const peer::Ask& ask, std::int64_t missing_bytes,
+           const User& user, const Terms& terms) {
   Round round{.purpose = Purpose::relay,
-              .asker = said.peer,
+              .asker = asker,
               .number = ask.question,
               .ask = ask,
-              .missing_bytes = std::max(ask.cargo.bytes, said.cached_bytes) - said.cached_bytes};
+              .missing_bytes = missing_bytes};
   round.ask.card.user = user.name;
   round.ask.card.terms = broker::for_abroad(terms);
   round.ask.card.route.push_back(turn.state.grid.id);
   round.ask.patience = std::clamp(ask.patience, Duration{}, kPatience) * 3 / 4;
   round.ask.ticket.reset();
-  const Visit* visit = ask.ticket ? turn.state.grid.visit({said.peer, *ask.ticket}) : nullptr;
+  const Visit* visit = ask.ticket ? turn.state.grid.visit({asker, *ask.ticket}) : nullptr;
   const Job* job = visit != nullptr ? turn.state.find(visit->job) : nullptr;
   if (job != nullptr && !job->queued.empty()) round.lodged = current_attempt(turn, *job, 0).id;
   // A site that has refused the visitor here is no place for it, whatever it would offer.

@@ -19,8 +19,8 @@ namespace sheaf::core {
 void open_round(Turn& turn, const Job& job, std::optional<AttemptId> lodged = {});
 [[nodiscard]] Result<Reply> plan(Turn& turn, const Plan& input);
 // A gateway passes a question on, for a job that would have these terms here.
-void relay(Turn& turn, const PeerSaid& said, const peer::Ask& ask, const User& user,
-           const Terms& terms);
+void relay(Turn& turn, NodeId asker, const peer::Ask& ask, std::int64_t missing_bytes,
+           const User& user, const Terms& terms);
 
 void quote_heard(Turn& turn, Peer& peer, const peer::Quote& quote);
 // Its link has broken, and its questions with it.

@@ -1,5 +1,7 @@
 #include "core/site_state.h"
 
+#include <algorithm>
+
 namespace sheaf::core {
 
 const sched::Host* SiteState::find(NodeId id) const {
@@ -9,6 +11,16 @@ const sched::Host* SiteState::find(NodeId id) const {
 
 sched::Host* SiteState::find(NodeId id) {
   return const_cast<sched::Host*>(std::as_const(*this).find(id));
+}
+
+AttemptRecord* SiteState::find(AttemptId id) {
+  const auto found = attempts.find(id);
+  return found == attempts.end() ? nullptr : &found->second;
+}
+
+AttemptRecord* SiteState::led_by(NodeId lead, AttemptId id) {
+  AttemptRecord* attempt = find(id);
+  return attempt != nullptr && attempt->lead == lead ? attempt : nullptr;
 }
 
 NodeId SiteState::engine_named(const std::string& name) const {
@@ -32,6 +44,12 @@ std::set<JobId> SiteState::active_jobs() const {
     if (attempt.is_current() && !attempt.is_queued()) active.insert(attempt.job);
   }
   return active;
+}
+
+std::int64_t SiteState::tasks_at(NodeId peer) const {
+  return std::ranges::count_if(attempts, [peer](const auto& entry) {
+    return entry.second.passage && entry.second.lead == peer && entry.second.is_current();
+  });
 }
 
 bool SiteState::reaches(const AttemptRecord& attempt) const {

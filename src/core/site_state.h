@@ -13,10 +13,17 @@
 #include "core/jobs.h"
 #include "core/reservation_state.h"
 #include "core/suspicion.h"
+#include "core/timing.h"
 #include "model/records.h"
 #include "sched/board.h"
 
 namespace sheaf::core {
+
+// Gives out the id after the last. For the members of Counters.
+template <class Id>
+Id take_next(Id& last) {
+  return last = Id{raw(last) + 1};
+}
 
 struct SiteState : sched::Board {
   Seconds node_timeout{60};  // See absence.h.
@@ -42,7 +49,7 @@ struct SiteState : sched::Board {
   bool is_settled = false;  // Nothing has happened since the last pass but talk with peers.
 
   void review_by(std::optional<Instant> time) {
-    if (time) next_review = std::min(*time, next_review.value_or(*time));
+    if (time) keep_earliest(next_review, *time);
   }
 
   [[nodiscard]] const Job* find(JobId id) const { return jobs.find(id); }
@@ -50,12 +57,17 @@ struct SiteState : sched::Board {
   // None for a node that has been removed.
   [[nodiscard]] const sched::Host* find(NodeId id) const;
   [[nodiscard]] sched::Host* find(NodeId id);
+  [[nodiscard]] AttemptRecord* find(AttemptId id);
+  // None unless that node, engine or peer is its lead, and so may speak for it.
+  [[nodiscard]] AttemptRecord* led_by(NodeId lead, AttemptId id);
 
   // 0 if the site no longer has it.
   [[nodiscard]] NodeId engine_named(const std::string& name) const;
   // The attempt of a task that is staging, running or suspended. None for a whole array.
   [[nodiscard]] const AttemptRecord* attempt_of(const TaskRef& ref) const;
   [[nodiscard]] std::set<JobId> active_jobs() const;
+  // How many of the site's tasks wait or run at the peer.
+  [[nodiscard]] std::int64_t tasks_at(NodeId peer) const;
 
   // Whether the node, engine or peer that has it is in touch.
   [[nodiscard]] bool reaches(const AttemptRecord& attempt) const;

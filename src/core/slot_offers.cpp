@@ -8,6 +8,7 @@
 #include "core/admission.h"
 #include "core/reception.h"
 #include "core/slots.h"
+#include "model/hours.h"
 #include "model/limits.h"
 
 namespace sheaf::core {
@@ -21,7 +22,7 @@ constexpr Seconds kMostSkew{60};
 double cpu_hours_of(const Slot& slot) {
   double cpus = 0;
   for (const Allotment& part : slot.nodes) cpus += part.granted.cpus;
-  return cpus * std::chrono::duration<double, std::ratio<3600>>(slot.length()).count();
+  return cpus * in_hours(slot.length());
 }
 
 Result<void> check_limits(const SiteState& state, const Slot& slot, Instant now) {
@@ -78,8 +79,7 @@ Result<Found> best_slot(Turn& turn, const SlotWish& wish) {
 }
 
 peer::Kept refusal(const SlotKey& key, std::string why) {
-  constexpr std::string_view kOfJobs = "the job could never run: ";
-  if (why.starts_with(kOfJobs)) why.erase(0, kOfJobs.size());
+  if (why.starts_with(kCouldNeverRun)) why.erase(0, kCouldNeverRun.size());
   return {.reservation = key.reservation, .part = key.part, .why = std::move(why)};
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "core/quotes.h"
+#include "core/timing.h"
 #include "sched/offers.h"
 
 namespace sheaf::core {
@@ -133,7 +134,7 @@ class Searcher {
         for (const sched::Draw& draw : draws) {
           if (draw.quota != own) continue;
           left -= draw.amount;
-          relief = std::min(end, relief.value_or(end));
+          keep_earliest(relief, end);
         }
       };
       for (const auto& [key, other] : state_.slots()) {

@@ -37,8 +37,7 @@ void confirm(Turn& turn, Slot slot) {
   if (slot.phase == SlotPhase::kept) {
     report(turn, slot);
   } else {
-    Counters& counters = turn.state.counters;
-    slot.ticket = counters.attempt = AttemptId{raw(counters.attempt) + 1};
+    slot.ticket = take_next(turn.state.counters.attempt);
     turn.send({turn.state.engine_named(slot.engine), SlotRecord{slot}});
   }
   put_slot(turn, std::move(slot));

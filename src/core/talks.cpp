@@ -296,9 +296,7 @@ void tell_host(Turn& turn, NodeId host, ReservationId id, int part, bool keep) {
 
 std::string said_by(const SiteState& state, NodeId host, const std::string& why) {
   if (state.grid.peers.empty()) return why;
-  const auto peer = state.grid.peers.find(host);
-  return fmt::format("site {}: {}",
-                     peer == state.grid.peers.end() ? state.grid.name : peer->second.name, why);
+  return fmt::format("site {}: {}", state.grid.site_name(host), why);
 }
 
 }  // namespace sheaf::core

@@ -112,9 +112,9 @@ void Turn::send_back(Job& job, const IndexSet& which) {
 }
 
 void Turn::forsake(const TaskRecord& task) {
-  const auto found = state.attempts.find(task.latest);
-  if (found == state.attempts.end()) return;
-  AttemptRecord& attempt = found->second;
+  AttemptRecord* found = state.find(task.latest);
+  if (found == nullptr) return;
+  AttemptRecord& attempt = *found;
   if (attempt.fate == Fate::missing) write_off(*this, attempt);
   if (attempt.is_queued() && attempt.is_current()) {
     write_off(*this, attempt);

@@ -8,6 +8,7 @@
 #include "core/node_views.h"
 #include "core/reservation_views.h"
 #include "core/routing.h"
+#include "core/timing.h"
 #include "model/words.h"
 
 namespace sheaf::core {
@@ -15,10 +16,6 @@ namespace {
 
 constexpr std::size_t kMostListed = 20;
 constexpr const char* kAboutToStart = "it is about to start";
-
-std::string from_now(Instant time, Instant now) {
-  return in_words(std::chrono::ceil<Seconds>(std::max(time, now) - now));
-}
 
 // Only the things of which too little is free.
 std::string shortage(const sched::Host& host, const Request& request) {
@@ -62,7 +59,7 @@ std::string owners_claim(const sched::Host& host, const Request& request, Instan
   if (fit == now) return fmt::format("node {} takes no jobs now: {}", name, host.lending.closed);
   if (fit) {
     return fmt::format("node {} is next lent for long enough {} from now", name,
-                       in_words(std::chrono::ceil<Seconds>(*fit - now)));
+                       time_until(*fit, now));
   }
   return fmt::format("node {} is lent only at certain hours, so the job needs {} or --checkpoint",
                      name, request.time ? "a shorter --time" : "--time");
@@ -101,7 +98,7 @@ class Interpreter {
                  : fmt::format("queue {} is never open for long enough again", name);
     }
     return fmt::format("queue {} next starts such a job {} from now", name,
-                       from_now(*verdict_.start, now_));
+                       time_until(*verdict_.start, now_));
   }
 
   std::string on_limit(const sched::Draw& draw) {
@@ -138,10 +135,11 @@ class Interpreter {
     if (verdict_.reason == Reason::owner) return owners_claim(host, request(), now_);
     if (verdict_.reason == Reason::preempting) {
       const bool in_grace = verdict_.start > now_;
-      return fmt::format("jobs on node {} are making room for it{}", host.spec.name,
-                         in_grace ? ", and have " + from_now(verdict_.start.value_or(now_), now_) +
-                                        " of grace left"
-                                  : "");
+      return fmt::format(
+          "jobs on node {} are making room for it{}", host.spec.name,
+          in_grace
+              ? ", and have " + time_until(verdict_.start.value_or(now_), now_) + " of grace left"
+              : "");
     }
     if (verdict_.behind) {
       why_.details.emplace_back(
@@ -174,11 +172,11 @@ class Interpreter {
     } else if (verdict_.reserved && verdict_.start) {
       why_.details.push_back(
           fmt::format("room is being kept for it, which the limits of running jobs put {} from now",
-                      from_now(*verdict_.start, now_)));
+                      time_until(*verdict_.start, now_)));
     } else if (collecting.job == oldest && collecting.since > now_) {
       why_.details.push_back(
           fmt::format("room was kept for it for too long, and is kept again in {}",
-                      from_now(collecting.since, now_)));
+                      time_until(collecting.since, now_)));
     }
     if (request().gpus > 0 && !host.health.busy_gpus.empty()) {
       why_.details.push_back(fmt::format("programs outside Sheaf are using GPU {}",

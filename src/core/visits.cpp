@@ -138,7 +138,7 @@ std::vector<AttemptId> tickets_of(const Grid& grid, NodeId peer) {
 // If an engine or a further peer has it, that must give it back first.
 void give_back_if_recalled(Turn& turn, Job& job, const Visit& visit) {
   if (!visit.recalled || visit.landing || !job.queued.empty()) return;
-  turn.move_tasks(job, job.among(job.all_tasks(), {State::pending, State::held}),
+  turn.move_tasks(job, job.waiting_tasks(),
                   {State::cancelled, Reason::withdrawn,
                    turn.state.stopping             ? "the site is stopping"
                    : is_closed_to(turn.state, job) ? "it has closed to site " + job.terms.peer

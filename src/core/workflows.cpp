@@ -54,17 +54,12 @@ bool is_listed(const Turn& turn, const Job& step) {
 }
 
 tl::unexpected<Error> nothing_to_do(const Control& input, const Job& workflow) {
-  const State state = workflow.record.standing.state;
-  const bool is_requeue = input.action == Action::requeue;
-  return fail(ErrorCode::conflict,
-              fmt::format("cannot {} job {}: {}", name_of(input.action), raw(workflow.id()),
-                          is_requeue ? "none of its steps has failed"
-                                     : fmt::format("it {} {}",
-                                                   state == State::cancelled ? "was"
-                                                   : has_ended(state)        ? "has"
-                                                                             : "is",
-                                                   name_of(state))),
-              is_requeue ? "--all reruns completed steps too" : "");
+  if (input.action != Action::requeue)
+    return in_wrong_state(input.action, {workflow.id()}, workflow.record.standing.state);
+  return fail(
+      ErrorCode::conflict,
+      fmt::format("cannot requeue job {}: none of its steps has failed", raw(workflow.id())),
+      "--all reruns completed steps too");
 }
 
 Result<Reply> control_steps(Turn& turn, Control order, const Job& workflow) {

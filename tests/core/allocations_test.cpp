@@ -22,7 +22,7 @@ class SharedProject : public testing::Test {
                       .account = "p",
                       .request = {.time = limit, .portable = portable},
                       .array = IndexSet(1, tasks)};
-    return grid.apply(site, Submit{kAnn, std::make_shared<Submission>(Submission{.terms = terms})});
+    return grid.apply(site, submitting(kAnn, terms));
   }
 
   const Allocation& project(char site) {

@@ -29,8 +29,7 @@ class Talks : public testing::Test {
   }
   Result<Reply> enter(char home, Terms terms, bool portable = true) {
     terms.request.portable = portable;
-    auto reply = grid.apply(
-        home, Submit{kAnn, std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
+    auto reply = grid.apply(home, submitting(kAnn, std::move(terms)));
     grid.settle();
     return reply;
   }

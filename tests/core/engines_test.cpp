@@ -18,7 +18,7 @@ class Engines : public Scenario {
  protected:
   void front(PilotTerms pilots = {}, int max_queued = 100) {
     apply(SetEngines{{EngineTerms{{"big"}, EngineKind::slurm, max_queued, pilots}}});
-    big = engine_named(site.state, "big");
+    big = site.state.engine_named("big");
     poll();
   }
   void poll(Duration busy_for = {}) {
@@ -68,8 +68,8 @@ class Speeds : public Engines {
     join(kNode, spec, kLocal);
     apply(SetEngines{{EngineTerms{{"slow"}, EngineKind::slurm, max_queued},
                       EngineTerms{{"fast"}, EngineKind::htcondor, max_queued}}});
-    slow = engine_named(site.state, "slow");
-    fast = engine_named(site.state, "fast");
+    slow = site.state.engine_named("slow");
+    fast = site.state.engine_named("fast");
     poll_both({});
   }
   void poll_both(Duration fast_is_busy_for) {

@@ -110,7 +110,7 @@ class World {
   }
 
   void work_engine(std::optional<Reason> fault) {
-    const NodeId id = engine_named(site_.state, "big");
+    const NodeId id = site_.state.engine_named("big");
     if (one_in(4)) {
       EnginePolled polled{id, engine_report(site_.now + 1min * below(2))};
       if (fault == Reason::lost) polled.report = fail(ErrorCode::unreachable, "it is down");
@@ -154,9 +154,7 @@ class World {
     }
     if (has_policy_ && one_in(6)) terms.queue = "deadline";
     if (has_policy_ && one_in(6)) terms.request.nodes = terms.request.ranks = 2;
-    const auto reply =
-        apply(Submit{has_policy_ && one_in(3) ? kBob : kAnn,
-                     std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
+    const auto reply = apply(submitting(has_policy_ && one_in(3) ? kBob : kAnn, std::move(terms)));
     if (reply) next_.submitted.push_back(reply->job);
   }
 

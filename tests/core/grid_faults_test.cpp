@@ -63,8 +63,7 @@ class GridWorld {
     if (below(2) == 0) terms.array = IndexSet(1, 2 + below(8));
     if (below(6) == 0) terms.request.sites.preferred = {{any_site()}};
     if (below(6) == 0) terms.request.sites.never = {{"abc"[below(3)]}};
-    const auto reply = grid_.apply(
-        home, Submit{kAnn, std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
+    const auto reply = grid_.apply(home, submitting(kAnn, std::move(terms)));
     if (reply) jobs_.emplace_back(home, reply->job);
   }
 

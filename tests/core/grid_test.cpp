@@ -22,11 +22,7 @@ class Sites : public testing::Test {
   explicit Sites(const std::vector<std::string>& links = {"ab", "bc", "ac"}) : grid(links, "gh") {}
 
   JobId enter(char home, Terms terms) {
-    return grid
-        .apply(home,
-               Submit{kAnn, std::make_shared<Submission>(Submission{.terms = std::move(terms)})})
-        .value()
-        .job;
+    return grid.apply(home, submitting(kAnn, std::move(terms))).value().job;
   }
   JobId submit(char home, Terms terms, std::string_view down = "") {
     const JobId job = enter(home, std::move(terms));

@@ -202,7 +202,7 @@ class InEngines : public Booking {
   void front(EngineKind kind = EngineKind::slurm, PilotTerms pilots = {}) {
     apply(ControlNode{kRoot, NodeAction::drain, "n1"});
     apply(SetEngines{{EngineTerms{{"big"}, kind, 100, pilots}}});
-    big = engine_named(site.state, "big");
+    big = site.state.engine_named("big");
     poll();
   }
   void poll() { apply(EnginePolled{big, engine_report(site.now)}); }

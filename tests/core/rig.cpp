@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "base/enum.h"
 #include "base/overloaded.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "core/engine_views.h"
 #include "core/explain.h"
@@ -64,16 +63,12 @@ std::shared_ptr<const EngineReport> engine_report(Instant free_from) {
   return report;
 }
 
-NodeId engine_named(const SiteState& state, const std::string& name) {
-  for (const auto& [id, engine] : state.engines) {
-    if (engine.terms.name == name) return id;
-  }
-  throw std::runtime_error("there is no engine " + name);
+Submit submitting(const Actor& actor, Terms terms) {
+  return {actor, std::make_shared<Submission>(Submission{.terms = std::move(terms)})};
 }
 
 unsigned setting(const char* name, unsigned otherwise) {
-  const char* value = std::getenv(name);
-  return parse_integer<unsigned>(value == nullptr ? "" : value).value_or(otherwise);
+  return parse_integer<unsigned>(environment_variable(name)).value_or(otherwise);
 }
 
 TaskRef task_ref(const std::string& text) { return TaskRef::parse(text).value(); }
@@ -186,7 +181,7 @@ void Scenario::set_policy(Policy policy) {
 
 std::string Scenario::submit(Terms terms, const Actor& actor) {
   if (terms.name.empty()) terms.name = "job";
-  return apply(Submit{actor, std::make_shared<Submission>(Submission{.terms = std::move(terms)})});
+  return apply(submitting(actor, std::move(terms)));
 }
 
 std::string Scenario::array(TaskIndex tasks, Terms terms) {

@@ -27,7 +27,7 @@ inline const Enrolment kLocal{.pool = "default", .domain = "site", .owner = "roo
 [[nodiscard]] NodeSpec node_spec(NodeId node);
 // Two nodes, c1 and c2, each of 4 CPUs and 1000 MiB.
 [[nodiscard]] std::shared_ptr<const EngineReport> engine_report(Instant free_from);
-[[nodiscard]] NodeId engine_named(const SiteState& state, const std::string& name);
+[[nodiscard]] Submit submitting(const Actor& actor, Terms terms);
 
 // Checks the state's invariants after every input, and that a refused one changed nothing.
 class Site {
