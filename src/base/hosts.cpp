@@ -1,8 +1,8 @@
 #include "base/hosts.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
-#include <arpa/inet.h>
 #include <algorithm>
 #include <cctype>
 

@@ -14,12 +14,12 @@
 #include <boost/json/value.hpp>
 #include <boost/mp11.hpp>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include <map>
 #include "base/enum.h"
 #include "base/ids.h"
 #include "base/json.h"

@@ -49,11 +49,11 @@ inline constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max(
 
 [[nodiscard]] Result<void> write_all(int fd, std::string_view bytes, std::string_view name);
 
-// The file appears whole, and on disk, or not at all.
+// The file appears whole or not at all. After a power cut, the old one may be back.
 [[nodiscard]] Result<void> replace_file(const std::string& path, std::string_view bytes,
                                         mode_t mode = 0600);
 
-// The same for a file that has been written under another name in the same file system.
+// Renames a file within its file system, and returns once both it and its new name are on disk.
 [[nodiscard]] Result<void> put_in_place(const std::string& draft, const std::string& path);
 
 // Makes missing parents too. A folder that is already there keeps its mode.

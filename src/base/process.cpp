@@ -5,10 +5,11 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/signalfd.h>
 #include <algorithm>
 #include <array>
 #include <climits>
@@ -92,16 +93,21 @@ Result<Finished> run_to_end(Spawn what, std::string_view input, Duration patienc
   Finished finished;
   std::array<char, 16 * kKiB> block{};
   const Clock::time_point deadline = Clock::now() + patience;
+  const auto comes_in_time = [&](const Fd& fd) {
+    return await_readable(fd.get(), std::chrono::ceil<Duration>(deadline - Clock::now()));
+  };
   ssize_t count = 1;
-  while (count > 0 && Clock::now() < deadline &&
-         await_readable(reading.get(), std::chrono::ceil<Duration>(deadline - Clock::now()))) {
+  while (count > 0 && Clock::now() < deadline && comes_in_time(reading)) {
     count = read(reading.get(), block.data(), block.size());
     if (count > 0) finished.output.append(block.data(), static_cast<std::size_t>(count));
   }
-  if (count != 0) kill(-pid, SIGKILL);
+  // It may close its output and carry on.
+  const Fd process = watch_process(pid);
+  const bool is_late = count != 0 || (process && !comes_in_time(process));
+  if (is_late) kill(-pid, SIGKILL);
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
-  if (count != 0) {
+  if (is_late) {
     return fail(ErrorCode::unreachable, name + " has not answered in " + in_words(patience));
   }
   finished.succeeded = status == 0;
@@ -134,6 +140,8 @@ Fd hear_signals(const std::vector<int>& numbers) {
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
+
+Fd watch_process(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 bool await_readable(int fd, Duration patience) {
   pollfd watched{.fd = fd, .events = POLLIN};

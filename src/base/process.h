@@ -33,6 +33,7 @@ struct Finished {
 
 // Ignores `what.descriptors`. A program that takes too long is killed, and is `unreachable`.
 [[nodiscard]] Result<Finished> run_to_end(Spawn what, std::string_view input, Duration patience);
+
 // Its standard output, if it exits with 0 in time. Otherwise it is killed.
 [[nodiscard]] Result<std::string> output_of(std::vector<std::string> command, Duration patience);
 
@@ -44,6 +45,9 @@ struct Finished {
 // Blocks these signals, and gives a descriptor from which to read them without waiting.
 [[nodiscard]] Fd hear_signals(const std::vector<int>& numbers);
 
+// Becomes readable when the process has ended. Empty if it is gone, or before Linux 5.3.
+[[nodiscard]] Fd watch_process(pid_t pid);
+
 // Gives false if the descriptor has not become readable in time.
 [[nodiscard]] bool await_readable(int fd, Duration patience);
 
@@ -53,14 +57,14 @@ struct Finished {
 // Without its domain.
 [[nodiscard]] std::string host_name();
 
-// Of the first network card, a wired one if there is one: "52:54:00:12:34:56". Empty if it has
-// none.
+// Of the first network card, wired ones first: "52:54:00:12:34:56". Empty if there is none.
 [[nodiscard]] std::string hardware_address();
 
 // Empty if it is unset.
 [[nodiscard]] std::string environment_variable(const char* name);
 
 [[nodiscard]] std::vector<std::string> own_environment();
+
 // Raises this process's limit on open files to at least this, as far as it may.
 void allow_open_files(std::int64_t count);
 

@@ -10,6 +10,7 @@
 #include "base/hosts.h"
 #include "base/ids.h"
 #include "base/json_codec.h"
+#include "base/process.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -198,6 +199,11 @@ TEST(Hosts, ANameIsShortHoweverManyShareIt) {
   EXPECT_TRUE(parse_hosts("c[1-9]" + std::string(253, 'x')));
   EXPECT_THAT(refusal(parse_hosts("c[1-10000]" + std::string(100'000, 'x'))), HasSubstr("255"));
   EXPECT_THAT(refusal(parse_hosts("c[" + std::string(100'000, '0') + "-9999]")), HasSubstr("255"));
+}
+
+TEST(Processes, OneThatClosesItsOutputStillHasItsDeadline) {
+  EXPECT_THAT(refusal(output_of_shell("exec >&-; sleep 30", 200ms)), HasSubstr("has not answered"));
+  EXPECT_EQ(output_of_shell("echo said; exec >&-; sleep 0.1", 1min).value_or("late"), "said\n");
 }
 
 }  // namespace
