@@ -11,8 +11,8 @@
 
 namespace sheaf::classad {
 
-inline constexpr std::size_t max_length = 65'536;  // Of an expression's text, in bytes.
-inline constexpr int max_depth = 200;              // Of brackets and operators within each other.
+inline constexpr std::size_t kMaxLength = 65'536;  // Of an expression's text, in bytes.
+inline constexpr int kMaxDepth = 200;              // Of brackets and operators within each other.
 
 class Value;
 struct Syntax;

@@ -74,7 +74,7 @@ struct Function {
 [[nodiscard]] Value to_real(const Value& value);
 
 // The items of a string list, such as "a, b c": trimmed, and never empty.
-inline constexpr std::string_view usual_delimiters = ", ";
+inline constexpr std::string_view kUsualDelimiters = ", ";
 [[nodiscard]] std::vector<std::string_view> items_of(std::string_view list,
                                                      std::string_view delimiters,
                                                      Evaluator& evaluator);

@@ -206,8 +206,8 @@ class Lexer {
       }
       return static_cast<char>(code);
     }
-    const std::size_t known = escape_letters.find(first);
-    if (known != std::string_view::npos) return escaped_controls[known];
+    const std::size_t known = kEscapeLetters.find(first);
+    if (known != std::string_view::npos) return kEscapedControls[known];
     if (slips_ == Slips::refused && is_letter(first)) {
       return fault(source_, place, fmt::format("\\{0} in a string means just '{0}'", first),
                    fmt::format("write \\\\{} to keep the backslash", first));

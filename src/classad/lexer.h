@@ -35,7 +35,7 @@ struct Token {
                                           std::string_view cause, std::string hint = {});
 
 // `\n` stands for a line feed, and so on: the letters, and what they stand for.
-inline constexpr std::string_view escape_letters = "abfnrtv";
-inline constexpr std::string_view escaped_controls = "\a\b\f\n\r\t\v";
+inline constexpr std::string_view kEscapeLetters = "abfnrtv";
+inline constexpr std::string_view kEscapedControls = "\a\b\f\n\r\t\v";
 
 }  // namespace sheaf::classad

@@ -137,7 +137,7 @@ Value split_string(const Call& call) {
 }
 
 std::vector<std::string_view> items_at(const Call& call, std::size_t list, std::size_t delimiters) {
-  return items_of(call.string_or(list, ""), call.string_or(delimiters, usual_delimiters),
+  return items_of(call.string_or(list, ""), call.string_or(delimiters, kUsualDelimiters),
                   call.evaluator);
 }
 

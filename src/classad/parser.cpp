@@ -189,7 +189,7 @@ class Parser {
   // The limit on depth guards two stacks: `nested` the parser's, and `make` that of all who walk
   // the tree.
   Result<Expr> nested(Rule rule) {
-    if (++depth_ > max_depth) return too_deep();
+    if (++depth_ > kMaxDepth) return too_deep();
     Result<Expr> expr = (this->*rule)();
     --depth_;
     return expr;
@@ -197,12 +197,12 @@ class Parser {
 
   [[nodiscard]] Result<Expr> make(Syntax::Form form) const {
     Expr expr = make_expr(std::move(form));
-    if (expr.syntax().height > max_depth) return too_deep();
+    if (expr.syntax().height > kMaxDepth) return too_deep();
     return expr;
   }
 
   [[nodiscard]] tl::unexpected<Error> too_deep() const {
-    return fault(source_, next().text, fmt::format("nested more than {} deep", max_depth),
+    return fault(source_, next().text, fmt::format("nested more than {} deep", kMaxDepth),
                  "leave out needless parentheses, or use member() with a list");
   }
 
@@ -253,9 +253,9 @@ class Parser {
 };
 
 Result<Expr> parse(std::string_view text, Slips slips) {
-  if (text.size() > max_length) {
+  if (text.size() > kMaxLength) {
     return invalid(fmt::format("the expression is {} bytes long, and the limit is {}", text.size(),
-                               max_length));
+                               kMaxLength));
   }
   return Parser(text, SHEAF_TRY(tokenize(text, slips)), slips).whole();
 }

@@ -135,7 +135,7 @@ Value matches_a_member(const Call& call) {
 }
 
 Value matches_an_item(const Call& call) {
-  const auto items = items_of(call.string(1), call.string_or(2, usual_delimiters), call.evaluator);
+  const auto items = items_of(call.string(1), call.string_or(2, kUsualDelimiters), call.evaluator);
   Pattern pattern(call.string(0), lower(call.string_or(3, "")), call.evaluator);
   if (!pattern.is_valid()) return Value::error();
   for (const std::string_view item : items) {

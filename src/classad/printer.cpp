@@ -24,8 +24,8 @@ std::string in_delimiters(std::string_view text, char delimiter, Style style) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == delimiter || c == '\\') {
       literal += {'\\', c};
-    } else if (const std::size_t known = escaped_controls.find(c); known != std::string::npos) {
-      literal += {'\\', escape_letters[known]};
+    } else if (const std::size_t known = kEscapedControls.find(c); known != std::string::npos) {
+      literal += {'\\', kEscapeLetters[known]};
     } else if (!keep_utf8 && (byte < ' ' || byte > '~')) {
       literal += fmt::format("\\{:03o}", byte);
     } else {

@@ -1,4 +1,5 @@
 // settled(), of analysis.h.
+
 #include <algorithm>
 #include <map>
 

@@ -92,7 +92,7 @@ TEST(Parsing, TextFromAWindowsFileIsRead) {
 }
 
 TEST(Parsing, LengthAndDepthAreLimited) {
-  EXPECT_THAT(refusal(std::string(max_length + 1, '1')), HasSubstr("the limit is 65536"));
+  EXPECT_THAT(refusal(std::string(kMaxLength + 1, '1')), HasSubstr("the limit is 65536"));
   for (const std::string_view opening : {"(", "{", "[a=", "!", "f(", "a[", "a?", "a?b:", "a?:-"}) {
     EXPECT_THAT(refusal(repeated(opening, 10'000)), HasSubstr("nested more than 200")) << opening;
   }
