@@ -3,7 +3,6 @@
 
 #include <boost/describe.hpp>
 #include <cstdint>
-
 #include <vector>
 
 #include "model/state.h"

@@ -11,6 +11,7 @@
 #include <boost/describe.hpp>
 #include <cstdint>
 #include <string>
+
 #include "base/size.h"
 #include "base/time.h"
 

@@ -12,7 +12,7 @@
 namespace sheaf {
 namespace {
 
-struct Span {
+struct Range {
   TaskIndex first;
   TaskIndex last;
   TaskIndex step;
@@ -20,18 +20,18 @@ struct Span {
   [[nodiscard]] std::int64_t size() const { return std::int64_t{(last - first) / step} + 1; }
 
   // The members from `low` to `high`.
-  [[nodiscard]] std::optional<Span> within(std::int64_t low, std::int64_t high) const {
+  [[nodiscard]] std::optional<Range> within(std::int64_t low, std::int64_t high) const {
     const std::int64_t skipped = std::max<std::int64_t>(0, low - first + step - 1) / step;
     const std::int64_t start = first + skipped * step;
     high = std::min<std::int64_t>(high, last);
     if (start > high) return std::nullopt;
     const std::int64_t end = high - (high - start) % step;
-    return Span{static_cast<TaskIndex>(start), static_cast<TaskIndex>(end),
-                start == end ? 1 : step};
+    return Range{static_cast<TaskIndex>(start), static_cast<TaskIndex>(end),
+                 start == end ? 1 : step};
   }
 };
 
-Result<Span> parse_span(std::string_view text) {
+Result<Range> parse_range(std::string_view text) {
   const auto stepped = split(text, ':');
   const auto ends = split(stepped[0], '-');
   const auto first = parse_integer<std::uint64_t>(trim(ends.front()));
@@ -46,7 +46,7 @@ Result<Span> parse_span(std::string_view text) {
   if (*last > kMaxTaskIndex) {
     return invalid(fmt::format("task index {} is over the limit of {}", *last, kMaxTaskIndex));
   }
-  return Span{static_cast<TaskIndex>(*first), static_cast<TaskIndex>(*last), *step};
+  return Range{static_cast<TaskIndex>(*first), static_cast<TaskIndex>(*last), *step};
 }
 
 }  // namespace
@@ -61,21 +61,22 @@ Result<IndexSet> IndexSet::parse(std::string_view text) {
   std::int64_t listed = 0;
   std::int64_t woven = 0;
   for (const std::string_view part : split(text, ',')) {
-    const Span span = SHEAF_TRY(parse_span(part));
-    listed += span.size();
+    const Range range = SHEAF_TRY(parse_range(part));
+    listed += range.size();
     if (listed > kMaxTasks) {
       return invalid(fmt::format("the array has more than the limit of {} tasks", kMaxTasks),
                      "split it into several jobs");
     }
     // Such a range goes in task by task, so a few bytes could cost seconds. text() writes none.
-    const auto next = set.first_reaching(span.first);
-    if (span.step > 1 && next != set.runs_.end() && next->first <= span.last) woven += span.size();
+    const auto next = set.first_reaching(range.first);
+    if (range.step > 1 && next != set.runs_.end() && next->first <= range.last)
+      woven += range.size();
     if (woven > 2 * std::ssize(text)) {
       return invalid(
           fmt::format("the range {} has a step, and runs across an earlier one", in_quotes(part)),
           "list its tasks one by one");
     }
-    set.insert(IndexSet(span.first, span.last, span.step));
+    set.insert(IndexSet(range.first, range.last, range.step));
   }
   return set;
 }
@@ -140,8 +141,8 @@ IndexSet IndexSet::intersection(const IndexSet& other) const {
   for (const auto& [first, run] : runs_) {
     for (auto theirs = other.first_reaching(first);
          theirs != other.runs_.end() && theirs->first <= run.last; ++theirs) {
-      Span sparse{first, run.last, run.step};
-      Span dense{theirs->first, theirs->second.last, theirs->second.step};
+      Range sparse{first, run.last, run.step};
+      Range dense{theirs->first, theirs->second.last, theirs->second.step};
       if (sparse.step < dense.step) std::swap(sparse, dense);
       const auto part = sparse.within(dense.first, dense.last);
       if (!part) continue;
@@ -164,7 +165,7 @@ bool IndexSet::operator==(const IndexSet& other) const {
 // Needs the stretch from first to last to be clear of other runs.
 void IndexSet::add_run(TaskIndex first, Run run) {
   if (run.last == first) run.step = 1;
-  size_ += Span{first, run.last, run.step}.size();
+  size_ += Range{first, run.last, run.step}.size();
   const auto added = runs_.emplace(first, run).first;
   if (const auto next = std::next(added); next != runs_.end()) join_to_previous(next);
   join_to_previous(added);
@@ -172,7 +173,7 @@ void IndexSet::add_run(TaskIndex first, Run run) {
 
 void IndexSet::cut_out(TaskIndex first, TaskIndex last) {
   for (auto run = first_reaching(first); run != runs_.end() && run->first <= last;) {
-    const Span whole{run->first, run->second.last, run->second.step};
+    const Range whole{run->first, run->second.last, run->second.step};
     run = runs_.erase(run);
     size_ -= whole.size();
     for (const auto& kept : {whole.within(0, std::int64_t{first} - 1),

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/text.h"
-#include "model/limits.h"
 #include "model/patterns.h"
 
 namespace sheaf {

@@ -11,8 +11,7 @@ namespace sheaf {
 // Of all patterns, filled in for all rows. It bounds the time that a submission can cost the site.
 inline constexpr std::int64_t kMostFilledBytes = 64 * kMiB;
 
-// The part of check(Submission) that comes last: it needs the sweep to be sound. It
-// takes what it fills in from the budget.
+// Needs the sweep to be sound. Takes what it fills in from the budget.
 [[nodiscard]] Result<void> check_luggage(const Submission& submission, std::int64_t& budget);
 
 }  // namespace sheaf

@@ -3,10 +3,10 @@
 
 #include <boost/describe.hpp>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <vector>
 
-#include <limits>
 #include "base/time.h"
 #include "model/user.h"
 

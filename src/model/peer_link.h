@@ -1,5 +1,6 @@
-// peer_link.h: what two sites say to each other, as one JSON object a line. Either may say
-// anything.
+// peer_link.h: what two sites say to each other, as one JSON object a line.
+//
+// Either may be the home of one job and the host of another.
 //
 //   home                           host
 //   Ask      what would you offer?   Quote

@@ -1,5 +1,4 @@
-// policy.h: how a site shares its nodes, as its administrator wrote it. docs/policy.md has the
-// keys.
+// policy.h: how a site shares its nodes, as its administrator wrote it. See docs/policy.md.
 #pragma once
 
 #include <algorithm>

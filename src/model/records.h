@@ -145,10 +145,9 @@ struct AttemptRecord {
   int number = 1;  // Counted for each task.
   NodeId lead{};   // The node that runs the script.
   std::vector<std::string> nodes;
-  std::string engine;  // That it runs in, if only through a pilot.
-  std::optional<Lodging>
-      lodging;  // If it is a job of an engine's or a peer's, which is then `lead`.
-  std::optional<Passage> passage;  // If of a peer's.
+  std::string engine;              // That it runs in, if only through a pilot.
+  std::optional<Lodging> lodging;  // If an engine or a peer has it, which is then `lead`.
+  std::optional<Passage> passage;  // If a peer has.
   std::string site;                // That runs it, if that is not this one.
   std::optional<Delivery> offer;   // What was expected of it, at a site that has peers,
   std::optional<Delivery> actual;  // and what came of that.
@@ -161,8 +160,7 @@ struct AttemptRecord {
   std::vector<Allotment> further;  // On its other nodes.
   Instant ready_time{};            // When its wait began.
   Instant start_time{};
-  std::optional<Instant>
-      run_time_from;  // When its program began, if it had to stage or muster first.
+  std::optional<Instant> run_time_from;  // When its program began, after staging or mustering.
   Orders orders;
   std::optional<Seconds> longest_limit;  // That it has had: its node may have missed a shorter one.
   // It is suspended while a person says so, and while another job has its CPUs.

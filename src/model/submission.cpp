@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <map>
-#include <set>
 #include <span>
 #include <utility>
 
@@ -12,6 +11,7 @@
 #include "model/limits.h"
 #include "model/luggage_check.h"
 #include "model/patterns.h"
+#include "model/refusal.h"
 #include "model/tes.h"
 
 namespace sheaf {
@@ -19,16 +19,6 @@ namespace {
 
 constexpr std::int64_t kLongestPath = 4 * kKiB;
 constexpr std::int64_t kMostColumns = 1000;
-
-tl::unexpected<Error> refuse(std::string_view field, std::string message) {
-  return fail({.message = std::move(message), .field = std::string(field)});
-}
-
-Result<void> in_range(std::string_view field, std::string_view what, std::int64_t value,
-                      std::int64_t least, std::int64_t most) {
-  if (value >= least && value <= most) return {};
-  return refuse(field, fmt::format("{} must be from {} to {}, not {}", what, least, most, value));
-}
 
 Result<void> at_most(std::string_view field, std::string_view what, std::size_t bytes,
                      std::int64_t most) {
@@ -93,6 +83,10 @@ Result<void> check_sites(const Request& request) {
   for (const auto* names : {&sites.only, &sites.never, &sites.preferred, &sites.sealed_to}) {
     SHEAF_TRY(check_words("site", "the list of sites", *names, kMaxWordBytes));
   }
+  return {};
+}
+
+Result<void> check_benchmark(const Request& request) {
   if (!request.benchmark) return {};
   const auto& [name, score, time, pace] = *request.benchmark;
   SHEAF_TRY(check_name("benchmark", name));
@@ -101,12 +95,14 @@ Result<void> check_sites(const Request& request) {
                   kMaxTime.count());
 }
 
-Result<void> check_moves(const Request& request) {
-  if (const auto& share = request.min_cpu_share) {
-    SHEAF_TRY(in_range("min-cpu-share", "the share in per cent", share->percent, 1, 100));
-    SHEAF_TRY(
-        in_range("min-cpu-share", "its time in seconds", share->over.count(), 1, kMaxTime.count()));
-  }
+Result<void> check_cpu_share(const Request& request) {
+  if (!request.min_cpu_share) return {};
+  const auto& [percent, over] = *request.min_cpu_share;
+  SHEAF_TRY(in_range("min-cpu-share", "the share in per cent", percent, 1, 100));
+  return in_range("min-cpu-share", "its time in seconds", over.count(), 1, kMaxTime.count());
+}
+
+Result<void> check_checkpoint(const Request& request) {
   if (!request.checkpoint) return {};
   const auto& [signal, every, grace, transparent] = *request.checkpoint;
   if (transparent && (!request.portable || request.nodes > 1 || request.gpus > 0))
@@ -126,8 +122,10 @@ Result<void> check_moves(const Request& request) {
 }
 
 Result<void> check(const Request& request) {
-  SHEAF_TRY(check_moves(request));
+  SHEAF_TRY(check_cpu_share(request));
+  SHEAF_TRY(check_checkpoint(request));
   SHEAF_TRY(check_sites(request));
+  SHEAF_TRY(check_benchmark(request));
   SHEAF_TRY(in_range("nodes", "the number of nodes", request.nodes, 1, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of ranks", request.ranks, request.nodes, kMaxCount));
   SHEAF_TRY(in_range("cpus", "the number of CPUs", request.cpus_per_rank, 1, kMaxCount));
@@ -235,8 +233,8 @@ Result<void> check_images(const Request& request, const Program& program) {
   note_needs(implied, program);
   if (implied != request)
     return invalid("a request's uses_web, needs_porter and image must be those of its program");
-  const bool is_task = program.dialect == Dialect::tes;
-  if (is_task ? program.images.empty() : program.images.size() > 1)
+  const bool is_tes = program.dialect == Dialect::tes;
+  if (is_tes ? program.images.empty() : program.images.size() > 1)
     return refuse("container", "a job has one image, and a TES task one for each executor");
   if (program.images.empty()) return {};
   if (!request.software.empty() || (program.luggage && !program.luggage->conda.empty()))
@@ -249,7 +247,7 @@ Result<void> check_images(const Request& request, const Program& program) {
 }
 
 // A TES engine passes the script on, so it must ask for nothing that a portable job may not have.
-Result<void> check_task(const Submission& submission) {
+Result<void> check_tes_task(const Submission& submission) {
   const Program& program = submission.program;
   if (program.dialect != Dialect::tes || program.is_closed()) return {};
   const auto task = SHEAF_TRY(tes::read<tes::Task>(submission.script));
@@ -259,11 +257,6 @@ Result<void> check_task(const Submission& submission) {
   if (!submission.terms.request.portable) return {};
   for (const std::string& url : tes::urls_in(task)) SHEAF_TRY(check_url(url));
   return {};
-}
-
-template <class T>
-std::optional<T> unless_zero(T value) {
-  return value == T{} ? std::nullopt : std::optional(value);
 }
 
 }  // namespace
@@ -320,64 +313,7 @@ Result<void> check(const Submission& submission) {
   std::int64_t budget = kMostFilledBytes;
   SHEAF_TRY(check_luggage(submission, budget));
   SHEAF_TRY(check_images(submission.terms.request, submission.program));
-  return check_task(submission);
-}
-
-Result<Terms> amended(Terms terms, const Amendment& amendment) {
-  Request& request = terms.request;
-  if (!request.sites.sealed_to.empty() && amendment.name.value_or(terms.name) != terms.name) {
-    return fail(ErrorCode::conflict, "a sealed job's name is signed, and cannot be changed");
-  }
-  terms.name = amendment.name.value_or(terms.name);
-  // It may be part of a path among the results, which nothing checks again.
-  if (amendment.name && request.portable && !is_plain_part(terms.name)) {
-    return refuse("name", fmt::format("a portable job cannot be renamed {}, which reads as a path",
-                                      in_quotes(terms.name)));
-  }
-  request.requirements = amendment.requirements.value_or(request.requirements);
-  request.rank = amendment.rank.value_or(request.rank);
-  request.sites.only = amendment.sites.value_or(request.sites.only);
-  request.sites.never = amendment.excluded_sites.value_or(request.sites.never);
-  request.sites.preferred = amendment.preferred_sites.value_or(request.sites.preferred);
-  // To be sent to a site is the later word on it.
-  std::set<std::string> named;
-  for (const std::string& site : amendment.sites.value_or(std::vector<std::string>()))
-    named.insert(lower(site));
-  std::erase_if(request.sites.never, [&](const auto& it) { return named.contains(lower(it)); });
-  terms.throttle = amendment.throttle.value_or(terms.throttle);
-  terms.retries = amendment.retries.value_or(terms.retries);
-  request.ranks = amendment.ranks.value_or(request.ranks);
-  request.cpus_per_rank = amendment.cpus_per_rank.value_or(request.cpus_per_rank);
-  request.gpus = amendment.gpus.value_or(request.gpus);
-  request.gpu_type = amendment.gpu_type.value_or(request.gpu_type);
-  request.licences = amendment.licences.value_or(request.licences);
-  if (amendment.ranks || amendment.cpus_per_rank) terms.cpus_unsaid = false;
-  if (amendment.gpus) request.gpu_permille = amendment.gpu_permille.value_or(kWholeGpu);
-  if (amendment.gpus == 0) request.gpu_memory_mib.reset();
-  if (amendment.gpu_memory_mib) request.gpu_memory_mib = unless_zero(*amendment.gpu_memory_mib);
-  if (amendment.queue) {
-    terms.queue = *amendment.queue;
-    terms.routed = terms.queue.empty();
-  }
-  if (amendment.begin) terms.begin = amendment.begin;
-  if (amendment.tmp_mib) request.tmp_mib = unless_zero(*amendment.tmp_mib);
-  if (amendment.time) request.time = unless_zero(*amendment.time);
-  if (amendment.memory_mib) {
-    request.memory_mib = unless_zero(*amendment.memory_mib);
-    request.all_memory = !request.memory_mib;
-  }
-  SHEAF_TRY(check(terms));
-  if (amendment.extra_time) {
-    if (!request.time) return refuse("time", "the job has no time limit to add to");
-    SHEAF_TRY(in_range("time", "the extra time in seconds", amendment.extra_time->count(), 1,
-                       (kMaxTime - *request.time).count()));
-    *request.time += *amendment.extra_time;
-  }
-  if (auto& benchmark = request.benchmark) {
-    if (amendment.time) benchmark->time = unless_zero(*amendment.time);
-    if (amendment.extra_time && benchmark->time) *benchmark->time += *amendment.extra_time;
-  }
-  return terms;
+  return check_tes_task(submission);
 }
 
 }  // namespace sheaf

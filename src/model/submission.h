@@ -4,14 +4,14 @@
 // the store when an attempt is launched.
 #pragma once
 
+#include <algorithm>
 #include <boost/describe.hpp>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
-#include <memory>
 #include "base/result.h"
 #include "base/time.h"
 #include "model/index_set.h"
@@ -141,8 +141,7 @@ enum class OpenMode : std::uint8_t {
 };
 BOOST_DESCRIBE_ENUM(OpenMode, fresh, truncate, append)
 
-// What a visitor is at its home site. It gets the variables and file names that it would have
-// there.
+// What a visitor is at its home site, whose variables and file names it gets.
 struct Origin {
   std::string site_id;
   JobId job{};
@@ -210,7 +209,7 @@ struct Submission {
   Program program;
   std::string script;
   Environment environment;
-  std::vector<SweepRow> rows;  // One for each task of a sweep; the first is task 1.
+  std::vector<SweepRow> rows;  // One for each task of a sweep, from first_row_task() on.
   // Of a job in a batch, inside the site: what has its script and environment.
   std::shared_ptr<const Submission> common;
 };

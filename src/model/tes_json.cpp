@@ -1,4 +1,5 @@
 // The JSON of TES.
+
 #include <algorithm>
 
 #include "base/json_codec.h"

@@ -1,9 +1,12 @@
 #include "model/trust.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
-#include "base/json_codec.h"
+#include "base/text.h"
 
 namespace sheaf {
 namespace {
@@ -34,13 +37,3 @@ std::string as_plain_name(std::string_view text) {
 }
 
 }  // namespace sheaf
-
-SHEAF_JSON(sheaf::Invitation);
-SHEAF_JSON(sheaf::InvitationView);
-SHEAF_JSON(sheaf::Application);
-SHEAF_JSON(sheaf::Identity);
-SHEAF_JSON(sheaf::Grant);
-SHEAF_JSON(sheaf::UserView);
-SHEAF_JSON(std::vector<sheaf::InvitationView>);
-SHEAF_JSON(std::vector<sheaf::UserView>);
-SHEAF_JSON(std::vector<sheaf::RouteView>);

@@ -1,4 +1,5 @@
 #include "model/views.h"
+
 #include "model/workflow.h"
 
 namespace sheaf {

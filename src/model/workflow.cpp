@@ -22,7 +22,9 @@ class Sorter {
     for (std::size_t at = 0; at < steps_.size(); ++at) {
       const std::string& name = steps_[at].name;
       if (!is_plain_part(name) || printable(name) != name)
-        return invalid(in_quotes(name) + " cannot be a step's name", "it is that of a folder");
+        return invalid(
+            in_quotes(name) + " cannot be a step's name",
+            "it names a folder too, so use more than dots, and no '/' or control character");
       if (!places_.emplace(name, at).second)
         return invalid("there are two steps " + in_quotes(name));
     }
@@ -84,11 +86,12 @@ Result<void> check_step(const Submission& job, std::int64_t& budget) {
     return invalid("it must be a portable batch job");
   if (!request.sites.sealed_to.empty() || !job.program.envelope.empty())
     return invalid("it cannot be sealed, since the site has to add to its inputs");
-  if (job.terms.any_dependency) return invalid("its dependencies cannot be a choice");
+  if (job.terms.any_dependency)
+    return invalid("its dependencies cannot be a choice", "join them with ',' rather than '?'");
   return {};
 }
 
-std::string named(std::span<const StepRecord> steps, bool (*is_meant)(State)) {
+std::string steps_in_words(std::span<const StepRecord> steps, bool (*is_meant)(State)) {
   std::vector<std::string> names;
   for (const StepRecord& step : steps) {
     if (is_meant(step.state)) names.push_back(step.name);
@@ -146,7 +149,8 @@ TaskCounts counts_of(std::span<const StepRecord> steps) {
 Standing standing_of_workflow(const JobRecord& record) {
   const TaskCounts counts = counts_of(record.steps);
   if (counts.completed == counts.total) return {.state = State::completed, .exit_code = 0};
-  const std::string failed = named(record.steps, [](State it) { return it == State::failed; });
+  const std::string failed =
+      steps_in_words(record.steps, [](State it) { return it == State::failed; });
   const std::string progress =
       fmt::format("{} of {} completed", counts.completed, counted(counts.total, "step"));
   if (counts.ended() == counts.total) {
@@ -158,7 +162,7 @@ Standing standing_of_workflow(const JobRecord& record) {
                       : counts.held > 0                   ? State::held
                       : counts.ended() > 0                ? State::running
                                                           : State::pending;
-  const std::string active = named(record.steps, is_active);
+  const std::string active = steps_in_words(record.steps, is_active);
   return {.state = state,
           .message = progress + (active.empty() ? "" : "; at " + active) +
                      (failed.empty() ? "" : "; " + failed + " failed")};
