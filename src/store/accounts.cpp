@@ -120,7 +120,7 @@ std::vector<AllocationRecord> Accounts::allocations(std::vector<std::string>& no
     if (record && record->project == name) {
       all.push_back(*std::move(record));
     } else {
-      notices.push_back("the record of project " + printable(name) + " is damaged, and ignored");
+      notices.push_back(damage_notice("project " + printable(name)));
     }
   }
   return all;

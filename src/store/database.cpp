@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
-
 #include <unistd.h>
+
 #include <cstring>
+
 #include "base/posix.h"
 
 namespace sheaf::store {
@@ -15,9 +16,9 @@ constexpr int kBusyTimeoutMs = 5000;
 void check(sqlite3* connection, int status) {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
   std::string message = sqlite3_errmsg(connection);
-  const int os_error = sqlite3_system_errno(connection);
-  if (os_error != 0 && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN)) {
-    message += fmt::format(" ({})", std::strerror(os_error));
+  const int number = sqlite3_system_errno(connection);
+  if (number != 0 && (status == SQLITE_IOERR || status == SQLITE_CANTOPEN)) {
+    message += fmt::format(" ({})", std::strerror(number));
   }
   throw Failure(message);
 }
@@ -28,6 +29,10 @@ void check(sqlite3_stmt* statement, int status) { check(sqlite3_db_handle(statem
 const char* start_of(std::string_view text) { return text.empty() ? "" : text.data(); }
 
 }  // namespace
+
+std::string damage_notice(std::string_view whose) {
+  return fmt::format("the record of {} is damaged, and ignored", whose);
+}
 
 Rows::~Rows() {
   if (statement_ == nullptr) return;

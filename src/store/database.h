@@ -12,6 +12,7 @@
 #include <string_view>
 #include <type_traits>
 #include <unordered_map>
+#include <utility>
 
 #include "base/enum.h"
 #include "base/result.h"
@@ -30,6 +31,9 @@ struct Failure : std::runtime_error {
 struct Damage : Failure {
   using Failure::Failure;
 };
+
+// The notice that a start gives of a record that it passes over. `whose` is "node 7".
+[[nodiscard]] std::string damage_notice(std::string_view whose);
 
 struct Blob {
   std::string_view bytes;

@@ -52,7 +52,7 @@ std::vector<TaskRecord> tasks_in(Rows rows) {
                      rows.get<int>(),
                      rows.get<int>(),
                      rows.get<AttemptId>(),
-                     {rows.get<std::string>(), Duration{rows.get<std::int64_t>()}}});
+                     {rows.get<std::string>(), rows.get<Duration>()}});
   }
   return found;
 }
@@ -102,7 +102,7 @@ StoredJob Reader::job(JobId id) {
   try {
     return intact_job(id);
   } catch (const Damage& damage) {
-    return stand_in(id, damage.what());
+    return damaged_job(id, damage.what());
   }
 }
 
@@ -140,7 +140,7 @@ std::int64_t Reader::count_jobs(const JobFilter& filter) {
 #undef SHEAF_SELECT_SOME
 #undef SHEAF_SELECT_JOBS
 
-StoredJob Reader::stand_in(JobId id, const std::string& problem) {
+StoredJob Reader::damaged_job(JobId id, const std::string& problem) {
   StoredJob job{.record = {.id = id, .tasks = {.total = 1, .failed = 1}}};
   job.record.standing = {.state = State::failed,
                          .reason = Reason::damaged_record,
@@ -163,7 +163,7 @@ StoredJob Reader::whole_job(JobId id) {
       whole.tasks = tasks(id);
       return whole;
     } catch (const Damage& damage) {
-      whole = stand_in(id, damage.what());
+      whole = damaged_job(id, damage.what());
     }
   }
   whole.ranges = {{.job = id, .tasks = IndexSet(0), .standing = whole.record.standing}};

@@ -49,15 +49,16 @@ class Reader {
   // The newest first.
   [[nodiscard]] std::vector<JobId> tes_tasks(const User& user, JobId before, std::int64_t limit);
 
-  // These give a failed stand-in for a damaged job. Only whole_job() reads ranges and tasks.
+  // These give a damaged job as damaged_job() does. Only whole_job() reads ranges and tasks.
   [[nodiscard]] StoredJob job(JobId id);
   [[nodiscard]] StoredJob whole_job(JobId id);
   [[nodiscard]] std::vector<StoredJob> jobs(const JobFilter& filter);
-
-  [[nodiscard]] std::int64_t count_jobs(const JobFilter& filter);
   // Throws Damage instead.
   [[nodiscard]] StoredJob intact_job(JobId id);
-  [[nodiscard]] StoredJob stand_in(JobId id, const std::string& problem);
+  // A failed job, with as much of its user and name as can be read.
+  [[nodiscard]] StoredJob damaged_job(JobId id, const std::string& problem);
+
+  [[nodiscard]] std::int64_t count_jobs(const JobFilter& filter);
 
   [[nodiscard]] std::vector<RangeRecord> ranges(JobId job);
   [[nodiscard]] std::optional<TaskRecord> task(JobId job, TaskIndex index);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+
 #include "base/json_codec.h"
 #include "model/user.h"
 #include "store/database.h"

@@ -7,7 +7,7 @@
 namespace sheaf::store {
 namespace {
 
-// Step N takes a database from version N to N + 1. A released step never changes.
+// A released step never changes.
 // Times are milliseconds since 1970, UTC. `record`, `terms` and `program` are model structs as
 // JSON; the columns beside them repeat what queries select by.
 constexpr std::array kSteps{R"sql(

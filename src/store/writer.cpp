@@ -49,8 +49,8 @@ struct Writer {
     Terms none;
     const Particulars own = take_particulars(job, none);
     db.run(
-        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO "
-        "UPDATE "
+        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) "
+        "ON CONFLICT DO UPDATE "
         "SET state = ?5, ended = ?6, revision = ?7, freed_time = ?9, end_time = ?10, record = ?11",
         own.id, job.user.site, job.user.uid, job.user.name, job.standing.state,
         has_ended(job.standing.state), own.revision, own.submit_time, own.freed_time, job.end_time,
@@ -70,8 +70,8 @@ struct Writer {
       script = save_blob(payload.script);
       environment = save_blob(join(payload.environment, {"\0", 1}));
     }
-    const std::optional<Luggage>& luggage = submission.program.luggage;
     const Program& program = submission.program;
+    const std::optional<Luggage>& luggage = program.luggage;
     const std::optional<Step>& step = submission.terms.step;
     const std::optional<Parentage>& parent = submission.terms.parent;
     const Origin home = program.origin.value_or(Origin{site, content.job});
@@ -79,7 +79,7 @@ struct Writer {
         "INSERT INTO job_content VALUES (?1, ?2, ?3, ?10, ?4, ?5, ?6, ?7, ?8, ?9, ?11, ?12) "
         "ON CONFLICT (job) DO UPDATE SET program = ?5, script = ?6, environment = ?7, inputs = ?8",
         content.job, home.site_id, home.job, scoped_key(content.user, submission.key),
-        to_sparse_json(submission.program), script, environment,
+        to_sparse_json(program), script, environment,
         luggage ? std::optional(luggage->inputs) : std::nullopt,
         program.envelope.empty() ? std::nullopt : std::optional(program.envelope),
         parent ? std::optional(parent->job) : std::nullopt,
