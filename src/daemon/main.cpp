@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <optional>
 
 #include "agent/agent.h"
 #include "agent/topology.h"
@@ -59,21 +60,24 @@ int answer(const Result<BackupLabel>& label) {
   return label ? 0 : 1;
 }
 
+// Only Sheaf's own programs start these, so the help does not mention them.
+std::optional<int> run_helper(const std::vector<std::string>& arguments) {
+  const auto is = [&](std::string_view name, std::size_t operands = 0) {
+    return arguments.size() == 1 + operands && arguments[0] == name;
+  };
+  if (is("porter")) return status_of(porter::run());
+  if (is("deputy")) return status_of(site::run_deputy());
+  if (is("draft")) return status_of(site::run_drafter());
+  if (is("password")) return status_of(site::run_password_check());
+  if (is("topology")) return status_of(agent::print_topology());
+  if (is("pilot", 1)) return status_of(agent::run_pilot(arguments[1]));
+  if (!is("backup", 2) && !is("restore", 2)) return std::nullopt;
+  umask(077);
+  return answer((is("backup", 2) ? site::back_up : site::restore)({arguments[1]}, arguments[2]));
+}
+
 int run(const std::vector<std::string>& arguments) {
-  // Only Sheaf's own programs start these, so the help does not mention them.
-  if (arguments == std::vector<std::string>{"porter"}) return status_of(porter::run());
-  if (arguments == std::vector<std::string>{"deputy"}) return status_of(site::run_deputy());
-  if (arguments == std::vector<std::string>{"draft"}) return status_of(site::run_drafter());
-  if (arguments == std::vector<std::string>{"password"})
-    return status_of(site::run_password_check());
-  if (arguments == std::vector<std::string>{"topology"}) return status_of(agent::print_topology());
-  if (arguments.size() == 2 && arguments[0] == "pilot")
-    return status_of(agent::run_pilot(arguments[1]));
-  if (arguments.size() == 3 && (arguments[0] == "backup" || arguments[0] == "restore")) {
-    umask(077);
-    return answer(
-        (arguments[0] == "backup" ? site::back_up : site::restore)({arguments[1]}, arguments[2]));
-  }
+  if (const std::optional<int> status = run_helper(arguments)) return *status;
 
   const auto words = parse_words(kOptions, arguments, Operands::anywhere);
   if (words && words->has("version")) {

@@ -59,7 +59,7 @@ bool Question::selects(const Labels& spelled) const {
   });
 }
 
-Result<std::vector<Step>> steps_of(const Question& question) {
+Result<std::vector<TimeStep>> steps_of(const Question& question) {
   if (question.until <= question.from) return invalid("the period ends before it begins");
   if (abs(question.utc_offset) > days{1}) return invalid("no time zone is that far from UTC");
   std::string unit;
@@ -75,8 +75,8 @@ Result<std::vector<Step>> steps_of(const Question& question) {
     if (!std::exchange(unit, word).empty())
       return invalid("a report can be by only one unit of time");
   }
-  if (unit.empty()) return std::vector<Step>{{question.from}};
-  std::vector<Step> steps;
+  if (unit.empty()) return std::vector<TimeStep>{{question.from}};
+  std::vector<TimeStep> steps;
   for (Instant time = question.from; time < question.until;) {
     if (steps.size() == kMostSteps) {
       return invalid(fmt::format("the period has more than {} {}s", kMostSteps, unit),

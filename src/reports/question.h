@@ -39,13 +39,13 @@ struct Question {
 };
 
 // A stretch of the period, up to where the next begins.
-struct Step {
+struct TimeStep {
   Instant from{};
   std::string name;
 };
 
 // Checks the question too. One that is not by time has one step.
-[[nodiscard]] Result<std::vector<Step>> steps_of(const Question& question);
+[[nodiscard]] Result<std::vector<TimeStep>> steps_of(const Question& question);
 
 // The part of [from, until) that lies in [start, end). All or nothing, if it takes no time.
 [[nodiscard]] double part_within(Instant from, Instant until, Instant start, Instant end);

@@ -1,9 +1,10 @@
 #include "reports/reckoner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
-#include <fmt/format.h>
 #include "model/hours.h"
 #include "model/policy.h"
 
@@ -91,7 +92,7 @@ Totals Sums::totals(double available) const {
 }
 
 Result<Reckoner> Reckoner::start(Question question) {
-  std::vector<Step> steps = SHEAF_TRY(steps_of(question));
+  std::vector<TimeStep> steps = SHEAF_TRY(steps_of(question));
   return Reckoner(std::move(question), std::move(steps));
 }
 
@@ -109,7 +110,7 @@ std::size_t Reckoner::group_of(const Labels& labels) {
 
 template <class Take>
 void Reckoner::spread(Instant from, Instant until, Take take) const {
-  auto step = std::ranges::upper_bound(steps_, from, {}, &Step::from);
+  auto step = std::ranges::upper_bound(steps_, from, {}, &TimeStep::from);
   if (step != steps_.begin()) --step;
   for (; step != steps_.end() && step->from <= until; ++step) {
     const Instant end = std::next(step) == steps_.end() ? question_.until : std::next(step)->from;
@@ -202,20 +203,20 @@ std::vector<OwnerRow> Reckoner::owners() const {
     if (const std::string& owner = where.second; !owner.empty())
       row(owner).owned_cpu_hours += hours;
   }
-  for (const auto& [it, labels, group, whole] : parties_) {
-    if (whole && it.site.empty() && !it.owner.empty() && !it.is_own)
-      row(it.owner).lent_cpu_hours += whole->cpu_hours;
+  for (const auto& [stored, labels, group, whole] : parties_) {
+    if (whole && stored.site.empty() && !stored.owner.empty() && !stored.is_own)
+      row(stored.owner).lent_cpu_hours += whole->cpu_hours;
   }
-  for (const auto& [it, labels, group, whole] : parties_) {
-    if (!whole || !it.home.empty()) continue;
+  for (const auto& [stored, labels, group, whole] : parties_) {
+    if (!whole || !stored.home.empty()) continue;
     // A person who lends a machine has a row too, as has a group whose pool its subgroups use.
-    std::set<std::string> names{it.group};
-    if (rows.contains(it.user)) names.insert(it.user);
-    if (it.is_own) names.insert(it.owner);
+    std::set<std::string> names{stored.group};
+    if (rows.contains(stored.user)) names.insert(stored.user);
+    if (stored.is_own) names.insert(stored.owner);
     const double cpu_hours = whole->cpu_hours;
     for (const std::string& name : names) {
       row(name).cpu_hours += cpu_hours;
-      if (!it.is_own && !(it.owner.empty() && it.site.empty()))
+      if (!stored.is_own && !(stored.owner.empty() && stored.site.empty()))
         row(name).borrowed_cpu_hours += cpu_hours;
     }
   }
@@ -224,9 +225,10 @@ std::vector<OwnerRow> Reckoner::owners() const {
 
 std::vector<MoveRow> Reckoner::moves() const {
   std::map<Key, MoveRow> rows;
-  for (const auto& [stored, it, group, whole] : parties_) {
+  for (const auto& [stored, labels, group, whole] : parties_) {
     if (!whole || stored.site == stored.home) continue;
-    MoveRow& row = rows.try_emplace({it.home, it.site}, MoveRow{it.home, it.site}).first->second;
+    MoveRow& row = rows.try_emplace({labels.home, labels.site}, MoveRow{labels.home, labels.site})
+                       .first->second;
     row.jobs += whole->jobs;
     row.cpu_hours += whole->cpu_hours;
     row.compared += whole->compared;
@@ -237,13 +239,13 @@ std::vector<MoveRow> Reckoner::moves() const {
 
 std::vector<LedgerRow> Reckoner::ledger() const {
   std::map<Key, LedgerRow> rows;
-  for (const auto& [it, labels, group, whole] : parties_) {
+  for (const auto& [stored, labels, group, whole] : parties_) {
     if (!whole) continue;
-    const bool is_a_loan =
-        it.site != it.home || (!it.is_own && (!it.owner.empty() || whole->cost > 0));
+    const bool is_a_loan = stored.site != stored.home ||
+                           (!stored.is_own && (!stored.owner.empty() || whole->cost > 0));
     if (!is_a_loan) continue;
-    const LedgerRow fresh{labels.site, it.owner, it.pool, labels.home,
-                          it.home.empty() ? it.group : ""};
+    const LedgerRow fresh{labels.site, stored.owner, stored.pool, labels.home,
+                          stored.home.empty() ? stored.group : ""};
     LedgerRow& row = rows.try_emplace({fresh.lender_site, fresh.lender, fresh.pool,
                                        fresh.borrower_site, fresh.borrower},
                                       fresh)

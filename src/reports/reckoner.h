@@ -2,15 +2,15 @@
 // their number, but for one figure of each start estimate.
 //
 // An attempt's hours are spread evenly from its start to its end, so reports of periods that follow
-// one another add up to that of the whole. A job counts where it ends, and a wait where it does.
+// one another add up to that of the whole. A job counts where it ends, and a wait where its attempt
+// starts.
 #pragma once
 
 #include <map>
 #include <optional>
-#include <tuple>
+#include <unordered_map>
 #include <vector>
 
-#include <unordered_map>
 #include "model/report.h"
 #include "reports/question.h"
 #include "reports/spreads.h"
@@ -52,7 +52,7 @@ class Reckoner {
   };
   using Key = std::vector<std::string>;
 
-  Reckoner(Question question, std::vector<Step> steps)
+  Reckoner(Question question, std::vector<TimeStep> steps)
       : question_(std::move(question)), steps_(std::move(steps)) {}
 
   // Calls `take` with each step that the stretch touches, its end, and its part of the stretch.
@@ -66,7 +66,7 @@ class Reckoner {
   [[nodiscard]] std::vector<LedgerRow> ledger() const;
 
   Question question_;
-  std::vector<Step> steps_;
+  std::vector<TimeStep> steps_;
   std::vector<Party> parties_;
   std::map<Key, std::size_t> groups_;  // What the question's labels are, with a gap for the time.
   // The next two are by group * steps + step.

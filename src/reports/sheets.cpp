@@ -67,7 +67,7 @@ Sheet by_count_and_time(Sheet sheet, const std::vector<Band>& bands) {
 }
 
 std::string csv_field(const std::string& text) {
-  std::string field = printable(as_utf8(text));
+  std::string field = printable(text);
   if (trim(field).find_first_of("=+-@") == 0) field.insert(0, "'");
   if (field.find_first_of("\",;") == std::string::npos) return field;
   std::string quoted = "\"";
