@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/player.h"
+#include "sim/timekeeper.h"
 
 namespace sheaf::sim {
 namespace {

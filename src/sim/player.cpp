@@ -11,9 +11,6 @@
 namespace sheaf::sim {
 namespace {
 
-// With nothing running and nothing more to come, what has not started by then never will.
-constexpr Duration kLongestLull = std::chrono::days{60};
-
 // A job that is longer than any of its nodes' hours would be evicted for ever.
 constexpr int kMostAttempts = 100;
 
@@ -136,7 +133,7 @@ void Player::skip(std::size_t job, const char* cause, const std::string& message
 
 void Player::launch(const AttemptRecord& attempt) {
   const auto visitor = visitors_.extract(attempt.job);
-  const auto [home, job] = visitor ? visitor.mapped() : Owner{this, attempt.job};
+  const auto [home, job] = visitor ? visitor.mapped() : JobAtHome{this, attempt.job};
   Played& played = home->waiting_.at(job);
   Duration needs = home->trace_.jobs[played.job].run_time;
   if (attempt.request.pace() != 1)
@@ -163,7 +160,7 @@ void Player::launch(const AttemptRecord& attempt) {
 
 void Player::steer(const link::Steer& order) {
   Running& running = running_.at(order.attempt);
-  const auto [home, job] = running.owner;
+  const auto [home, job] = running.original;
   if (order.orders.stop || order.orders.suspend) ++home->waiting_.at(job).preemptions;
   running.is_paused = order.orders.suspend;
   reschedule(order.attempt, running,
@@ -188,7 +185,7 @@ void Player::reschedule(AttemptId attempt, Running& running, std::optional<Reaso
 void Player::end(AttemptId attempt) {
   const Running running = running_.extract(attempt).mapped();
   ends_.erase({running.end, attempt});
-  const auto [home, job] = running.owner;
+  const auto [home, job] = running.original;
   Played& played = home->waiting_.at(job);
   const bool is_cut_short = running.reason && running.reason != Reason::time_limit;
   const Duration kept = is_cut_short
@@ -214,20 +211,6 @@ void Player::give_up_if_hopeless(JobId id) {
   if (job != nullptr) apply(core::Control{.actor = {job->record.user}, .target = {id}});
   skip(waiting_.extract(id).mapped().job, "never finished",
        job != nullptr ? "it was evicted again and again" : "it was lost too often");
-}
-
-bool Timekeeper::move_on(std::span<const Player> players, Instant& now) {
-  Instant next = Instant::max();
-  for (const Player& player : players) next = std::min(next, player.next_event());
-  if (next != Instant::max()) {
-    busy_until_ = next;
-  } else if (std::ranges::none_of(players, &Player::has_jobs) || now > busy_until_ + kLongestLull) {
-    return false;
-  }
-  for (const Player& player : players)
-    next = std::min({next, player.next_deed(), core::next_alarm(player.state()).value_or(next)});
-  if (next != Instant::max()) now = next;
-  return next != Instant::max();
 }
 
 }  // namespace sheaf::sim

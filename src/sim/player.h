@@ -38,9 +38,9 @@ class Player {
   [[nodiscard]] Replay finish() &&;
 
  private:
-  using Owner = std::pair<Player*, JobId>;
+  using JobAtHome = std::pair<Player*, JobId>;
   struct Running {
-    Owner owner;
+    JobAtHome original;
     NodeId node{};
     Duration run_time{};
     Instant end{};
@@ -72,20 +72,11 @@ class Player {
   Owners owners_;
   std::optional<Saving> saving_;
   std::unordered_map<JobId, Played> waiting_;  // Or running, here or elsewhere.
-  std::unordered_map<JobId, Owner> visitors_;
+  std::unordered_map<JobId, JobAtHome> visitors_;
   std::unordered_map<AttemptId, Running> running_;
   std::set<std::pair<Instant, AttemptId>> ends_;
   std::vector<core::Message> mail_;
   Replay replay_;
-};
-
-// Moves the clock on to what comes next for any of them. Gives false when nothing ever will.
-class Timekeeper {
- public:
-  [[nodiscard]] bool move_on(std::span<const Player> players, Instant& now);
-
- private:
-  Instant busy_until_{};
 };
 
 }  // namespace sheaf::sim

@@ -1,7 +1,6 @@
 // replay.h: drives the site's own core through a trace, on a virtual clock.
 //
-// At one instant come all ends, then all arrivals in the
-// trace's order, then one scheduling pass.
+// At one instant come all ends, then all arrivals in the trace's order, then one scheduling pass.
 #pragma once
 
 #include <functional>

@@ -9,6 +9,7 @@
 #include "base/enum.h"
 #include "base/text.h"
 #include "sim/player.h"
+#include "sim/timekeeper.h"
 #include "sim/workloads.h"
 
 namespace sheaf::sim {
