@@ -39,7 +39,7 @@ struct Rival {
   const Shape* shape = nullptr;
   Duration length{};
   std::int64_t tasks = 0;
-  std::tuple<bool, double, Instant> rank;  // The lowest goes first.
+  std::tuple<bool, double, Instant> turn;  // The lowest goes first.
 };
 
 void delay(Starts& starts, const Starts& bound) {
@@ -189,12 +189,12 @@ class Planner {
   // In the order that they would have by then.
   const std::vector<Rival>& rivals_at(Instant time) {
     rivals_.clear();
-    const auto rank_of = [&](bool leftovers, double breadth, Instant since, Duration length) {
+    const auto turn_of = [&](bool leftovers, double breadth, Instant since, Duration length) {
       return std::tuple(
           leftovers, is_balanced() ? -sched::urgency_of(breadth, time - since, length) : 0, since);
     };
-    const auto own_rank =
-        rank_of(party_.takes_leftovers(), std::cbrt(request_.cpus()), me_.since, me_.length);
+    const auto own_turn =
+        turn_of(party_.takes_leftovers(), std::cbrt(request_.cpus()), me_.since, me_.length);
     double own_work = work_of(request_, me_.length);
     for (const auto& [profile, shape] : board_.backlog.shapes()) {
       if (!shape.party || profile.slot || shape.verdict.reason == Reason::queue_closed) continue;
@@ -203,11 +203,11 @@ class Planner {
                                   ? sched::length_of(shape.prediction, profile.request)
                                   : sched::length_of({std::chrono::hours{1}}, profile.request);
       Rival rival{&profile, &shape, length, shape.tasks,
-                  rank_of(party.takes_leftovers(), shape.breadth, shape.ready.begin()->second.since,
+                  turn_of(party.takes_leftovers(), shape.breadth, shape.ready.begin()->second.since,
                           length)};
-      if (shape.precedence.aged) std::get<double>(rival.rank) = -HUGE_VAL;
+      if (shape.precedence.aged) std::get<double>(rival.turn) = -HUGE_VAL;
       const int tier = tier_against(party);
-      if (tier > 0 || (tier == 0 && !is_rationed(party) && own_rank < rival.rank && !is_own(shape)))
+      if (tier > 0 || (tier == 0 && !is_rationed(party) && own_turn < rival.turn && !is_own(shape)))
         continue;
       if (tier == 0 && (is_own(shape) || !is_balanced())) rival.tasks = older_tasks(shape);
       if (party.account == party_.account)
@@ -215,7 +215,7 @@ class Planner {
       if (rival.tasks > 0) rivals_.push_back(rival);
     }
     for (Rival& rival : rivals_) ration(rival, own_work);
-    std::ranges::sort(rivals_, {}, &Rival::rank);
+    std::ranges::sort(rivals_, {}, &Rival::turn);
     return rivals_;
   }
 

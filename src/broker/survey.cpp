@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "sched/fences.h"
 #include "sched/lending.h"
 

@@ -1,4 +1,5 @@
-// survey.h: what a site tells its peers of itself, and what they can conclude from that.
+// survey.h: a site's nodes and load in sum, for its peers and its own reports, and what a peer can
+// conclude from that.
 #pragma once
 
 #include "model/grid.h"

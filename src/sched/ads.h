@@ -17,6 +17,11 @@ namespace sheaf::sched {
 inline constexpr std::string_view kRequirements = "Requirements";
 inline constexpr std::string_view kRank = "Rank";
 
+// Of a Request or a NodeSpec.
+[[nodiscard]] bool has_expressions(const auto& side) {
+  return !side.requirements.empty() || !side.rank.empty();
+}
+
 [[nodiscard]] classad::Expr expression_of(std::string_view text);
 
 [[nodiscard]] classad::Ad job_ad(const Profile& job);

@@ -22,7 +22,7 @@ using Failures = std::vector<const Test*>;
 
 constexpr std::size_t kMostSuggestions = 8;
 
-bool is_nodes(const classad::Reference& reference, const classad::Ad& job) {
+bool refers_to_node(const classad::Reference& reference, const classad::Ad& job) {
   return reference.side == classad::Side::target ||
          (reference.side == classad::Side::either && job.find(reference.name) == nullptr);
 }
@@ -33,7 +33,7 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
   return guess ? fmt::format("; did you mean {}?", *guess) : "";
 }
 
-std::string named(const Nodes& nodes) {
+std::string nodes_in_words(const Nodes& nodes) {
   std::vector<std::string> names;
   names.reserve(nodes.size());
   for (const Host* host : nodes) names.push_back(host->spec.name);
@@ -68,19 +68,20 @@ class Adviser {
           return "a TES service runs no job that is interactive, checkpoints, builds, uploads or "
                  "has --conda";
         if (needs_criu(request_))
-          return "have the program save its own work, or have the owner of " + named(nodes_) +
-                 " set `criu`";
+          return "have the program save its own work, or have the owner of " +
+                 nodes_in_words(nodes_) + " set `criu`";
         if (needs_own_root(request_))
-          return "ask for one node, or have the agent of " + named(nodes_) + " run as root";
+          return "ask for one node, or have the agent of " + nodes_in_words(nodes_) +
+                 " run as root";
         return fmt::format("{} cannot isolate a job: its owner can set `unconfined = true`",
-                           named({nodes_.front()}));
+                           nodes_in_words({nodes_.front()}));
       case Need::network:
         if (talks_between_nodes(request_)) {
-          return "ask for one node, or have the owner of " + named(nodes_) +
+          return "ask for one node, or have the owner of " + nodes_in_words(nodes_) +
                  " set `network = \"all\"`";
         }
         return "download the files yourself and give them to --stage-in, or have the owner of " +
-               named(nodes_) + " set `network = \"staging\"`";
+               nodes_in_words(nodes_) + " set `network = \"staging\"`";
       case Need::pool:
         return "allow another pool: " +
                some_of(gather([](const Host& host) { return host.enrolment.pool; }));
@@ -93,13 +94,13 @@ class Adviser {
         return on_software();
       case Need::container:
         return fmt::format(
-            "have the owner of {} install {}{}", named(nodes_),
+            "have the owner of {} install {}{}", nodes_in_words(nodes_),
             request_.image == ImageKind::apptainer ? "Apptainer" : "Apptainer or Podman",
             request_.portable ? ", and allow user namespaces" : "");
       case Need::cache:
-        return "send less, or have the owner of " + named(nodes_) + " raise `cache`";
+        return "send less, or have the owner of " + nodes_in_words(nodes_) + " raise `cache`";
       case Need::name:
-        return "allow " + named(nodes_);
+        return "allow " + nodes_in_words(nodes_);
       case Need::cpus:
         return at_most(&Resources::cpus);
       case Need::memory:
@@ -119,7 +120,7 @@ class Adviser {
     std::erase_if(open, [&](const Host* host) { return !meets(*host, Need::isolation, portable); });
     if (open.empty()) return {};
     return fmt::format("make it portable (--portable, --stage-in), so that it can use {}",
-                       named(open));
+                       nodes_in_words(open));
   }
 
   [[nodiscard]] std::string on_lending() const {
@@ -143,7 +144,7 @@ class Adviser {
       if (hint.empty()) hint = "; bring it with the job, or have a node's owner declare it";
       return fmt::format("no node declares the software {}{}", in_quotes(name), hint);
     }
-    return "bring the software with the job, so that it can use " + named(nodes_);
+    return "bring the software with the job, so that it can use " + nodes_in_words(nodes_);
   }
 
   template <class Amount>
@@ -160,10 +161,10 @@ class Adviser {
     const auto unknown = unknown_attributes(clause, sieve_.ad, sieve_.hosts);
     if (!unknown.empty()) return unknown.front();
     const auto comparison = classad::as_comparison(clause);
-    if (comparison && is_nodes(comparison->attribute, sieve_.ad)) {
+    if (comparison && refers_to_node(comparison->attribute, sieve_.ad)) {
       if (std::string words = on(*comparison); !words.empty()) return words;
     }
-    return "without this it could use " + named(nodes_);
+    return "without this it could use " + nodes_in_words(nodes_);
   }
 
   [[nodiscard]] std::string on(const classad::Comparison& comparison) const {
@@ -209,7 +210,8 @@ class Adviser {
     Nodes drained = nodes_;
     std::erase_if(drained, [](const Host* host) { return !host->connected || !host->drained; });
     if (drained.empty()) return {};
-    return fmt::format("an administrator can resume {} with `sheaf nodes resume`", named(drained));
+    return fmt::format("an administrator can resume {} with `sheaf nodes resume`",
+                       nodes_in_words(drained));
   }
 
   [[nodiscard]] std::string on_room() const {
@@ -306,7 +308,7 @@ std::vector<std::string> unknown_attributes(const classad::Expr& expr, const cla
   std::vector<std::string> remarks;
   for (const classad::Reference& reference : classad::mentions(expr).attributes) {
     const std::string& name = reference.name;
-    const bool on_node = is_nodes(reference, job);
+    const bool on_node = refers_to_node(reference, job);
     const auto has_it = [&](const auto& entry) { return entry.second.ad.find(name) != nullptr; };
     if (on_node ? hosts.empty() || std::ranges::any_of(hosts, has_it) : job.find(name) != nullptr) {
       continue;

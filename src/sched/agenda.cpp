@@ -10,10 +10,9 @@ namespace {
 constexpr std::size_t kDeepestPlan = 10'000;
 
 Crowd* crowd_for(const Line& line, Books& books) {
-  const Request& request = line.request();
-  const bool varies = request.exclusive || request.all_memory || request.gpu_permille < kWholeGpu;
   if (line.candidates().size() < books.matchmaker.many_nodes || line.party->preempts() ||
-      line.shape->prospects.variance || (varies && !line.party->quotas.empty()) ||
+      line.shape->prospects.variance ||
+      (amount_varies(line.request()) && !line.party->quotas.empty()) ||
       books.policy().discipline == Discipline::fcfs) {
     return nullptr;
   }

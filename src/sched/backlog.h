@@ -66,8 +66,8 @@ struct Collecting {
 struct Findings {
   Prospects prospects;
   std::optional<PartyId> party;
-  std::optional<double> rules;
-  double breadth = 0;
+  std::optional<double> rules;  // What the site's rules add to its priority.
+  double breadth = 0;           // See urgency_of().
   Prediction prediction;
   std::pair<std::uint64_t, std::uint32_t> predicted_for{};  // Habits::lessons(), and a name.
   Collecting collecting;

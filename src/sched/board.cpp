@@ -94,7 +94,7 @@ PartyId Books::party_of(const Profile& job) {
   if (const auto known = party_ids_.find(key); known != party_ids_.end()) return known->second;
   parties_.push_back({.person = person_named(job.user),
                       .account = shares_.account_of(job.group(), job.user),
-                      .queue = find_named(policy_->queues, job.queue),
+                      .queue = queue_of(job),
                       .lineage = job.lineage,
                       .quotas = quotas_.binding(job),
                       .peer = job.peer.empty() ? nullptr : &policy_->for_peer(job.peer)});

@@ -91,6 +91,10 @@ class Books {
   std::map<JobId, std::vector<Booking>> diary;  // Kept only by conservative backfill.
 
   [[nodiscard]] const Policy& policy() const { return *policy_; }
+  // Null if the policy has dropped it.
+  [[nodiscard]] const Queue* queue_of(const Profile& job) const {
+    return find_named(policy_->queues, job.queue);
+  }
   [[nodiscard]] const Rules& rules() const { return rules_; }
   [[nodiscard]] const Shares& shares() const { return shares_; }
   [[nodiscard]] const Quotas& quotas() const { return quotas_; }

@@ -44,7 +44,7 @@ class Clearance {
     for (const Fence& each : up) room.take(each.hold);
 
     // In the order in which they are to go.
-    std::array<std::vector<AttemptId>, 3> ranks;
+    std::array<std::vector<AttemptId>, 3> tiers;
     std::vector<AttemptId> present = host_.attempts();
     std::ranges::reverse(present);
     for (const AttemptId id : present) {
@@ -57,15 +57,15 @@ class Clearance {
       if (own != up.end()) {
         room.give_back(inside(*own, hold));
       } else if (tenant.leaving || hold.until <= now_) {
-        ranks[0].push_back(id);
+        tiers[0].push_back(id);
       } else if (tenant.requeue) {
-        ranks[hold.until >= kNoEnd ? 1 : 2].push_back(id);
+        tiers[hold.until >= kNoEnd ? 1 : 2].push_back(id);
       }
     }
 
     std::vector<AttemptId> chosen;
-    for (const auto& rank : ranks) {
-      for (const AttemptId id : rank) {
+    for (const auto& tier : tiers) {
+      for (const AttemptId id : tier) {
         if (!room.lacks_any_of(host_.hold_of(id))) continue;
         room.give_back(host_.hold_of(id));
         chosen.insert(chosen.begin(), id);

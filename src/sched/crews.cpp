@@ -6,39 +6,39 @@
 namespace sheaf::sched {
 namespace {
 
-using Band = std::span<const Candidate* const>;
+using BySpeed = std::span<const Candidate* const>;  // The fastest first.
 
-double slowest_part(Band band) {
-  return band.front()->speed > 0 ? 1.0 * band.back()->speed / band.front()->speed : 1;
+double slowest_part(BySpeed some) {
+  return some.front()->speed > 0 ? 1.0 * some.back()->speed / some.front()->speed : 1;
 }
 
 // Candidates lie in one array, best first.
-Crew in_order(Band band) {
-  Crew crew(band.begin(), band.end());
+Crew in_order(BySpeed some) {
+  Crew crew(some.begin(), some.end());
   std::ranges::sort(crew);
   return crew;
 }
 
-// Bands that begin at nearly one speed are nearly the same, so few are kept, however many nodes.
-void add_bands(std::vector<Crew>& crews, Band by_speed, std::size_t nodes, double least_part) {
+// Crews that begin at nearly one speed are nearly the same, so few are kept, however many nodes.
+void add_crews(std::vector<Crew>& crews, BySpeed pool, std::size_t nodes, double least_part) {
   const double step = 1 - (1 - least_part) / 4;
-  double next_top = by_speed.front()->speed;
+  double next_top = pool.front()->speed;
   std::size_t covered = 0;
-  for (std::size_t first = 0, end = 0; first < by_speed.size(); ++first) {
-    const double top = by_speed[first]->speed;
-    while (end < by_speed.size() && by_speed[end]->speed >= least_part * top) ++end;
+  for (std::size_t first = 0, end = 0; first < pool.size(); ++first) {
+    const double top = pool[first]->speed;
+    while (end < pool.size() && pool[end]->speed >= least_part * top) ++end;
     if (top > next_top || end - first < nodes || end == covered) continue;
-    crews.push_back(in_order(by_speed.subspan(first, end - first)));
+    crews.push_back(in_order(pool.subspan(first, end - first)));
     covered = end;
     next_top = step * top;
   }
 }
 
-Band most_alike(Band by_speed, std::size_t nodes) {
-  Band best = by_speed.first(nodes);
-  for (std::size_t first = 1; first + nodes <= by_speed.size(); ++first) {
-    const Band band = by_speed.subspan(first, nodes);
-    if (slowest_part(band) > slowest_part(best)) best = band;
+BySpeed most_alike(BySpeed pool, std::size_t nodes) {
+  BySpeed best = pool.first(nodes);
+  for (std::size_t first = 1; first + nodes <= pool.size(); ++first) {
+    const BySpeed some = pool.subspan(first, nodes);
+    if (slowest_part(some) > slowest_part(best)) best = some;
   }
   return best;
 }
@@ -63,7 +63,7 @@ std::vector<Crew> crews_of(Crew candidates, int nodes, const Hosts& hosts, int t
   std::erase_if(pools, [&](const Crew& pool) { return pool.size() < count; });
   for (Crew& pool : pools) {
     std::ranges::stable_sort(pool, std::greater{}, &Candidate::speed);
-    add_bands(crews, pool, count, 1 - tolerance / 100.0);
+    add_crews(crews, pool, count, 1 - tolerance / 100.0);
   }
   if (!crews.empty()) return crews;
   for (const Crew& pool : pools) crews.push_back(in_order(most_alike(pool, count)));

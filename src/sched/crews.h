@@ -5,7 +5,8 @@
 
 #include <vector>
 
-#include "sched/matchmaker.h"
+#include "sched/candidates.h"
+#include "sched/host.h"
 
 namespace sheaf::sched {
 

@@ -7,7 +7,7 @@ namespace sheaf::sched {
 namespace {
 
 constexpr std::uint32_t kNowhere = std::numeric_limits<std::uint32_t>::max();
-constexpr std::size_t kMostNeeds = 4096;
+constexpr std::size_t kMostSizes = 4096;
 constexpr std::size_t kMostCrewSizes = 64;
 
 bool is_plain_node(const Candidate& candidate, const Host& host) {
@@ -33,7 +33,7 @@ Crowd::Crowd(Candidates candidates, const std::vector<const Host*>& hosts, Censu
 
 void Crowd::tidy(bool presence_changed) {
   if (presence_changed) turnouts_.clear();
-  if (roomy_.size() > kMostNeeds) roomy_.clear();
+  if (roomy_.size() > kMostSizes) roomy_.clear();
   for (auto& [least, turnout] : turnouts_) {
     if (turnout.crews.size() > kMostCrewSizes) turnout.crews.clear();
   }
@@ -47,7 +47,7 @@ void Crowd::room_grew(std::span<const std::size_t> indexes) {
   }
 }
 
-std::pair<const Crowd::Need, Bits>& Crowd::roomy_for(const Request& request) {
+std::pair<const Crowd::Size, Bits>& Crowd::roomy_for(const Request& request) {
   const auto [entry, is_new] = roomy_.try_emplace(
       {request.cpus_per_node(), request.all_memory ? 0 : request.memory_mib.value_or(0),
        request.gpus, request.tmp_mib.value_or(0)});
@@ -104,7 +104,7 @@ Crowd::Shortlist Crowd::soonest(const Request& request, const Band& band, std::s
   if (count >= band.crew.size()) return {band.crew};
   census_.catch_up();
   const std::vector<Instant>& first = census_.first_with(request.cpus_per_node());
-  const Need need = roomy_for(request).first;
+  const Size need = roomy_for(request).first;
   std::vector<std::pair<Instant, std::size_t>> best;  // A heap, with the latest on top.
   for (std::size_t at = 0; at < band.indexes.size(); ++at) {
     const std::size_t index = band.indexes[at];
@@ -121,7 +121,7 @@ Crowd::Shortlist Crowd::soonest(const Request& request, const Band& band, std::s
     best.emplace_back(time, at);
     std::ranges::push_heap(best);
   }
-  Shortlist list{.bar = best.front().first, .last = band.crew[best.front().second]};
+  Shortlist list{.cutoff = best.front().first, .last = band.crew[best.front().second]};
   for (const auto& [time, at] : best) list.crew.push_back(band.crew[at]);
   std::ranges::sort(list.crew);
   return list;

@@ -9,7 +9,6 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "sched/census.h"
@@ -66,29 +65,29 @@ class Crowd {
   }
 
   // The band's `count` nodes whose CPUs could be free soonest, in order. No other could start the
-  // request before `bar`, nor at `bar` unless it comes after `last`.
+  // request before `cutoff`, nor at `cutoff` unless it comes after `last`.
   struct Shortlist {
     Crew crew;
-    Instant bar = Instant::max();
+    Instant cutoff = Instant::max();
     const Candidate* last = nullptr;
   };
   [[nodiscard]] Shortlist soonest(const Request& request, const Band& band, std::size_t count,
                                   Instant now);
 
  private:
-  struct Need {
+  struct Size {
     int cpus = 0;
     std::int64_t memory_mib = 0;
     int gpus = 0;
     std::int64_t tmp_mib = 0;
 
-    auto operator<=>(const Need&) const = default;
+    auto operator<=>(const Size&) const = default;
   };
 
-  [[nodiscard]] bool has_room(std::size_t index, const Need& need) const {
+  [[nodiscard]] bool has_room(std::size_t index, const Size& need) const {
     return census_.free_on(index).covers({need.cpus, need.memory_mib, need.gpus, need.tmp_mib});
   }
-  [[nodiscard]] std::pair<const Need, Bits>& roomy_for(const Request& request);
+  [[nodiscard]] std::pair<const Size, Bits>& roomy_for(const Request& request);
   [[nodiscard]] Turnout& turnout_for(Clout least);
   [[nodiscard]] Band band_of(Crew crew) const;
 
@@ -99,7 +98,7 @@ class Crowd {
   std::vector<std::uint32_t> indexes_;  // Of each candidate.
   std::vector<std::uint32_t> places_;   // The reverse.
   std::map<Clout, Turnout> turnouts_;
-  std::map<Need, Bits> roomy_;  // By place. A node whose bit is clear has no room.
+  std::map<Size, Bits> roomy_;  // By place. A node whose bit is clear has no room.
 };
 
 }  // namespace sheaf::sched

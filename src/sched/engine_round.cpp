@@ -7,8 +7,7 @@ namespace sheaf::sched {
 namespace {
 
 Hold hold_under(const Board& board, const Line& line, const Offer& offer) {
-  const Request& request = line.request();
-  return {demand(request, board.hosts.at(offer.sample).spec).times(request.nodes)};
+  return hold_in_engine(line.request(), board.hosts.at(offer.sample));
 }
 
 // An exclusive job takes more than it has asked for.
@@ -20,6 +19,7 @@ std::optional<Allowance::Shortage> shortage_for(Agenda& agenda, const Line& line
   return agenda.allowance.shortage(draws, end_of(line.request(), agenda.now));
 }
 
+// Says whether an engine has got the line's next task.
 bool hand_over(Agenda& agenda, Line& line, Handover& handover) {
   const auto kept = agenda.allowance.let_go(line);
   agenda.decisions.effort += 1 + std::ssize(line.shape->prospects.in_engines);

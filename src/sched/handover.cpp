@@ -49,7 +49,7 @@ std::optional<Offer> Handover::choose(const Line& line) {
   }
 
   Offer& best = offers.front();
-  rival_ = offers_.at_home(job, shape, tasks, length);
+  rival_ = offers_.on_agents(job, shape, tasks, length);
   // An engine that looks unfit gets only a job that has no other hope, to refuse in its own words.
   const auto is_hope = [](const Offer& it) {
     return it.start < kNoEnd || it.hitch != Offer::Hitch::none;
@@ -60,8 +60,8 @@ std::optional<Offer> Handover::choose(const Line& line) {
   if (is_best && job.request.interactive) {
     call_own_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots);
     best.hitch = Offer::Hitch::pilots;
-    const Instant bar = board_.engines.at(best.engine).pilots_barred_until;
-    if (bar > now_) decisions_.wake_by(bar);
+    const Instant barred_until = board_.engines.at(best.engine).pilots_barred_until;
+    if (barred_until > now_) decisions_.wake_by(barred_until);
   } else if (is_best &&
              call_pilots(board_, best, job, shape.prospects, tasks, now_, decisions_.pilots)) {
     best.hitch = Offer::Hitch::pilots;
@@ -72,7 +72,7 @@ std::optional<Offer> Handover::choose(const Line& line) {
     if (rival_) *rival_ += best.saved;
     return best;
   }
-  offers_.leave_at_home(job, shape.prospects, tasks, length);
+  offers_.leave_to_agents(job, shape.prospects, tasks, length);
   return std::nullopt;
 }
 

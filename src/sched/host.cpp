@@ -1,7 +1,8 @@
 #include "sched/host.h"
-#include "sched/lending.h"
 
 #include <set>
+
+#include "sched/lending.h"
 
 namespace sheaf::sched {
 

@@ -1,6 +1,7 @@
 #include "sched/likeness.h"
 
 #include <algorithm>
+
 #include "base/text.h"
 #include "sched/ads.h"
 #include "sched/reach.h"
@@ -27,8 +28,8 @@ Likeness::Likeness(const Hosts& hosts) {
     knows_users_ = knows_users_ || host.pilot || spec.access.only_uid ||
                    (spec.access.isolation == Isolation::none && !host.enrolment.owner.empty());
     knows_times_ = knows_times_ || host.pilot || host.lending.is_lent;
-    has_expressions_ = has_expressions_ || !spec.requirements.empty() || !spec.rank.empty();
-    if (spec.requirements.empty() && spec.rank.empty() && spec.attributes.empty()) continue;
+    any_expressions_ = any_expressions_ || has_expressions(spec);
+    if (!has_expressions(spec) && spec.attributes.empty()) continue;
     // A job's expression may lead to any of the node's attributes, and from there back to the job.
     Reach reach(no_job, host.ad);
     reach.add(Viewpoint::node, kRequirements).add(Viewpoint::node, kRank);

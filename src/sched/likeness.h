@@ -20,7 +20,7 @@ class Likeness {
 
   explicit Likeness(const Hosts& hosts);
 
-  [[nodiscard]] bool has_expressions() const { return has_expressions_; }
+  [[nodiscard]] bool any_expressions() const { return any_expressions_; }
 
   // `ad` is the job's, if either side has an expression.
   [[nodiscard]] Key key_of(Profile job, const classad::Ad& ad) const;
@@ -33,10 +33,10 @@ class Likeness {
   std::set<std::int64_t> tmp_mib_;
   std::set<std::int64_t> cache_mib_;
   std::set<std::string> names_;  // Of the job's attributes that a node may read.
-  bool has_expressions_ = false;
-  bool reads_any_ = false;
-  bool knows_users_ = false;
-  bool knows_times_ = false;
+  bool any_expressions_ = false;
+  bool reads_any_ = false;    // Some expression computes the names that it reads.
+  bool knows_users_ = false;  // Some node cares whose a job is,
+  bool knows_times_ = false;  // or how long it is.
 };
 
 }  // namespace sheaf::sched

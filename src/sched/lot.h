@@ -29,7 +29,7 @@ class Lot {
     Welcome welcome;
     Instant start{};
     const Band* band = nullptr;  // Unless it is of this node alone.
-    std::uint64_t number = 0;
+    std::uint64_t number = 0;    // The earliest made has the lowest.
   };
 
   struct Reservation {
@@ -89,8 +89,8 @@ class Lot {
   void cover(const Cover& cover) { covers_.push_back(cover); }
   [[nodiscard]] const Line* coverer(Welcome welcome) const;
 
-  // One with more clout who waits for this node, and may start before `end`. Such a job gets every
-  // slot that comes free, and not only what it is sure to need.
+  // One with more clout who waits for this node, and may start before `end`. Such a job gets all
+  // that comes free, and not only what it is sure to need.
   [[nodiscard]] const Line* claimant(Clout clout, Instant end) const;
 
   [[nodiscard]] Means means_against(AttemptId attempt, const Line& line) const;

@@ -39,13 +39,18 @@ bool has_account(const Access& access, std::uint32_t uid) {
          access.only_uid.value_or(uid) == uid;
 }
 
-}  // namespace
+// A foreign TES service runs one command in an image, with no keeper beside it.
+bool needs_keeper(const Request& request) {
+  return request.interactive || request.checkpoint || request.needs_porter;
+}
 
 // Landlock forbids the mounts that a runtime makes, and Podman maps ids that only root can give.
 bool sandboxes_containers(const Access& access) {
   return access.isolation != Isolation::landlock &&
          !(access.container_runtime == Runtime::podman && access.only_uid);
 }
+
+}  // namespace
 
 bool has_need(const Profile& job, Need need) {
   const Request& request = job.request;

@@ -51,11 +51,6 @@ inline constexpr std::array kNeeds{Need::site,     Need::domain,    Need::accoun
   return request.checkpoint && request.checkpoint->transparent;
 }
 
-// A foreign TES service runs one command in an image, with no keeper beside it.
-[[nodiscard]] inline bool needs_keeper(const Request& request) {
-  return request.interactive || request.checkpoint || request.needs_porter;
-}
-
 // Every node meets a need that the job does not have.
 [[nodiscard]] bool has_need(const Profile& job, Need need);
 [[nodiscard]] bool meets(const Host& node, Need need, const Profile& job);

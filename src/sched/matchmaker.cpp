@@ -18,8 +18,6 @@ using classad::Ad;
 constexpr std::size_t kMostClassings = 64;
 constexpr std::size_t kMostMatchings = 4096;
 
-bool has_expressions(const auto& side) { return !side.requirements.empty() || !side.rank.empty(); }
-
 // Equal for nodes that no expression which mentions only `names` can tell apart, but by readings.
 std::string signature(const Ad& node, const std::set<std::string>& names) {
   const Ad no_job;
@@ -73,10 +71,10 @@ void assess(Candidate& candidate, const Ad& job, const Ad& node, Instant now) {
 
 void Matchmaker::node_changed(Host& host) {
   host.ad = node_ad(host, host.readings);
-  node_removed();
+  forget_matches();
 }
 
-void Matchmaker::node_removed() {
+void Matchmaker::forget_matches() {
   last_node_change_ = ++last_change_;
   classes_.clear();
   likeness_.reset();
@@ -111,7 +109,7 @@ void Matchmaker::match(const Profile& job, Prospects& prospects, const Hosts& ho
   prospects = {.matched_at = last_change_};
   if (hosts.size() < many_nodes) return match_each(job, prospects, hosts, now);
   if (!likeness_) likeness_.emplace(hosts);
-  const bool needs_ad = has_expressions(job.request) || likeness_->has_expressions();
+  const bool needs_ad = has_expressions(job.request) || likeness_->any_expressions();
   Ad ad = needs_ad ? job_ad(job) : Ad();
   if (matched_.size() >= kMostMatchings) matched_.clear();
   const auto [known, is_new] = matched_.try_emplace(likeness_->key_of(job, ad));
@@ -163,9 +161,7 @@ void Matchmaker::match_each(const Profile& job, Prospects& prospects, const Host
     candidate->node = id;
     candidate->index = index;
     candidate->clout = clout_in(host.pool, job.lineage);
-    const auto is_its = [&pool = host.enrolment.pool](auto& name) { return same_name(name, pool); };
-    candidate->pool_order = static_cast<std::size_t>(std::ranges::find_if(job.queue_pools, is_its) -
-                                                     job.queue_pools.begin());
+    candidate->pool_order = job.pool_order(host.enrolment.pool);
     candidate->speed = host.spec.speed;
     if (host.lending.is_lent) candidate->risk = risk_of(host.steadiness_at(now), job.request);
     prospects.variance.add(candidate->variance);

@@ -8,11 +8,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "classad/ad.h"
 #include "sched/candidates.h"
 #include "sched/host.h"
@@ -46,10 +46,10 @@ class Matchmaker {
   // From this many nodes on, indexes pay for their upkeep. They change no decision.
   std::size_t many_nodes = 64;
 
-  // One of these must follow each change to a node's record or readings. Both renew its ad.
+  // One of these must follow each change to the nodes. The first two renew the node's ad.
   void node_changed(Host& host);
   void readings_changed(Host& host);
-  void node_removed();
+  void node_removed() { forget_matches(); }
 
   // Costs next to nothing when nothing has changed.
   void review(const Profile& job, Prospects& prospects, const Hosts& hosts, Instant now);
@@ -60,6 +60,7 @@ class Matchmaker {
  private:
   using Classes = std::map<NodeId, std::size_t>;
 
+  void forget_matches();
   void match(const Profile& job, Prospects& prospects, const Hosts& hosts, Instant now);
   void match_each(const Profile& job, Prospects& prospects, const Hosts& hosts, Instant now);
   [[nodiscard]] Candidates shared(Candidates::List list);

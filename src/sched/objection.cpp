@@ -17,7 +17,9 @@ namespace {
 constexpr std::size_t kMostNamed = 8;
 constexpr const char* kAskForLess = "ask for less; `sheaf nodes` shows what there is";
 
-std::string number(std::int64_t count) { return count == 0 ? "none" : std::to_string(count); }
+std::string count_or_none(std::int64_t count) {
+  return count == 0 ? "none" : std::to_string(count);
+}
 
 template <class Amount, class Words>
 Error short_of(const Request& request, const Hosts& hosts, const char* field,
@@ -35,7 +37,8 @@ Error short_of(const Request& request, const Hosts& hosts, const char* field,
 }
 
 Error short_of_gpus(const Request& request, const Hosts& hosts) {
-  Error error = short_of(request, hosts, "gpus", gpus_in_words(request), &Resources::gpus, number);
+  Error error =
+      short_of(request, hosts, "gpus", gpus_in_words(request), &Resources::gpus, count_or_none);
   std::vector<std::string> models;
   for (const auto& [id, host] : hosts) {
     for (const Gpu& gpu : host.spec.gpus) {
@@ -66,7 +69,7 @@ Error unmet(Need need, const Request& request, const Hosts& hosts) {
           .field = "nodelist"};
     case Need::cpus:
       return short_of(request, hosts, "cpus", counted(request.cpus_per_node(), "CPU"),
-                      &Resources::cpus, number);
+                      &Resources::cpus, count_or_none);
     case Need::memory:
       return short_of(request, hosts, "memory", mib_in_words(asked.memory_mib) + " of memory",
                       &Resources::memory_mib, mib_in_words);

@@ -38,6 +38,18 @@ bool is_in(const Host& node, const Engine& engine, const std::string& partition)
   return usual == engine.partitions.end() || lists(own, usual->name);
 }
 
+const Host* sample_in(const Engine& engine, const Prospects& prospects, const Hosts& hosts) {
+  for (const Candidate& candidate : prospects.in_engines) {
+    const Host& node = hosts.at(candidate.node);
+    if (node.enrolment.engine == engine.terms.name) return &node;
+  }
+  return nullptr;
+}
+
+Hold hold_in_engine(const Request& request, const Host& sample) {
+  return {demand(request, sample.spec).times(request.nodes)};
+}
+
 std::vector<Crew> open_crews(const Books& books, const Request& request, const Prospects& prospects,
                              Instant now, bool later) {
   Crew open;
@@ -71,8 +83,7 @@ std::vector<Offer> Offers::ask(const Profile& job, const Prospects& prospects, D
   }
   const auto order = [&](const Offer& it) {
     const std::string& pool = books_.hosts.at(it.sample).enrolment.pool;
-    const auto is_its = [&](const std::string& name) { return same_name(name, pool); };
-    return std::tuple(it.hitch, it.par(), std::ranges::find_if(job.queue_pools, is_its));
+    return std::tuple(it.hitch, it.par(), job.pool_order(pool));
   };
   std::ranges::stable_sort(offers, {}, order);
   return offers;
@@ -82,13 +93,13 @@ Offer Offers::offer_of(NodeId id, const Profile& job, const Prospects& prospects
   const Engine& engine = books_.engines.at(id);
   const Host& own = books_.hosts.at(id);
   const Request& request = job.request;
-  const Queue* queue = find_named(books_.policy().queues, job.queue);
+  const Queue* queue = books_.queue_of(job);
   const std::string partition = engine.target_for(queue).partition;
   Offer offer{.engine = id, .start = kNoEnd};
   int fit = 0;
   int usable = 0;
   int roomy = 0;
-  // A cluster is mostly full, and then a search for room would go through all of its nodes.
+  // An engine is mostly full, and then a search for room would go through all of its nodes.
   const bool may_have_room = most_free_cpus_[engine.terms.name] >= request.cpus_per_node();
   for (const Candidate& candidate : prospects.in_engines) {
     const Host& node = *hosts_[candidate.index];
@@ -139,7 +150,7 @@ Offer Offers::offer_of(NodeId id, const Profile& job, const Prospects& prospects
 
 void Offers::book(const Offer& offer, const Profile& job, Duration length) {
   if (offer.start >= kNoEnd) return;
-  desk_for(offer.engine, find_named(books_.policy().queues, job.queue))
+  desk_for(offer.engine, books_.queue_of(job))
       .ladder.take(job.request.cpus(), offer.par() + length);
 }
 
@@ -202,7 +213,7 @@ Instant Offers::first_room(const Host& host, const Profile& job) {
     }
     std::ranges::stable_sort(ends, {}, &Ends::value_type::first);
   }
-  Room room = host.room(find_named(books_.policy().queues, job.queue));
+  Room room = host.room(books_.queue_of(job));
   for (const auto& [end, hold] : ends) {
     room.give_back(*hold);
     if (room.fits(request)) return clear_of_slots(books_, host, job, end, now_);
@@ -220,11 +231,11 @@ std::vector<const Host*> Offers::agents_among(const Prospects& prospects) const 
   return agents;
 }
 
-std::optional<Instant> Offers::at_home(const Profile& job, const Shape& shape, std::int64_t tasks,
-                                       Duration length) {
+std::optional<Instant> Offers::on_agents(const Profile& job, const Shape& shape, std::int64_t tasks,
+                                         Duration length) {
   const Request& request = job.request;
   const Prospects& prospects = shape.prospects;
-  const Queue* queue = find_named(books_.policy().queues, job.queue);
+  const Queue* queue = books_.queue_of(job);
   Instant first = kNoEnd;
   double cpus = 0;
   for (const Crew& crew : open_crews(books_, request, prospects, now_)) {
@@ -253,8 +264,8 @@ std::optional<Instant> Offers::at_home(const Profile& job, const Shape& shape, s
   return first + Duration(static_cast<Duration::rep>(std::min(wait, longest)));
 }
 
-void Offers::leave_at_home(const Profile& job, const Prospects& prospects, std::int64_t tasks,
-                           Duration length) {
+void Offers::leave_to_agents(const Profile& job, const Prospects& prospects, std::int64_t tasks,
+                             Duration length) {
   work_ahead_[agents_among(prospects)] += work_of(job.request, tasks, length);
 }
 

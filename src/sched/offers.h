@@ -19,7 +19,13 @@ inline constexpr Seconds kNewsPatience{2};
 // Whether a job that names this partition may get the node.
 [[nodiscard]] bool is_in(const Host& node, const Engine& engine, const std::string& partition);
 
-// Of the agents that take such jobs now.
+// One of the engine's nodes that would do for the job. Null if there is none.
+[[nodiscard]] const Host* sample_in(const Engine& engine, const Prospects& prospects,
+                                    const Hosts& hosts);
+// What a task holds on its engine's own record, if the engine gives it nodes like this one.
+[[nodiscard]] Hold hold_in_engine(const Request& request, const Host& sample);
+
+// Of the agents that take such jobs now, or with `later`, once their owners' hours allow.
 [[nodiscard]] std::vector<Crew> open_crews(const Books& books, const Request& request,
                                            const Prospects& prospects, Instant now,
                                            bool later = false);
@@ -38,10 +44,10 @@ class Offers {
 
   // The par of the last of these tasks, behind those that have been left to the same agents.
   // Empty if no agent that is up could run them.
-  [[nodiscard]] std::optional<Instant> at_home(const Profile& job, const Shape& shape,
-                                               std::int64_t tasks, Duration length);
-  void leave_at_home(const Profile& job, const Prospects& prospects, std::int64_t tasks,
-                     Duration length);
+  [[nodiscard]] std::optional<Instant> on_agents(const Profile& job, const Shape& shape,
+                                                 std::int64_t tasks, Duration length);
+  void leave_to_agents(const Profile& job, const Prospects& prospects, std::int64_t tasks,
+                       Duration length);
 
  private:
   using Ends = std::vector<std::pair<Instant, const Hold*>>;

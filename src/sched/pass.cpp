@@ -24,14 +24,14 @@ class Pass : Agenda {
   Decisions run() {
     if (!board.slots().empty()) clear_slots(board, decisions, now);
     // The bar falls as the engine fills.
-    thwarted_ = set_bars(*this);
-    usher_into_slots(*this);
+    may_unblock_ = set_bars(*this);
+    fill_slots(*this);
     if (keeps_diary) reserve_from_diary();
     play_round(Clout::owner);
     play_round(Clout::guest);
     if (!board.engines.empty()) turn_to_engines(*this);
     preemptor_.finish();
-    if (thwarted_ && !decisions.placements.empty()) decisions.wake_by(now);
+    if (may_unblock_ && !decisions.placements.empty()) decisions.wake_by(now);
     note_overtaking(board, lines, decisions, now);
     for (const Placement& placement : decisions.placements) board.backlog.take_task(placement.job);
     return std::move(decisions);
@@ -84,6 +84,7 @@ class Pass : Agenda {
     return deferred;
   }
 
+  // Only a hint, since the nodes that it has reserved count twice.
   [[nodiscard]] bool covers_all(const Line& line) const {
     return !keeps_diary && line.booked.size() + line.covered > lots.size();
   }
@@ -110,6 +111,7 @@ class Pass : Agenda {
     if (!rest.empty()) order = Order(rest, board, Order::Purpose::turn, now);
   }
 
+  // Gives the line that it must first give way to, if there is one. Otherwise it sets `move`.
   Line* take_turn(Line& line, const Order& order, Order::Purpose purpose, Move& move) {
     let_go(line);
     decisions.effort += 1 + std::ssize(line.candidates());
@@ -130,7 +132,7 @@ class Pass : Agenda {
       reserve(line, siting, survey.verdict);
     }
     // What has just been started in its way can be preempted by the next pass.
-    if (move == Move::waits && survey.may_preempt) thwarted_ = true;
+    if (move == Move::waits && survey.may_preempt) may_unblock_ = true;
     if (move != Move::advanced) judge(line, survey.verdict);
     // A deadline job has the same nodes in both rounds.
     if (move == Move::waits && line.party->preempts()) line.done = true;
@@ -242,11 +244,11 @@ class Pass : Agenda {
     board.diary.erase(line.job->first);
   }
 
-  bool thwarted_ = false;
+  bool may_unblock_ = false;  // Whatever this pass starts may let the next start more.
   Clout least_ = Clout::guest;
-  std::vector<std::vector<std::pair<Welcome, Line*>>> suitors_;
-  std::vector<const Line*>
-      given_way_;  // In this turn. Nodes' preferences may go round in a circle.
+  std::vector<std::vector<std::pair<Welcome, Line*>>> suitors_;  // By node, most welcome first.
+  // In this turn. Nodes' preferences may go round in a circle.
+  std::vector<const Line*> given_way_;
   EvictionPlans plans_;
   Preemptor preemptor_;
 };

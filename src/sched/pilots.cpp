@@ -10,13 +10,14 @@ namespace {
 
 // Fewer are not worth a pilot's wait in the engine's queue, and its idle time at the end.
 constexpr std::int64_t kManyTasks = 16;
-constexpr std::int64_t kTasksForEachSlot = 4;
+constexpr std::int64_t kRoundsForEachPilot = 4;
 // A pilot is larger than a task, so tasks may find gaps where it finds none.
 constexpr Seconds kLongestWaitForPilots{60};
+// For a pilot to dial and to leave, on top of its task's time.
+constexpr Seconds kPilotOverhead{120};
 
 Seconds longest_job(const Books& books, const Engine& engine, const Profile& job) {
-  const Queue* queue = find_named(books.policy().queues, job.queue);
-  const std::string name = engine.target_for(queue).partition;
+  const std::string name = engine.target_for(books.queue_of(job)).partition;
   const Partition* partition = find_named(engine.partitions, name);
   return partition != nullptr ? partition->max_time.value_or(kMaxTime) : kMaxTime;
 }
@@ -26,30 +27,26 @@ std::optional<Request> pilot_for(const Books& books, const Engine& engine, const
                                  const Prospects& prospects) {
   const Request& task = job.request;
   const PilotTerms& terms = engine.terms.pilots;
-  const Queue* queue = find_named(books.policy().queues, job.queue);
-  const std::string name = engine.target_for(queue).partition;
+  const std::string name = engine.target_for(books.queue_of(job)).partition;
   std::int64_t least = std::numeric_limits<int>::max();
   std::int64_t most = 0;
   for (const Candidate& candidate : prospects.in_engines) {
     const Host& node = books.hosts.at(candidate.node);
     if (node.enrolment.engine != engine.terms.name || !is_in(node, engine, name)) continue;
-    std::int64_t slots = node.spec.cpus / task.cpus();
+    std::int64_t at_once = node.spec.cpus / task.cpus();
     if (const auto each = task.memory_mib.value_or(0); each > 0)
-      slots = std::min(slots, node.spec.memory_mib / each);
-    least = std::min(least, slots);
-    most = std::max(most, slots);
+      at_once = std::min(at_once, node.spec.memory_mib / each);
+    least = std::min(least, at_once);
+    most = std::max(most, at_once);
   }
-  const std::int64_t slots = std::min(most, terms.cpus ? *terms.cpus / task.cpus() : least);
+  const std::int64_t at_once = std::min(most, terms.cpus ? *terms.cpus / task.cpus() : least);
   const Seconds time = std::min(terms.time, longest_job(books, engine, job));
-  if (slots == 0 || task.time > time / 2) return std::nullopt;
+  if (at_once == 0 || task.time > time / 2) return std::nullopt;
 
-  Request request{.cpus_per_rank = static_cast<int>(slots) * task.cpus(), .time = time};
-  if (task.memory_mib) request.memory_mib = slots * *task.memory_mib;
+  Request request{.cpus_per_rank = static_cast<int>(at_once) * task.cpus(), .time = time};
+  if (task.memory_mib) request.memory_mib = at_once * *task.memory_mib;
   return request;
 }
-
-// For a pilot to dial and to leave, on top of its task's time.
-constexpr Seconds kPilotOverhead{120};
 
 std::int64_t pilots_in(const Books& books, NodeId engine, const std::vector<PilotOrder>& orders) {
   const std::string& name = books.engines.at(engine).terms.name;
@@ -68,18 +65,16 @@ std::optional<std::string_view> bar_to_any_pilot(const Request& request) {
   return std::nullopt;
 }
 
-}  // namespace
-
 bool suits_pilots(const Profile& job) {
   const Request& request = job.request;
-  if (request.interactive) return !bar_to_any_pilot(request);
-  const bool is_choosy = !request.requirements.empty() || !request.on_nodes.empty() ||
-                         !request.not_on_nodes.empty() || request.tmp_mib || request.gpus > 0;
+  if (bar_to_any_pilot(request)) return false;
+  if (request.interactive) return true;
   // A pilot's tasks have job ids of their own, by which srun would find no allocation.
   if (find_named(request.attributes, "UsesSrun") != nullptr) return false;
-  return job.requeue && request.time && request.ranks == 1 && !request.exclusive &&
-         !request.all_memory && !is_choosy;
+  return job.requeue && request.time && request.ranks == 1 && request.not_on_nodes.empty();
 }
+
+}  // namespace
 
 bool suits_pilots_of(const Engine& engine, const Profile& job) {
   const PilotTerms& terms = engine.terms.pilots;
@@ -113,7 +108,7 @@ bool call_pilots(const Books& books, const Offer& offer, const Profile& job,
   if (!request) return in_sight;
 
   std::int64_t all = pilots_in(books, offer.engine, orders);
-  const std::int64_t worth = request->cpus() / job.request.cpus() * kTasksForEachSlot;
+  const std::int64_t worth = request->cpus() / job.request.cpus() * kRoundsForEachPilot;
   for (; own * worth < tasks && all < terms.most; ++own, ++all) {
     orders.push_back({offer.engine, job, *request});
     in_sight = true;

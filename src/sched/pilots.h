@@ -13,8 +13,7 @@ struct PilotOrder {
   Request request;  // The pilot's own.
 };
 
-// Whether tasks of this kind may run under a pilot at all.
-[[nodiscard]] bool suits_pilots(const Profile& job);
+// Whether tasks of this kind may run under the engine's pilots.
 [[nodiscard]] bool suits_pilots_of(const Engine& engine, const Profile& job);
 // Whether this is one of the pilots that may run them.
 [[nodiscard]] bool serves(const Pilot& pilot, const Profile& job);

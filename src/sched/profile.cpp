@@ -2,7 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace sheaf::sched {
+
+std::size_t Profile::pool_order(std::string_view pool) const {
+  const auto is_it = [&](const std::string& name) { return same_name(name, pool); };
+  return static_cast<std::size_t>(std::ranges::find_if(queue_pools, is_it) - queue_pools.begin());
+}
 
 Profile profile_of(const Policy& policy, const User& user, const Terms& terms) {
   Profile profile{.request = terms.request,

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/policy.h"
@@ -26,6 +27,8 @@ struct Profile {
 
   [[nodiscard]] bool is_guest() const { return uid >= User::kFirstGuest; }
   [[nodiscard]] const std::string& group() const { return lineage.front(); }
+  // Its place among `queue_pools`, or their number if it is not one of them.
+  [[nodiscard]] std::size_t pool_order(std::string_view pool) const;
   bool operator==(const Profile&) const = default;
   auto operator<=>(const Profile&) const = default;
 };

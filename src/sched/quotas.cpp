@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
-
 #include <limits>
+
 #include "base/size.h"
 #include "base/text.h"
 #include "model/hours.h"

@@ -43,7 +43,11 @@ struct Amount {
   void add(const Hold& hold);
 };
 
-// An exclusive job, or one that asks for part of a GPU, may be given more.
+// What an exclusive job, or one that asks for part of a GPU, takes depends on the node.
+[[nodiscard]] inline bool amount_varies(const Request& request) {
+  return request.exclusive || request.all_memory || request.gpu_permille < kWholeGpu;
+}
+// One whose amount varies may be given more.
 [[nodiscard]] Amount least_amount(const Request& request);
 
 // What so many CPUs come to by the request's time limit.

@@ -48,7 +48,7 @@ class Review {
   std::string reason_to_leave(NodeId id, AttemptId attempt, const Lodger& lodger, Duration stay) {
     const Profile& job = lodger.profile;
     if (job.slot) return "";
-    const Queue* queue = find_named(board_.policy().queues, job.queue);
+    const Queue* queue = board_.queue_of(job);
     if (queue == nullptr || first_start(queue->hours, job.request.time, now_) != now_) {
       return "its queue has closed";
     }
@@ -63,13 +63,8 @@ class Review {
     const Prediction prediction = habits.predict(kind_of(job.request, 0));
     const Duration length =
         job.request.benchmark ? length_of(prediction, job.request) : prediction.time;
-    const auto is_here = [&](const Candidate& it) {
-      return board_.hosts.at(it.node).enrolment.engine == board_.engines.at(id).terms.name;
-    };
-    const auto sample = std::ranges::find_if(prospects.in_engines, is_here);
-    const Duration saved = sample == prospects.in_engines.end()
-                               ? Duration{}
-                               : saved_on(board_.hosts.at(sample->node), job.request, length);
+    const Host* sample = sample_in(board_.engines.at(id), prospects, board_.hosts);
+    const Duration saved = sample != nullptr ? saved_on(*sample, job.request, length) : Duration{};
     const Offer present{.engine = id, .start = here, .saved = saved};
     std::string why = take_room(job, queue, prospects, {length, now_ + kMargin - present.par()})
                           ? "an agent has room for it"

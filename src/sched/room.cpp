@@ -10,7 +10,7 @@ Room::Room(const NodeSpec& node, const std::vector<std::string>& busy_gpus, cons
     : node_(&node), queue_(nullptr), free_(node.capacity()) {
   if (queue != nullptr && queue->jobs_per_node) {
     queue_ = queue;
-    slots_ = *queue->jobs_per_node;
+    jobs_left_ = *queue->jobs_per_node;
   }
   cards_.reserve(node.gpus.size());
   for (const Gpu& gpu : node.gpus) {
@@ -29,7 +29,7 @@ void Room::narrow_to(const Room& other) {
   free_.cpus = std::min(free_.cpus, other.free_.cpus);
   free_.memory_mib = std::min(free_.memory_mib, other.free_.memory_mib);
   free_.tmp_mib = std::min(free_.tmp_mib, other.free_.tmp_mib);
-  slots_ = std::min(slots_, other.slots_);
+  jobs_left_ = std::min(jobs_left_, other.jobs_left_);
   for (std::size_t card = 0; card < cards_.size(); ++card) {
     cards_[card] = std::min(cards_[card], other.cards_[card]);
   }

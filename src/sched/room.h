@@ -47,7 +47,7 @@ class Room {
 
   // Counts the GPUs that would do for the request.
   [[nodiscard]] Resources free_for(const Request& request) const;
-  [[nodiscard]] bool has_slot() const { return slots_ > 0; }
+  [[nodiscard]] bool has_slot() const { return jobs_left_ > 0; }
   [[nodiscard]] bool fits(const Request& request) const { return fits(request, need_of(request)); }
   // For a caller that asks many rooms of one node.
   [[nodiscard]] Resources need_of(const Request& request) const;
@@ -63,15 +63,15 @@ class Room {
  private:
   void add(const Hold& hold, int sign) {
     free_ = sign > 0 ? free_ + hold.resources : free_ - hold.resources;
-    if (queue_ != nullptr && hold.queue == queue_) slots_ += sign;
+    if (queue_ != nullptr && hold.queue == queue_) jobs_left_ += sign;
     if (!hold.gpu_ids.empty()) add_cards(hold, sign);
   }
   void add_cards(const Hold& hold, int sign);
   [[nodiscard]] bool card_fits(std::size_t card, const Request& request) const;
 
   const NodeSpec* node_;
-  const Queue* queue_;  // Null if it may have any number of jobs here.
-  int slots_ = 1;
+  const Queue* queue_;      // Null if it may have any number of jobs here.
+  int jobs_left_ = 1;       // That the queue may still have here.
   Resources free_;          // Its GPUs are not used.
   std::vector<int> cards_;  // In thousandths.
 };

@@ -21,8 +21,6 @@ Ad priority_ad(const Profile& job, Duration waited) {
   return ad;
 }
 
-}  // namespace
-
 Ad admission_ad(const Profile& job, const Terms& terms) {
   Ad ad = job_ad(job);
   ad.set("JobName", Value::string(terms.name));
@@ -30,6 +28,8 @@ Ad admission_ad(const Profile& job, const Terms& terms) {
   ad.set("Tasks", Value::integer(terms.array ? terms.array->size() : 1));
   return ad;
 }
+
+}  // namespace
 
 std::vector<std::string> rule_attributes(bool for_priority) {
   const Ad ad = for_priority ? priority_ad({}, {}) : admission_ad({}, {});

@@ -10,10 +10,7 @@
 
 namespace sheaf::sched {
 
-// The job's ad, with what only admission knows: JobName, Account and Tasks.
-[[nodiscard]] classad::Ad admission_ad(const Profile& job, const Terms& terms);
-
-// The names that those expressions can use, other than a job's own attributes.
+// The names that a rule's `admit` or `priority` can use, other than a job's own attributes.
 [[nodiscard]] std::vector<std::string> rule_attributes(bool for_priority);
 
 class Rules {

@@ -8,8 +8,8 @@ namespace {
 
 constexpr double kHour = 3600;
 
-// A running attempt counts this far ahead, or whoever was behind would get every slot that comes
-// free at one moment.
+// A running attempt counts this far ahead, or whoever was behind would get all that comes free
+// at one moment.
 constexpr double kAdvance = kHour;
 
 double seconds_in(Duration duration) { return std::chrono::duration<double>(duration).count(); }
@@ -81,9 +81,13 @@ UsageRecord Shares::settle(AccountId user, const Charge& charge, Instant end) {
   (charge.at_home ? more.at_home : more.elsewhere) =
       charge.weight * seconds_in(std::max(end - charge.since, Duration{1}));
   add_past(user, more);
-  UsageRecord record = accounts_[user].past;
-  record.user = accounts_[user].name;
-  record.group = accounts_[parent_of(user)].name;
+  return record_of(accounts_[user]);
+}
+
+UsageRecord Shares::record_of(const Account& user) const {
+  UsageRecord record = user.past;
+  record.user = user.name;
+  record.group = accounts_[user.parent].name;
   return record;
 }
 
@@ -108,10 +112,7 @@ bool Shares::is_newcomer(AccountId user) const {
 std::vector<UsageRecord> Shares::records() const {
   std::vector<UsageRecord> all;
   for (const Account& account : accounts_) {
-    if (!account.is_user) continue;
-    UsageRecord& record = all.emplace_back(account.past);
-    record.user = account.name;
-    record.group = accounts_[account.parent].name;
+    if (account.is_user) all.push_back(record_of(account));
   }
   return all;
 }

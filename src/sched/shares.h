@@ -66,6 +66,7 @@ class Shares {
   AccountId group_named(const std::string& name);
   void accrue(AccountId user, const Charge& charge, int sign);
   void add_past(AccountId user, const UsageRecord& more);
+  [[nodiscard]] UsageRecord record_of(const Account& user) const;
   [[nodiscard]] double decay(Duration age) const;
   [[nodiscard]] double usage(const Account& account, Instant now) const;
   [[nodiscard]] std::vector<ShareView> children_of(AccountId id, Instant now) const;

@@ -92,8 +92,8 @@ Sieve::Sieve(const Profile& profile, const Hosts& nodes, Instant time)
   }
   add({.kind = Kind::availability, .text = "is up, and not drained"},
       [](const Host& host) { return host.is_sound(); });
-  const auto is_held = [](const auto& it) { return it.second.lending != Lending{}; };
-  if (std::ranges::any_of(hosts, is_held)) {
+  const auto is_lent = [](const auto& it) { return it.second.lending != Lending{}; };
+  if (std::ranges::any_of(hosts, is_lent)) {
     add({.kind = Kind::availability, .text = "is lent by its owner now, for long enough"},
         [&](const Host& host) {
           return host.lending.closed.empty() && host.first_fit(request, now) == now;

@@ -1,6 +1,7 @@
 // sieve.h: takes a job's conditions one at a time, and notes which nodes each rules out.
 //
-// This is for explanations. It evaluates every clause against every node, so a pass never calls it.
+// This is for explanations. It evaluates every clause against every node, so a pass calls it only
+// for a shape that no node will take.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,7 @@
 #include "sched/siting.h"
 
 #include <algorithm>
+
 #include "sched/crowd.h"
 
 namespace sheaf::sched {
@@ -113,11 +114,9 @@ Survey Siting::survey() const {
   return survey;
 }
 
-// What an exclusive job, or one that asks for part of a GPU, takes depends on the node.
 std::optional<Draw> Siting::over_limit_on(const Candidate& candidate) const {
   const Request& request = line_.request();
-  const bool varies = request.exclusive || request.all_memory || request.gpu_permille < kWholeGpu;
-  if (!varies || line_.party->quotas.empty()) return std::nullopt;
+  if (!amount_varies(request) || line_.party->quotas.empty()) return std::nullopt;
   const NodeSpec& spec = lots_[candidate.index].host().spec;
   Hold most{.resources = demand(request, spec), .gpu_permille = 0};
   for (const Gpu& gpu : spec.gpus) {
@@ -271,10 +270,12 @@ std::optional<Opening> Siting::opening_in(const Band& band) const {
     const Crowd::Shortlist list = crowd()->soonest(line_.request(), band, count, now_);
     std::optional<Opening> opening = opening_in(list.crew);
     const bool is_best = opening && std::pair(opening->time, opening->berth.back().candidate) <=
-                                        std::pair(list.bar, list.last);
+                                        std::pair(list.cutoff, list.last);
     if (!is_best && count < band.crew.size()) continue;
-    if (opening) opening->crew.clear();
-    if (opening) opening->band = &band;
+    if (opening) {
+      opening->crew.clear();
+      opening->band = &band;
+    }
     return opening;
   }
 }

@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "sched/fences.h"
+#include "sched/offers.h"
 #include "sched/order.h"
 
 namespace sheaf::sched {
 namespace {
 
-class Usher {
+class SlotFiller {
  public:
-  Usher(Agenda& agenda, Line& line, const Slot& slot, const Span& span)
+  SlotFiller(Agenda& agenda, Line& line, const Slot& slot, const Span& span)
       : agenda_(agenda), board_(agenda.board), line_(line), slot_(slot), span_(span) {}
 
   // Starts the line's next task, or says why not.
@@ -76,13 +77,11 @@ class Usher {
   bool lodge(Seconds limit) {
     const auto engine = std::ranges::find_if(
         board_.engines, [&](const auto& entry) { return entry.second.terms.name == slot_.engine; });
-    const auto sample = std::ranges::find_if(line_.shape->prospects.in_engines, [&](auto& it) {
-      return board_.hosts.at(it.node).enrolment.engine == slot_.engine;
-    });
-    if (engine == board_.engines.end() || sample == line_.shape->prospects.in_engines.end())
-      return false;
+    if (engine == board_.engines.end()) return false;
+    const Host* sample = sample_in(engine->second, line_.shape->prospects, board_.hosts);
+    if (sample == nullptr) return false;
     const Host& own = board_.hosts.at(engine->first);
-    const Hold hold{demand(request(), board_.hosts.at(sample->node).spec).times(request().nodes)};
+    const Hold hold = hold_in_engine(request(), *sample);
     int free = 0;
     for (const Allotment& node : slot_.nodes) free += node.granted.cpus;
     for (const auto& [key, held] : own.holds()) {
@@ -93,7 +92,7 @@ class Usher {
     const AttemptId attempt = agenda_.admit(line_, {.holds = {{own.id, hold}}, .queued = true});
     Placement& placement = agenda_.decisions.placements.back();
     placement.expected = std::max(span_.start, agenda_.now);
-    placement.sample = sample->node;
+    placement.sample = sample->id;
     placement.limit = limit;
     engine->second.lodgers[attempt] = {line_.job->first, *line_.profile, agenda_.now};
     agenda_.advance(line_);
@@ -107,13 +106,13 @@ class Usher {
   Span span_;
 };
 
-std::optional<Verdict> usher(Agenda& agenda, Line& line) {
+std::optional<Verdict> start_in_slot(Agenda& agenda, Line& line) {
   // A job whose slot is at a peer has no node here.
   if (line.request().sites.must_leave) return Verdict{.reason = Reason::no_node};
   const Slot* slot = agenda.board.kept_slot(line.profile->slot);
   const std::optional<Span> span = slot != nullptr ? slot->span_at(agenda.now) : std::nullopt;
   if (!span) return Verdict{.reason = Reason::reservation, .slot = line.profile->slot};
-  return Usher(agenda, line, *slot, *span).run();
+  return SlotFiller(agenda, line, *slot, *span).run();
 }
 
 }  // namespace
@@ -126,7 +125,7 @@ std::optional<Seconds> limit_within(const Span& span, const Request& request, In
   return std::min(left, wanted);
 }
 
-void usher_into_slots(Agenda& agenda) {
+void fill_slots(Agenda& agenda) {
   std::vector<Line*> playing;
   for (Line& line : agenda.lines) {
     if (line.profile->slot) playing.push_back(&line);
@@ -134,7 +133,7 @@ void usher_into_slots(Agenda& agenda) {
   if (playing.empty()) return;
   Order order(playing, agenda.board, Order::Purpose::turn, agenda.now);
   while (Line* line = order.first()) {
-    if (const std::optional<Verdict> verdict = usher(agenda, *line)) {
+    if (const std::optional<Verdict> verdict = start_in_slot(agenda, *line)) {
       Agenda::judge(*line, *verdict);
       line->done = true;
     }

@@ -8,7 +8,7 @@
 
 namespace sheaf::sched {
 
-void usher_into_slots(Agenda& agenda);
+void fill_slots(Agenda& agenda);
 
 // The limit with which a task may start then, if it may.
 [[nodiscard]] std::optional<Seconds> limit_within(const Span& span, const Request& request,

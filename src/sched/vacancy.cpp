@@ -13,10 +13,10 @@ namespace {
 constexpr int kMostShifts = 256;
 constexpr int kMostEarlierTries = 16;
 
-// One node's future, without the slot that is being placed.
-class Prospect {
+// Without the slot that is being placed.
+class NodeFuture {
  public:
-  Prospect(const Books& books, const Host& host, const Search& search, Instant now)
+  NodeFuture(const Books& books, const Host& host, const Search& search, Instant now)
       : host_(&host),
         slot_(search.slot),
         timeline_(Room(host.spec, host.health.busy_gpus, nullptr), {}, now) {
@@ -77,11 +77,11 @@ class Prospect {
 };
 
 // No moment before the n-th earliest opening can have n nodes, so each step may skip to that.
-Instant common_start(const std::vector<Prospect>& nodes, int count, Instant start) {
+Instant common_start(const std::vector<NodeFuture>& nodes, int count, Instant start) {
   while (start < kNoEnd) {
     std::vector<Instant> openings;
     openings.reserve(nodes.size());
-    for (const Prospect& node : nodes) openings.push_back(node.earliest(start));
+    for (const NodeFuture& node : nodes) openings.push_back(node.earliest(start));
     std::ranges::nth_element(openings, openings.begin() + count - 1);
     if (std::exchange(start, openings[count - 1]) == start) break;
   }
@@ -91,14 +91,14 @@ Instant common_start(const std::vector<Prospect>& nodes, int count, Instant star
 enum Choice : std::uint8_t { kHasIt, kIsFree, kMustBeCleared, kChoices };
 
 // Also adds up the choices that it had to make.
-Vacancy pick(const Books& books, const Search& search, const std::vector<Prospect>& nodes,
+Vacancy pick(const Books& books, const Search& search, const std::vector<NodeFuture>& nodes,
              Instant start, Instant now, int& cost) {
   const Slot& slot = *search.slot;
   const Request& request = slot.terms.request;
-  std::array<std::vector<const Prospect*>, kChoices> by_choice;
-  for (const Prospect& node : nodes) {
+  std::array<std::vector<const NodeFuture*>, kChoices> by_choice;
+  for (const NodeFuture& node : nodes) {
     if (node.earliest(start) != start) continue;
-    const Prospect untouched(books, node.host(), {&slot, Push::none, search.cleared}, now);
+    const NodeFuture untouched(books, node.host(), {&slot, Push::none, search.cleared}, now);
     const Choice choice = slot.has(node.host().id)             ? kHasIt
                           : untouched.earliest(start) == start ? kIsFree
                                                                : kMustBeCleared;
@@ -106,7 +106,7 @@ Vacancy pick(const Books& books, const Search& search, const std::vector<Prospec
   }
   Vacancy vacancy{.start = start, .gpu_permille = slot.gpu_permille};
   for (int choice = 0; choice < kChoices; ++choice) {
-    for (const Prospect* node : by_choice.at(choice)) {
+    for (const NodeFuture* node : by_choice.at(choice)) {
       if (std::ssize(vacancy.nodes) == request.nodes) break;
       cost += choice;
       const NodeId id = node->host().id;
@@ -135,7 +135,7 @@ std::optional<Vacancy> find_vacancy(const Books& books, const Search& search,
   std::optional<Vacancy> best;
   int least_cost = 0;
   for (const Crew& crew : crews) {
-    std::vector<Prospect> nodes;
+    std::vector<NodeFuture> nodes;
     nodes.reserve(crew.size());
     for (const Candidate* it : crew)
       nodes.emplace_back(books, books.hosts.at(it->node), search, now);
