@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "formats/config.h"
+#include "formats/values.h"
 #include "model/limits.h"
 
 namespace sheaf::engines {
@@ -35,18 +36,16 @@ std::string script_of(const Ticket& ticket) { return "#!/bin/sh\n" + ticket.comm
 
 void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
 
+bool has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 std::optional<Seconds> clock_time_in(std::string_view text) {
   const std::vector<std::string_view> halves = split(trim(text), '-');
-  const std::vector<std::string_view> parts = split(halves.back(), ':');
   const auto days = halves.size() == 1 ? 0 : parse_integer<std::uint16_t>(halves.front());
-  if (!days || halves.size() > 2 || parts.size() > 3) return std::nullopt;
-  Seconds time{};
-  for (const std::string_view part : parts) {
-    const auto number = parse_integer<std::uint32_t>(part);
-    if (!number) return std::nullopt;
-    time = 60 * time + Seconds{*number};
-  }
-  return std::min<Seconds>(time + std::chrono::days{*days}, kMaxTime);
+  const std::optional<Seconds> rest = parse_clock(halves.back(), Seconds{1});
+  if (!days || !rest || halves.size() > 2) return std::nullopt;
+  return std::min<Seconds>(*rest + std::chrono::days{*days}, kMaxTime);
 }
 
 std::string as_clock_time(Seconds time) {
@@ -76,6 +75,12 @@ std::vector<Gpu> gpus_of(int count, const std::string& model) {
 tl::unexpected<Error> unreadable(std::string_view command, std::string_view output) {
   return fail(ErrorCode::unreachable,
               fmt::format("{} printed {}, which makes no sense", command, in_quotes(trim(output))));
+}
+
+tl::unexpected<Error> unanswered(std::string_view command, std::string_view complaint) {
+  constexpr std::size_t kLongest = 300;
+  return fail(ErrorCode::unreachable, fmt::format("{} failed: {}", command,
+                                                  printable(trim(complaint).substr(0, kLongest))));
 }
 
 }  // namespace sheaf::engines

@@ -15,6 +15,7 @@ namespace sheaf::engines {
 // For a submit command's standard input.
 [[nodiscard]] std::string script_of(const Ticket& ticket);
 void add(Words& words, const Words& more);
+[[nodiscard]] bool has(std::string_view text, std::string_view part);
 
 // "90", "01:30", "26:00:00" or "1-02:00:00", where the last part is seconds.
 [[nodiscard]] std::optional<Seconds> clock_time_in(std::string_view text);
@@ -26,6 +27,10 @@ void add(Words& words, const Words& more);
 [[nodiscard]] int count_in(std::string_view text);
 // Numbered from 0.
 [[nodiscard]] std::vector<Gpu> gpus_of(int count, const std::string& model = {});
+
+// Both are `unreachable`: a command has printed nonsense, or has failed to list what it was asked.
 [[nodiscard]] tl::unexpected<Error> unreadable(std::string_view command, std::string_view output);
+[[nodiscard]] tl::unexpected<Error> unanswered(std::string_view command,
+                                               std::string_view complaint);
 
 }  // namespace sheaf::engines

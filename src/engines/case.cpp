@@ -126,19 +126,19 @@ void Case::polled(const Job* job, Moment began, bool is_shaken) {
   const bool is_evicted = waits && claimant_ == Claimant::keeper;
   if (phase < Phase::broken && !is_evicted) {
     absences_ = 0;
-    last_word_.reset();
+    verdict_.reset();
     return;
   }
   if (++absences_ <= 2) absent_since_ = began;
   if (job == nullptr) return;
-  last_word_ = *job;
+  verdict_ = *job;
   const bool has_own_end = report_.outcome && report_.outcome->reason != Reason::cancelled;
   if (is_shaken && !has_own_end && job->ending <= Ending::removed) {
-    last_word_->ending = Ending::evicted;
+    verdict_->ending = Ending::evicted;
   }
   if (!is_evicted) return;
-  last_word_->ending = Ending::evicted;
-  last_word_->reason = "it was put back in the queue";
+  verdict_->ending = Ending::evicted;
+  verdict_->reason = "it was put back in the queue";
 }
 
 void Case::finished(Step step, const Result<Reply>& result, Moment now) {
@@ -227,7 +227,7 @@ Step Case::next(Moment now, Instant wall, bool engine_answers) {
 
 Step Case::while_unclaimed(bool engine_answers) const {
   // One absence may come of a poll that has crossed its start, or its entry in the accounts.
-  const bool is_gone = absences_ > (wait_.id.empty() || last_word_ ? 0 : 1);
+  const bool is_gone = absences_ > (wait_.id.empty() || verdict_ ? 0 : 1);
   const bool is_unwanted = steering_.orders.stop || is_recalled_;
   if (is_gone || is_unwanted || (trouble_ && stage_ == Stage::new_here)) return Step::claim;
   if (stage_ == Stage::new_here) return Step::prepare;
@@ -237,7 +237,7 @@ Step Case::while_unclaimed(bool engine_answers) const {
 // The engine's word alone will not do: it may have lost sight of a job that carries on. Nor will
 // the time alone: the outcome may be in a spool that cannot be read just now.
 bool Case::has_fallen_silent(Moment now) const {
-  const Moment deadline = heard_at_ + (last_word_ ? spool::kBeat + 2s : terms_.silence);
+  const Moment deadline = heard_at_ + (verdict_ ? spool::kBeat + 2s : terms_.silence);
   const Moment known = steering_.orders.stop ? now : looked_at_;
   return absences_ > 1 && known >= std::max(deadline, absent_since_);
 }
@@ -280,11 +280,11 @@ bool Case::was_killed() const {
 }
 
 bool Case::wants_aftermath() const {
-  return !outcome_ && !last_word_ && (absences_ > 0 || was_killed());
+  return !outcome_ && !verdict_ && (absences_ > 0 || was_killed());
 }
 
 bool Case::awaits_verdict(const Outcome& outcome, Moment now, bool engine_answers) const {
-  if (last_word_) return false;
+  if (verdict_) return false;
   const bool is_soon = now < heard_at_ + std::min(kVerdictPatience, terms_.silence);
   if (outcome.reason != Reason::cancelled) return engine_answers && is_soon;
   if (terms_.limit && outcome.usage.run_time + kHeadStart >= *terms_.limit) return false;
@@ -297,8 +297,7 @@ Step Case::after_run(Moment now, bool engine_answers) {
   if (!outcome.results.empty() && !is_collected_) return Step::collect;
   if (was_killed()) {
     if (awaits_verdict(outcome, now, engine_answers)) return Step::wait;
-    if (outcome.reason == Reason::cancelled ||
-        (last_word_ && last_word_->ending != Ending::other)) {
+    if (outcome.reason == Reason::cancelled || (verdict_ && verdict_->ending != Ending::other)) {
       outcome = by_the_engine(std::move(outcome));
     }
   }
@@ -311,13 +310,13 @@ Step Case::after_run(Moment now, bool engine_answers) {
 }
 
 Outcome Case::by_the_engine(Outcome outcome) const {
-  Ending ending = last_word_ ? last_word_->ending : Ending::evicted;
-  const bool is_unexplained = !last_word_ || ending == Ending::other || ending == Ending::removed;
+  Ending ending = verdict_ ? verdict_->ending : Ending::evicted;
+  const bool is_unexplained = !verdict_ || ending == Ending::other || ending == Ending::removed;
   if (is_unexplained && terms_.limit && report_.outcome &&
       outcome.usage.run_time + kHeadStart >= *terms_.limit) {
     ending = Ending::time_limit;
   }
-  const std::string words = last_word_ ? printable(last_word_->reason) : "";
+  const std::string words = verdict_ ? printable(verdict_->reason) : "";
   outcome.message = words.empty() ? fmt::format("engine {} has lost it", terms_.engine)
                                   : fmt::format("engine {} ended it: {}", terms_.engine, words);
   if (steering_.orders.stop) {
@@ -343,9 +342,9 @@ Outcome Case::unstarted(Instant wall) const {
   if (trouble_ && trouble_->code == ErrorCode::invalid) {
     return because(Reason::refused, "refused it: " + trouble_->message);
   }
-  if (last_word_ && last_word_->ending != Ending::evicted) {
-    const std::string words = "ended it before it began: " + printable(last_word_->reason);
-    if (last_word_->ending == Ending::removed) return because(Reason::engine, words);
+  if (verdict_ && verdict_->ending != Ending::evicted) {
+    const std::string words = "ended it before it began: " + printable(verdict_->reason);
+    if (verdict_->ending == Ending::removed) return because(Reason::engine, words);
     return because(
         Reason::refused,
         words + "; " + (last_words_.empty() ? "can its nodes see the spool?" : last_words_));

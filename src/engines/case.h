@@ -103,7 +103,7 @@ class Case {
   Moment settled_at_;             // Polls that began before this say nothing of it.
   int absences_ = 0;              // Polls in a row that have not shown it alive.
   Moment absent_since_;
-  std::optional<Job> last_word_;         // The engine's, on its end.
+  std::optional<Job> verdict_;           // The engine's, on its end.
   bool engine_has_it_ = false;           // As far as is known, so it must be cancelled there.
   std::optional<bool> engine_suspends_;  // Unknown if an earlier site saw it start.
   bool resume_has_failed_ = false;

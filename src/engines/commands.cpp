@@ -16,7 +16,6 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
   return std::ranges::any_of(starts, [&](std::string_view it) { return text.starts_with(it); });
 }
 
-// These would change what a command does or prints.
 bool is_meddling(std::string_view variable) {
   if (starts_with_any(variable, {"SLURM_CONF", "SLURM_JWT="})) return false;
   return starts_with_any(variable, {"SLURM_", "SBATCH_", "SQUEUE_", "SINFO_", "SCANCEL_", "SACCT_",

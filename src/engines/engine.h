@@ -1,8 +1,8 @@
 // engine.h: all that Sheaf asks of a batch system. An adapter answers through the system's public
-// commands, keeps no state, and may block.
+// commands, and may block. Each poll and each command gets a new one, so it keeps no state.
 //
-// An error is `unreachable` if asking again later may help: the engine is down, slow or full. Any
-// other is its refusal, in its own words. After a failed submit the job may exist all the same.
+// Only an error that is `invalid` is the engine's refusal, and it is in the engine's own words. Any
+// other is taken to pass: the engine is down, slow or full, and is asked again later.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,8 @@ inline constexpr std::string_view kTagStart = "sheaf-";
 
 // A job to submit. None of it is a user's text.
 struct Ticket {
-  std::string tag;      // Its name in the engine: kTagStart, then letters, digits, - and _.
+  // Its name in the engine: kTagStart, then small letters, digits, - and _. Up to 58 in all.
+  std::string tag;
   std::string command;  // One line for /bin/sh, which needs no directory, input or output.
   Request request;      // Only its amounts, `time`, `exclusive` and `all_memory` are set.
   Resources each;       // On each node, with `exclusive` and `all_memory` worked out. 0 if unasked.
@@ -62,8 +63,8 @@ enum class Ending : std::uint8_t {
 
 struct Job {
   std::string id;
-  std::string name;
-  std::string owner;
+  std::string name;   // Of one of ours: all of its tag, in the same letter case.
+  std::string owner;  // Exactly the login name. With any other, it is not taken for ours.
   Phase phase = Phase::waiting;
   Ending ending = Ending::other;
   std::string reason;      // Why it waits or has ended, in the engine's words.
@@ -75,17 +76,18 @@ struct Job {
   std::vector<std::string> nodes;  // As the inventory names them.
 };
 
+// For memory or scratch space that the engine does not count. 0 would keep out all who ask for any.
+inline constexpr std::int64_t kUncounted = std::int64_t{1} << 30;
+
 struct Node {
-  std::string name;
-  Resources has;   // Without `gpus`. Scratch space is kUncounted if the engine does not count it.
-  Resources used;  // What the engine has given out.
+  std::string name;  // The node is passed over unless is_host_name() holds.
+  Resources has;     // Without `gpus`.
+  Resources used;    // All that the engine has given out, to Sheaf's jobs too.
   std::vector<Gpu> gpus;
   std::vector<std::string> features;
-  std::vector<std::string> partitions;
-  std::string fault;  // Why it starts nothing.
+  std::vector<std::string> partitions;  // All that it is in, the default one too.
+  std::string fault;                    // Why it starts nothing.
 };
-
-inline constexpr std::int64_t kUncounted = std::int64_t{1} << 30;
 
 struct Inventory {
   std::vector<Node> nodes;
@@ -111,30 +113,40 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  // Gives the engine's id. The engine must never run the job a second time by itself.
+  // Gives the engine's id. The engine must never run the job a second time by itself, and one that
+  // has no launcher must refuse several nodes. After an error the job may exist all the same.
+  // Ids that are numbers up to any dot must rise: one that does not is taken for a crash.
   [[nodiscard]] virtual Result<std::string> submit(const Ticket& ticket) = 0;
   // When it would start. Empty if the engine cannot say.
   [[nodiscard]] virtual Result<std::optional<Instant>> estimate(const Ticket& /*ticket*/) {
     return std::nullopt;
   }
   // Everybody's jobs, the next to start first. Nothing is left out: what is missing has gone.
+  // It may list jobs that have ended.
   [[nodiscard]] virtual Result<std::vector<Job>> poll() = 0;
-  // Whatever it remembers of jobs that poll() no longer shows.
+  // How jobs that poll() no longer shows have ended: `name`, `owner`, `phase`, `ending` and
+  // `reason`. A killed job whose end neither gives counts as evicted, and may run again, even if
+  // an operator has removed it.
   [[nodiscard]] virtual std::vector<Job> aftermath(const std::vector<Handle>& jobs) = 0;
+  // Follows each poll(), whose answer is discarded if this fails.
   [[nodiscard]] virtual Result<Inventory> inventory() = 0;
 
+  // Its result is ignored. A job that later polls still show is cancelled again.
   [[nodiscard]] virtual Result<void> cancel(const Handle& job) = 0;
+  // Both may refuse: the keeper stops the job by itself, and these only spare the engine's clock.
   [[nodiscard]] virtual Result<void> suspend(const Handle& job) = 0;
   [[nodiscard]] virtual Result<void> resume(const Handle& job) = 0;
 
-  // Gives the engine's id, once it has granted all of it.
+  // Called only for a kind that traits_of() says can reserve. Gives the engine's id, once it has
+  // granted all of it.
   [[nodiscard]] virtual Result<std::string> reserve(const Reservation& /*wanted*/) {
     return invalid("this kind of engine makes no reservations");
   }
-  // By its name. It succeeds if there is none.
+  // By its name, not that id. It succeeds if there is none.
   [[nodiscard]] virtual Result<void> release(const std::string& /*name*/) { return {}; }
 
-  // How a job finds out, on its node, what it has been given.
+  // How a job finds out, on its node, what it has been given, and the launcher that reaches its
+  // other nodes. Neither this nor the constructor may run a command: the site's loop calls them.
   [[nodiscard]] virtual spool::Allocation allocation() const = 0;
 };
 

@@ -1,6 +1,6 @@
-// errand.h: what a site has done with one account's rights: all that touches an attempt's folder in
-// the spool, and the engine's commands that act on a job. Each may block, and is safe to repeat,
-// except for a submit.
+// errand.h: what a deputy does for a site with one account's rights: all that touches an attempt's
+// folder in the spool, and the engine's commands that act on a job. Each may block, and is safe to
+// repeat, except for a submit.
 #pragma once
 
 #include <functional>

@@ -214,7 +214,7 @@ class GridEngine final : public Engine {
 
   Result<void> release(const std::string& name) override {
     const std::string all = SHEAF_TRY(ask_patiently({"qrstat", "-xml", "-u", "*"}));
-    if (all.find(">" + name + "<") == std::string::npos) return {};
+    if (!has(all, ">" + name + "<")) return {};
     return commands_.order({"qrdel", name});
   }
 

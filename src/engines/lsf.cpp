@@ -25,7 +25,7 @@ constexpr const char* kJobFields =
 
 bool says(std::string_view text, std::initializer_list<std::string_view> phrases) {
   const std::string said = lower(text);
-  return std::ranges::any_of(phrases, [&](auto it) { return said.find(it) != std::string::npos; });
+  return std::ranges::any_of(phrases, [&](auto it) { return has(said, it); });
 }
 
 bool says_none(std::string_view text) {
@@ -290,34 +290,6 @@ class Lsf final : public Engine {
   Result<void> suspend(const Handle& job) override { return act("bstop", job); }
   Result<void> resume(const Handle& job) override { return act("bresume", job); }
 
-  // Whole hosts, because reserved slots may lie anywhere.
-  Result<std::string> reserve(const Reservation& wanted) override {
-    const Inventory all = SHEAF_TRY(inventory());
-    Words hosts;
-    for (const Node& node : all.nodes) {
-      if (!node.fault.empty() || node.has.cpus < wanted.cpus_per_node) continue;
-      const bool is_within = std::ranges::count(node.partitions, wanted.partition) > 0;
-      if (is_within || wanted.partition.empty()) hosts.push_back(node.name);
-    }
-    if (std::ssize(hosts) < wanted.nodes) return invalid("LSF has too few such nodes to reserve");
-    // It counts in minutes, and takes neither a time that has passed nor under ten minutes.
-    const Instant start = std::max(std::chrono::floor<Minutes>(wanted.start),
-                                   std::chrono::floor<Minutes>(commands_.now()) + Minutes{1});
-    const Instant end = std::max<Instant>(std::chrono::ceil<Minutes>(wanted.start + wanted.length),
-                                          start + Minutes{10});
-    const std::string said =
-        SHEAF_TRY(ask({"brsvadd", "-d", wanted.name, "-u", wanted.user, "-unit", "host", "-n",
-                       std::to_string(wanted.nodes), "-m", join(hosts, " "), "-b",
-                       in_utc(start, "%Y:%m:%d:%H:%M"), "-e", in_utc(end, "%Y:%m:%d:%H:%M")}));
-    const auto words = words_in(said, " \"<>\n");  // Reservation "ada#0" is created
-    if (words.size() < 2 || words[0] != "Reservation") return unreadable("brsvadd", said);
-    return std::string(words[1]);
-  }
-  Result<void> release(const std::string& id) override {
-    SHEAF_TRY(ask({"brsvdel", id}));
-    return {};
-  }
-
   // These lead mpirun and blaunch to the job's hosts, and to LSF's daemons there.
   [[nodiscard]] spool::Allocation allocation() const override {
     return {.nodes = {{"LSB_MCPU_HOSTS", spool::NodeList::Form::pairs}},
@@ -354,8 +326,7 @@ class Lsf final : public Engine {
     if (records && finished.succeeded && (!is_empty || trim(said).empty()))
       return *std::move(records);
     if (trim(said).empty()) return unreadable(words.front(), finished.output);
-    return fail(ErrorCode::unreachable,
-                fmt::format("{} failed: {}", words.front(), printable(trim(said).substr(0, 300))));
+    return unanswered(words.front(), said);
   }
 
   // LSF lists waiting jobs in the order in which it considers them.

@@ -40,10 +40,6 @@ std::vector<Record> records_in(std::string_view text, std::string_view heading) 
   return records;
 }
 
-bool has(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 bool lists(std::string_view list, std::string_view word) {
   return std::ranges::count(words_in(list, ", "), word) > 0;
 }
@@ -247,26 +243,15 @@ class Pbs final : public Engine {
     return all;
   }
 
-  Result<void> cancel(const Handle& job) override { return unless_gone(act({"qdel"}, job)); }
+  Result<void> cancel(const Handle& job) override {
+    Result<void> done = act({"qdel"}, job);
+    if (done || done.error().code == ErrorCode::not_found) return {};
+    const std::string& said = done.error().message;
+    if (has(said, "Unknown Job Id") || has(said, "has finished")) return {};
+    return done;
+  }
   Result<void> suspend(const Handle& job) override { return act({"qsig", "-s", "suspend"}, job); }
   Result<void> resume(const Handle& job) override { return act({"qsig", "-s", "resume"}, job); }
-
-  Result<std::string> reserve(const Reservation& wanted) override {
-    if (!wanted.partition.empty()) return invalid("PBS cannot reserve the nodes of one queue");
-    // With a negative -I, PBS withdraws what it has not confirmed in so many seconds.
-    const std::string said = SHEAF_TRY(
-        ask({"pbs_rsub", "-N", wanted.name, "-U", wanted.user, "-m", "n", "-I", "-10", "-R",
-             in_utc(wanted.start, "%Y%m%d%H%M.%S"), "-D", as_clock_time(wanted.length), "-l",
-             fmt::format("select={}:ncpus={}", wanted.nodes, wanted.cpus_per_node), "-l",
-             "place=scatter"}));
-    const auto [id, verdict] = cut(trim(said), ' ');
-    if (verdict == "CONFIRMED") return std::string(id);
-    if (verdict == "DENIED") return invalid("PBS has denied the reservation");
-    return fail(ErrorCode::unreachable, "PBS has not confirmed the reservation in time");
-  }
-  Result<void> release(const std::string& id) override {
-    return unless_gone(ask({"pbs_rdel", id}));
-  }
 
   // These lead mpirun and pbsdsh to the node's daemon.
   [[nodiscard]] spool::Allocation allocation() const override {
@@ -290,8 +275,7 @@ class Pbs final : public Engine {
     std::vector<Record> records = records_in(finished.output, heading);
     const std::string& said = trim(finished.errors).empty() ? finished.output : finished.errors;
     if (finished.succeeded && (!records.empty() || trim(said).empty())) return records;
-    return fail(ErrorCode::unreachable,
-                fmt::format("{} failed: {}", words.front(), printable(trim(said).substr(0, 300))));
+    return unanswered(words.front(), said);
   }
 
   Result<void> act(Words words, const Handle& job) {
@@ -301,14 +285,6 @@ class Pbs final : public Engine {
     for (const std::string_view id : words_in(said, " \n")) words.emplace_back(id);
     SHEAF_TRY(ask(words));
     return {};
-  }
-
-  template <class T>
-  static Result<void> unless_gone(const Result<T>& result) {
-    if (result || result.error().code == ErrorCode::not_found) return {};
-    const std::string& said = result.error().message;
-    if (has(said, "Unknown Job Id") || has(said, "has finished")) return {};
-    return has(said, "Unknown Reservation Id") ? Result<void>{} : fail(result.error());
   }
 
   Commands& commands_;

@@ -22,7 +22,8 @@ Result<void> make_own(const std::string& path, mode_t mode) {
   struct stat facts{};
   if (stat(path.c_str(), &facts) != 0) return os_error("cannot use " + printable(path));
   if (facts.st_uid != geteuid()) {
-    return fail(ErrorCode::forbidden, printable(path) + " does not belong to the site's account");
+    return fail(ErrorCode::forbidden, printable(path) + " does not belong to the site's account",
+                "give it to that account, or choose another `spool` for the engine");
   }
   if (chmod(path.c_str(), mode) != 0) return os_error("cannot use " + printable(path));
   return {};

@@ -8,6 +8,7 @@
 #include "base/posix.h"
 #include "base/text.h"
 #include "engines/adapters.h"
+#include "formats/values.h"
 #include "model/index_set.h"
 
 namespace sheaf::engines {
@@ -16,10 +17,6 @@ namespace {
 std::optional<Instant> instant_in(std::string_view seconds) {
   const auto number = parse_integer<std::uint32_t>(seconds);
   return number ? std::optional(Instant(Seconds{*number})) : std::nullopt;
-}
-
-bool has(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
 }
 
 // "12_[3-40%4]" stands for many tasks.
@@ -31,25 +28,25 @@ std::int64_t tasks_in(std::string_view id) {
 }
 
 void set_state(Job& job, std::string_view state, std::string_view reason) {
-  const auto is = [&](std::string_view words) { return has(words, fmt::format(" {} ", state)); };
-  if (is(" PENDING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD ")) {
+  const auto is = [&](std::string_view words) { return is_one_of(state, words); };
+  if (is("PENDING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD")) {
     const bool has_its_turn = reason == "Resources" || reason == "Priority" || reason == "None" ||
                               reason.starts_with("Nodes required");
     const bool is_broken = has(reason, "requeued held") || reason == "BadConstraints";
     job.phase = is_broken ? Phase::broken : has_its_turn ? Phase::waiting : Phase::held;
     job.reason = reason == "None" ? "Pending" : reason;
-  } else if (is(" SUSPENDED STOPPED ")) {
+  } else if (is("SUSPENDED STOPPED")) {
     job.phase = Phase::suspended;
-  } else if (!is(" COMPLETED CANCELLED FAILED TIMEOUT DEADLINE OUT_OF_MEMORY NODE_FAIL PREEMPTED "
-                 "BOOT_FAIL SPECIAL_EXIT REVOKED ")) {
+  } else if (!is("COMPLETED CANCELLED FAILED TIMEOUT DEADLINE OUT_OF_MEMORY NODE_FAIL PREEMPTED "
+                 "BOOT_FAIL SPECIAL_EXIT REVOKED")) {
     job.phase = Phase::running;
   } else {
     job.phase = Phase::ended;
-    job.ending = is(" CANCELLED ")                       ? Ending::removed
-                 : is(" TIMEOUT ")                       ? Ending::time_limit
-                 : is(" OUT_OF_MEMORY ")                 ? Ending::out_of_memory
-                 : is(" NODE_FAIL PREEMPTED BOOT_FAIL ") ? Ending::evicted
-                                                         : Ending::other;
+    job.ending = is("CANCELLED")                       ? Ending::removed
+                 : is("TIMEOUT")                       ? Ending::time_limit
+                 : is("OUT_OF_MEMORY")                 ? Ending::out_of_memory
+                 : is("NODE_FAIL PREEMPTED BOOT_FAIL") ? Ending::evicted
+                                                       : Ending::other;
     job.reason = reason == "None" ? std::string(state) : fmt::format("{} ({})", state, reason);
   }
 }

@@ -96,7 +96,7 @@ class Tes final : public Engine {
  private:
   TesClient client_;
   TesService service_;
-  std::int64_t used_cpus_ = 0;  // At the last poll.
+  std::int64_t used_cpus_ = 0;  // From poll(), for the inventory() that follows it.
 };
 
 }  // namespace

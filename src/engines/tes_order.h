@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "engines/engine.h"
+#include "model/engine.h"
 #include "model/tes.h"
 #include "model/tree.h"
 #include "porter/trip.h"

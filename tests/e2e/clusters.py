@@ -31,7 +31,20 @@ def free_ports(count):
 
 
 class Cluster:
-    """Has SLOTS CPUs. A job is listed for as long as it waits or runs."""
+    """Has SLOTS CPUs. A job is listed for as long as it waits or runs.
+
+    `tests/peers/KIND.sh start|stop DIR` runs it, with $SLOTS CPUs on each node and ports from
+    $BASE_PORT, and writes DIR/env, which exports what its commands need. A subclass gives:
+
+      kind, nodes                     its EngineKind; its nodes' names
+      submit_command, status_command  the program that `shim` can wrap; words that show its state
+      submit(text)                    queues shell text that takes one CPU, as one of its own users
+      names(), running(), suspended() every job's name; how many run; how many are suspended
+      asked(id)                       the CPUs, MiB and seconds that a job has asked for
+      hold(id), release(id)           what its operator does to a job,
+      remove(id), remove_all()        or to all of them
+      controller(), recover()         the pid to kill for a crash; waits until it is back after one
+    """
 
     settings = ()
     prefix = ()  # Puts a command where it can reach the cluster's nodes by TCP.

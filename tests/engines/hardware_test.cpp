@@ -1,6 +1,7 @@
 // What the one-machine clusters of tests/e2e cannot show: GPUs, broken nodes and accounting.
 #include <gmock/gmock.h>
 
+#include "base/enum.h"
 #include "engines/adapters.h"
 #include "engines/scripted.h"
 
@@ -98,19 +99,32 @@ TEST(GridEngineAdapter, BoundsAnAbsurdCountOfGpus) {
   EXPECT_EQ(make_gridengine(commands)->inventory().value().nodes.at(0).used.gpus, 1'000'000);
 }
 
+std::vector<EngineKind> every_kind_but(EngineKind exception) {
+  std::vector<EngineKind> kinds;
+  for (std::uint8_t number = 0; !name_of(EngineKind{number}).empty(); ++number) {
+    if (EngineKind{number} != exception) kinds.push_back(EngineKind{number});
+  }
+  return kinds;
+}
+
+// Slurm's passes over such lines, since they may be the rest of a job's name.
 TEST(EveryAdapter, TakesNonsenseForAFaultAndNeverForAnEmptyQueue) {
-  for (const EngineKind kind : {EngineKind::htcondor, EngineKind::gridengine}) {
+  for (const EngineKind kind : every_kind_but(EngineKind::slurm)) {
     Scripted commands;
     commands.prints({}, "<html>Login required\n");
-    EXPECT_EQ(code_of(make_engine(kind, commands)->poll()), ErrorCode::unreachable);
+    EXPECT_EQ(code_of(make_engine(kind, commands)->poll()), ErrorCode::unreachable)
+        << name_of(kind);
   }
-  for (const EngineKind kind : {EngineKind::slurm, EngineKind::htcondor, EngineKind::gridengine,
-                                EngineKind::pbs, EngineKind::lsf}) {
+}
+
+// TES's submits from a file in the spool.
+TEST(EveryAdapter, TakesASilentFailureForNoRefusal) {
+  for (const EngineKind kind : every_kind_but(EngineKind::tes)) {
     Scripted commands;
     commands.fails({}, "");
     const auto engine = make_engine(kind, commands);
-    EXPECT_FALSE(engine->poll());
-    EXPECT_EQ(code_of(engine->submit({.each = {1}})), ErrorCode::unreachable);
+    EXPECT_FALSE(engine->poll()) << name_of(kind);
+    EXPECT_EQ(code_of(engine->submit({.each = {1}})), ErrorCode::unreachable) << name_of(kind);
   }
 }
 

@@ -371,30 +371,6 @@ TEST_F(LsfTest, CancellingWhatHasGoneSucceeds) {
   EXPECT_EQ(code_of(engine->cancel(job)), ErrorCode::unreachable);
 }
 
-TEST_F(LsfTest, ReservesSoundHostsForWholeMinutes) {
-  set_up_cluster();
-  Reservation wanted{.name = "sheaf-a-r1",
-                     .user = "ada",
-                     .nodes = 2,
-                     .start = Scripted::kNow + 1h + 30s,
-                     .length = 90min};
-  commands.prints({"brsvadd"}, "Reservation \"ada#0\" is created\n");
-  EXPECT_EQ(engine->reserve(wanted).value(), "ada#0");
-  EXPECT_THAT(commands.calls.back().words,
-              ElementsAre("brsvadd", "-d", "sheaf-a-r1", "-u", "ada", "-unit", "host", "-n", "2",
-                          "-m", "c1 g1", "-b", "2027:01:04:10:00", "-e", "2027:01:04:11:31"));
-
-  wanted = {.name = "r", .partition = "gpu", .start = Scripted::kNow, .length = 1min};
-  EXPECT_TRUE(engine->reserve(wanted));
-  EXPECT_THAT(join(commands.calls.back().words, " "),
-              testing::EndsWith("-n 1 -m g1 -b 2027:01:04:09:01 -e 2027:01:04:09:11"));
-  wanted.cpus_per_node = 33;
-  EXPECT_EQ(code_of(engine->reserve(wanted)), ErrorCode::invalid);
-
-  commands.prints({"brsvdel", "ada#0"}, "Reservation ada#0 is being deleted\n");
-  EXPECT_TRUE(engine->release("ada#0"));
-}
-
 TEST_F(LsfTest, PassesOnOnlyWhatDescribesTheAllocation) {
   const spool::Allocation allocation = engine->allocation();
   EXPECT_EQ(allocation.nodes.at(0).variable, "LSB_MCPU_HOSTS");

@@ -50,12 +50,6 @@ class PbsTest : public testing::Test {
   Scripted commands;
   std::unique_ptr<Engine> engine = make_pbs(commands);
   Ticket ticket{.tag = "sheaf-a-7", .command = "exec keeper", .each = {.cpus = 1}};
-  Reservation wanted{.name = "sheaf-a-r1",
-                     .user = "ada",
-                     .nodes = 2,
-                     .cpus_per_node = 8,
-                     .start = Scripted::kNow + 1h + 30s,
-                     .length = 90min};
 };
 
 TEST_F(PbsTest, SubmitsAScriptWithTheSitesOptionsFirst) {
@@ -362,28 +356,6 @@ TEST_F(PbsTest, CancellingWhatHasGoneSucceeds) {
   EXPECT_EQ(code_of(engine->cancel(job)), ErrorCode::invalid);
   commands.fails({"qselect"}, kDown);
   EXPECT_EQ(code_of(engine->cancel(job)), ErrorCode::unreachable);
-}
-
-TEST_F(PbsTest, ReservesAndReleases) {
-  commands.prints({"pbs_rsub"}, "R12.head CONFIRMED\n");
-  EXPECT_EQ(engine->reserve(wanted).value(), "R12.head");
-  EXPECT_EQ(join(commands.calls.back().words, " "),
-            "pbs_rsub -N sheaf-a-r1 -U ada -m n -I -10 -R 202701041000.30 -D 01:30:00 "
-            "-l select=2:ncpus=8 -l place=scatter");
-  commands.prints({"pbs_rdel", "R12.head"}, "");
-  EXPECT_TRUE(engine->release("R12.head"));
-  commands.fails({"pbs_rdel"}, "pbs_rdel: Unknown Reservation Id R12.head\n");
-  EXPECT_TRUE(engine->release("R12.head"));
-}
-
-TEST_F(PbsTest, OnlyAConfirmedReservationCounts) {
-  commands.prints({"pbs_rsub"}, "R12.head DENIED\n");
-  EXPECT_EQ(code_of(engine->reserve(wanted)), ErrorCode::invalid);
-  commands.prints({"pbs_rsub"}, "R12.head UNCONFIRMED\n");
-  EXPECT_EQ(code_of(engine->reserve(wanted)), ErrorCode::unreachable);
-  commands.prints({"pbs_rsub"}, "R12.head CONFIRMED\n");
-  wanted.partition = "long";
-  EXPECT_EQ(code_of(engine->reserve(wanted)), ErrorCode::invalid);
 }
 
 TEST_F(PbsTest, PassesOnOnlyWhatDescribesTheAllocation) {

@@ -1,6 +1,7 @@
-// What no command of Sheaf's shows yet. tests/e2e starts an engine, and runs these beside it.
+// Estimates and reservations, in a real engine. tests/e2e starts one, and runs these beside it.
 #include <gmock/gmock.h>
 
+#include "base/enum.h"
 #include "base/process.h"
 #include "engines/engine.h"
 
@@ -9,14 +10,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
+bool estimates(EngineKind kind) { return kind == EngineKind::slurm; }
+bool reserves(EngineKind kind) {
+  return kind == EngineKind::slurm || kind == EngineKind::gridengine;
+}
+
 class Real : public testing::Test {
  protected:
   void SetUp() override {
     const std::string name = environment_variable("SHEAF_TEST_ENGINE");
     if (name.empty()) GTEST_SKIP() << "tests/e2e runs this, with an engine";
-    kind = name == "slurm"      ? EngineKind::slurm
-           : name == "htcondor" ? EngineKind::htcondor
-                                : EngineKind::gridengine;
+    const std::optional<EngineKind> known = named<EngineKind>(name);
+    if (!known) FAIL() << "no kind of engine is called " << name;
+    kind = *known;
     engine = make_engine(kind, commands);
   }
 
@@ -29,7 +35,7 @@ TEST_F(Real, AnEstimateSubmitsNothing) {
   const Ticket ticket{.tag = "sheaf-estimate", .command = "true", .each = {.cpus = 1}};
   const Instant before = commands.now();
   const std::optional<Instant> start = engine->estimate(ticket).value();
-  EXPECT_EQ(start.has_value(), kind == EngineKind::slurm);
+  EXPECT_EQ(start.has_value(), estimates(kind));
   EXPECT_GE(start.value_or(before), before - 1s);
   EXPECT_LE(start.value_or(before), commands.now() + 1min);
   EXPECT_THAT(engine->poll().value(),
@@ -45,7 +51,7 @@ TEST_F(Real, AReservationIsWholeOrRefused) {
                      .start = commands.now() + 24h,
                      .length = 1h};
   const Result<std::string> first = engine->reserve(wanted);
-  if (kind == EngineKind::htcondor) {
+  if (!reserves(kind)) {
     ASSERT_FALSE(first);
     EXPECT_EQ(first.error().code, ErrorCode::invalid);
     return;

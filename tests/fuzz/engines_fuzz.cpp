@@ -1,7 +1,8 @@
 // What the batch systems' commands print, and curl of a TES service. The first line names the
-// system, and each line of `--` begins the output of its next command.
+// EngineKind and the question, and each line of `--` begins the output of its next command.
 
-#include "engines/adapters.h"
+#include "base/enum.h"
+#include "engines/engine.h"
 #include "formats/values.h"
 #include "fuzz.h"
 
@@ -33,14 +34,11 @@ class Printed final : public Commands {
 
 void fuzz(std::string_view input) {
   const auto [line, text] = cut(input, '\n');
-  const auto [kind, question] = cut(line, ' ');
+  const auto [name, question] = cut(line, ' ');
+  const std::optional<EngineKind> kind = named<EngineKind>(name);
+  if (!kind) return;
   Printed commands(text);
-  const auto engine = kind == "slurm"      ? make_slurm(commands)
-                      : kind == "htcondor" ? make_htcondor(commands)
-                      : kind == "pbs"      ? make_pbs(commands)
-                      : kind == "tes"      ? make_tes(commands, {})
-                      : kind == "lsf"      ? make_lsf(commands)
-                                           : make_gridengine(commands);
+  const auto engine = make_engine(*kind, commands);
   const Ticket ticket{.tag = "sheaf-a-7", .command = "true", .each = {.cpus = 1}};
   const Handle job{"41", ticket.tag};
   if (question == "poll") accepted(engine->poll());
