@@ -1,5 +1,5 @@
 // access.h: whose jobs this agent runs, and in what sandbox. The site is told, but not trusted to
-// have listened.
+// have listened. Pure.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ namespace sheaf::agent {
 [[nodiscard]] Access access_for(const NodeSettings& settings, bool joined, std::uint32_t uid,
                                 Isolation isolation);
 
-// Refuses a launch that `access` does not allow. Pure.
+// Refuses a launch that `access` does not allow.
 [[nodiscard]] Result<void> check_access(const Access& access, const link::Launch& launch);
 
 // What all of a node's sandboxes have in common.
@@ -28,12 +28,8 @@ struct Confinement {
 };
 
 // The sandbox for the program of a job that asks for this software, with the network if the owner
-// allows it at any time. Its directory is yet to be filled in. Pure.
+// allows it at any time. Its directory is yet to be filled in.
 [[nodiscard]] Result<Sandbox> sandbox_for(const Confinement& confinement,
                                           const std::vector<std::string>& software);
-
-// Tries each kind of isolation, strongest first, and then CRIU, and logs why any fails.
-[[nodiscard]] Confinement find_confinement(const NodeSettings& settings, bool joined,
-                                           const Home& home, const std::string& scratch);
 
 }  // namespace sheaf::agent

@@ -9,12 +9,13 @@
 #include "agent/foreman.h"
 #include "agent/gauges.h"
 #include "agent/gpus.h"
-#include "agent/guests.h"
+#include "agent/guest_uids.h"
 #include "agent/inquiries.h"
 #include "agent/keepers.h"
 #include "agent/site_link.h"
 #include "agent/survey.h"
 #include "agent/topology.h"
+#include "agent/trials.h"
 #include "agent/warden.h"
 #include "base/accounts.h"
 #include "base/json.h"
@@ -44,7 +45,7 @@ class Agent final : public Outbox {
         posting_(std::move(posting)),
         setup_(std::move(setup)),
         health_check_(settings.health_check),
-        guests_(home_, settings),
+        guest_uids_(home_, settings),
         keepers_(
             loop, home_.keepers(),
             {.on_status =
@@ -71,7 +72,7 @@ class Agent final : public Outbox {
         dismissal_(loop),
         recheck_(loop),
         departure_(loop),
-        prober_(loop),
+        checker_(loop),
         leave_([&loop] { loop.stop(); }) {
     if (pilot_ != nullptr) departure_.after(std::max(pilot_->patience, kFirstDialPatience), leave_);
   }
@@ -87,7 +88,7 @@ class Agent final : public Outbox {
 
   void dismiss_idle() {
     foreman_.dismiss_idle();
-    if (const auto jobs = foreman_.jobs()) guests_.keep_only(*jobs);
+    if (const auto jobs = foreman_.jobs()) guest_uids_.keep_only(*jobs);
   }
 
   void tell_site(const link::ToSite& message) override {
@@ -121,15 +122,15 @@ class Agent final : public Outbox {
   void dismiss(const KeeperName& name) override { keepers_.dismiss(name); }
 
   void check_health(AttemptId attempt) override {
-    prober_.run(std::bind_front(health_fault, folders(), health_check_),
-                [this, attempt](const std::string& fault) {
-                  foreman_.health_checked(attempt, fault, wall_clock());
-                  watch_health();
-                });
+    checker_.run(std::bind_front(health_fault, folders(), health_check_),
+                 [this, attempt](const std::string& fault) {
+                   foreman_.health_checked(attempt, fault, wall_clock());
+                   watch_health();
+                 });
   }
 
   void check_gpus(AttemptId attempt) override {
-    prober_.run(gpus_in_use, [this, attempt](const std::set<std::string>& in_use) {
+    checker_.run(gpus_in_use, [this, attempt](const std::set<std::string>& in_use) {
       foreman_.gpus_checked(attempt, in_use, wall_clock());
       watch_health();
     });
@@ -164,7 +165,7 @@ class Agent final : public Outbox {
     porter::Posting posting = posting_;
     posting.user = sha256_hex(fmt::format("{} {}", user.site, user.uid)).substr(0, 32);
     posting.environment = std::exchange(setup.payload.environment, {});
-    setup.account = SHEAF_TRY(guests_.admit(launch.job, user));
+    setup.account = SHEAF_TRY(guest_uids_.admit(launch.job, user));
     setup.porter = sibling_program("sheafd");
     setup.posting = to_json(posting);
     return setup;
@@ -207,7 +208,7 @@ class Agent final : public Outbox {
       const std::string fault = health.fault.empty() ? "" : health_fault(all, check);
       return std::pair(fault, health.busy_gpus.empty() ? std::set<std::string>() : gpus_in_use());
     };
-    prober_.run(look, [this](const auto& found) {
+    checker_.run(look, [this](const auto& found) {
       rechecking_ = false;
       foreman_.rechecked(found.first, found.second);
       watch_health();
@@ -220,7 +221,7 @@ class Agent final : public Outbox {
   porter::Posting posting_;
   keeper::Setup setup_;
   std::string health_check_;
-  Guests guests_;
+  GuestUids guest_uids_;
   Keepers keepers_;
   Foreman foreman_;
   SiteLink site_;
@@ -233,7 +234,7 @@ class Agent final : public Outbox {
   net::Timer departure_;
   bool rechecking_ = false;
   bool has_linked_ = false;
-  net::Worker prober_;
+  net::Worker checker_;
   net::Task leave_;
 };
 

@@ -1,7 +1,9 @@
 #include "agent/checks.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -17,6 +19,7 @@ namespace {
 constexpr Seconds kPatience{30};
 // The kernel keeps no more of a program's name.
 constexpr std::size_t kLongestName = 15;
+constexpr std::size_t kTrialBytes = 256 * kKiB;
 
 std::string disk_trouble(const NodeCheck& check) {
   struct statvfs disk{};
@@ -48,17 +51,36 @@ bool is_running(const std::string& program) {
   return false;
 }
 
-}  // namespace
+std::string write_trouble(const std::string& folder) {
+  const std::string path = folder + "/.probe-" + random_token();
+  const auto written = open_file(path, O_WRONLY | O_CREAT | O_EXCL).and_then([&](const Fd& file) {
+    unlink(path.c_str());
+    return write_all(file.get(), std::string(kTrialBytes, 'x'), "in " + folder);
+  });
+  return written ? "" : written.error().message;
+}
+
+std::string command_trouble(const std::string& subject, const std::string& command) {
+  const Result<std::string> run = output_of_shell(command, kPatience);
+  if (run) return "";
+  const std::string& excuse = run.error().message;
+  return fmt::format("{} has failed{}{}", subject, excuse.empty() ? "" : ": ", excuse);
+}
 
 std::string run_check(const NodeCheck& check) {
   if (!check.disk.empty()) return disk_trouble(check);
   if (!check.process.empty())
     return is_running(check.process) ? "" : printable(check.process) + " is not running";
-  const Result<std::string> run = output_of_shell(check.command, kPatience);
-  if (run) return "";
-  const std::string& excuse = run.error().message;
-  return fmt::format("the check {} has failed{}{}", in_quotes(check.name),
-                     excuse.empty() ? "" : ": ", excuse);
+  return command_trouble("the check " + in_quotes(check.name), check.command);
+}
+
+}  // namespace
+
+std::string health_fault(const std::vector<std::string>& folders, const std::string& check) {
+  for (const std::string& folder : folders) {
+    if (std::string trouble = write_trouble(folder); !trouble.empty()) return trouble;
+  }
+  return check.empty() ? "" : command_trouble("its health check", check);
 }
 
 Checks::Checks(net::Loop& loop, const std::vector<NodeCheck>& checks, net::Task on_change)

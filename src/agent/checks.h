@@ -1,8 +1,10 @@
-// checks.h: runs a node's periodic health checks, off the loop, and keeps what they last found.
+// checks.h: whether a node is fit for jobs: before one starts, and from time to time.
 #pragma once
 
 #include <list>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "formats/config.h"
 #include "model/node.h"
@@ -10,9 +12,11 @@
 
 namespace sheaf::agent {
 
-// What is wrong, or nothing. Blocks.
-[[nodiscard]] std::string run_check(const NodeCheck& check);
+// Why it is not, by its folders and its owner's shell text. Empty if it is. Blocks.
+[[nodiscard]] std::string health_fault(const std::vector<std::string>& folders,
+                                       const std::string& check);
 
+// Runs the periodic checks off the loop, and keeps what they last found.
 class Checks {
  public:
   Checks(net::Loop& loop, const std::vector<NodeCheck>& checks, net::Task on_change);

@@ -319,7 +319,7 @@ void Foreman::keeper_gone(const KeeperName& name, Instant now) {
 }
 
 void Foreman::litter_found(const KeeperName& name, Instant now) {
-  if (keepers_.try_emplace(name, Keeper{.known = true}).second) keeper_gone(name, now);
+  if (keepers_.try_emplace(name).second) keeper_gone(name, now);
 }
 
 void Foreman::end(Attempt& attempt, Outcome outcome) {

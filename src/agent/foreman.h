@@ -51,8 +51,8 @@ struct Machine {
   std::string incarnation;
   std::vector<int> cores;  // To pin attempts to. Empty for no pinning.
   Confinement confinement;
-  bool has_health_check =
-      false;  // Of its owner's, for every job. Else only wide ones wait for one.
+  // Of its owner's, before every job. Without one, only a job that musters waits for a check.
+  bool has_health_check = false;
   // For a job that names no amount, where the owner has capped it.
   std::optional<std::int64_t> most_memory_mib;
   std::optional<std::int64_t> most_tmp_mib;

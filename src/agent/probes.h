@@ -5,7 +5,8 @@
 #include <map>
 #include <string>
 
-#include "agent/senses.h"
+#include "base/result.h"
+#include "classad/value.h"
 #include "model/owner.h"
 #include "net/loop.h"
 

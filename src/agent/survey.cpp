@@ -1,6 +1,5 @@
 #include "agent/survey.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -8,15 +7,12 @@
 #include "agent/attributes.h"
 #include "agent/gpus.h"
 #include "base/enum.h"
-#include "base/posix.h"
 #include "base/process.h"
 #include "base/size.h"
 #include "base/text.h"
 
 namespace sheaf::agent {
 namespace {
-
-constexpr std::size_t kProbeBytes = 256 * kKiB;
 
 std::vector<int> allowed_cores() {
   cpu_set_t set;
@@ -52,11 +48,7 @@ NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
                 .cache_mib = settings.cache_mib,
                 .containment = std::string(name_of(containment.kind)),
                 .samples_memory = containment.memory.empty(),
-                .version = SHEAF_VERSION,
-                .access = {.accounts = settings.accounts.value_or(true),
-                           .root_account = true,
-                           .network = settings.network.value_or(Network::staging)}};
-  if (geteuid() != 0) spec.access.only_uid = geteuid();
+                .version = SHEAF_VERSION};
   spec.attributes = attributes_of(settings);
   spec.requirements = settings.requirements;
   spec.rank = settings.rank;
@@ -83,27 +75,6 @@ std::vector<int> cores_to_pin(const NodeSpec& spec, const Containment& containme
   std::vector<int> cores = allowed_cores();
   if (std::cmp_less(cores.size(), spec.cpus) && !containment.cpu.empty()) cores.clear();
   return cores;
-}
-
-std::string health_fault(const std::vector<std::string>& folders, const std::string& check) {
-  constexpr Seconds kPatience{30};
-  for (const std::string& folder : folders) {
-    if (std::string fault = write_fault(folder); !fault.empty()) return fault;
-  }
-  if (check.empty()) return "";
-  const Result<std::string> run = output_of_shell(check, kPatience);
-  if (run) return "";
-  const std::string& excuse = run.error().message;
-  return "its health check has failed" + (excuse.empty() ? "" : ": " + excuse);
-}
-
-std::string write_fault(const std::string& folder) {
-  const std::string path = folder + "/.probe-" + random_token();
-  const auto written = open_file(path, O_WRONLY | O_CREAT | O_EXCL).and_then([&](const Fd& file) {
-    unlink(path.c_str());
-    return write_all(file.get(), std::string(kProbeBytes, 'x'), "in " + folder);
-  });
-  return written ? "" : written.error().message;
 }
 
 }  // namespace sheaf::agent

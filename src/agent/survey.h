@@ -10,6 +10,7 @@
 
 namespace sheaf::agent {
 
+// Without `access`, which trials.h finds.
 [[nodiscard]] NodeSpec survey(const NodeSettings& settings, const std::string& scratch,
                               const Containment& containment);
 
@@ -19,12 +20,5 @@ namespace sheaf::agent {
 // The cores to pin attempts to. None if there are fewer than the node offers and a quota can do the
 // job instead, because pinned jobs that share a core cannot move to an idle one.
 [[nodiscard]] std::vector<int> cores_to_pin(const NodeSpec& spec, const Containment& containment);
-
-// Why the node is not fit for a job, by its folders and its owner's shell text. Empty if it is.
-[[nodiscard]] std::string health_fault(const std::vector<std::string>& folders,
-                                       const std::string& check);
-
-// Why a keeper could not write in this folder now. Empty if it could.
-[[nodiscard]] std::string write_fault(const std::string& folder);
 
 }  // namespace sheaf::agent

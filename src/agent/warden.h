@@ -28,8 +28,9 @@ class Warden {
 
   // Opens the owner's socket, and takes the first look.
   [[nodiscard]] Result<void> start();
-  // Before a launch is handed to the Foreman, and whenever that has got a guest to watch.
+  // Whenever the Foreman has got a guest to watch.
   void look_soon();
+  // Before a launch is handed to the Foreman.
   void look_if_stale();
 
   void sign(link::Hello& hello) const;

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "agent/guests.h"
+#include "agent/guest_uids.h"
 #include "exec/tree_walk.h"
 
 namespace sheaf::agent {
@@ -73,7 +73,7 @@ TEST(Access, ASandboxShowsOnlyTheSoftwareAskedFor) {
   EXPECT_TRUE(sandbox_for(node, {}).value().network);
 }
 
-class GuestUids : public testing::Test {
+class Uids : public testing::Test {
  protected:
   static constexpr uid_t kFirst = 1'900'000'000;
 
@@ -83,14 +83,14 @@ class GuestUids : public testing::Test {
   void TearDown() override { remove_tree(root); }
 
   // An agent on a machine of the test's own.
-  Guests agent(const std::string& name, uid_t first = kFirst, uid_t last = kFirst + 2) {
+  GuestUids agent(const std::string& name, uid_t first = kFirst, uid_t last = kFirst + 2) {
     const Home home{root + "/" + name};
     EXPECT_TRUE(make_folder(home.folder(Daemon::agent), 0700));
     return {home, {.first_guest_uid = first, .last_guest_uid = last}, GuestLocks(locks.c_str())};
   }
 
   // 0 if it gets none.
-  static uid_t admit(Guests& guests, std::uint64_t job) {
+  static uid_t admit(GuestUids& guests, std::uint64_t job) {
     const auto account = guests.admit(JobId{job}, {.name = "ann"}).value_or(std::nullopt);
     return account ? account->uid : 0;
   }
@@ -99,8 +99,8 @@ class GuestUids : public testing::Test {
   std::string locks = root + "/locks";
 };
 
-TEST_F(GuestUids, AreOneToAJobAndUsedInTurn) {
-  Guests guests = agent("a");
+TEST_F(Uids, AreOneToAJobAndUsedInTurn) {
+  GuestUids guests = agent("a");
   EXPECT_EQ(admit(guests, 1), kFirst);
   EXPECT_EQ(admit(guests, 2), kFirst + 1);
   EXPECT_EQ(admit(guests, 1), kFirst);
@@ -110,35 +110,35 @@ TEST_F(GuestUids, AreOneToAJobAndUsedInTurn) {
   EXPECT_THAT(guests.admit(JobId{5}, {}).error().message, HasSubstr("is in use"));
 }
 
-TEST_F(GuestUids, OutlastTheAgent) {
+TEST_F(Uids, OutlastTheAgent) {
   {
-    Guests guests = agent("a");
+    GuestUids guests = agent("a");
     admit(guests, 1);
     admit(guests, 2);
     guests.keep_only({JobId{1}});
   }
-  Guests guests = agent("a");
+  GuestUids guests = agent("a");
   EXPECT_EQ(admit(guests, 1), kFirst);
   EXPECT_EQ(admit(guests, 3), kFirst + 2);
 }
 
-TEST_F(GuestUids, AreNotSharedBetweenAgentsEvenWhileOneIsDown) {
-  Guests other = agent("b");
+TEST_F(Uids, AreNotSharedBetweenAgentsEvenWhileOneIsDown) {
+  GuestUids other = agent("b");
   GuestLocks keeper(locks.c_str());
   {
-    Guests guests = agent("a");
+    GuestUids guests = agent("a");
     keeper.use(admit(guests, 1));
     EXPECT_EQ(admit(guests, 2), kFirst + 1);  // This job gets no keeper.
     EXPECT_EQ(admit(other, 1), kFirst + 2);
   }
   EXPECT_EQ(admit(other, 2), kFirst + 1);
-  Guests guests = agent("a");
+  GuestUids guests = agent("a");
   EXPECT_EQ(admit(guests, 1), kFirst);
   EXPECT_EQ(admit(guests, 2), 0);
 }
 
-TEST_F(GuestUids, AreNeverThoseOfAccounts) {
-  Guests guests = agent("a", 0, 0);
+TEST_F(Uids, AreNeverThoseOfAccounts) {
+  GuestUids guests = agent("a", 0, 0);
   EXPECT_FALSE(guests.admit(JobId{1}, {}));
 }
 

@@ -1,4 +1,4 @@
-// guests.h: gives each portable job on a root agent's node a uid of its own.
+// guest_uids.h: gives each portable job on a root agent's node a uid of its own.
 //
 // No two live jobs on a machine share one, even under different agents, and a job keeps its uid
 // when the agent restarts. The range is used in turn, so a uid rests for as long as it can. The
@@ -11,17 +11,18 @@
 #include <set>
 #include <string>
 
+#include "base/ids.h"
 #include "exec/guest_locks.h"
 #include "exec/protocol.h"
 #include "formats/config.h"
-#include "model/records.h"
+#include "model/user.h"
 
 namespace sheaf::agent {
 
-class Guests {
+class GuestUids {
  public:
   // Takes up what an earlier agent recorded.
-  Guests(const Home& home, const NodeSettings& settings, GuestLocks locks = GuestLocks());
+  GuestUids(const Home& home, const NodeSettings& settings, GuestLocks locks = GuestLocks());
 
   // The Setup::account for a portable job's keepers: the same until the job is released. Empty if
   // the agent is not root, and so has only its own.

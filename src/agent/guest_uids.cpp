@@ -1,4 +1,4 @@
-#include "agent/guests.h"
+#include "agent/guest_uids.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -33,7 +33,7 @@ bool names_a_user_or_group(uid_t number) {
 
 }  // namespace
 
-Guests::Guests(const Home& home, const NodeSettings& settings, GuestLocks locks)
+GuestUids::GuestUids(const Home& home, const NodeSettings& settings, GuestLocks locks)
     : path_(home.folder(Daemon::agent) + "/guests"),
       first_(settings.first_guest_uid),
       last_(settings.last_guest_uid),
@@ -45,7 +45,7 @@ Guests::Guests(const Home& home, const NodeSettings& settings, GuestLocks locks)
   recall();
 }
 
-Result<std::optional<keeper::Account>> Guests::admit(JobId job, const User& user) {
+Result<std::optional<keeper::Account>> GuestUids::admit(JobId job, const User& user) {
   if (geteuid() != 0) return std::nullopt;
   if (const auto known = uids_.find(job); known != uids_.end()) return account_of(known->second);
   const uid_t uid = SHEAF_TRY(claim_next());
@@ -59,7 +59,7 @@ Result<std::optional<keeper::Account>> Guests::admit(JobId job, const User& user
   return account_of(uid);
 }
 
-void Guests::keep_only(const std::set<JobId>& jobs) {
+void GuestUids::keep_only(const std::set<JobId>& jobs) {
   const auto release = [&](const auto& entry) {
     if (jobs.contains(entry.first)) return false;
     locks_.release(entry.second);
@@ -71,7 +71,7 @@ void Guests::keep_only(const std::set<JobId>& jobs) {
   if (const Result<void> recorded = record(); !recorded) log::warn("{}", recorded.error().message);
 }
 
-Result<uid_t> Guests::claim_next() {
+Result<uid_t> GuestUids::claim_next() {
   uid_t uid = latest_;
   for (std::int64_t left = std::int64_t{last_} - first_ + 1; left > 0; --left) {
     uid = uid >= first_ && uid < last_ ? uid + 1 : first_;
@@ -85,7 +85,7 @@ Result<uid_t> Guests::claim_next() {
               "widen guest_uids in the node's configuration");
 }
 
-void Guests::recall() {
+void GuestUids::recall() {
   const std::string text = read_file(path_).value_or("");
   for (const std::string_view line : split(text, '\n')) {
     const auto words = split(line, ' ');
@@ -98,7 +98,7 @@ void Guests::recall() {
   }
 }
 
-Result<void> Guests::record() const {
+Result<void> GuestUids::record() const {
   std::string text = fmt::format("{} {}\n", kFormat, latest_);
   for (const auto& [job, uid] : uids_) text += fmt::format("{} {}\n", raw(job), uid);
   return replace_file(path_, text);
