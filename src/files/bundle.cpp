@@ -1,7 +1,5 @@
 #include "files/bundle.h"
 
-#include <unistd.h>
-
 #include <set>
 
 #include "base/json.h"
@@ -41,14 +39,16 @@ Result<std::string> bundle(const Submission& submission, const Parcel& inputs) {
   for (const Entry* file : files) size += file->size_bytes;
   if (size > kLargestBundle) {
     return invalid("the job is " + bytes_in_words(size) + ", and a sealed one can be " +
-                   bytes_in_words(kLargestBundle));
+                       bytes_in_words(kLargestBundle),
+                   "give it fewer or smaller inputs");
   }
   bytes.reserve(static_cast<std::size_t>(size));
   for (const Entry* file : files) {
     const Fd opened = SHEAF_TRY(inputs.open(*file));
     const std::string content = SHEAF_TRY(read_all(opened.get(), file->path, kLargestBundle));
     if (sha256_hex(content) != file->sha256)
-      return invalid(in_quotes(file->path) + " changed while it was being sealed");
+      return invalid(in_quotes(file->path) + " changed while it was being sealed",
+                     "try again when nothing is writing to it");
     bytes += content;
   }
   return bytes;
@@ -57,7 +57,8 @@ Result<std::string> bundle(const Submission& submission, const Parcel& inputs) {
 Result<Submission> unbundle(std::string_view bytes, const Blobs& blobs,
                             const std::function<Result<void>(std::int64_t)>& admit) {
   if (take_line(bytes) != kFormat)
-    return invalid("it was sealed in a format that this version of Sheaf does not read");
+    return invalid("it was sealed in a format that this version of Sheaf does not read",
+                   "use the same version of Sheaf at both sites");
   Submission submission = SHEAF_TRY(from_json<Submission>(take_line(bytes)));
   const std::string_view manifest = take_line(bytes);
   const Tree tree = SHEAF_TRY(parse_tree(manifest));

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/check.h"
+#include "files/meter.h"
 #include "formats/draft.h"
 
 namespace sheaf::files {
@@ -73,8 +74,7 @@ Result<std::string> target_of(int parent, const Origin& link) {
 struct Packer::Parts {
   PackOptions options;
   std::vector<Found> found;
-  std::int64_t total_bytes = 0;
-  std::int64_t done_bytes = 0;
+  Meter meter;
 
   [[nodiscard]] bool has_vanished(const Error& error) const {
     return error.code == ErrorCode::not_found && !options.copies.empty();
@@ -89,7 +89,7 @@ struct Packer::Parts {
       SHEAF_TRY(open_checked(it.origin));
       entry.size_bytes = status.st_size;
       entry.executable = entry.executable || (status.st_mode & S_IXUSR) != 0;
-      total_bytes += entry.size_bytes;
+      meter.total_bytes += entry.size_bytes;
     } else if (S_ISDIR(status.st_mode)) {
       entry = {.path = entry.path, .kind = EntryKind::folder, .tasks = entry.tasks};
     } else if (S_ISLNK(status.st_mode)) {
@@ -171,8 +171,7 @@ struct Packer::Parts {
     const auto take = [&](std::string_view block) -> Result<void> {
       hash.add(block);
       if (copy) SHEAF_TRY(write_all(copy.get(), block, kept.outer));
-      done_bytes += std::ssize(block);
-      return options.progress ? options.progress(done_bytes, total_bytes) : Result<void>();
+      return meter.add(std::ssize(block));
     };
     it.entry.size_bytes =
         SHEAF_TRY(read_blocks(file.get(), it.origin.name(), 0, it.entry.size_bytes, take));
@@ -182,6 +181,7 @@ struct Packer::Parts {
 };
 
 Packer::Packer(PackOptions options) : parts_(std::make_unique<Parts>()) {
+  parts_->meter.progress = options.progress;
   parts_->options = std::move(options);
 }
 
@@ -221,7 +221,7 @@ Result<Parcel> Packer::finish() && {
   }
   for (Found& it : parts_->found) {
     if (const auto seen = known.find(it.origin); seen != known.end()) {
-      parts_->total_bytes -= it.entry.size_bytes;
+      parts_->meter.total_bytes -= it.entry.size_bytes;
       std::tie(it.entry.sha256, it.entry.size_bytes) = seen->second;
     } else if (it.entry.kind == EntryKind::file) {
       auto kept = parts_->read(it, known.size());

@@ -1,7 +1,5 @@
 // The parts of transfer.h that receive into a folder of blobs.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <thread>
 #include <unordered_set>

@@ -6,7 +6,6 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "files/beneath.h"
-#include "files/check.h"
 #include "files/meter.h"
 #include "files/transfer.h"
 #include "files/wire.h"

@@ -1,12 +1,12 @@
 #include "files/tar.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <numeric>
 
 #include "base/size.h"
 #include "base/text.h"
+#include "files/beneath.h"
 
 namespace sheaf::files {
 namespace {
@@ -63,14 +63,8 @@ std::string extended_header(const Entry& entry) {
 
 Result<void> pour(const Parcel& parcel, const Entry& file, const Sink& sink) {
   const Fd source = SHEAF_TRY(parcel.open(file));
-  std::string block(std::min(file.size_bytes, 256 * kKiB), '\0');
-  for (std::int64_t left = file.size_bytes; left > 0;) {
-    const ssize_t count =
-        read(source.get(), block.data(), std::min<std::size_t>(block.size(), left));
-    if (count <= 0) return os_error("cannot read " + in_quotes(file.path), count < 0 ? errno : EIO);
-    SHEAF_TRY(sink({block.data(), static_cast<std::size_t>(count)}));
-    left -= count;
-  }
+  if (SHEAF_TRY(read_blocks(source.get(), file.path, 0, file.size_bytes, sink)) < file.size_bytes)
+    return os_error("cannot read " + in_quotes(file.path), EIO);
   return {};
 }
 

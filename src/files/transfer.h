@@ -37,20 +37,22 @@ struct ReceiveOptions {
 [[nodiscard]] Result<Digest> push(net::Channel& channel, const Parcel& parcel,
                                   const Progress& progress = {});
 
+using Dial = std::function<Result<net::Channel>()>;
+
 // Brings the tree and its files into `blobs`, and gives it, cut down to the task's entries. It
 // dials only if something is missing that nobody else is fetching, and waits for those others
 // without a connection, telling `progress` meanwhile.
-using Dial = std::function<Result<net::Channel>()>;
 [[nodiscard]] Result<Tree> pull(const Dial& dial, const Digest& tree, const Blobs& blobs,
                                 const ReceiveOptions& options = {});
 
-// Takes every tree that is served straight into a folder, with the promises of unpack(). If the
-// connection breaks, a large file's beginning stays there under a hidden name for the next call.
 struct Pulled {
   std::int64_t files = 0;  // That were written.
   std::int64_t bytes = 0;
   std::int64_t unchanged = 0;
 };
+
+// Takes every tree that is served straight into a folder, with the promises of unpack(). If the
+// connection breaks, a large file's beginning stays there under a hidden name for the next call.
 [[nodiscard]] Result<void> pull_into(net::Channel& channel, int folder,
                                      const UnpackOptions& options, Pulled& count);
 
@@ -60,10 +62,12 @@ struct Pulled {
 [[nodiscard]] Result<Digest> receive(net::Channel& channel, const Blobs& blobs,
                                      const ReceiveOptions& options = {});
 
-// Answers pull() or pull_into(), with one parcel after another until `next` has none.
 using NextParcel = std::function<Result<std::optional<Parcel>>()>;
+
+// Answers pull() or pull_into(), with one parcel after another until `next` has none.
 [[nodiscard]] Result<void> serve(net::Channel& channel, const NextParcel& next);
 [[nodiscard]] Result<void> serve(net::Channel& channel, Parcel parcel);
+// Offers the manifest as it was stored, so that its name stays the same.
 [[nodiscard]] Result<void> serve(net::Channel& channel, const Blobs& blobs, const Digest& tree,
                                  Catalogues& catalogues);
 

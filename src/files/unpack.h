@@ -28,7 +28,7 @@ struct UnpackOptions {
   std::set<std::string> private_files;  // Paths that only their owner may read, whatever the umask.
 };
 
-// Checks the tree first. If its entries name tasks, pick one with for_task().
+// Checks the tree first. If its entries name tasks, pick one with Catalogue::part_for().
 [[nodiscard]] Result<void> unpack(const Parcel& parcel, int folder,
                                   const UnpackOptions& options = {});
 

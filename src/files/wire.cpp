@@ -128,12 +128,9 @@ Result<void> Wire::stay_alive() {
 }
 
 Result<void> Wire::read_exactly(std::span<char> room) {
-  while (!room.empty()) {
-    const auto count = channel_.read_some(room);
-    over_ = over_ || !count;
-    room = room.subspan(SHEAF_TRY(count));
-  }
-  return {};
+  Result<void> filled = channel_.read_exactly(room);
+  over_ = over_ || !filled;
+  return filled;
 }
 
 Result<Frame> Wire::next_frame(std::string& body) {

@@ -12,7 +12,6 @@ namespace sheaf::net {
 namespace {
 
 constexpr int kLeastSecurityBits = 128;
-constexpr std::size_t kLongestCommonName = 64;
 constexpr std::chrono::years kAuthorityLife{100};
 
 struct Extension {
@@ -24,9 +23,7 @@ template <class Write>
 Result<std::string> as_pem(Write write) {
   const Owned<BIO> text(BIO_new(BIO_s_mem()));
   if (!text || write(text.get()) != 1) return openssl_error("cannot write PEM");
-  char* start = nullptr;
-  const long length = BIO_get_mem_data(text.get(), &start);
-  return std::string(start, static_cast<std::size_t>(length));
+  return std::string(bytes_in(*text));
 }
 
 bool set_time(ASN1_TIME* field, Instant time) {

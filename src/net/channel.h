@@ -1,13 +1,13 @@
 // channel.h: a connected socket, plain or under TLS, used by one thread at a time.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <atomic>
 #include "base/posix.h"
 
 namespace sheaf::net {
@@ -60,9 +60,13 @@ class Channel {
   std::optional<Duration> patience = Seconds{60};
   std::shared_ptr<Odometer> odometer;
 
-  // All three block. Every error is ErrorCode::unreachable, and so is the end of the stream, except
+  // All four block. Every error is ErrorCode::unreachable, and so is the end of the stream, except
   // that a handshake with the wrong site is a conflict.
   [[nodiscard]] Result<std::size_t> read_some(std::span<char> room);
+  [[nodiscard]] Result<void> read_exactly(std::span<char> room) {
+    while (!room.empty()) room = room.subspan(SHEAF_TRY(read_some(room)));
+    return {};
+  }
   [[nodiscard]] Result<void> write_all(std::string_view bytes);
   [[nodiscard]] Result<void> handshake();
 

@@ -14,7 +14,6 @@ namespace sheaf::net {
 namespace {
 
 constexpr unsigned kFlags = CMS_BINARY | CMS_NOSMIMECAP;
-constexpr std::size_t kLongestCommonName = 64;
 
 template <auto Free>
 struct Freer {
@@ -25,16 +24,6 @@ void free_certificates(STACK_OF(X509) * stack) { sk_X509_pop_free(stack, X509_fr
 using Cms = std::unique_ptr<CMS_ContentInfo, Freer<CMS_ContentInfo_free>>;
 using Certificates = std::unique_ptr<STACK_OF(X509), Freer<free_certificates>>;
 using Trust = std::unique_ptr<X509_STORE, Freer<X509_STORE_free>>;
-
-Owned<BIO> reader_of(std::string_view bytes) {
-  return Owned<BIO>(BIO_new_mem_buf(bytes.data(), static_cast<int>(bytes.size())));
-}
-
-std::string_view bytes_in(BIO& memory) {
-  char* start = nullptr;
-  const long length = BIO_get_mem_data(&memory, &start);
-  return {start, static_cast<std::size_t>(length)};
-}
 
 Result<Certificates> stack_of(const std::vector<std::string>& pems) {
   Certificates stack(sk_X509_new_null());

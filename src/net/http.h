@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "base/result.h"
 #include "base/time.h"
 

@@ -73,7 +73,7 @@ Result<Response> round_trip(Channel& channel, const Request& request) {
   // A string would take all the room that the other end says it needs, before any has come.
   http::response_parser<http::basic_dynamic_body<beast::flat_buffer>> parser;
   parser.body_limit(kLargestAnswer);
-  // A server that refuses a request part way has still said why.
+  // A site that refuses a request part way has still said why.
   http::read(stream, buffer, parser, error);
   if (error == http::error::body_limit || error == http::error::buffer_overflow)
     return invalid("the answer is over the limit of " + bytes_in_words(kLargestAnswer));

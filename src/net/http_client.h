@@ -6,7 +6,7 @@
 
 namespace sheaf::net {
 
-// Every error is ErrorCode::unreachable.
+// Every error is ErrorCode::unreachable, except that an answer over the limit is `invalid`.
 [[nodiscard]] Result<Response> round_trip(Channel& channel, const Request& request);
 
 }  // namespace sheaf::net

@@ -17,7 +17,7 @@ template <class T>
 Result<Owned<T>> read_pem(std::string_view pem, std::string_view what,
                           T* (*read)(BIO*, T**, pem_password_cb*, void*)) {
   start_openssl();
-  const Owned<BIO> text(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
+  const Owned<BIO> text = reader_of(pem);
   Owned<T> found(text ? read(text.get(), nullptr, no_password, nullptr) : nullptr);
   ERR_clear_error();
   if (!found) return invalid(fmt::format("its {} is missing or damaged", what));
@@ -39,6 +39,16 @@ tl::unexpected<Error> openssl_error(std::string_view doing, ErrorCode code) {
   const char* reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
   return fail(code, reason == nullptr ? std::string(doing) : fmt::format("{}: {}", doing, reason));
+}
+
+Owned<BIO> reader_of(std::string_view bytes) {
+  return Owned<BIO>(BIO_new_mem_buf(bytes.data(), static_cast<int>(bytes.size())));
+}
+
+std::string_view bytes_in(BIO& memory) {
+  char* start = nullptr;
+  const long length = BIO_get_mem_data(&memory, &start);
+  return {start, static_cast<std::size_t>(length)};
 }
 
 Result<Owned<EVP_PKEY>> private_key_in(std::string_view pem) {

@@ -11,6 +11,8 @@
 
 namespace sheaf::net {
 
+inline constexpr std::size_t kLongestCommonName = 64;
+
 struct OpenSslDeleter {
   void operator()(BIO* object) const;
   void operator()(EVP_PKEY* object) const;
@@ -28,6 +30,10 @@ void start_openssl();
 // "<doing>: <the library's reason>"
 [[nodiscard]] tl::unexpected<Error> openssl_error(std::string_view doing,
                                                   ErrorCode code = ErrorCode::system);
+
+// Neither copies the bytes. The second is for a BIO_s_mem().
+[[nodiscard]] Owned<BIO> reader_of(std::string_view bytes);
+[[nodiscard]] std::string_view bytes_in(BIO& memory);
 
 // Each finds its own kind of block in PEM text.
 [[nodiscard]] Result<Owned<EVP_PKEY>> private_key_in(std::string_view pem);

@@ -18,11 +18,6 @@ constexpr int kMostBlocks = 64;
 constexpr int kMostRequests = 16;
 constexpr Duration kLongEnough{150};
 
-Result<void> read_exactly(Channel& channel, std::span<char> room) {
-  while (!room.empty()) room = room.subspan(SHEAF_TRY(channel.read_some(room)));
-  return {};
-}
-
 // A tunnel may compress.
 std::string noise() {
   std::minstd_rand random(std::random_device{}());
@@ -37,7 +32,7 @@ Result<void> send_blocks(Channel& channel, const std::string& block, int count) 
 }
 
 Result<void> take_blocks(Channel& channel, std::string& block, int count) {
-  for (; count > 0; --count) SHEAF_TRY(read_exactly(channel, block));
+  for (; count > 0; --count) SHEAF_TRY(channel.read_exactly(block));
   return {};
 }
 
@@ -46,7 +41,7 @@ Result<Clock::duration> exchange(Channel& channel, std::string& block, int out, 
   std::array request{static_cast<char>(out), static_cast<char>(back)};
   SHEAF_TRY(channel.write_all({request.data(), request.size()}));
   SHEAF_TRY(send_blocks(channel, block, out));
-  SHEAF_TRY(read_exactly(channel, std::span(request).first(1)));
+  SHEAF_TRY(channel.read_exactly(std::span(request).first(1)));
   SHEAF_TRY(take_blocks(channel, block, back));
   return Clock::now() - start;
 }
@@ -73,7 +68,7 @@ Result<LinkSpeed> probe(Channel& channel) {
 Result<void> answer_probe(Channel& channel) {
   std::string block = noise();
   std::array<char, 2> request{};
-  for (int count = 0; count < kMostRequests && read_exactly(channel, request); ++count) {
+  for (int count = 0; count < kMostRequests && channel.read_exactly(request); ++count) {
     SHEAF_TRY(take_blocks(channel, block, request[0]));
     SHEAF_TRY(channel.write_all("."));
     SHEAF_TRY(send_blocks(channel, block, request[1]));

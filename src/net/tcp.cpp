@@ -59,18 +59,28 @@ int connect_within(const Fd& socket, const addrinfo& place, Duration patience) {
   return error;
 }
 
+// Empty if it is no such address.
+std::string numeric_host(const sockaddr* address, socklen_t size) {
+  std::array<char, NI_MAXHOST> host{};
+  const int error =
+      getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
+  return error == 0 ? host.data() : "";
+}
+
+// Such an address names an interface, and so means nothing on another machine.
+bool is_link_local(std::string_view host) { return host.find('%') != std::string_view::npos; }
+
 std::vector<std::string> own_hosts(int family) {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) return {};
   std::vector<std::string> hosts;
   for (const ifaddrs* it = first; it != nullptr; it = it->ifa_next) {
-    std::array<char, NI_MAXHOST> host{};
-    const bool wanted = it->ifa_addr != nullptr && it->ifa_addr->sa_family == family &&
-                        (it->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
-                        getnameinfo(it->ifa_addr, sizeof(sockaddr_in6), host.data(), host.size(),
-                                    nullptr, 0, NI_NUMERICHOST) == 0;
-    // A link-local address names an interface, and so means nothing on another machine.
-    if (wanted && std::strchr(host.data(), '%') == nullptr) hosts.emplace_back(host.data());
+    if (it->ifa_addr == nullptr || it->ifa_addr->sa_family != family ||
+        (it->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) {
+      continue;
+    }
+    std::string host = numeric_host(it->ifa_addr, sizeof(sockaddr_in6));
+    if (!host.empty() && !is_link_local(host)) hosts.push_back(std::move(host));
   }
   freeifaddrs(first);
   return hosts;
@@ -139,14 +149,9 @@ std::string outward_address_of(int socket) {
   sockaddr_storage own{};
   socklen_t size = sizeof own;
   auto* const address = reinterpret_cast<sockaddr*>(&own);
-  std::array<char, NI_MAXHOST> host{};
-  if (getsockname(socket, address, &size) != 0 || own.ss_family == AF_UNIX ||
-      getnameinfo(address, size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST) != 0) {
-    return "";
-  }
-  const std::string text = host.data();
-  return text.starts_with("127.") || text == "::1" || text.find('%') != std::string::npos ? ""
-                                                                                          : text;
+  if (getsockname(socket, address, &size) != 0 || own.ss_family == AF_UNIX) return "";
+  const std::string host = numeric_host(address, size);
+  return host.starts_with("127.") || host == "::1" || is_link_local(host) ? "" : host;
 }
 
 std::string network_of_caller(int socket) {
@@ -156,10 +161,7 @@ std::string network_of_caller(int socket) {
   getpeername(socket, reinterpret_cast<sockaddr*>(&six), &size);
   if (six.sin6_family == AF_INET6 && !IN6_IS_ADDR_V4MAPPED(&six.sin6_addr))
     std::fill_n(&six.sin6_addr.s6_addr[kNetworkBytes], kNetworkBytes, 0);
-  std::array<char, NI_MAXHOST> text{};
-  getnameinfo(reinterpret_cast<sockaddr*>(&six), size, text.data(), text.size(), nullptr, 0,
-              NI_NUMERICHOST);
-  return text.data();
+  return numeric_host(reinterpret_cast<sockaddr*>(&six), size);
 }
 
 std::vector<Address> ways_to(const Address& listening) {
