@@ -17,7 +17,7 @@ constexpr std::size_t kUsualWidth = 20;
 bool take_width(std::string_view& text, char mark, Column& column) {
   const bool is_marked = text.starts_with(mark);
   if (is_marked) text.remove_prefix(1);
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::size_t digits = std::min(text.find_first_not_of(kDigits), text.size());
   if (digits > 0)
     column.width =
         std::min(parse_integer<std::size_t>(text.substr(0, digits)).value_or(kWidest), kWidest);
@@ -58,8 +58,10 @@ Result<Layout> read_letters(std::string_view format, std::span<const Heading> kn
     const auto found = rest.empty() || rest.starts_with("all")
                            ? known.end()
                            : std::ranges::find(known, rest.front(), &Heading::letter);
-    if (found == known.end())
-      return invalid(fmt::format("the field %{} is not supported", trim(part)));
+    if (found == known.end()) {
+      return invalid(fmt::format("the field %{} is not supported", trim(part)),
+                     "the manual's page on stand-ins lists those that are");
+    }
     column.field = static_cast<std::size_t>(found - known.begin());
     column.suffix = rest.substr(1);
     column.is_never_cut = found->is_never_cut;

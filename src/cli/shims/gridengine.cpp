@@ -1,18 +1,17 @@
 // qsub, qstat and qdel, as Grid Engine has them.
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
-
-#include <fnmatch.h>
 #include <functional>
+
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/shims/jobs.h"
 #include "formats/dialects.h"
 #include "formats/values.h"
-#include "formats/wishes.h"
 
 namespace sheaf::cli::shims {
 namespace {
@@ -89,11 +88,7 @@ Result<int> describe(Client& client, const std::vector<std::string>& ids) {
 Result<void> add_ids(std::string_view word, std::string_view range, std::vector<TaskRef>& ids) {
   const auto [job, own_range] = cut(word, '.');
   if (word.ends_with('.')) return invalid(in_quotes(word) + " lacks its tasks");
-  const TaskRef id = SHEAF_TRY(parse_foreign_id(job));
-  const IndexSet tasks = SHEAF_TRY(IndexSet::parse(own_range.empty() ? range : own_range));
-  if (tasks.empty()) ids.push_back(id);
-  tasks.for_each([&](TaskIndex task) { ids.push_back({id.job, task}); });
-  return {};
+  return add_tasks(job, own_range.empty() ? range : own_range, ids);
 }
 
 }  // namespace
@@ -104,10 +99,8 @@ Result<int> gridengine_qsub(const Use& use) {
   words.after_dashes = is_command;
   if (is_command && !words.operands.empty() &&
       SHEAF_TRY(parse_yes_or_no(words.last("shell").value_or("y")))) {
-    words.options.insert(
-        words.options.begin(),
-        {{"N", std::string(base_name(words_in(words.operands.front() + " sh").front()))},
-         {"wrap", join(words.operands, " ")}});
+    words.options.insert(words.options.begin(), {{"N", job_name_for(words.operands.front())},
+                                                 {"wrap", join(words.operands, " ")}});
     words.operands.clear();
   }
   std::erase_if(words.options, [](const GivenOption& it) { return is_one_of(it.name, "b shell"); });
@@ -185,9 +178,7 @@ Result<int> gridengine_qdel(const Use& use) {
           has_ended(receipt->state) ? "deleted " + job : "registered the " + job + " for deletion");
       continue;
     }
-    const bool is_gone = receipt || receipt.error().code == ErrorCode::not_found ||
-                         receipt.error().code == ErrorCode::conflict;
-    if (!is_gone) return fail(receipt.error());
+    if (!receipt && !says_gone(receipt.error())) return fail(receipt.error());
     fmt::print("denied: job \"{}\" does not exist\n", raw(id.job));
     status = 1;
   }

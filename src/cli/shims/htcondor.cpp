@@ -14,9 +14,9 @@
 #include "classad/value.h"
 #include "cli/output.h"
 #include "cli/shims/jobs.h"
+#include "formats/paths.h"
 #include "formats/rulebook.h"
 #include "formats/values.h"
-#include "formats/wishes.h"
 
 namespace sheaf::cli::shims {
 namespace {
@@ -43,7 +43,7 @@ constexpr auto kRemoveOptions =
 constexpr std::string_view kLetters = "IRXCH>S";
 
 std::size_t status_number(const JobView& job) {
-  static constexpr std::string_view kByState = "IHRRSCCX";
+  static constexpr std::string_view kByState = "IHRRSCCX";  // In the order of State.
   return kLetters.find(kByState.at(raw(shown_state(job)))) + 1;
 }
 

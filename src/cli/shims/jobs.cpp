@@ -14,6 +14,7 @@
 #include "cli/submit.h"
 #include "cli/wait.h"
 #include "formats/expressions.h"
+#include "formats/paths.h"
 #include "formats/values.h"
 #include "model/policy_views.h"
 #include "model/stand_ins.h"
@@ -27,15 +28,14 @@ Result<void> check_nothing_is_ignored(const Use& use, const Draft& draft) {
     const auto words = words_in(what, " '");
     const std::string_view name = what.starts_with("--") ? words.front() : words.back();
     if (use.may_ignore(name)) continue;
-    const Error error{
-        ErrorCode::invalid, fmt::format("{} is not supported: {}", what, why),
-        fmt::format("remove it, or accept it with `sheaf shims DIR --ignore={}`", name)};
+    const Error error{ErrorCode::invalid, fmt::format("{} is not supported: {}", what, why),
+                      how_to_ignore(name)};
     return fail(where.empty() ? error : located(where, error));
   }
   return {};
 }
 
-// The site would choose another.
+// In place of a queue that it does not have, the site would choose another.
 Result<void> check_queue(Client& client, const Use& use, const Draft& draft) {
   const std::string& name = draft.submission.terms.queue;
   if (name.empty() || use.may_ignore("queue") || use.may_ignore("partition")) return {};
@@ -83,6 +83,11 @@ Result<Submitted> submit(Client& client, const Use& use, Dialect dialect, Parsed
   return submitted;
 }
 
+std::string job_name_for(std::string_view shell_text) {
+  const std::vector<std::string_view> words = words_in(shell_text);
+  return std::string(words.empty() ? "sh" : base_name(words.front()));
+}
+
 Result<int> status_of(Client& client, const Submitted& submitted) {
   if (!submitted.must_wait || submitted.is_trial) return 0;
   std::ignore = std::fflush(stdout);
@@ -128,13 +133,25 @@ std::optional<std::string> the_only(const std::vector<std::string>& names) {
   return names.size() == 1 ? std::optional(names.front()) : std::nullopt;
 }
 
-bool is_among(const std::vector<std::string>& any, std::string_view name) {
-  return any.empty() || std::ranges::count(any, name) > 0;
+bool is_among(const std::vector<std::string>& names, std::string_view name) {
+  return names.empty() || std::ranges::count(names, name) > 0;
+}
+
+Result<void> add_tasks(std::string_view job, std::string_view range, std::vector<TaskRef>& ids) {
+  const TaskRef id = SHEAF_TRY(parse_foreign_id(job));
+  const IndexSet tasks = SHEAF_TRY(IndexSet::parse(range));
+  if (tasks.empty()) ids.push_back(id);
+  tasks.for_each([&](TaskIndex task) { ids.push_back({id.job, task}); });
+  return {};
 }
 
 Result<ControlReceipt> act(Client& client, Action action, const TaskRef& id,
                            const ControlOptions& options) {
   return client.post<ControlReceipt>(job_path(id, name_of(action)), options);
+}
+
+bool says_gone(const Error& error) {
+  return error.code == ErrorCode::not_found || error.code == ErrorCode::conflict;
 }
 
 Result<std::vector<TaskRef>> live_jobs(Client& client, const std::vector<std::string>& users) {

@@ -1,7 +1,9 @@
 // jobs.h: how every stand-in submits, lists and controls jobs.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/client.h"
@@ -26,6 +28,9 @@ struct Submitted {
 [[nodiscard]] Result<Submitted> submit(Client& client, const Use& use, Dialect dialect,
                                        ParsedWords words);
 
+// What to call a job that is given as shell text: "make", for "/usr/bin/make -j 4".
+[[nodiscard]] std::string job_name_for(std::string_view shell_text);
+
 // 0 at once, unless it must be waited for. Then the job's exit code.
 [[nodiscard]] Result<int> status_of(Client& client, const Submitted& submitted);
 
@@ -35,12 +40,19 @@ struct Submitted {
 // With a row for each task of a group.
 [[nodiscard]] std::vector<TaskRow> one_by_one(const std::vector<TaskRow>& rows);
 
-// The query for these users' jobs, or everybody's. With several, the caller picks them out.
+// A query takes one user or name. With several it asks for all, and the caller picks them out.
 [[nodiscard]] std::optional<std::string> the_only(const std::vector<std::string>& names);
-[[nodiscard]] bool is_among(const std::vector<std::string>& any, std::string_view name);
+// An empty list stands for any name.
+[[nodiscard]] bool is_among(const std::vector<std::string>& names, std::string_view name);
+
+// Adds an id for each task in `range`, such as "1-9:2", or the job's own if that is empty.
+[[nodiscard]] Result<void> add_tasks(std::string_view job, std::string_view range,
+                                     std::vector<TaskRef>& ids);
 
 [[nodiscard]] Result<ControlReceipt> act(Client& client, Action action, const TaskRef& id,
                                          const ControlOptions& options = {});
+// Whether `act` has failed because there is no such job, or it is past that action.
+[[nodiscard]] bool says_gone(const Error& error);
 
 // The jobs of these users that have not ended, youngest first, so that cancelling one does not
 // make room for the next.
@@ -57,7 +69,7 @@ struct Submitted {
 [[nodiscard]] std::string one_word(const std::string& text);
 // "26:00:05"
 [[nodiscard]] std::string in_hours(Duration time);
-// "1-9:2" and "5", one for each run.
+// "1-3:1,5": every range has its step.
 [[nodiscard]] std::string stepped(const IndexSet& tasks);
 
 }  // namespace sheaf::cli::shims

@@ -14,7 +14,6 @@
 #include "formats/dialects.h"
 #include "formats/shell_text.h"
 #include "formats/values.h"
-#include "formats/wishes.h"
 #include "model/limits.h"
 
 namespace sheaf::cli::shims {
@@ -42,6 +41,7 @@ constexpr auto kKillOptions = std::to_array<Option>(
     {{"u", 0, "USER"}, {"q", 0, "QUEUE"}, {"J", 0, "NAME"}, {"s", 0, "SIG"}, {"d"}, {"r"}, {"b"}});
 
 Text stat_of(Row row) {
+  // In the order of State.
   static constexpr std::array kNames{"PEND",  "PSUSP", "RUN",  "RUN",
                                      "USUSP", "DONE",  "EXIT", "EXIT"};
   return kNames.at(raw(shown_state(row)));
@@ -121,10 +121,7 @@ Result<std::vector<TaskRef>> read_ids(const std::vector<std::string>& words) {
     const auto [job, range] = cut(word, '[');
     if (job.size() < word.size() && cut(range, ']').first.empty())
       return invalid(in_quotes(word) + " lacks its index");
-    const TaskRef id = SHEAF_TRY(parse_foreign_id(job));
-    const IndexSet tasks = SHEAF_TRY(IndexSet::parse(cut(range, ']').first));
-    if (tasks.empty()) ids.push_back(id);
-    tasks.for_each([&](TaskIndex task) { ids.push_back({id.job, task}); });
+    SHEAF_TRY(add_tasks(job, cut(range, ']').first, ids));
   }
   return ids;
 }
@@ -152,7 +149,7 @@ Result<int> bsub(const Use& use) {
   if (!words.operands.empty() && !has_directives(words.operands.front())) {
     // A lone word is shell text. Of several, those with spaces were quoted for the command.
     std::vector<std::string> command = std::exchange(words.operands, {});
-    const std::string name(base_name(words_in(command.front() + " sh").front()));
+    const std::string name = job_name_for(command.front());
     for (std::string& word : command) {
       if (command.size() > 1 && word.find_first_of(" \t") != std::string::npos)
         word = shell_quoted(word);

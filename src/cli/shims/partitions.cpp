@@ -14,7 +14,7 @@ Result<std::vector<Partition>> partitions_of(Client& client) {
   std::erase_if(nodes, [](const NodeView& it) { return it.kind == NodeKind::engine; });
   std::ranges::sort(nodes, {}, [](const NodeView& it) {
     const std::string_view name = it.name;
-    return std::tuple(name.substr(0, name.find_last_not_of("0123456789") + 1), name.size(), name);
+    return std::tuple(stem_of(name), name.size(), name);
   });
   std::vector<Partition> partitions;
   bool has_default = false;

@@ -96,7 +96,8 @@ class Controller {
       } else if (const auto name = kNames.find(lower(key)); name != kNames.end()) {
         changes.options.push_back({name->second, std::string(value)});
       } else {
-        return invalid(fmt::format("updating {} is not supported", in_quotes(key)));
+        return invalid(fmt::format("updating {} is not supported", in_quotes(key)),
+                       "the manual's page on stand-ins lists what can be updated");
       }
     }
     return control(Action::update, ids,

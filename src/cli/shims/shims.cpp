@@ -1,7 +1,6 @@
-// `sheaf shims`, and what its stand-ins have in common.
+// `sheaf shims`: writes a script for each stand-in, and is what that script runs.
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,10 +8,9 @@
 
 #include "base/posix.h"
 #include "base/process.h"
-#include "base/size.h"
 #include "base/text.h"
+#include "cli/become.h"
 #include "cli/command.h"
-#include "cli/handover.h"
 #include "cli/output.h"
 #include "cli/shims/stand_in.h"
 #include "formats/shell_text.h"
@@ -22,10 +20,6 @@
 namespace sheaf::cli {
 namespace shims {
 namespace {
-
-constexpr std::string_view kHeader = "#!/bin/sh\n# A stand-in, written by `sheaf shims`.\n";
-// submitit always sends the first, and Nextflow the second.
-constexpr std::string_view kAlwaysIgnored = "wckey notify";
 
 struct StandIn {
   std::string_view system;
@@ -60,33 +54,20 @@ constexpr auto kStandIns = std::to_array<StandIn>({
     {"htcondor", "condor_rm", condor_rm},
 });
 
-bool is_stand_in(const std::string& path) {
-  return read_file(path, 64 * kKiB).value_or("").starts_with(kHeader);
-}
-
-std::vector<std::string> programs_named(std::string_view name) {
-  std::vector<std::string> found;
-  const std::string folders = environment_variable("PATH");
-  for (const std::string_view folder : words_in(folders, ":")) {
-    std::string path = fmt::format("{}/{}", folder, name);
-    if (access(path.c_str(), X_OK) == 0) found.push_back(std::move(path));
+Result<int> become_real_program(const Use& use) {
+  const std::optional<std::string> program = real_program(use.name);
+  if (!program) {
+    return invalid(fmt::format("the site's PATH has only Sheaf's stand-in for {}", use.name),
+                   "an engine needs the real one");
   }
-  return found;
-}
-
-Result<int> hand_over(const Use& use) {
-  for (const std::string& program : programs_named(use.name)) {
-    if (is_stand_in(program)) continue;
-    std::vector<std::string> words{program};
-    words.insert(words.end(), use.words.begin(), use.words.end());
-    return become(program, words);
-  }
-  return invalid(fmt::format("the site's PATH has only Sheaf's stand-in for {}", use.name),
-                 "an engine needs the real one");
+  std::vector<std::string> words{*program};
+  words.insert(words.end(), use.words.begin(), use.words.end());
+  return become(*program, words);
 }
 
 Result<int> answer(const StandIn& stand_in, const Use& use) {
-  if (!environment_variable(std::string(kEngineCall).c_str()).empty()) return hand_over(use);
+  if (!environment_variable(std::string(kEngineCall).c_str()).empty())
+    return become_real_program(use);
   const std::string only = use.words.size() == 1 ? use.words.front() : "";
   if (is_one_of(only, "--help -help --usage")) {
     fmt::print("This {} is Sheaf's stand-in. The manual's page on stand-ins lists what it takes.\n",
@@ -103,8 +84,10 @@ Result<int> answer(const StandIn& stand_in, const Use& use) {
 
 Result<Exit> stand_in_for(const std::string& key, const ParsedWords& words) {
   const auto* const found = std::ranges::find(kStandIns, key, &StandIn::key);
-  if (found == kStandIns.end())
-    return fail(ErrorCode::usage, "there is no stand-in " + in_quotes(key));
+  if (found == kStandIns.end()) {
+    return fail(ErrorCode::usage, "there is no stand-in " + in_quotes(key),
+                "`sheaf shims DIR` writes those that this version has");
+  }
   const Result<int> status = answer(*found, {found->name, words.operands, listed(words, "ignore")});
   if (status) return static_cast<Exit>(*status);
   const Error& error = status.error();
@@ -154,9 +137,10 @@ Result<Exit> install(const ParsedWords& words) {
   SHEAF_TRY(make_folder(folder, 0755));
   const std::string ignore = join(listed(words, "ignore"), ",");
   for (std::size_t at = 0; at < wanted.size(); ++at) {
-    const std::string script = fmt::format(
-        "{}exec {} shims --as {} {}-- \"$@\"\n", kHeader, shell_quoted(sibling_program("sheaf")),
-        wanted[at].key(), ignore.empty() ? "" : "--ignore " + shell_quoted(ignore) + " ");
+    const std::string script =
+        fmt::format("{}exec {} shims --as {} {}-- \"$@\"\n", kStandInHeader,
+                    shell_quoted(sibling_program("sheaf")), wanted[at].key(),
+                    ignore.empty() ? "" : "--ignore " + shell_quoted(ignore) + " ");
     SHEAF_TRY(replace_file(paths[at], script, 0755));
   }
   if (words.has("json")) print_json(paths);
@@ -166,31 +150,6 @@ Result<Exit> install(const ParsedWords& words) {
 }
 
 }  // namespace
-
-bool Use::may_ignore(std::string_view option) const {
-  const auto bare = [](std::string_view text) {
-    return text.substr(std::min(text.find_first_not_of('-'), text.size()));
-  };
-  return is_one_of(bare(option), kAlwaysIgnored) ||
-         std::ranges::any_of(ignore, [&](const std::string& it) {
-           return it == "all" || bare(it) == bare(option);
-         });
-}
-
-bool is_stood_in_for(std::string_view name) {
-  const std::vector<std::string> programs = programs_named(name);
-  return !programs.empty() && is_stand_in(programs.front());
-}
-
-std::vector<std::string> listed(const ParsedWords& words, std::string_view option) {
-  std::vector<std::string> items;
-  for (const GivenOption& given : words.options) {
-    if (given.name != option) continue;
-    for (const std::string_view item : words_in(given.value, ",")) items.emplace_back(trim(item));
-    if (words_in(given.value, ",").empty()) items.emplace_back();
-  }
-  return items;
-}
 
 }  // namespace shims
 

@@ -71,14 +71,6 @@ Result<std::vector<TaskRef>> read_job_ids(const std::vector<std::string>& words)
   return read_ids(words);
 }
 
-std::vector<std::string> values_of(const ParsedWords& words, std::string_view option) {
-  std::vector<std::string> values;
-  for (const GivenOption& given : words.options) {
-    if (given.name == option) values.push_back(given.value);
-  }
-  return values;
-}
-
 std::string indices_of(const TaskRow& row) {
   if (!row.indices) return row.id.task ? std::to_string(*row.id.task) : "N/A";
   // Programs that read these know no steps.
@@ -180,10 +172,11 @@ std::string nodes_of(const JobView& job) {
   return is_waiting(job.state) ? "" : host_list(job.nodes);
 }
 
+std::string_view stem_of(std::string_view name) {
+  return name.substr(0, name.find_last_not_of(kDigits) + 1);
+}
+
 std::string host_list(const std::vector<std::string>& names) {
-  const auto stem_of = [](std::string_view name) {
-    return name.substr(0, name.find_last_not_of("0123456789") + 1);
-  };
   std::vector<std::string> groups;
   for (std::size_t at = 0; at < names.size();) {
     const std::string_view stem = stem_of(names[at]);

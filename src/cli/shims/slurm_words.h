@@ -12,8 +12,6 @@ namespace sheaf::cli::shims::slurm {
 [[nodiscard]] Result<std::vector<TaskRef>> read_ids(const std::vector<std::string>& words);
 // Refuses a step, for a command that would change all of its job.
 [[nodiscard]] Result<std::vector<TaskRef>> read_job_ids(const std::vector<std::string>& words);
-// The values of every such option, unsplit.
-[[nodiscard]] std::vector<std::string> values_of(const ParsedWords& words, std::string_view option);
 
 // "12", "12_3" or "12_[4-9%2]"
 [[nodiscard]] std::string id_of(const TaskRow& row);
@@ -32,6 +30,8 @@ struct JobState {
 
 // Empty while it waits.
 [[nodiscard]] std::string nodes_of(const JobView& job);
+// "c", of "c01".
+[[nodiscard]] std::string_view stem_of(std::string_view name);
 // "c[01-03,07],login"
 [[nodiscard]] std::string host_list(const std::vector<std::string>& names);
 

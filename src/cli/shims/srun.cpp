@@ -1,21 +1,21 @@
 // srun: `sheaf run`, both for a job of its own and for ranks inside one.
 
-#include <fmt/core.h>
-
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/handover.h"
+#include "cli/become.h"
 #include "cli/shims/stand_in.h"
 #include "formats/dialects.h"
+#include "formats/paths.h"
 #include "formats/shell_text.h"
 #include "formats/values.h"
-#include "formats/wishes.h"
 #include "model/patterns.h"
 
 namespace sheaf::cli::shims {
@@ -47,9 +47,8 @@ bool is_already_so(const GivenOption& given) {
 }
 
 tl::unexpected<Error> refusal(const GivenOption& given, std::string_view where) {
-  return invalid(
-      fmt::format("{} is not supported{}", spelled(given), where),
-      fmt::format("remove it, or accept it with `sheaf shims DIR --ignore={}`", given.name));
+  return invalid(fmt::format("{} is not supported{}", spelled(given), where),
+                 how_to_ignore(given.name));
 }
 
 int number_in(const char* variable) {
@@ -214,7 +213,7 @@ Result<int> start_job(const Use& use, const ParsedWords& words) {
 
 Result<int> srun(const Use& use) {
   std::vector<Option> table(kOwnOptions.begin(), kOwnOptions.end());
-  // These letters mean other things to srun.
+  // These are sbatch's alone, and -W and -a mean other things to srun.
   std::ranges::copy_if(slurm_rules().options(), std::back_inserter(table),
                        [](const Option& it) { return !is_one_of(it.name, "wait array wrap"); });
   ParsedWords words = SHEAF_TRY(parse_words(table, use.words, Operands::end_options));

@@ -4,6 +4,7 @@
 // returns is printed after its name.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,9 @@ struct Use {
 
   [[nodiscard]] bool may_ignore(std::string_view option) const;
 };
+
+// The hint for an option that is refused because it would have no effect.
+[[nodiscard]] std::string how_to_ignore(std::string_view option);
 
 [[nodiscard]] Result<int> sbatch(const Use& use);
 [[nodiscard]] Result<int> srun(const Use& use);
@@ -47,9 +51,18 @@ struct Use {
 [[nodiscard]] Result<int> condor_q(const Use& use);
 [[nodiscard]] Result<int> condor_rm(const Use& use);
 
+// How each of the scripts begins, and is told from a real command.
+inline constexpr std::string_view kStandInHeader =
+    "#!/bin/sh\n# A stand-in, written by `sheaf shims`.\n";
+
+[[nodiscard]] bool is_stand_in(const std::string& path);
 // Whether the first program of that name on PATH is a stand-in.
 [[nodiscard]] bool is_stood_in_for(std::string_view name);
+// The first that is not.
+[[nodiscard]] std::optional<std::string> real_program(std::string_view name);
 
+// The values of every such option, unsplit.
+[[nodiscard]] std::vector<std::string> values_of(const ParsedWords& words, std::string_view option);
 // The items of every such option's comma-separated value. An empty value is an item that nothing
 // matches, or an unset shell variable would widen a choice to all jobs.
 [[nodiscard]] std::vector<std::string> listed(const ParsedWords& words, std::string_view option);
