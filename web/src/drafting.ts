@@ -2,7 +2,7 @@
 
 import { asRefusal, get, post, Refusal } from "./api";
 import type { Draft, Offer, Receipt } from "./types";
-import { bytes } from "./words";
+import { bytes, sum } from "./words";
 
 const PART_BYTES = 4 * 2 ** 20;
 const MOST_BYTES = 4 * 2 ** 30;
@@ -54,7 +54,7 @@ export async function kindOf(chosen: Chosen): Promise<"script" | "binary" | "dat
 let sentParts = new WeakMap<File, string[]>();
 
 async function upload(files: Chosen[], tell: (part: number) => void): Promise<object[]> {
-  const total = files.reduce((all, it) => all + it.file.size, 0);
+  const total = sum(files, (it) => it.file.size);
   if (total > MOST_BYTES || files.length > MOST_FILES) {
     throw new Refusal(
       `the portal takes up to ${MOST_FILES} files and ${bytes(MOST_BYTES)}`,

@@ -20,7 +20,7 @@ export function useAnswer<T>(
   const [round, setRound] = useState(0);
   const latest = useRef(ask);
   latest.current = ask;
-  // A new round is to ask again.
+  // It depends on `round` only so that `again` runs it anew.
   useEffect(() => {
     if (key === undefined) return;
     let isWanted = true;

@@ -10,8 +10,6 @@ export interface Identity {
   guest: boolean;
 }
 export interface Site {
-  name: string;
-  version: string;
   notices: string[];
 }
 
@@ -41,7 +39,6 @@ export interface Job {
   submit_time: string;
   start_time: string | null;
   end_time: string | null;
-  expected_start_time: string | null;
   steps: Record<State | "total", number> | null;
   workflow: string | null;
   parent: string | null;
@@ -59,7 +56,6 @@ export interface Usage {
 }
 
 export interface JobDetail extends Job {
-  group: string;
   project: string;
   usage: Usage | null;
   program: { arguments: string[]; script_name: string; directory: string; error: string } | null;
@@ -129,7 +125,6 @@ export interface Queue {
 
 export interface PoolLoad {
   name: string;
-  owner: string;
   nodes: number;
   nodes_up: number;
   cpus: number;
@@ -162,7 +157,6 @@ export interface SeriesPoint {
 export interface Node {
   name: string;
   pool: string;
-  kind: string;
   state: "idle" | "busy" | "drained" | "down" | "owner";
   message: string | null;
   cpus: number;
@@ -192,9 +186,7 @@ export interface Totals {
   jobs: number;
   failed: number;
   cpu_hours: number;
-  used_cpu_hours: number;
   lost_cpu_hours: number;
-  gpu_hours: number;
   mean_wait_s: number | null;
   available_cpu_hours: number;
   utilisation: number | null;
@@ -218,8 +210,6 @@ export interface Report extends Totals {
     name: string;
     owned_cpu_hours: number;
     cpu_hours: number;
-    lent_cpu_hours: number;
-    borrowed_cpu_hours: number;
   }[];
   waits: Band[];
   lengths: Band[];
@@ -228,13 +218,11 @@ export interface Report extends Totals {
     home: string;
     site: string;
     jobs: number;
-    cpu_hours: number;
     compared: number;
     saved_hours: number;
   }[];
   estimates: {
     jobs: number;
-    mean_error_s: number | null;
     median_absolute_error_s: number | null;
     p90_absolute_error_s: number | null;
   };
@@ -269,10 +257,8 @@ export interface Shares {
   shares: {
     name: string;
     parent: string;
-    is_user: boolean;
     share_percent: number;
     usage_percent: number;
-    usage_cpu_hours: number;
   }[];
 }
 

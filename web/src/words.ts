@@ -20,6 +20,9 @@ const MINUTE = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycl
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
+export const sum = <T>(items: T[], part: (item: T) => number): number =>
+  items.reduce((all, it) => all + part(it), 0);
+
 export function amount(value: number): string {
   const size = Math.abs(value);
   return size >= 100 ? WHOLE.format(value) : size < 1e-4 ? "0" : SMALL.format(value);
@@ -87,11 +90,16 @@ export function asked(request: Request): string {
   return parts.join(", ");
 }
 
+export const isWaiting = (state: State): boolean => state === "pending" || state === "held";
+
 export const hasEnded = (state: State): boolean =>
   state === "completed" || state === "failed" || state === "cancelled";
 
+export const placeOf = (job: Job): string =>
+  job.nodes.length > 0 ? `${job.nodes.join(", ")} at ${job.site}` : "";
+
 export function ranFor(job: Job): string {
-  if (job.start_time === null || job.state === "pending" || job.state === "held") return "";
+  if (job.start_time === null || isWaiting(job.state)) return "";
   return duration(
     (job.end_time === null ? Date.now() : Date.parse(job.end_time)) - Date.parse(job.start_time),
   );

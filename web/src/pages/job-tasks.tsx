@@ -6,7 +6,7 @@ import { useAnswer } from "../hooks";
 import { Legend } from "../parts/bars";
 import { Card, Loaded } from "../parts/basics";
 import type { JobDetail, State, TaskGroup } from "../types";
-import { amount, hasEnded } from "../words";
+import { amount, hasEnded, sum } from "../words";
 
 const PAGE = 1000;
 
@@ -35,7 +35,7 @@ function indexAt(runs: Run[], place: number): number {
   let [low, high] = [0, 2 ** 31];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
-    if (runs.reduce((all, run) => all + countBelow(run, middle), 0) < place) low = middle + 1;
+    if (sum(runs, (run) => countBelow(run, middle)) < place) low = middle + 1;
     else high = middle;
   }
   return low;

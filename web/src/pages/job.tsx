@@ -13,8 +13,10 @@ import {
   cpusOf,
   duration,
   hasEnded,
+  isWaiting,
   mebibytes,
   percent,
+  placeOf,
   ranFor,
   seconds,
   sentence,
@@ -117,7 +119,7 @@ function Facts({ job }: { job: JobDetail }) {
     "Asks for": !job.steps && asked(job.request),
     Queue: !job.steps && job.queue,
     Project: job.project,
-    Where: job.nodes.length > 0 && `${job.nodes.join(", ")} at ${job.site}`,
+    Where: placeOf(job),
     Directory: !job.request.portable && program?.directory,
     "Exit code": job.exit_code?.toString(),
   };
@@ -150,6 +152,7 @@ const Timeline = ({ job }: { job: JobDetail }) => (
 
 function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => void }) {
   const action = useAction();
+  // The site tells the program only to those who may see the rest.
   const isOpen = job.program !== null;
   const [array, task] = job.id.split("_");
   const control = ([, name, options]: Control) => {
@@ -157,10 +160,7 @@ function Story({ job, me, again }: { job: JobDetail; me: Identity; again: () => 
       return;
     action.run(() => post(jobPath(job.id, `/${name}`), options).then(again));
   };
-  const waits =
-    job.tasks === null
-      ? job.state === "pending" || job.state === "held"
-      : job.tasks.pending + job.tasks.held > 0;
+  const waits = job.tasks === null ? isWaiting(job.state) : job.tasks.pending + job.tasks.held > 0;
   return (
     <Page
       title={job.name}

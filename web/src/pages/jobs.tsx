@@ -5,7 +5,7 @@ import { get, type Query, withQuery } from "../api";
 import { useAnswer, useGet, useSettled } from "../hooks";
 import { Badge, Choice, Empty, Loaded, Meter, Page, Trouble } from "../parts/basics";
 import type { Identity, Job } from "../types";
-import { amount, counted, cpusOf, ranFor, sentence, when } from "../words";
+import { amount, counted, cpusOf, placeOf, ranFor, sentence, when } from "../words";
 
 const ROW_PX = 56;
 const PAGE = 50;
@@ -27,14 +27,7 @@ let lastPlace = { list: "", pixels: 0 };
 
 function Progress({ job }: { job: Job }) {
   const tasks = job.tasks;
-  if (tasks === null)
-    return (
-      <>
-        {job.message
-          ? sentence(job.message)
-          : job.nodes.length > 0 && `${job.nodes.join(", ")} at ${job.site}`}
-      </>
-    );
+  if (tasks === null) return <>{job.message ? sentence(job.message) : placeOf(job)}</>;
   return (
     <>
       <Meter

@@ -1,6 +1,6 @@
 import { Card, Empty, Figures, Loaded, Page, Table } from "../parts/basics";
 import type { Report } from "../types";
-import { amount } from "../words";
+import { amount, sum } from "../words";
 import { useReport } from "./period";
 
 type Loan = Report["ledger"][number];
@@ -12,6 +12,12 @@ const party = (name: string, site: string) => (
   </>
 );
 
+function figure(label: string, loans: Loan[]): [string, string, string] {
+  const cost = sum(loans, (it) => it.cost);
+  const hours = sum(loans, (it) => it.cpu_hours);
+  return [label, amount(hours), cost > 0 ? `CPU hours, worth ${amount(cost)}` : "CPU hours"];
+}
+
 function Loans({ report: { ledger, site } }: { report: Report }) {
   if (ledger.length === 0)
     return (
@@ -19,15 +25,8 @@ function Loans({ report: { ledger, site } }: { report: Report }) {
         Work appears here when it runs at another site, or on another group's nodes.
       </Empty>
     );
-  const sum = (loans: Loan[], part: "cpu_hours" | "cost") =>
-    loans.reduce((all, it) => all + it[part], 0);
   const lent = ledger.filter((it) => it.borrower_site !== site);
   const borrowed = ledger.filter((it) => it.lender_site !== site);
-  const figure = (label: string, loans: Loan[]): [string, string, string] => [
-    label,
-    amount(sum(loans, "cpu_hours")),
-    sum(loans, "cost") > 0 ? `CPU hours, worth ${amount(sum(loans, "cost"))}` : "CPU hours",
-  ];
   return (
     <>
       <Figures

@@ -2,8 +2,8 @@ import { useState } from "preact/hooks";
 import { useGet } from "../hooks";
 import { Card, Choice, Figures, Loaded, Page, Warnings } from "../parts/basics";
 import { LoadChart } from "../parts/load-chart";
-import type { PoolLoad, Site, SiteWeather } from "../types";
-import { amount, DAY_MS, HOUR_MS, percent } from "../words";
+import type { Site, SiteWeather } from "../types";
+import { amount, DAY_MS, HOUR_MS, percent, sum } from "../words";
 import { WeatherMap } from "./weather";
 
 const SPANS = {
@@ -16,9 +16,8 @@ const SPANS = {
 type Span = keyof typeof SPANS;
 
 function Totals({ sites }: { sites: SiteWeather[] }) {
-  const sum = (part: (pool: PoolLoad) => number) =>
-    sites.flatMap((it) => it.pools).reduce((all, pool) => all + part(pool), 0);
-  const [busy, cpus] = [sum((it) => it.busy_cpus), sum((it) => it.cpus)];
+  const pools = sites.flatMap((it) => it.pools);
+  const [busy, cpus] = [sum(pools, (it) => it.busy_cpus), sum(pools, (it) => it.cpus)];
   const near = sites.filter((it) => it.state !== "beyond");
   return (
     <Figures
@@ -26,11 +25,11 @@ function Totals({ sites }: { sites: SiteWeather[] }) {
         ["Sites up", amount(near.filter((it) => it.state !== "down").length), `of ${near.length}`],
         [
           "Nodes up",
-          amount(sum((it) => it.nodes_up)),
-          `of ${amount(sites.reduce((all, it) => all + it.nodes, 0))}`,
+          amount(sum(pools, (it) => it.nodes_up)),
+          `of ${amount(sum(sites, (it) => it.nodes))}`,
         ],
         ["CPUs in use", percent(busy / cpus), `${amount(busy)} of ${amount(cpus)}`],
-        ["Tasks waiting", amount(sites.reduce((all, it) => all + it.waiting, 0))],
+        ["Tasks waiting", amount(sum(sites, (it) => it.waiting))],
       ]}
     />
   );

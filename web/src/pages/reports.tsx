@@ -3,7 +3,7 @@ import { Bars } from "../parts/bars";
 import { Card, Empty, Figures, Loaded, Page } from "../parts/basics";
 import { LoadChart } from "../parts/load-chart";
 import type { Band, Report } from "../types";
-import { amount, counted, duration, HOUR_MS, percent, seconds } from "../words";
+import { amount, counted, duration, HOUR_MS, percent, seconds, sum } from "../words";
 import { useReport } from "./period";
 
 const GROUPINGS = [
@@ -23,8 +23,7 @@ const MOST_ROWS = 40;
 type Part = "jobs" | "parallel_jobs" | "cpu_hours";
 
 function Spread({ bands, parts, legend }: { bands: Band[]; parts: Part[]; legend: string[] }) {
-  const share = (band: Band, part: Part) =>
-    band[part] / bands.reduce((all, it) => all + it[part], 0) || 0;
+  const share = (band: Band, part: Part) => band[part] / sum(bands, (it) => it[part]) || 0;
   return (
     <Bars
       rows={bands.map((band) => [band.label, ...parts.map((part) => share(band, part))])}
@@ -36,7 +35,7 @@ function Spread({ bands, parts, legend }: { bands: Band[]; parts: Part[]; legend
 
 function Distributions({ report }: { report: Report }) {
   const { estimates, memory, moves } = report;
-  const saved = moves.reduce((all, it) => all + it.saved_hours, 0);
+  const saved = sum(moves, (it) => it.saved_hours);
   return (
     <>
       <Card title="Top users" note="CPU hours">

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { Refusal } from "../api";
 import { type Chosen, kindOf, type Wish, wordsIn } from "../drafting";
 import { Card, Labelled, Trouble } from "../parts/basics";
-import { bytes, counted } from "../words";
+import { bytes, counted, sum } from "../words";
 
 const DESCRIPTION = "job.toml";
 const MOST_LISTED = 200;
@@ -96,7 +96,7 @@ export function OwnFiles({
       title="Files"
       note={
         files.length > 0 &&
-        `${counted(files.length, "file")}, ${bytes(files.reduce((all, it) => all + it.file.size, 0))}`
+        `${counted(files.length, "file")}, ${bytes(sum(files, (it) => it.file.size))}`
       }
       tools={
         files.length > 0 && (

@@ -57,7 +57,7 @@ const SiteCard = ({ site }: { site: SiteWeather }) => (
 function useRate(total: number, answer: object): number {
   const last = useRef({ total, time: performance.now() });
   const [rate, setRate] = useState(0);
-  // The same total again means a rate of 0.
+  // At each answer, not each change of the total, or the rate would never fall to 0.
   useEffect(() => {
     const time = performance.now();
     setRate(

@@ -1,7 +1,7 @@
 import { amount } from "../words";
 import { Empty, Meter } from "./basics";
 
-export interface BarsProps {
+interface BarsProps {
   rows: [label: string, ...values: number[]][];
   legend?: string[];
   spell?: (value: number) => string;
