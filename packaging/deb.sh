@@ -30,9 +30,9 @@ install "$debian"/{postinst,prerm,postrm} DEBIAN
 find lib usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums
 cd "$work"
 gzip -dc "$doc/changelog.gz" >debian/changelog
-sed "s/^Maintainer:.*/Maintainer: $maintainer/" "$debian/control" >debian/control
+{ echo "Maintainer: $maintainer"; cat "$debian/control"; } >debian/control
 dpkg-shlibdeps "$root"/usr/bin/{sheaf,sheafd}
-# The static libraries whose licences ask that their source be at hand.
+# Linked in statically: glibc's licence asks for its source, and an update of OpenSSL for a rebuild.
 sources=$(dpkg-query -Wf '${source:Package} (= ${source:Version}), ' libc6-dev libssl-dev)
 dpkg-gencontrol -P"$root" -VBuilt-Using="${sources%, }"
 

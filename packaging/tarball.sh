@@ -15,4 +15,5 @@ install -m 644 "$(dirname "$0")/debian/copyright" "$work/$name/share/doc/sheaf"
 rm -r "${work:?}/$name/lib"
 
 mkdir -p "$build/package"
-tar -C "$work" --owner=0 --group=0 --sort=name -czf "$build/package/$name-linux-$(uname -m).tar.gz" "$name"
+tar -C "$work" --owner=0 --group=0 --mode=u=rwX,go=rX --sort=name \
+    -czf "$build/package/$name-linux-$(uname -m).tar.gz" "$name"
