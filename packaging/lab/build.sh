@@ -27,7 +27,8 @@ grep -qi sheaf_node_ "$token" || refuse "$token has no token from \`sheaf invite
 [[ $EUID == 0 ]] || refuse "debootstrap needs root"
 "$here/../../scripts/install-packages.sh" lab
 
-work=$(mktemp -d -t sheaf-lab.XXXXXX)
+# Not in /tmp, which is often mounted nodev.
+work=$(mktemp -d -p "${TMPDIR:-/var/tmp}" sheaf-lab.XXXXXX)
 trap 'rm -rf --one-file-system "$work"' EXIT
 root=$work/root
 umask 022
@@ -64,10 +65,10 @@ add_drivers() {
         "$drivers"/{hid/{usbhid,hid-generic.ko},usb/host} -name '*.ko' -printf '%f\n' | sed 's/\.ko$//' |
         xargs modprobe -d "$work/kernel" -S "$version" -C /dev/null --all --show-depends |
         awk -v top="$work/kernel/" '$1 == "insmod" { print substr($2, length(top) + 1) }' | sort -u >"$work/modules"
-    ! grep -E '/drivers/(ata|block|md|mmc/host|nvme|scsi|usb/storage)/|mmc_block' "$work/modules" ||
-        refuse "a network driver has brought in those drivers of disks"
     (cd "$work/kernel" && xargs cp --parents -t "$root/usr" lib/modules/*/modules.{builtin*,order} <"$work/modules")
     depmod -b "$root" "$version"
+    ! grep -E '/drivers/(ata|block|md|mmc/host|nvme|scsi|usb/storage)/|mmc_block' <(find "$root/usr/lib/modules" -type f) ||
+        refuse "a network driver, or a kernel among --packages, has brought in those drivers of disks"
 }
 
 configure() {
@@ -90,7 +91,8 @@ configure() {
 make_system
 add_drivers
 configure
+# The folder may be being served, so it changes only when the image is whole.
+(cd "$root" && find . -print0 | cpio --quiet --null -o -H newc) | zstd -q -T0 -9 >"$work/initrd.img"
 install -D -m 644 "$work"/kernel/boot/vmlinuz-* "$out/vmlinuz"
-install -m 644 "$here/boot.ipxe" "$out"
-(cd "$root" && find . -print0 | cpio --quiet --null -o -H newc) | zstd -q -T0 -9 >"$out/initrd.img"
+install -m 644 "$work/initrd.img" "$here/boot.ipxe" "$out"
 ls "$out"/{boot.ipxe,vmlinuz,initrd.img}
