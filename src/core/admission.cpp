@@ -136,7 +136,7 @@ Result<void> check_feasible(const Turn& turn, const sched::Profile& job, const T
   return fail(*problem);
 }
 
-std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job, const Terms& terms) {
+std::vector<Error> warnings_about(Turn& turn, const sched::Profile& job, const Terms& terms) {
   const sched::Hosts& hosts = turn.state.hosts;
   std::vector<Error> warnings;
   if (const auto& benchmark = job.request.benchmark;
@@ -193,7 +193,7 @@ StoredJob new_job(const User& user, Terms terms, Instant now) {
   return {.record = std::move(record), .terms = std::move(terms)};
 }
 
-Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked) {
+Result<Terms> admit_visitor_or_slot(Turn& turn, const User& user, const Terms& asked) {
   std::vector<Error> warnings;
   SHEAF_TRY(check_expressions(asked.request));
   Terms terms = SHEAF_TRY(routed(turn.state, user, asked, turn.now, warnings));
@@ -239,7 +239,7 @@ Result<Terms> admit(Turn& turn, const Actor& actor, const Terms& asked, std::int
   const std::int64_t tasks = terms.array ? terms.array->size() : 1;
   SHEAF_TRY(check_policy(turn, profile, terms, other_tasks + tasks, {}));
   SHEAF_TRY(check_dependencies(turn, terms));
-  std::ranges::move(doubts_about(turn, profile, terms), std::back_inserter(warnings));
+  std::ranges::move(warnings_about(turn, profile, terms), std::back_inserter(warnings));
   return terms;
 }
 
@@ -251,7 +251,7 @@ void start_waiting(Turn& turn, Job& job) {
 }
 
 Result<Reply> submit(Turn& turn, const Submit& input) {
-  turn.recall(input.history);
+  turn.consult(input.history);
   Reply reply;
   const Terms asked = SHEAF_TRY(as_child(turn, input.submission->terms, false));
   Terms terms = SHEAF_TRY(admit(turn, input.actor, asked, 0, reply.warnings));

@@ -14,15 +14,15 @@ inline constexpr std::string_view kCouldNeverRun = "the job could never run: ";
                                           const Terms& terms);
 
 // Warns of unknown attributes, and of a job that no node matches. It is taken, since one may join.
-[[nodiscard]] std::vector<Error> doubts_about(Turn& turn, const sched::Profile& job,
-                                              const Terms& terms);
+[[nodiscard]] std::vector<Error> warnings_about(Turn& turn, const sched::Profile& job,
+                                                const Terms& terms);
 
 // The terms under which a job may go on waiting, with `more_tasks` that are to run again.
 [[nodiscard]] Result<Terms> readmit(const Turn& turn, const Job& job, Terms terms,
                                     std::int64_t more_tasks);
 
-// The terms under which a visitor would be taken.
-[[nodiscard]] Result<Terms> admitted(Turn& turn, const User& user, const Terms& asked);
+// The terms under which a peer's job, or a part of a reservation, would be taken.
+[[nodiscard]] Result<Terms> admit_visitor_or_slot(Turn& turn, const User& user, const Terms& asked);
 // The terms under which a user's job would be taken, together with `other_tasks`.
 [[nodiscard]] Result<Terms> admit(Turn& turn, const Actor& actor, const Terms& asked,
                                   std::int64_t other_tasks, std::vector<Error>& warnings);

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "core/turn.h"
-#include "model/views.h"
 
 namespace sheaf::core {
 

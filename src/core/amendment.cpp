@@ -68,7 +68,8 @@ void change_terms(Turn& turn, Job& job, Terms terms, const Actor& actor) {
 
 Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& amendment,
                                 const Actor& actor) {
-  if (amendment == Amendment{}) return invalid("there is nothing to change");
+  if (amendment == Amendment{})
+    return invalid("there is nothing to change", "`sheaf update --help` lists what can change");
   Terms terms = SHEAF_TRY(amend(turn, job, amendment));
   std::int64_t affected = job.tasks(State::pending).size() + job.tasks(State::held).size();
   if (affected > 0 && (amendment.queue || amendment.name || terms.request != job.terms.request)) {
@@ -92,7 +93,8 @@ Result<std::int64_t> update_job(Turn& turn, const Job& job, const Amendment& ame
     if (terms.slot && running != nullptr && amendment.time &&
         is_longer(limit, running->orders.time_limit)) {
       return fail(ErrorCode::conflict,
-                  fmt::format("job {} ends with reservation {}", raw(job.id()), terms.reservation));
+                  fmt::format("job {} ends with reservation {}", raw(job.id()), terms.reservation),
+                  "`sheaf reserve` books a longer one, for a new job");
     }
     const JobRecord& record = job.record;
     if (!(record.engine.empty() && record.site.empty()) &&

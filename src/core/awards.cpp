@@ -130,7 +130,7 @@ broker::Bid own_bid(const SiteState& state, const Request& request, SiteOffer of
   return {NodeId{}, std::move(offer), lists(request.sites.preferred, state.grid.name)};
 }
 
-void decide(Turn& turn, Round round) {
+void act_on_round(Turn& turn, Round round) {
   const auto found = turn.state.grid.trails.find(round.job);
   if (found == turn.state.grid.trails.end()) return;
   Trail& trail = found->second;
@@ -144,7 +144,7 @@ void decide(Turn& turn, Round round) {
   }
   if (round.purpose == Round::Purpose::place) trail.puller.clear();
   if (!turn.state.grid.due.contains(job.id()) && std::exchange(trail.holds_back, false))
-    turn.offer(job);
+    turn.update_backlog(job);
 }
 
 }  // namespace sheaf::core

@@ -8,6 +8,6 @@ namespace sheaf::core {
 // This site's offer, to set beside the others.
 [[nodiscard]] broker::Bid own_bid(const SiteState& state, const Request& request, SiteOffer offer);
 
-void decide(Turn& turn, Round round);
+void act_on_round(Turn& turn, Round round);
 
 }  // namespace sheaf::core

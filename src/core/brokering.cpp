@@ -165,7 +165,7 @@ class Reviewer {
     };
     if (turn_.ready_tasks(job) > 0 && std::ranges::any_of(grid_.peers, is_open))
       return open_round(turn_, job);
-    if (std::exchange(trail.holds_back, false)) turn_.offer(job);
+    if (std::exchange(trail.holds_back, false)) turn_.update_backlog(job);
   }
 
   Turn& turn_;

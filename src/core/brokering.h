@@ -2,8 +2,7 @@
 //
 // A job gets a round when it becomes ready and cannot start here, or first of all if a peer might
 // beat even a start at once. While it waits, here or elsewhere, it gets another now and then, and
-// whenever a site announces idle room. Of jobs that are alike, only the first and last are looked
-// at.
+// whenever a site announces idle room. Of like jobs, only the first and last are looked at.
 #pragma once
 
 #include "core/turn.h"

@@ -5,8 +5,7 @@
 
 namespace sheaf::core {
 
-// A portable attempt's has wholly arrived. It counts unless its task has moved on, or has a later
-// one.
+// A portable attempt's checkpoint counts unless its task has moved on, or has a later one.
 void checkpoint_arrived(Turn& turn, const Checkpointed& input);
 
 // An in-place attempt keeps its files to itself, so only its outcome tells.

@@ -85,7 +85,7 @@ Result<Reply> claim_child(Turn& turn, Control input) {
   for (StoredJob& job : input.history) {
     if (job.record.id == id) job.terms.parent = input.claimant;
   }
-  turn.recall(input.history);
+  turn.consult(input.history);
   const Job* child = turn.find(id);
   if (child == nullptr) return fail(ErrorCode::not_found, "there is no such job");
   Terms terms = child->terms;

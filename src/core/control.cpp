@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <csignal>
+
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/admission.h"
@@ -45,8 +45,9 @@ class Controller {
     const Job& job = *turn_.find(job_.id());
     reply_.state = state_in(job);
     if (job.terms.request != before) {
-      for (const Error& doubt : doubts_about(turn_, job.profile(turn_.state.policy()), job.terms))
-        note(doubt.message);
+      for (const Error& warning :
+           warnings_about(turn_, job.profile(turn_.state.policy()), job.terms))
+        note(warning.message);
     }
     return reply_;
   }
@@ -219,7 +220,7 @@ class Controller {
     }
     job.record.cancelled = false;
     reopen_step(turn_, input_.history, job);
-    // Its parents may be running again too, and it must not start on their old results.
+    // What it depends on may be running again too, and it must not start on the old results.
     std::vector<Dependency> blockers = job.terms.dependencies;
     std::erase_if(blockers, [&](const Dependency& dependency) {
       return input_.options.force && job.record.attempts > 0 &&
@@ -376,7 +377,7 @@ class Controller {
 
   Turn& turn_;
   const Control& input_;
-  const Job& job_;  // Perhaps only recalled; live() is the one to change.
+  const Job& job_;  // Perhaps only in the history; live() is the one to change.
   IndexSet scope_;
   bool narrowed_ = false;
   Reply reply_;
@@ -385,7 +386,7 @@ class Controller {
 }  // namespace
 
 Result<Reply> control(Turn& turn, const Control& input) {
-  turn.recall(input.history);
+  turn.consult(input.history);
   const TaskRef& target = input.target;
   const Job* job = turn.find(target.job);
   if (job == nullptr || (target.task && !(job->is_array() && job->state_of(*target.task)))) {

@@ -1,4 +1,4 @@
-// control.h: cancel, hold, release, suspend, resume, requeue and update.
+// control.h: cancel, hold, release, suspend, resume, requeue, signal and update.
 //
 // Asking for the state that a job is already in succeeds and changes nothing, so a retry is safe.
 #pragma once

@@ -12,17 +12,17 @@ namespace {
 
 enum class Prospect : std::uint8_t { open, met, broken };
 
-// A job that is neither in memory nor recalled was set aside as damaged, which is a failure.
-State state_of(const Job* parent, const TaskRef& ref) {
-  if (parent == nullptr) return State::failed;
-  if (!ref.task) return parent->record.standing.state;
-  return parent->state_of(*ref.task).value_or(State::failed);
+// A job that is neither in memory nor in the history was set aside as damaged, which is a failure.
+State state_of(const Job* awaited, const TaskRef& ref) {
+  if (awaited == nullptr) return State::failed;
+  if (!ref.task) return awaited->record.standing.state;
+  return awaited->state_of(*ref.task).value_or(State::failed);
 }
 
-Prospect judge(const Dependency& dependency, const Job* parent) {
-  const State state = state_of(parent, dependency.on);
+Prospect judge(const Dependency& dependency, const Job* awaited) {
+  const State state = state_of(awaited, dependency.on);
   if (dependency.kind == DependencyKind::after) {
-    const bool has_run = parent != nullptr && !dependency.on.task && parent->record.attempts > 0;
+    const bool has_run = awaited != nullptr && !dependency.on.task && awaited->record.attempts > 0;
     return has_run || !is_waiting(state) ? Prospect::met : Prospect::open;
   }
   if (!has_ended(state)) return Prospect::open;
@@ -38,9 +38,9 @@ Standing never_met(const Dependency& dependency, const std::string& cause) {
           .message = fmt::format("{}, so {} can never be met", cause, in_words(dependency))};
 }
 
-Standing never_met(const Dependency& dependency, const Job* parent) {
-  const State state = state_of(parent, dependency.on);
-  const char* const ending = parent == nullptr           ? "is no longer known"
+Standing never_met(const Dependency& dependency, const Job* awaited) {
+  const State state = state_of(awaited, dependency.on);
+  const char* const ending = awaited == nullptr          ? "is no longer known"
                              : state == State::completed ? "completed"
                              : state == State::failed    ? "failed"
                                                          : "was cancelled";
@@ -62,14 +62,14 @@ const Job* elder_namesake(const SiteState& state, const Job& job) {
 // Cancels the tasks whose counterparts went wrong. One with no counterpart waits for the whole
 // array, as for afterok.
 Prospect follow(Turn& turn, Job& job, const Dependency& dependency, const IndexSet& scope) {
-  const Job* parent = turn.find(dependency.on.job);
-  const bool over = parent == nullptr || parent->ended();
+  const Job* awaited = turn.find(dependency.on.job);
+  const bool over = awaited == nullptr || awaited->ended();
   IndexSet doomed = job.among(over ? job.all_tasks() : scope, {State::pending, State::held});
   if (!over) {
-    doomed = parent->among(doomed, {State::failed, State::cancelled});
-  } else if (parent != nullptr) {
-    if (parent->record.standing.state == State::completed) return Prospect::met;
-    doomed.erase(parent->tasks(State::completed));
+    doomed = awaited->among(doomed, {State::failed, State::cancelled});
+  } else if (awaited != nullptr) {
+    if (awaited->record.standing.state == State::completed) return Prospect::met;
+    doomed.erase(awaited->tasks(State::completed));
   }
   const auto cause = fmt::format("its task in job {} did not complete", dependency.on.text());
   turn.move_tasks(job, doomed, never_met(dependency, cause));
@@ -85,13 +85,13 @@ Result<void> check_dependencies(const Turn& turn, const Terms& terms) {
   };
   for (const Dependency& dependency : terms.dependencies) {
     if (dependency.kind == DependencyKind::singleton) continue;
-    const Job* parent = turn.find(dependency.on.job);
-    if (parent == nullptr) return refuse(dependency, "there is no such job");
-    if (dependency.on.task && !(parent->is_array() && parent->state_of(*dependency.on.task))) {
+    const Job* awaited = turn.find(dependency.on.job);
+    if (awaited == nullptr) return refuse(dependency, "there is no such job");
+    if (dependency.on.task && !(awaited->is_array() && awaited->state_of(*dependency.on.task))) {
       return refuse(dependency, "the job has no such task");
     }
     if (dependency.kind != DependencyKind::aftercorr) continue;
-    if (!terms.array || !parent->is_array() || dependency.on.task) {
+    if (!terms.array || !awaited->is_array() || dependency.on.task) {
       return refuse(dependency, "it pairs the tasks of two whole arrays; use afterok otherwise");
     }
     if (terms.any_dependency) return refuse(dependency, "it cannot be one of several choices");
@@ -150,7 +150,7 @@ void reconsider(Turn& turn, Job& job, const IndexSet& scope) {
     }
   }
   clear_tasks(turn, job, job.among(changed ? job.all_tasks() : scope, {State::pending}));
-  turn.offer(job);
+  turn.update_backlog(job);
 }
 
 void clear_tasks(const Turn& turn, Job& job, const IndexSet& which) {
@@ -158,8 +158,8 @@ void clear_tasks(const Turn& turn, Job& job, const IndexSet& which) {
   IndexSet cleared = which;
   for (const Dependency& blocker : job.record.blockers) {
     if (blocker.kind != DependencyKind::aftercorr) continue;
-    const Job* parent = turn.find(blocker.on.job);
-    cleared = parent == nullptr ? IndexSet() : parent->among(cleared, {State::completed});
+    const Job* awaited = turn.find(blocker.on.job);
+    cleared = awaited == nullptr ? IndexSet() : awaited->among(cleared, {State::completed});
   }
   job.cleared.erase(which);
   job.cleared.insert(cleared);

@@ -32,7 +32,7 @@ void doubt(Turn& turn, Job& job, Instant backup_time) {
 
 }  // namespace
 
-Reply resume(Turn& turn, const Resume& input) {
+Reply resume_from_backup(Turn& turn, const Resume& input) {
   SiteState& state = turn.state;
   Counters& last = state.counters;
   if (!last.backup_time) return {};
@@ -56,7 +56,7 @@ Reply resume(Turn& turn, const Resume& input) {
   return reply;
 }
 
-void confirm(Turn& turn, const AttemptRecord& attempt) {
+void dispel_doubt(Turn& turn, const AttemptRecord& attempt) {
   Job* job = attempt.is_current() ? turn.state.find(attempt.job) : nullptr;
   if (job == nullptr || !job->record.in_doubt || job->is_array()) return;
   job->record.in_doubt = false;

@@ -7,9 +7,9 @@
 
 namespace sheaf::core {
 
-[[nodiscard]] Reply resume(Turn& turn, const Resume& input);
+[[nodiscard]] Reply resume_from_backup(Turn& turn, const Resume& input);
 
 // Its node still has it, or has reported its end.
-void confirm(Turn& turn, const AttemptRecord& attempt);
+void dispel_doubt(Turn& turn, const AttemptRecord& attempt);
 
 }  // namespace sheaf::core

@@ -16,7 +16,7 @@ Enrolment enrolment_in(const std::string& engine, NodeKind kind, const std::stri
           .engine = engine};
 }
 
-std::vector<NodeId> hosts_of(const SiteState& state, const std::string& engine, NodeKind kind) {
+std::vector<NodeId> nodes_of(const SiteState& state, const std::string& engine, NodeKind kind) {
   std::vector<NodeId> found;
   for (const auto& [id, host] : state.hosts) {
     if (host.is(kind) && host.enrolment.engine == engine) found.push_back(id);
@@ -26,7 +26,7 @@ std::vector<NodeId> hosts_of(const SiteState& state, const std::string& engine, 
 
 void resume_engine(Turn& turn, const EngineTerms& terms) {
   SiteState& state = turn.state;
-  const std::vector<NodeId> known = hosts_of(state, terms.name, NodeKind::engine);
+  const std::vector<NodeId> known = nodes_of(state, terms.name, NodeKind::engine);
   const NodeId id = known.empty() ? unused_node_id(state) : known.front();
   if (known.empty()) {
     turn.set_node({.id = id,
@@ -39,7 +39,7 @@ void resume_engine(Turn& turn, const EngineTerms& terms) {
   state.census.presence_changed();
   host.watch = sched::Watch::off;
   for (const AttemptId attempt : host.attempts()) turn.send({id, state.attempts.at(attempt)});
-  for (const NodeId pilot : hosts_of(state, terms.name, NodeKind::pilot)) {
+  for (const NodeId pilot : nodes_of(state, terms.name, NodeKind::pilot)) {
     turn.send({id, NodeRecord(state.hosts.at(pilot))});
   }
 }
@@ -47,7 +47,7 @@ void resume_engine(Turn& turn, const EngineTerms& terms) {
 void update_nodes(Turn& turn, const std::string& engine, const std::vector<EngineNode>& nodes) {
   SiteState& state = turn.state;
   std::map<std::string, NodeId> missing;
-  for (const NodeId id : hosts_of(state, engine, NodeKind::engine_node)) {
+  for (const NodeId id : nodes_of(state, engine, NodeKind::engine_node)) {
     missing.emplace(state.hosts.at(id).spec.name, id);
   }
   NodeId newest{};
@@ -88,10 +88,10 @@ NodeId unused_node_id(const SiteState& state, NodeId after) {
 }
 
 void remove_engine_nodes(Turn& turn, const std::string& engine) {
-  for (const NodeId id : hosts_of(turn.state, engine, NodeKind::pilot)) {
+  for (const NodeId id : nodes_of(turn.state, engine, NodeKind::pilot)) {
     end_pilot(turn, id, "its engine has been removed");
   }
-  for (const NodeId id : hosts_of(turn.state, engine, NodeKind::engine_node)) turn.remove_node(id);
+  for (const NodeId id : nodes_of(turn.state, engine, NodeKind::engine_node)) turn.remove_node(id);
 }
 
 void set_engines(Turn& turn, const SetEngines& input) {
@@ -107,7 +107,7 @@ void set_engines(Turn& turn, const SetEngines& input) {
     const auto is_busy = [&](NodeId pilot) { return !state.hosts.at(pilot).holds().empty(); };
     // Its jobs may still be running, so it stays, down, until somebody says otherwise.
     if (!host.holds().empty() ||
-        std::ranges::any_of(hosts_of(state, name, NodeKind::pilot), is_busy)) {
+        std::ranges::any_of(nodes_of(state, name, NodeKind::pilot), is_busy)) {
       continue;
     }
     remove_engine_nodes(turn, name);

@@ -23,8 +23,8 @@ constexpr std::size_t kMostListed = 20;
 
 std::string awaited(const SiteState& state, const Dependency& blocker) {
   std::string text = "job " + blocker.on.text();
-  if (const Job* parent = state.find(blocker.on.job); parent != nullptr && !blocker.on.task) {
-    text += fmt::format(" ({})", name_of(parent->record.standing.state));
+  if (const Job* other = state.find(blocker.on.job); other != nullptr && !blocker.on.task) {
+    text += fmt::format(" ({})", name_of(other->record.standing.state));
   }
   switch (blocker.kind) {
     case DependencyKind::after:

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/text.h"
 #include "broker/survey.h"
 #include "core/rounds.h"
 #include "core/summaries.h"

@@ -1,7 +1,5 @@
 #include "core/hindsight.h"
 
-#include <algorithm>
-
 #include "broker/delivery.h"
 #include "core/quotes.h"
 #include "sched/pace.h"

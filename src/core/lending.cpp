@@ -1,10 +1,6 @@
 #include "core/lending.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cctype>
-#include <set>
 
 #include "base/text.h"
 #include "core/attempts.h"

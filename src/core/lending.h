@@ -1,5 +1,4 @@
-// lending.h: what the site makes of nodes whose owners have them, want them back, or let them
-// sleep.
+// lending.h: nodes whose owners have them, want them back, or let them sleep.
 #pragma once
 
 #include <optional>

@@ -35,7 +35,7 @@ const Roster* roster_of(const SiteState& state, AttemptId id) {
 bool is_going(const AttemptRecord& attempt) { return attempt.is_current() && !attempt.orders.stop; }
 
 // Stops it on every node, to end as `blame` says.
-void fail(Turn& turn, AttemptRecord& attempt, Outcome blame) {
+void stop_with_blame(Turn& turn, AttemptRecord& attempt, Outcome blame) {
   if (!is_going(attempt)) return;
   blame.end_time = turn.now;
   turn.log(turn.state.jobs.at(attempt.job).ref(attempt.task), "stopping", blame.message);
@@ -177,7 +177,7 @@ void further_node_ended(Turn& turn, AttemptRecord& attempt, NodeId node, Outcome
   if (outcome.culprit.empty()) blame.message = fmt::format("on node {}: {}", name, blame.message);
   // Nobody here has asked for that, so its agent has.
   if (blame.reason == Reason::cancelled) blame.reason = Reason::lost;
-  fail(turn, attempt, std::move(blame));
+  stop_with_blame(turn, attempt, std::move(blame));
 }
 
 void part_ended(Turn& turn, const Job& job, const AttemptRecord& attempt, const Outcome& outcome) {
@@ -196,7 +196,7 @@ void part_ended(Turn& turn, const Job& job, const AttemptRecord& attempt, const 
                              company->part != job.terms.company->part &&
                              !turn.state.jobs.at(other.job).is_visitor();
     if (!other.is_queued() && (was_waiting || std::ranges::count(attempt.companions, id) > 0))
-      fail(turn, other, blame);
+      stop_with_blame(turn, other, blame);
   }
 }
 
@@ -213,10 +213,11 @@ std::optional<Instant> review_musters(Turn& turn) {
       AttemptRecord& attempt = state.attempts.at(id);
       if (attempt.further.empty() || attempt.run_time_from || !is_going(attempt)) continue;
       if (!is_due(host.down_since + kNodePatience)) continue;
-      fail(turn, attempt,
-           {.reason = Reason::lost,
-            .message = fmt::format("node {} went down before the job began", host.spec.name),
-            .culprit = host.spec.name});
+      stop_with_blame(
+          turn, attempt,
+          {.reason = Reason::lost,
+           .message = fmt::format("node {} went down before the job began", host.spec.name),
+           .culprit = host.spec.name});
     }
   }
   for (const auto& [id, contacts] : state.musters) {
@@ -225,16 +226,17 @@ std::optional<Instant> review_musters(Turn& turn) {
       continue;
     if (const auto part = absent_part(state, attempt);
         part && is_due(attempt.start_time + kRequeuePatience)) {
-      fail(turn, attempt,
-           {.reason = Reason::reservation,
-            .message = fmt::format("part {} has no job left to start with it", *part + 1)});
+      stop_with_blame(
+          turn, attempt,
+          {.reason = Reason::reservation,
+           .message = fmt::format("part {} has no job left to start with it", *part + 1)});
       continue;
     }
     const Seconds patience = attempt.request.time.value_or(kPartPatience);
     if (!is_due(attempt.start_time + patience)) continue;
-    fail(turn, attempt,
-         {.reason = Reason::reservation,
-          .message = "its other parts were not ready within " + in_words(patience)});
+    stop_with_blame(turn, attempt,
+                    {.reason = Reason::reservation,
+                     .message = "its other parts were not ready within " + in_words(patience)});
   }
   return next;
 }

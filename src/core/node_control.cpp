@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/attempts.h"

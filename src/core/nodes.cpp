@@ -65,7 +65,7 @@ void node_joined(Turn& turn, const NodeJoined& input) {
       further_node_joined(turn, attempt, input.node, held.erase(id) > 0, remembers);
     } else if (held.erase(id) > 0) {
       take_back(turn, attempt);
-      confirm(turn, attempt);
+      dispel_doubt(turn, attempt);
       frozen_heard(turn, input.node, {id});  // It says so next, if that still holds.
       turn.send({input.node, link::Steer{.attempt = id, .orders = attempt.orders}});
     } else if (remembers && attempt.is_current() && !attempt.run_time_from) {

@@ -39,8 +39,8 @@ void run_again(Turn& turn, Job& job, TaskIndex task, std::string why, Instant ti
 
 // Work that was taken away from its user is charged only as far as it was saved, and says nothing
 // of how long jobs take.
-void settle_accounts(Turn& turn, const Job& job, const AttemptRecord& attempt,
-                     const std::optional<sched::Tenant>& tenant, const Outcome& outcome) {
+void charge_and_learn(Turn& turn, const Job& job, const AttemptRecord& attempt,
+                      const std::optional<sched::Tenant>& tenant, const Outcome& outcome) {
   const bool was_taken = outcome.reason == Reason::preempted || outcome.reason == Reason::evicted;
   if (was_handed_back(outcome) || outcome.reason == Reason::lost || (was_taken && !outcome.saved)) {
     return;
@@ -101,7 +101,7 @@ void act_on_outcome(Turn& turn, Job& job, const AttemptRecord& attempt, const Ou
   // An engine's spool keeps nothing of an attempt whose end the site has once stored.
   const bool is_unheard =
       lost || (attempt.lodging && !attempt.passage && !completed && !outcome.exit_code);
-  if (!is_unheard) confirm(turn, attempt);
+  if (!is_unheard) dispel_doubt(turn, attempt);
   // Work that was finished before a cancellation reached it still counts.
   if (attempt.fate == Fate::requeue || (attempt.fate == Fate::cancel && !completed) ||
       outcome.reason == Reason::preempted) {
@@ -191,7 +191,7 @@ void end_attempt(Turn& turn, AttemptId id, Outcome outcome) {
     turn.store(attempt);
   }
   if (job != nullptr) {
-    settle_accounts(turn, *job, attempt, tenant, outcome);
+    charge_and_learn(turn, *job, attempt, tenant, outcome);
     weigh_outcome(turn, *job, attempt, outcome);
     act_on_outcome(turn, *job, attempt, outcome);
     part_ended(turn, *job, attempt, outcome);

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/hosts.h"
-#include "base/text.h"
 #include "broker/delivery.h"
 #include "core/accounts.h"
 #include "core/attempts.h"
@@ -184,7 +183,7 @@ void report_heard(Turn& turn, NodeId peer, const peer::Report& report) {
     if (!attempt->is_queued() && report.state == State::running)
       beginning_reported(turn, {peer, report.ticket});
     if (Visit* visit = turn.state.grid.visit(attempt->job); visit != nullptr && !report.outcome)
-      core::report(turn, *visit);
+      report_visit(turn, *visit);
   }
   if (!report.outcome) return;
   link::Ended ended{report.ticket, *report.outcome};

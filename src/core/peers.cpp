@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "broker/delivery.h"
@@ -123,7 +121,7 @@ void peer_left(Turn& turn, NodeId id) {
   std::erase_if(turn.state.grid.holds, [id](const auto& entry) { return entry.first.first == id; });
 }
 
-void hear(Turn& turn, const PeerSaid& said) {
+void peer_said(Turn& turn, const PeerSaid& said) {
   Peer* peer = find_peer(turn.state, said.peer);
   if (peer == nullptr || peer->connected == std::holds_alternative<peer::Hello>(said.message))
     return;

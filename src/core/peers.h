@@ -12,7 +12,7 @@ void set_grid(Turn& turn, const SetGrid& input);
 
 void peer_linked(Turn& turn, NodeId id);
 void peer_left(Turn& turn, NodeId id);
-void hear(Turn& turn, const PeerSaid& said);
+void peer_said(Turn& turn, const PeerSaid& said);
 void link_measured(Turn& turn, const LinkMeasured& input);
 
 }  // namespace sheaf::core

@@ -38,7 +38,7 @@ void set_policy(Turn& turn, std::shared_ptr<const Policy> policy) {
   for (auto& [id, peer] : state.grid.peers) peer.told_welcome.reset();
   state.jobs.for_each({}, [&](Job& job) {
     job.tally = {};
-    turn.offer(job);
+    turn.update_backlog(job);
   });
   for (const auto& [id, attempt] : state.attempts) renew_lease(state, attempt);
   send_visitors_back(turn);

@@ -119,11 +119,11 @@ Result<Promise> assess(Turn& turn, const PeerSaid& said, const peer::Card& card)
   if (!state.hosts.empty()) terms.request.sites = {};
   terms.request.sites.must_leave = state.hosts.empty();
   SHEAF_TRY(take_seat(state, said.peer, card, promise));
-  terms = SHEAF_TRY(admitted(turn, promise.user, terms));
+  terms = SHEAF_TRY(admit_visitor_or_slot(turn, promise.user, terms));
   return promise;
 }
 
-void refuse(Turn& turn, const Ticket& ticket, Reason reason, std::string why) {
+void refuse_ticket(Turn& turn, const Ticket& ticket, Reason reason, std::string why) {
   turn.tell(ticket.first,
             peer::Report{.ticket = ticket.second,
                          .state = State::cancelled,
@@ -176,13 +176,13 @@ void commit_heard(Turn& turn, NodeId peer, const peer::Commit& commit) {
   if (grid.tickets.contains(ticket)) return;
   const auto hold = grid.holds.extract(ticket);
   if (!hold || hold.mapped().until < turn.now || turn.state.stopping) {
-    return refuse(turn, ticket, Reason::withdrawn, "its hold had lapsed");
+    return refuse_ticket(turn, ticket, Reason::withdrawn, "its hold had lapsed");
   }
   const Promise& promise = hold.mapped();
   auto submission = submission_of(promise, commit);
-  if (!submission) return refuse(turn, ticket, Reason::refused, submission.error().message);
-  if (const auto still = admitted(turn, promise.user, promise.terms); !still) {
-    return refuse(turn, ticket, Reason::withdrawn, still.error().message);
+  if (!submission) return refuse_ticket(turn, ticket, Reason::refused, submission.error().message);
+  if (const auto still = admit_visitor_or_slot(turn, promise.user, promise.terms); !still) {
+    return refuse_ticket(turn, ticket, Reason::withdrawn, still.error().message);
   }
   const Job& job = enqueue(turn, promise.user, promise.terms,
                            std::make_shared<Submission>(*std::move(submission)));
@@ -206,7 +206,7 @@ void drop_lapsed_holds(Turn& turn) {
   std::erase_if(grid.holds, [&](const auto& entry) {
     // Its sender may have committed, in a message that could not be read.
     if (entry.second.until <= turn.now)
-      refuse(turn, entry.first, Reason::withdrawn, "its hold had lapsed");
+      refuse_ticket(turn, entry.first, Reason::withdrawn, "its hold had lapsed");
     return entry.second.until <= turn.now;
   });
   for (const auto& [ticket, hold] : grid.holds) grid.wake_by(hold.until);

@@ -15,6 +15,6 @@ void commit_heard(Turn& turn, NodeId peer, const peer::Commit& commit);
 void drop_lapsed_holds(Turn& turn);
 
 // Tells the peer that this ticket has no visitor, and never will.
-void refuse(Turn& turn, const Ticket& ticket, Reason reason, std::string why);
+void refuse_ticket(Turn& turn, const Ticket& ticket, Reason reason, std::string why);
 
 }  // namespace sheaf::core

@@ -9,7 +9,6 @@
 #include "core/reserved_jobs.h"
 #include "core/slots.h"
 #include "core/timing.h"
-#include "model/words.h"
 #include "sched/fences.h"
 #include "sched/usher.h"
 

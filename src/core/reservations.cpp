@@ -37,7 +37,8 @@ Result<void> check_owner(const SiteState& state, const Actor& actor,
     const bool would_clash = !is_private || other->user.is(actor.user);
     if (would_clash && !request.name.empty() && same_name(other->name, request.name)) {
       return fail(ErrorCode::conflict,
-                  fmt::format("reservation {} is called {} already", raw(other->id), other->name));
+                  fmt::format("reservation {} is called {} already", raw(other->id), other->name),
+                  "choose another name");
     }
   }
   if (!is_personal) return {};
@@ -45,7 +46,7 @@ Result<void> check_owner(const SiteState& state, const Actor& actor,
 }
 
 // Only what a reservation can say, with its sites spelled out.
-Result<Terms> settled_part(const SiteState& state, const Actor& actor,
+Result<Terms> checked_part(const SiteState& state, const Actor& actor,
                            const ReservationRequest& request, const Terms& asked) {
   Terms terms{.name = request.name.empty() ? "reservation" : request.name,
               .queue = asked.queue,
@@ -59,7 +60,7 @@ Result<Terms> settled_part(const SiteState& state, const Actor& actor,
   SHEAF_TRY(check_pinning(state.policy(), actor, asked.request.sites.only));
   std::vector<Error> warnings;
   SiteWishes& sites = terms.request.sites =
-      SHEAF_TRY(settled(state, {.portable = true, .sites = asked.request.sites}, warnings));
+      SHEAF_TRY(checked_wishes(state, {.portable = true, .sites = asked.request.sites}, warnings));
   if (!warnings.empty()) return fail(warnings.front());
   if (sites.must_leave && (request.in_place || request.kind != ReservationKind::personal))
     return invalid("a reservation for in-place jobs, maintenance or others is at this site");
@@ -128,7 +129,7 @@ Result<Reply> reserve(Turn& turn, const Reserve& input) {
   SHEAF_TRY(check(request, turn.now));
   SHEAF_TRY(check_owner(turn.state, input.actor, request));
   for (PartRequest& part : request.parts)
-    part.terms = SHEAF_TRY(settled_part(turn.state, input.actor, request, part.terms));
+    part.terms = SHEAF_TRY(checked_part(turn.state, input.actor, request, part.terms));
   const ReservationId id = take_next(turn.state.counters.reservation);
   open_talk(turn, input.actor, std::move(request), id);
   return Reply{.reservation = std::to_string(raw(id))};
@@ -224,7 +225,7 @@ void hear_own_site(Turn& turn) {
 
 void resume_reservations(Turn& turn, NodeId peer) {
   for (const SlotKey& key : slots_of(turn.state, peer)) {
-    if (const sched::Slot* slot = turn.state.kept_slot(key)) report(turn, *slot);
+    if (const sched::Slot* slot = turn.state.kept_slot(key)) report_slot(turn, *slot);
   }
   for (const auto& [id, part] : parts_at(turn.state, peer)) tell_host(turn, peer, id, part, true);
 }

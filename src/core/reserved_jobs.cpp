@@ -105,9 +105,9 @@ void follow(const Turn& turn, Terms& terms, const std::vector<JobId>& earlier,
   }
   if (!terms.request.portable) return;
   for (const Dependency& dependency : terms.dependencies) {
-    const Job* parent = turn.find(dependency.on.job);
-    if (parent == nullptr || dependency.kind != DependencyKind::afterok) continue;
-    if (parent->terms.request.portable && terms.request.sites.sealed_to.empty()) {
+    const Job* awaited = turn.find(dependency.on.job);
+    if (awaited == nullptr || dependency.kind != DependencyKind::afterok) continue;
+    if (awaited->terms.request.portable && terms.request.sites.sealed_to.empty()) {
       terms.inherits = true;
     } else {
       warn(
@@ -225,13 +225,16 @@ Result<void> check_seat(const Turn& turn, const sched::Profile& job, const Terms
   }
   if (!fits(request, grant)) {
     return refuse(fmt::format("the job asks for {}, but reservation {} has {}", in_words(request),
-                              terms.reservation, in_words(grant.request)));
+                              terms.reservation, in_words(grant.request)),
+                  "ask for no more than that, or leave out --reservation");
   }
   if (grant.times == 1 &&
       !sched::limit_within({grant.start_time, grant.end_time}, request, turn.now)) {
-    return refuse(fmt::format(
-        "only {} of reservation {} are left, which is less than half of the job's time limit",
-        in_words(std::chrono::floor<Seconds>(grant.end_time - turn.now)), terms.reservation));
+    return refuse(
+        fmt::format(
+            "only {} of reservation {} are left, which is less than half of the job's time limit",
+            in_words(std::chrono::floor<Seconds>(grant.end_time - turn.now)), terms.reservation),
+        "ask for less time, or leave out --reservation");
   }
   if (request.interactive && grant.engine)
     return refuse("an interactive job cannot run in an engine's reservation");

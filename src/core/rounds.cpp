@@ -44,7 +44,7 @@ void close(Turn& turn, Round round) {
     return turn.send(
         {NodeId{}, Planned{round.number, views_of(round.bids, round.ask.card.terms.request)}});
   }
-  if (round.purpose != Purpose::relay) return decide(turn, std::move(round));
+  if (round.purpose != Purpose::relay) return act_on_round(turn, std::move(round));
   peer::Quote quote{round.number, round.missing_bytes};
   for (broker::Bid& bid : round.bids) {
     if (bid.peer != round.asker) quote.offers.push_back(std::move(bid.offer));
@@ -90,7 +90,7 @@ void open(Turn& turn, Round round) {
     const auto why = obstacle_at(turn.state, peer, card.terms.request);
     why ? rule_out(round, peer, *why) : round.unasked.push_back(id);
   }
-  if (round.unasked.size() > kPeersAtOnce) sort_by_promise(round.unasked, turn.state, round);
+  if (round.unasked.size() > kPeersAtOnce) shortlist(round.unasked, turn.state, round);
   carry_on(turn, std::move(round));
 }
 

@@ -225,7 +225,8 @@ bool may_submit(const Queue& queue, const sched::Profile& job) {
 Result<Terms> routed(SiteState& state, const User& user, Terms asked, Instant now,
                      std::vector<Error>& warnings) {
   const Policy& policy = state.policy();
-  if (asked.peer.empty()) asked.request.sites = SHEAF_TRY(settled(state, asked.request, warnings));
+  if (asked.peer.empty())
+    asked.request.sites = SHEAF_TRY(checked_wishes(state, asked.request, warnings));
   Queues queues = named_queues(policy, asked);
   // The slot has kept to the hours and limits of its own queue only.
   const sched::Slot* slot = personal_slot(state, asked);

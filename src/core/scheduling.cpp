@@ -95,7 +95,7 @@ void carry_out(Turn& turn, sched::Decisions decisions) {
 void schedule_here(Turn& turn) {
   SiteState& state = turn.state;
   while (!state.alarms.empty() && state.alarms.begin()->first <= turn.now) {
-    turn.offer(state.jobs.at(state.alarms.begin()->second));
+    turn.update_backlog(state.jobs.at(state.alarms.begin()->second));
   }
   state.next_review.reset();
   state.review_by(review_musters(turn));

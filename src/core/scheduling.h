@@ -8,7 +8,7 @@ namespace sheaf::core {
 // Also sets SiteState::next_review.
 void schedule(Turn& turn);
 
-// When time alone calls for one. Instant::max() for never.
+// When time alone calls for a pass. Instant::max() for never.
 [[nodiscard]] Instant next_pass(const SiteState& state);
 
 // Whether the job waits behind a like one that the last pass left waiting. Its arrival then gives a

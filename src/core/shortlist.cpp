@@ -4,7 +4,6 @@
 #include <chrono>
 #include <tuple>
 
-#include "base/text.h"
 #include "broker/survey.h"
 #include "sched/pace.h"
 
@@ -27,7 +26,7 @@ double guess_delivery(const Peer& peer, const peer::Card& card) {
 
 }  // namespace
 
-void sort_by_promise(std::vector<NodeId>& peers, const SiteState& state, const Round& round) {
+void shortlist(std::vector<NodeId>& peers, const SiteState& state, const Round& round) {
   const peer::Card& card = round.ask.card;
   const auto trail = state.grid.trails.find(round.job);
   const NodeId holder = round.lodged ? state.attempts.at(*round.lodged).lead : NodeId{};

@@ -9,6 +9,6 @@ namespace sheaf::core {
 
 // The most promising last. Equals take turns from round to round. A job that has been looked at
 // before, and is now only drawn by one site's idle room, keeps only that site and its present one.
-void sort_by_promise(std::vector<NodeId>& peers, const SiteState& state, const Round& round);
+void shortlist(std::vector<NodeId>& peers, const SiteState& state, const Round& round);
 
 }  // namespace sheaf::core

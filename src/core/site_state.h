@@ -38,8 +38,9 @@ struct SiteState : sched::Board {
   Strikes strikes;
 
   // The rest is derived, so that no input has to search the jobs.
-  std::set<std::pair<JobId, JobId>> dependants;       // (parent, child): told of its start and end.
-  std::set<std::pair<JobId, JobId>> followers;        // (parent, child): told of each of its tasks.
+  // Each pair is a job, and one that depends on it.
+  std::set<std::pair<JobId, JobId>> dependants;       // Told of its start and end.
+  std::set<std::pair<JobId, JobId>> followers;        // Told of each of its tasks.
   std::set<std::pair<Instant, JobId>> alarms;         // Begin times that have not come.
   std::set<std::pair<std::size_t, JobId>> namesakes;  // By a hash of user and name.
   std::optional<Instant> next_review;      // When time alone may change what the scheduler decides.

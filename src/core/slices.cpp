@@ -1,9 +1,10 @@
 #include "core/slices.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
-#include <fmt/format.h>
 #include "base/text.h"
 #include "core/allocations.h"
 #include "model/trust.h"

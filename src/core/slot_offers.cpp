@@ -53,28 +53,28 @@ Result<void> check_limits(const SiteState& state, const Slot& slot, Instant now)
   return {};
 }
 
-Result<Found> admit_and_find(Turn& turn, SlotWish wish, bool portable) {
+Result<FoundSlot> admit_and_find(Turn& turn, SlotWish wish, bool portable) {
   Slot& slot = wish.slot;
   slot.terms.request.portable = portable;
   if (slot.kind == ReservationKind::personal)
-    slot.terms = SHEAF_TRY(admitted(turn, slot.user, slot.terms));
+    slot.terms = SHEAF_TRY(admit_visitor_or_slot(turn, slot.user, slot.terms));
   SHEAF_TRY(check_limits(turn.state, slot, turn.now));
-  Found found = SHEAF_TRY(find_slot(turn, wish));
+  FoundSlot found = SHEAF_TRY(find_slot(turn, wish));
   SHEAF_TRY(check_limits(turn.state, found.slot, turn.now));
   return found;
 }
 
 // Nodes that could run any job of its user's are better than those that take only portable ones.
-Result<Found> best_slot(Turn& turn, const SlotWish& wish) {
+Result<FoundSlot> best_slot(Turn& turn, const SlotWish& wish) {
   if (turn.state.stopping) return invalid("it is stopping");
   if (turn.state.hosts.empty()) return invalid("it has no nodes");
   close_slot(turn, wish.slot.key);
   if (turn.state.slots().contains(wish.slot.key))
     return invalid("its engine has yet to let go of the last try");
   const bool is_portable = wish.slot.terms.request.portable || wish.slot.user.is_guest();
-  Result<Found> first = admit_and_find(turn, wish, is_portable && !wish.in_place);
+  Result<FoundSlot> first = admit_and_find(turn, wish, is_portable && !wish.in_place);
   if (is_portable || wish.in_place) return first;
-  Result<Found> second = admit_and_find(turn, wish, true);
+  Result<FoundSlot> second = admit_and_find(turn, wish, true);
   return second && (!first || second->slot.starts[0] < first->slot.starts[0]) ? second : first;
 }
 
@@ -127,7 +127,7 @@ Result<void> check_booker(const Policy& policy, const User& user, const Terms& t
 }
 
 peer::Kept hold_slot(Turn& turn, const SlotWish& wish) {
-  Result<Found> found = best_slot(turn, wish);
+  Result<FoundSlot> found = best_slot(turn, wish);
   if (!found) return refusal(wish.slot.key, found.error().message);
   peer::Kept answer = news_of(turn.state, found->slot);
   answer.earlier = found->earlier;

@@ -32,7 +32,7 @@ class Searcher {
     state_.matchmaker.review(profile_, prospects_, state_.hosts, turn.now);
   }
 
-  Result<Found> find(const SlotWish& wish) {
+  Result<FoundSlot> find(const SlotWish& wish) {
     const Policy& policy = state_.policy();
     Instant floor = std::chrono::ceil<Seconds>(
         turn_.now + (is_personal() ? policy.reservations.min_notice : Seconds{}));
@@ -56,7 +56,7 @@ class Searcher {
       if (other && (!best || other->starts[0] < best->starts[0])) best = std::move(other);
     }
     if (!best) return invalid(obstacle(crews));
-    Found found{*std::move(best)};
+    FoundSlot found{*std::move(best)};
     if (wish.latest && found.slot.starts[0] > *wish.latest) {
       found.earlier =
           sched::vacancy_before(state_, {&slot_, push, cleared}, crews, floor, turn_.now);
@@ -196,7 +196,7 @@ class Searcher {
   }
 
   // All of every node that it names, whether or not they are up.
-  Result<Found> for_maintenance(const SlotWish& wish, Instant floor, Instant cleared) {
+  Result<FoundSlot> for_maintenance(const SlotWish& wish, Instant floor, Instant cleared) {
     std::vector<Candidate> named;
     Slot slot = slot_;
     for (const auto& [id, host] : state_.hosts) {
@@ -225,13 +225,13 @@ class Searcher {
         .nodes = count, .ranks = count, .time = request().time, .exclusive = true};
     if (wish.force) {
       move_to(slot, std::max(slot.starts[0], floor));
-      return Found{std::move(slot)};
+      return FoundSlot{std::move(slot)};
     }
     Crew crew;
     for (const Candidate& it : named) crew.push_back(&it);
     auto found = settle(slot, {.push = sched::Push::unlimited, .cleared = cleared}, {crew}, floor);
     if (!found) return invalid(obstacle({crew}) + "; --force grants it all the same");
-    return Found{*std::move(found)};
+    return FoundSlot{*std::move(found)};
   }
 
   [[nodiscard]] std::string obstacle(const std::vector<Crew>& crews) const {
@@ -264,7 +264,7 @@ class Searcher {
 
 }  // namespace
 
-Result<Found> find_slot(Turn& turn, const SlotWish& wish) {
+Result<FoundSlot> find_slot(Turn& turn, const SlotWish& wish) {
   return Searcher(turn, wish.slot).find(wish);
 }
 

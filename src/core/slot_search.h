@@ -13,13 +13,13 @@ struct SlotWish {
   bool force = false;
 };
 
-struct Found {
+struct FoundSlot {
   sched::Slot slot;
   std::optional<Instant> earlier;  // A start before the wish's, if the one found is too late.
 };
 
 // For terms that have been admitted. The error says why there is none at any time.
-[[nodiscard]] Result<Found> find_slot(Turn& turn, const SlotWish& wish);
+[[nodiscard]] Result<FoundSlot> find_slot(Turn& turn, const SlotWish& wish);
 
 // Other nodes for the same times, in place of those that are `lost`.
 [[nodiscard]] std::optional<sched::Vacancy> find_replacement(Turn& turn, const sched::Slot& slot,

@@ -63,7 +63,7 @@ class Upkeep {
   }
 
   void change(Slot slot) {
-    report(turn_, slot);
+    report_slot(turn_, slot);
     put_slot(turn_, std::move(slot));
     state_.review_by(turn_.now);
   }

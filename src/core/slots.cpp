@@ -35,7 +35,7 @@ void confirm(Turn& turn, Slot slot) {
   slot.due = {};
   slot.phase = slot.engine.empty() ? SlotPhase::kept : SlotPhase::placing;
   if (slot.phase == SlotPhase::kept) {
-    report(turn, slot);
+    report_slot(turn, slot);
   } else {
     slot.ticket = take_next(turn.state.counters.attempt);
     turn.send({turn.state.engine_named(slot.engine), SlotRecord{slot}});
@@ -80,7 +80,7 @@ void settle_slot(Turn& turn, const SlotKey& key, bool keep) {
     return tell_home(turn, key.home,
                      end_of(key, ReservationState::cancelled, "it no longer has it"));
   const Slot& slot = found->second;
-  if (slot.phase == SlotPhase::kept) report(turn, slot);
+  if (slot.phase == SlotPhase::kept) report_slot(turn, slot);
   if (slot.phase != SlotPhase::held) return;
   if (slot.due <= turn.now || !slot.span_at(turn.now))
     return close_slot(turn, key, ReservationState::refused, "its hold had lapsed");
@@ -100,7 +100,7 @@ void engine_reserved(Turn& turn, const EngineReserved& input) {
   } else if (input.id) {
     slot.phase = SlotPhase::kept;
     slot.engine_id = *input.id;
-    report(turn, slot);
+    report_slot(turn, slot);
   } else {
     const Error& error = input.id.error();
     peer::Kept news = end_of(slot.key, ReservationState::refused,
@@ -140,7 +140,7 @@ peer::Kept news_of(const SiteState& state, const Slot& slot) {
   return news;
 }
 
-void report(Turn& turn, const Slot& slot) {
+void report_slot(Turn& turn, const Slot& slot) {
   tell_home(turn, slot.key.home, news_of(turn.state, slot));
 }
 

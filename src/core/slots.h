@@ -19,7 +19,7 @@ void settle_slot(Turn& turn, const SlotKey& key, bool keep);
 void engine_reserved(Turn& turn, const EngineReserved& input);
 
 [[nodiscard]] peer::Kept news_of(const SiteState& state, const sched::Slot& slot);
-void report(Turn& turn, const sched::Slot& slot);
+void report_slot(Turn& turn, const sched::Slot& slot);
 
 // In order, so that the caller may change them meanwhile.
 [[nodiscard]] std::vector<SlotKey> slots_of(const SiteState& state,

@@ -20,7 +20,6 @@
 #include "core/peers.h"
 #include "core/policy_change.h"
 #include "core/reservations.h"
-#include "core/reserved_jobs.h"
 #include "core/rounds.h"
 #include "core/scheduling.h"
 #include "core/slots.h"
@@ -81,7 +80,7 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const SetGrid& it) { set_grid(turn, it); },
                  [&](const PeerLinked& it) { peer_linked(turn, it.peer); },
                  [&](const PeerLeft& it) { peer_left(turn, it.peer); },
-                 [&](const PeerSaid& it) { hear(turn, it); },
+                 [&](const PeerSaid& it) { peer_said(turn, it); },
                  [&](const LinkMeasured& it) { link_measured(turn, it); },
                  [&](const InputsFetched& it) { inputs_fetched(turn, it); },
                  [&](const RemovePeer& it) { reply = remove_peer(turn, it); },
@@ -92,7 +91,7 @@ Effects step(SiteState& state, const Input& input, Instant now) {
                  [&](const Inherited& it) { inherited(turn, it); },
                  [&](const SetPolicy& it) { set_policy(turn, it.policy); },
                  [&](const Schedule&) { schedule(turn); },
-                 [&](const Resume& it) { reply = resume(turn, it); },
+                 [&](const Resume& it) { reply = resume_from_backup(turn, it); },
                  [&](const WindDown& it) { reply = wind_down(turn, it.actor); },
              },
              input);
@@ -119,7 +118,7 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
   for (const StoredJob& stored : snapshot.jobs) turn.adopt(stored);
   state.jobs.for_each({}, [&](Job& job) {
     set_blockers(state, job, job.record.blockers);
-    turn.offer(job);
+    turn.update_backlog(job);
   });
   for (const AttemptRecord& stored : snapshot.attempts) {
     AttemptRecord& attempt = state.attempts.emplace(stored.id, stored).first->second;
@@ -130,7 +129,8 @@ Effects restore(SiteState& state, const Snapshot& snapshot, std::shared_ptr<cons
       attempt.orders = {.stop = true};
     }
     renew_lease(state, attempt);
-    if (attempt.is_queued() && attempt.is_current()) turn.offer(state.jobs.at(attempt.job));
+    if (attempt.is_queued() && attempt.is_current())
+      turn.update_backlog(state.jobs.at(attempt.job));
   }
   restore_visits(turn);
   restore_reservations(turn, snapshot);

@@ -1,5 +1,4 @@
-// step.h: the site's state machine. It takes an input and the time, and says what to store and
-// send.
+// step.h: the site's state machine. From an input and the time, it says what to store and send.
 //
 // It reads no clock, disk, socket or random source. The caller commits `changes` first and sends
 // `messages` and the reply afterwards: after a crash a launch can be repeated, but never taken
@@ -281,8 +280,7 @@ struct Effects {
 [[nodiscard]] Effects restore(SiteState& state, const Snapshot& snapshot,
                               std::shared_ptr<const Policy> policy, Instant now);
 
-// Drops ended jobs and tasks from memory, now that these changes are on disk, and folds waiting
-// jobs.
+// Now that these changes are on disk, drops ended jobs and tasks, and folds waiting jobs.
 void forget_stored(SiteState& state, std::span<const Change> stored);
 
 [[nodiscard]] std::optional<Instant> next_alarm(const SiteState& state);

@@ -1,5 +1,4 @@
-// summaries.h: tells peers of this site's load when that changes, and asks for work when it is
-// idle.
+// summaries.h: tells peers of changes in this site's load, and asks for work when it is idle.
 #pragma once
 
 #include "core/turn.h"

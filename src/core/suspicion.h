@@ -16,10 +16,10 @@ namespace sheaf::core {
 class Job;
 class Turn;
 
-// A task that has failed on a node since that last completed one.
 // How NodeRecord::drained then begins. No user's name has a space.
 inline constexpr std::string_view kDrainedBySite = "by the site, for";
 
+// A task that has failed on a node since that last completed one.
 struct Strike {
   JobId job{};
   TaskIndex task = 0;

@@ -7,7 +7,6 @@
 #include "core/rounds.h"
 #include "core/slot_offers.h"
 #include "core/talks.h"
-#include "model/limits.h"
 
 namespace sheaf::core {
 namespace {
@@ -85,7 +84,7 @@ std::optional<Instant> latest_start(const Talk& talk, int part) {
   return *request.deadline - request.parts[part].terms.request.time.value_or(Seconds{});
 }
 
-void open_round(Turn& turn, Talk& talk) {
+void ask_for_part(Turn& turn, Talk& talk) {
   SiteState& state = turn.state;
   const int part = talk.order[talk.settled];
   const SiteWishes& wishes = talk.request.parts[part].terms.request.sites;

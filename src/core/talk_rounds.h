@@ -7,7 +7,7 @@
 namespace sheaf::core {
 
 // Asks for the next part in the talk's order. It may be that nobody can be asked.
-void open_round(Turn& turn, Talk& talk);
+void ask_for_part(Turn& turn, Talk& talk);
 // Adds a bid, or an objection.
 void note_answer(Turn& turn, Talk& talk, NodeId host, const peer::Kept& answer);
 

@@ -148,7 +148,7 @@ class Negotiator {
 
   void ask() {
     state_.is_settled = false;
-    open_round(turn_, talk_);
+    ask_for_part(turn_, talk_);
     weigh();
   }
 
@@ -253,7 +253,8 @@ void open_talk(Turn& turn, const Actor& actor, ReservationRequest request, Reser
 Result<void> accept_offer(Turn& turn, Talk& talk, const std::string& site) {
   if (talk.stage != Stage::offered)
     return fail(ErrorCode::conflict,
-                fmt::format("reservation {} is being negotiated", raw(talk.record.id)));
+                fmt::format("reservation {} is being negotiated", raw(talk.record.id)),
+                "try again in a few seconds");
   const auto offer = std::ranges::find_if(talk.bids, [&](const PartRecord& it) {
     return site.empty() || same_name(it.grant.site, site);
   });

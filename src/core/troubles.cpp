@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/allocation_views.h"
 #include "core/node_views.h"
 #include "model/hours.h"

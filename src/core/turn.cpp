@@ -15,17 +15,18 @@
 namespace sheaf::core {
 namespace {
 
-std::vector<JobId> children(const std::set<std::pair<JobId, JobId>>& pairs, JobId parent) {
+std::vector<JobId> dependants_in(const std::set<std::pair<JobId, JobId>>& pairs, JobId awaited) {
   std::vector<JobId> found;
-  for (auto at = pairs.lower_bound({parent, {}}); at != pairs.end() && at->first == parent; ++at) {
+  for (auto at = pairs.lower_bound({awaited, {}}); at != pairs.end() && at->first == awaited;
+       ++at) {
     found.push_back(at->second);
   }
   return found;
 }
 
-void tell_dependants(Turn& turn, JobId parent) {
-  for (const JobId child : children(turn.state.dependants, parent)) {
-    Job& dependant = turn.state.jobs.at(child);
+void tell_dependants(Turn& turn, JobId awaited) {
+  for (const JobId id : dependants_in(turn.state.dependants, awaited)) {
+    Job& dependant = turn.state.jobs.at(id);
     reconsider(turn, dependant, dependant.all_tasks());
   }
 }
@@ -39,16 +40,16 @@ bool speaks_for_array(const Job& job, const Standing& end) {
 
 }  // namespace
 
-void Turn::recall(const History& history) {
+void Turn::consult(const History& history) {
   for (const StoredJob& stored : history) {
-    if (!state.jobs.contains(stored.record.id)) recalled_.try_emplace(stored.record.id, stored);
+    if (!state.jobs.contains(stored.record.id)) history_.try_emplace(stored.record.id, stored);
   }
 }
 
 const Job* Turn::find(JobId id) const {
   if (const Job* job = state.find(id)) return job;
-  const auto found = recalled_.find(id);
-  return found == recalled_.end() ? nullptr : &found->second;
+  const auto found = history_.find(id);
+  return found == history_.end() ? nullptr : &found->second;
 }
 
 Job& Turn::adopt(const StoredJob& stored) { return state.jobs.add(stored); }
@@ -165,7 +166,7 @@ void Turn::log(const TaskRef& about, std::string_view kind, std::string message,
 }
 
 void Turn::settle() {
-  // Lowest id first: a job depends only on older ones, so its parents are settled before it is.
+  // Lowest id first: a job depends only on older ones, so those are settled before it is.
   while (!touched_.empty() || !task_news_.empty()) {
     if (!touched_.empty()) {
       conclude(state.jobs.at(touched_.extract(touched_.begin()).value()));
@@ -173,8 +174,8 @@ void Turn::settle() {
     }
     const TaskNews news = std::move(task_news_.front());
     task_news_.pop_front();
-    for (const JobId child : children(state.followers, news.job)) {
-      reconsider(*this, state.jobs.at(child), news.tasks);
+    for (const JobId id : dependants_in(state.followers, news.job)) {
+      reconsider(*this, state.jobs.at(id), news.tasks);
     }
   }
 }
@@ -201,7 +202,7 @@ void Turn::conclude(Job& job) {
   } else if (!job.ended()) {
     record.end_time.reset();
   }
-  offer(job);
+  update_backlog(job);
   tell_workflow(*this, job);
   if (first_start || just_ended) tell_dependants(*this, job.id());
 }
@@ -227,7 +228,7 @@ std::int64_t Turn::ready_tasks(const Job& job) const {
   return throttle > 0 ? std::clamp<std::int64_t>(throttle - job.active_tasks(), 0, ready) : ready;
 }
 
-void Turn::offer(Job& job) {
+void Turn::update_backlog(Job& job) {
   const Terms& terms = job.terms;
   state.is_settled = false;
   if (job.ended()) {
@@ -265,7 +266,8 @@ Effects Turn::finish(Result<Reply> reply) {
     Job& job = state.jobs.at(id);
     ++job.record.revision;
     store(job.record);
-    if (Visit* visit = job.is_visitor() ? state.grid.visit(id) : nullptr) report(*this, *visit);
+    if (Visit* visit = job.is_visitor() ? state.grid.visit(id) : nullptr)
+      report_visit(*this, *visit);
   }
   for (const JobId id : heirs_) {
     Job& job = state.jobs.at(id);

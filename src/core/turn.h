@@ -21,7 +21,7 @@ class Turn {
   Turn(SiteState& site, Instant time) : state(site), now(time), counters_before_(site.counters) {}
 
   // Lets find() see ended jobs.
-  void recall(const History& history);
+  void consult(const History& history);
   [[nodiscard]] const Job* find(JobId id) const;
 
   Job& adopt(const StoredJob& stored);
@@ -61,7 +61,7 @@ class Turn {
   // The number of the job's tasks that could start now, here or elsewhere.
   [[nodiscard]] std::int64_t ready_tasks(const Job& job) const;
   // Gives that to the scheduler, unless the broker is to look first.
-  void offer(Job& job);
+  void update_backlog(Job& job);
 
  private:
   static constexpr std::size_t kUsualChanges = 8;
@@ -77,7 +77,7 @@ class Turn {
 
   Counters counters_before_;
   Effects effects_;
-  std::map<JobId, Job> recalled_;
+  std::map<JobId, Job> history_;
   std::set<JobId> touched_;
   std::set<JobId> changed_;
   std::set<JobId> first_starts_;

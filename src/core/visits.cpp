@@ -64,14 +64,14 @@ void inputs_fetched(Turn& turn, const InputsFetched& input) {
   visit.arrival_time = turn.now;
   visit.stage_in = turn.now - job.record.submit_time;
   turn.store(VisitRecord{visit});
-  turn.offer(job);
+  turn.update_backlog(job);
 }
 
 void recall_heard(Turn& turn, const Ticket& ticket) {
   Visit* visit = turn.state.grid.visit(ticket);
   if (visit == nullptr) {
     turn.state.grid.holds.erase(ticket);
-    return refuse(turn, ticket, Reason::withdrawn, "it was recalled");
+    return refuse_ticket(turn, ticket, Reason::withdrawn, "it was recalled");
   }
   if (visit->landing || visit->outcome || std::exchange(visit->recalled, true)) return;
   turn.store(VisitRecord{*visit});
@@ -107,7 +107,7 @@ void stored_heard(Turn& turn, const Ticket& ticket) {
   if (visit != nullptr && visit->outcome) forget(turn, *visit);
 }
 
-void report(Turn& turn, Visit& visit) {
+void report_visit(Turn& turn, Visit& visit) {
   const Job* job = turn.state.find(visit.job);
   State state = job != nullptr ? job->record.standing.state : State::completed;
   if (job != nullptr && is_restrained_beyond(turn.state, *job))
@@ -124,7 +124,7 @@ void resume_visits(Turn& turn, NodeId peer) {
   Grid& grid = turn.state.grid;
   for (const JobId job : visitors_from(grid, peer)) {
     grid.visits.at(job).told.reset();
-    report(turn, grid.visits.at(job));
+    report_visit(turn, grid.visits.at(job));
     if (grid.arriving.contains(job)) turn.send({peer, FetchInputs{job}});
   }
 }

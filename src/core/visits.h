@@ -14,7 +14,7 @@ void stored_heard(Turn& turn, const Ticket& ticket);
 void inputs_fetched(Turn& turn, const InputsFetched& input);
 
 // Tells the sender, if there is anything new to tell.
-void report(Turn& turn, Visit& visit);
+void report_visit(Turn& turn, Visit& visit);
 // Repeats all that the peer may have missed.
 void resume_visits(Turn& turn, NodeId peer);
 [[nodiscard]] std::vector<AttemptId> tickets_of(const Grid& grid, NodeId peer);

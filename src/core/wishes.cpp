@@ -1,7 +1,5 @@
 #include "core/wishes.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -36,8 +34,8 @@ std::vector<std::string> spelled_out(const Policy& policy, const std::vector<std
   return sites;
 }
 
-Result<SiteWishes> settled(const SiteState& state, const Request& request,
-                           std::vector<Error>& warnings) {
+Result<SiteWishes> checked_wishes(const SiteState& state, const Request& request,
+                                  std::vector<Error>& warnings) {
   SiteWishes wishes = request.sites;
   if (wishes == SiteWishes{}) return wishes;
   const std::vector<std::string> known = known_sites(state.grid);
@@ -67,6 +65,7 @@ Result<SiteWishes> settled(const SiteState& state, const Request& request,
                                 ? "the job rules out every site"
                                 : "the job is sealed to " + sched::some_of(wishes.sealed_to) +
                                       ", and can run nowhere else",
+                 .hint = "`sheaf sites` lists the sites that this one knows",
                  .field = "site"});
   }
   return wishes;

@@ -11,8 +11,8 @@ namespace sheaf::core {
 
 // Also notes whether the job may run here. A site that is not known is refused where the job needs
 // it, and otherwise only warned of.
-[[nodiscard]] Result<SiteWishes> settled(const SiteState& state, const Request& request,
-                                         std::vector<Error>& warnings);
+[[nodiscard]] Result<SiteWishes> checked_wishes(const SiteState& state, const Request& request,
+                                                std::vector<Error>& warnings);
 
 [[nodiscard]] Result<void> check_pinning(const Policy& policy, const Actor& actor,
                                          const std::vector<std::string>& only);

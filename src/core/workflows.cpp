@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <set>
+
 #include "base/enum.h"
 #include "base/text.h"
 #include "core/admission.h"
@@ -30,16 +30,16 @@ Result<std::vector<Terms>> admit_steps(Turn& turn, const Submit& input,
   std::int64_t tasks = 0;
   for (const Submission& job : input.steps) {
     const Step step = job.terms.step.value_or(Step{});
-    std::vector<Error> doubts;
+    std::vector<Error> own_warnings;
     // The workflow is the child, and its steps only inherit as one would.
     Terms asked = job.terms;
     asked.parent = input.submission->terms.parent;
     Result<Terms> terms = as_child(turn, std::move(asked), true).and_then([&](const Terms& it) {
-      return admit(turn, input.actor, it, tasks, doubts);
+      return admit(turn, input.actor, it, tasks, own_warnings);
     });
     if (!terms) return fail(of_step(step.name, terms.error()));
     terms->parent.reset();
-    for (Error& doubt : doubts) warnings.push_back(of_step(step.name, std::move(doubt)));
+    for (Error& warning : own_warnings) warnings.push_back(of_step(step.name, std::move(warning)));
     tasks += terms->array.value_or(IndexSet(0)).size();
     terms->step = step;
     all.push_back(*std::move(terms));
@@ -204,7 +204,7 @@ class Rerunner {
 }  // namespace
 
 Result<Reply> submit_workflow(Turn& turn, const Submit& input) {
-  turn.recall(input.history);
+  turn.consult(input.history);
   Reply reply;
   std::vector<Terms> steps = SHEAF_TRY(admit_steps(turn, input, reply.warnings));
   Terms whole = input.submission->terms;

@@ -1,7 +1,6 @@
 // workflows.h: a workflow is a job that runs nothing, and stands for its steps.
 //
-// The steps are ordinary jobs with dependencies, so they are placed, moved and retried as any
-// other.
+// The steps are ordinary jobs with dependencies, and are placed, moved and retried as such.
 #pragma once
 
 #include "core/turn.h"

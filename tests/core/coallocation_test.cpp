@@ -4,7 +4,6 @@
 #include "core/booking.h"
 #include "core/explain.h"
 #include "core/model_grid.h"
-#include "core/reservation_views.h"
 
 namespace sheaf::core {
 namespace {

@@ -1,5 +1,4 @@
 // Nodes that their owners lend, and tasks that resume from checkpoints.
-#include "core/explain.h"
 #include "core/rig.h"
 
 namespace sheaf::core {

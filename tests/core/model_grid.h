@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 
-#include "core/grid_views.h"
 #include "core/model_node.h"
 
 namespace sheaf::core {

@@ -1,7 +1,5 @@
 #include "faults/world/judge.h"
 
-#include <algorithm>
-
 #include "core/explain.h"
 #include "core/job.h"
 

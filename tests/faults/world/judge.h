@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "core/site_state.h"
 #include "faults/world/agenda.h"
