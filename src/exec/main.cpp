@@ -1,17 +1,16 @@
 // sheaf-keeper: supervises attempts for an agent. protocol.h says how it is started and spoken to.
 #include <fcntl.h>
-
 #include <fmt/core.h>
+
 #include <cstdio>
 #include <exception>
 #include <filesystem>
-#include <string_view>
+#include <span>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "base/posix.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "exec/containers/container.h"
 #include "exec/cradle/cradle.h"
 #include "exec/keeper/keeper.h"
@@ -53,12 +52,12 @@ int main(int argc, char** argv) try {
   if (argc == 2 && words[0] == "--enter") return status_of(enter_container(), 1);
   if (argc >= 3 && words[0] == "--cradle")
     return status_of(run_in_cradle(words[1], std::span(words).subspan(2)), 1);
-  if (argc == 3 && std::string_view(argv[1]) == "--try") {
-    const auto tried = try_out(std::get<Start>(sheaf::from_json<Command>(argv[2]).value()));
+  if (argc == 3 && words[0] == "--try") {
+    const auto tried = try_out(std::get<Start>(sheaf::from_json<Command>(words[1]).value()));
     if (!tried) std::puts(tried.error().message.c_str());
     return 0;
   }
-  if (argc == 3 && std::string_view(argv[1]) == "--spool") return run_steward(argv[2]) ? 0 : 1;
+  if (argc == 3 && words[0] == "--spool") return run_steward(words[1]) ? 0 : 1;
   if (argc == 5 && words[0] == "--spool")
     return run_further_steward(words[1], std::stoi(words[2]), words[3]) ? 0 : 1;
   if (argc == 2 && words[0] == "--version") {
@@ -74,8 +73,8 @@ int main(int argc, char** argv) try {
         help ? stdout : stderr);
     return help ? 0 : 2;
   }
-  Keeper(argv[1]).run(argc == 3 ? std::optional(sheaf::from_json<Setup>(argv[2]).value())
-                                : std::nullopt);
+  Keeper(words[0]).run(argc == 3 ? std::optional(sheaf::from_json<Setup>(words[1]).value())
+                                 : std::nullopt);
   return 0;
 } catch (const std::exception& error) {
   sheaf::log::line("error", error.what());

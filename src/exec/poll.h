@@ -13,7 +13,6 @@ class Poll {
  public:
   // A negative descriptor is passed over.
   void watch(int fd, short events = POLLIN);
-  void watch(const pollfd& interest) { watch(interest.fd, interest.events); }
   void wake_by(Moment moment) { until_ = std::min(until_, moment); }
 
   void wait();

@@ -1,10 +1,9 @@
-// roster.h: what a keeper makes of a roster: one address for each node, and the files and variables
-// that lead launchers to exactly those nodes. Pure.
+// roster.h: what a keeper makes of a roster: one address and one name for each node. Pure.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -15,6 +14,9 @@ namespace sheaf::keeper {
 // Refuses what could not stand in a host file, and leaves each contact at most one address: the
 // one that is nearest to another node's. Every node comes to the same choice.
 [[nodiscard]] Result<Roster> settled(Roster roster);
+
+// Of a settled contact. One that has none is on this machine.
+[[nodiscard]] std::string address_of(const Contact& contact);
 
 // An attempt as its own processes know it.
 struct Layout {
@@ -35,24 +37,5 @@ struct Layout {
   [[nodiscard]] std::optional<int> place_of(std::string_view name) const;
 };
 BOOST_DESCRIBE_STRUCT(Layout, (), (roster, self, cpus_per_rank, cores, has_topology, tmp, host))
-
-// By name. Those that list every part begin with kSpanPrefix.
-inline constexpr std::string_view kSpanPrefix = "all-";
-[[nodiscard]] std::map<std::string, std::string> host_files(const Layout& layout);
-
-// Each is NAME=value.
-struct Guidance {
-  std::vector<std::string> rules;   // These win over what the job brings,
-  std::vector<std::string> advice;  // and these do not.
-};
-
-// `kit` is the folder of the host files, as the job sees it.
-[[nodiscard]] Guidance guidance_for(const Layout& layout, const std::string& kit);
-// For an attempt of one CPU, which has no files.
-[[nodiscard]] Guidance guidance_alone();
-[[nodiscard]] std::vector<std::string> host_file_variables(const std::string& prefix);
-
-// hwloc's XML of a machine, with only these cores allowed. Sorts them as it lists them.
-[[nodiscard]] std::string confined_topology(std::string xml, std::vector<int>& cores);
 
 }  // namespace sheaf::keeper

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <filesystem>
 
-#include <unistd.h>
 #include "base/json_codec.h"
 #include "base/text.h"
 #include "exec/kernel_files.h"
@@ -34,8 +34,6 @@ id=$("$@" pull --quiet --tls-verify="$verify" "$image")
 rm -rf work && chmod -R a+rX,go-w .
 )";
 
-void add(Words& words, const Words& more) { words.insert(words.end(), more.begin(), more.end()); }
-
 // As with Docker, a registry on the node itself need not have TLS.
 bool is_on_loopback(const std::string& image) {
   return image.starts_with("docker://localhost:") || image.starts_with("docker://127.0.0.1:");
@@ -49,9 +47,9 @@ std::string source_of(const std::string& image) {
 Words podman(const std::string& runtime, const std::string& store) {
   Words words{runtime, "--log-level=fatal", "--cgroup-manager=cgroupfs", "--events-backend=none"};
   if (!store.empty()) {
-    add(words,
-        {"--root=" + store + "/root", "--runroot=" + store + "/run", "--tmpdir=" + store + "/tmp",
-         "--storage-driver=vfs", "--storage-opt=vfs.ignore_chown_errors=true"});
+    append(words, {"--root=" + store + "/root", "--runroot=" + store + "/run",
+                   "--tmpdir=" + store + "/tmp", "--storage-driver=vfs",
+                   "--storage-opt=vfs.ignore_chown_errors=true"});
   }
   return words;
 }
@@ -75,7 +73,7 @@ bool can_mount_images(const std::string& runtime) {
   return access("/dev/fuse", R_OK | W_OK) == 0 || access(helper.c_str(), X_OK) == 0;
 }
 
-Words apptainer_run(const Shipment& shipment, const Voyage& voyage) {
+Words apptainer_run(const Shipment& shipment, const Container& container) {
   Words words{shipment.runtime, "--silent", "exec", "--cleanenv", "--pwd=/"};
   // A task sees nothing of the node's but what it names, and may write anywhere.
   if (shipment.is_task || shipment.is_portable) words.emplace_back("--no-mount=home,cwd");
@@ -84,16 +82,16 @@ Words apptainer_run(const Shipment& shipment, const Voyage& voyage) {
   if (!shipment.is_portable && !can_mount_images(shipment.runtime))
     words.emplace_back("--unsquash");
   if (!shipment.gpus.empty()) words.emplace_back("--nv");
-  if (is_on_loopback(voyage.image)) words.emplace_back("--no-https");
+  if (is_on_loopback(container.image)) words.emplace_back("--no-https");
   return words;
 }
 
-Words podman_run(const Shipment& shipment, const Voyage& voyage) {
-  Words words = podman(shipment.runtime, shipment.is_portable ? voyage.scratch : "");
+Words podman_run(const Shipment& shipment, const Container& container) {
+  Words words = podman(shipment.runtime, shipment.is_portable ? container.scratch : "");
   // Its user 0 is the job's own.
-  add(words, {"run", "--rm", "--quiet", "--interactive", "--cgroups=disabled", "--network=host",
-              "--uts=host", "--log-driver=none", "--entrypoint=", "--user=0",
-              "--security-opt=label=disable"});
+  append(words, {"run", "--rm", "--quiet", "--interactive", "--cgroups=disabled", "--network=host",
+                 "--uts=host", "--log-driver=none", "--entrypoint=", "--user=0",
+                 "--security-opt=label=disable"});
   // It would raise these otherwise, and fails where it may not. It has by then lowered its own
   // limit on processes to the number of pids.
   rlimit files{};
@@ -101,11 +99,11 @@ Words podman_run(const Shipment& shipment, const Voyage& voyage) {
   getrlimit(RLIMIT_NOFILE, &files);
   getrlimit(RLIMIT_NPROC, &processes);
   const auto pids = parse_integer<rlim_t>(trim(text_of("/proc/sys/kernel/pid_max")));
-  add(words, {fmt::format("--ulimit=nofile={}:{}", files.rlim_cur, files.rlim_max),
-              fmt::format("--ulimit=nproc={0}:{0}",
-                          std::min(processes.rlim_cur, pids.value_or(processes.rlim_cur)))});
-  if (voyage.has_terminal) words.emplace_back("--tty");
-  if (is_on_loopback(voyage.image)) words.emplace_back("--tls-verify=false");
+  append(words, {fmt::format("--ulimit=nofile={}:{}", files.rlim_cur, files.rlim_max),
+                 fmt::format("--ulimit=nproc={0}:{0}",
+                             std::min(processes.rlim_cur, pids.value_or(processes.rlim_cur)))});
+  if (container.has_terminal) words.emplace_back("--tty");
+  if (is_on_loopback(container.image)) words.emplace_back("--tls-verify=false");
   for (const std::string& gpu : shipment.gpus) words.push_back("--device=nvidia.com/gpu=" + gpu);
   return words;
 }
@@ -119,21 +117,21 @@ Words pull_command(const std::string& runtime, const std::string& image,
               "sheaf",   folder, source_of(image)};
   if (is_podman) {
     words.emplace_back(is_on_loopback(image) ? "false" : "true");
-    add(words, podman(runtime, folder + "/work"));
+    append(words, podman(runtime, folder + "/work"));
   } else {
-    add(words, {runtime, "--silent", "build"});
+    append(words, {runtime, "--silent", "build"});
     if (is_on_loopback(image)) words.emplace_back("--no-https");
   }
   return words;
 }
 
-Words run_command(const Shipment& shipment, const Voyage& voyage) {
+Words run_command(const Shipment& shipment, const Container& container) {
   const bool is_podman = runtime_of(shipment.runtime) == Runtime::podman;
-  Words words = is_podman ? podman_run(shipment, voyage) : apptainer_run(shipment, voyage);
-  for (const Mount& mount : voyage.mounts) words.push_back(mount_option(mount));
-  words.push_back(source_of(voyage.image + (!shipment.is_portable ? ""
-                                            : is_podman           ? "/image.tar"
-                                                                  : "/root")));
+  Words words = is_podman ? podman_run(shipment, container) : apptainer_run(shipment, container);
+  for (const Mount& mount : container.mounts) words.push_back(mount_option(mount));
+  words.push_back(source_of(container.image + (!shipment.is_portable ? ""
+                                               : is_podman           ? "/image.tar"
+                                                                     : "/root")));
   return words;
 }
 

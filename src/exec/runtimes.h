@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "exec/sandbox.h"
+#include "exec/words.h"
 #include "model/container.h"
 
 namespace sheaf::keeper {
-
-using Words = std::vector<std::string>;
 
 // Holds a Shipment as JSON, for `sheaf-keeper --container`.
 inline constexpr const char* kShipmentVariable = "SHEAF_JOB_CONTAINERS";
@@ -30,14 +29,15 @@ BOOST_DESCRIBE_STRUCT(Shipment, (Containers), (keeper, directory, tmp, shared, i
 [[nodiscard]] Words pull_command(const std::string& runtime, const std::string& image,
                                  const std::string& folder);
 
-struct Voyage {
+// One of those containers.
+struct Container {
   std::string image;
   std::vector<Mount> mounts;
   std::string scratch;  // An empty folder for the runtime.
   bool has_terminal = false;
 };
 // The command for the container follows these words.
-[[nodiscard]] Words run_command(const Shipment& shipment, const Voyage& voyage);
+[[nodiscard]] Words run_command(const Shipment& shipment, const Container& container);
 
 // What a sandbox must show for the runtime to work there.
 [[nodiscard]] std::vector<Mount> mounts_for(const std::string& runtime);

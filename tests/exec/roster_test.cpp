@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "exec/guidance.h"
+
 namespace sheaf::keeper {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "exec/containers/container.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,14 +8,14 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <fcntl.h>
 #include "base/json_codec.h"
 #include "base/posix.h"
 #include "base/process.h"
 #include "exec/containers/task.h"
 #include "exec/keeper/causes.h"
+#include "exec/keeper/paths.h"
 #include "exec/keeper/user_side.h"
-#include "exec/keeper/view.h"
+#include "exec/ranks/own_layout.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -39,7 +40,7 @@ std::string own_folders(const char* variable, const std::string& directory) {
 
 Entrance entrance_for(const Shipment& shipment, std::span<const std::string> command) {
   std::error_code error;
-  const std::string kit = environment_variable("SHEAF_JOB_KIT");
+  const std::string kit = own_kit();
   Entrance entrance{.command = {command.begin(), command.end()},
                     .directory = std::filesystem::current_path(error),
                     .last_on_path = kit.empty() ? "" : kit + "/bin"};
@@ -48,7 +49,7 @@ Entrance entrance_for(const Shipment& shipment, std::span<const std::string> com
     entrance.libraries = own_folders("LD_LIBRARY_PATH", shipment.directory);
   }
   for (const std::string& variable : own_environment()) {
-    const std::string name(split(variable, '=').front());
+    const std::string name(name_in(variable));
     if (name != "PATH" && name != "LD_LIBRARY_PATH" && name != "LD_PRELOAD" &&
         name != kShipmentVariable)
       entrance.variables[name] = variable.substr(std::min(name.size() + 1, variable.size()));
@@ -86,15 +87,15 @@ bool Boarding::has_entered() const {
   return access((scratch + "/entrance/order").c_str(), F_OK) != 0;
 }
 
-Result<Boarding> board(const Shipment& shipment, Voyage voyage, const Entrance& entrance) {
-  voyage.scratch = shipment.tmp + "/.sheaf-" + random_token().substr(0, 8);
-  const std::string folder = voyage.scratch + "/entrance";
+Result<Boarding> board(const Shipment& shipment, Container container, const Entrance& entrance) {
+  container.scratch = shipment.tmp + "/.sheaf-" + random_token().substr(0, 8);
+  const std::string folder = container.scratch + "/entrance";
   SHEAF_TRY(make_folder(folder, 0700));
   const Fd order = SHEAF_TRY(open_file(folder + "/order", O_WRONLY | O_CREAT | O_EXCL));
   SHEAF_TRY(write_all(order.get(), to_json(entrance), folder));
-  voyage.mounts.insert(voyage.mounts.end(),
-                       {{shipment.keeper, kKeeperInside}, {folder, kEntranceInside}});
-  Words command = run_command(shipment, voyage);
+  container.mounts.insert(container.mounts.end(),
+                          {{shipment.keeper, kKeeperInside}, {folder, kEntranceInside}});
+  Words command = run_command(shipment, container);
   command.insert(command.end(), {kKeeperInside, "--enter"});
   // A portable job's variables are for its program, and not for the node's runtime.
   if (shipment.is_portable) {
@@ -107,24 +108,24 @@ Result<Boarding> board(const Shipment& shipment, Voyage voyage, const Entrance& 
           ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
              .c_str(),
          1);
-  return Boarding{std::move(command), voyage.scratch};
+  return Boarding{std::move(command), container.scratch};
 }
 
 Result<int> run_in_container(std::span<const std::string> command) {
   const Shipment shipment = SHEAF_TRY(own_shipment());
   if (shipment.is_task) return run_task(shipment, command.back());
-  Voyage voyage{.image = shipment.images.at(0), .has_terminal = isatty(STDIN_FILENO) != 0};
+  Container container{.image = shipment.images.at(0), .has_terminal = isatty(STDIN_FILENO) != 0};
   Words shared = shipment.shared;
   if (!shipment.is_portable) shared.push_back(environment_variable("HOME"));
   std::ranges::sort(shared);
   for (const std::string& path : shared) {
     const auto holds_it = [&](const Mount& it) { return part_within(it.place, path).has_value(); };
     if (path.size() > 1 && access(path.c_str(), F_OK) == 0 &&
-        std::ranges::none_of(voyage.mounts, holds_it))
-      voyage.mounts.push_back({path, path});
+        std::ranges::none_of(container.mounts, holds_it))
+      container.mounts.push_back({path, path});
   }
   const Boarding boarding =
-      SHEAF_TRY(board(shipment, std::move(voyage), entrance_for(shipment, command)));
+      SHEAF_TRY(board(shipment, std::move(container), entrance_for(shipment, command)));
   return fail(execute(words_for_exec(boarding.command).data(), environ));
 }
 
@@ -146,7 +147,7 @@ Result<int> enter_container() {
   if (getpid() == 1) serve_as_init();
   const Error error = execute(words_for_exec(entrance.command).data(), environ);
   fmt::print(stderr, "sheaf: in the container: {}\n", error.message);
-  return error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute;
+  return exit_code_for(error);
 }
 
 Words contained(Words command) {

@@ -15,6 +15,7 @@ namespace sheaf::keeper {
 // The descriptor in which a TES task's process keeps its tes::Log.
 inline constexpr int kTaskLogFd = 8;
 
+// What `--enter` is to run, and how.
 struct Entrance {
   Words command;
   std::map<std::string, std::string> variables;  // These win over the image's.
@@ -27,13 +28,15 @@ struct Entrance {
 BOOST_DESCRIBE_STRUCT(Entrance, (),
                       (command, variables, directory, first_on_path, last_on_path, libraries))
 
+// A container that is ready to be started.
 struct Boarding {
   Words command;  // The runtime's.
   std::string scratch;
   // False afterwards if the runtime never got as far as the program.
   [[nodiscard]] bool has_entered() const;
 };
-[[nodiscard]] Result<Boarding> board(const Shipment& shipment, Voyage voyage,
+// Also makes this process's variables fit for the runtime.
+[[nodiscard]] Result<Boarding> board(const Shipment& shipment, Container container,
                                      const Entrance& entrance);
 
 // sheaf-keeper --container COMMAND...

@@ -103,7 +103,7 @@ class TaskRun {
     return open_file(files_.outside(path), O_RDWR | O_CREAT | O_TRUNC | O_APPEND, 0666);
   }
 
-  Result<tes::ExecutorLog> execute(const tes::Executor& executor, Voyage voyage) const {
+  Result<tes::ExecutorLog> execute(const tes::Executor& executor, Container container) const {
     const Fd input = SHEAF_TRY(
         open_file(is_file_stream(executor.stdin) ? files_.outside(executor.stdin) : "/dev/null",
                   O_RDONLY)
@@ -117,7 +117,7 @@ class TaskRun {
     tes::Texts variables = executor.env;
     variables.try_emplace("TMPDIR", "/tmp");
     const Boarding boarding = SHEAF_TRY(
-        board(shipment_, std::move(voyage), {executor.command, variables, executor.workdir}));
+        board(shipment_, std::move(container), {executor.command, variables, executor.workdir}));
 
     tes::ExecutorLog log{.start_time = to_rfc3339(wall_clock())};
     const int status =

@@ -12,7 +12,7 @@
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "exec/keeper/view.h"
+#include "exec/keeper/paths.h"
 #include "exec/web.h"
 
 namespace sheaf::keeper {

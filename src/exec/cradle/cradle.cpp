@@ -6,7 +6,6 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +19,7 @@
 #include "exec/cradle/criu.h"
 #include "exec/cradle/fixtures.h"
 #include "exec/keeper/namespaces.h"
+#include "exec/keeper/signals.h"
 #include "exec/keeper/user_side.h"
 #include "exec/kernel_files.h"
 #include "exec/poll.h"
@@ -89,11 +89,9 @@ class Nurse {
       for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
         if (pid == kProgram) return status;
       }
-      signalfd_siginfo info{};
-      if (await_readable(signals.get(), std::chrono::hours{1}) &&
-          read(signals.get(), &info, sizeof info) > 0 && info.ssi_signo == kNudgeSignal) {
-        obey(static_cast<Nudge>(info.ssi_int));
-      }
+      if (!await_readable(signals.get(), std::chrono::hours{1})) continue;
+      if (const auto info = take_signal(signals); info && info->ssi_signo == kNudgeSignal)
+        obey(static_cast<Nudge>(info->ssi_int));
     }
   }
 
@@ -130,12 +128,10 @@ class Nurse {
     dup2(input.get(), STDIN_FILENO);
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);  // An orphan would otherwise be left out of the image.
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
     const Error failure = execute(words_for_exec(command).data(), environ);
     complain(failure.message);
-    _exit(failure.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
+    _exit(exit_code_for(failure));
   }
 
   Result<void> restore(const ImageMark& mark) {
@@ -250,9 +246,9 @@ Result<int> run_in_cradle(const std::string& criu, std::span<const std::string> 
     poll.watch(signals.get());
     poll.watch(ours.get());
     poll.wait();
-    for (signalfd_siginfo info{}; read(signals.get(), &info, sizeof info) > 0;) {
-      if (info.ssi_signo == kNudgeSignal)
-        sigqueue(nurse, kNudgeSignal, {.sival_int = info.ssi_int});
+    while (const auto info = take_signal(signals)) {
+      if (info->ssi_signo == kNudgeSignal)
+        sigqueue(nurse, kNudgeSignal, {.sival_int = info->ssi_int});
     }
   }
   int status = SIGKILL;

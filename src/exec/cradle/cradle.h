@@ -14,8 +14,8 @@
 #include <cstdint>
 #include <span>
 #include <string>
-
 #include <string_view>
+
 #include "base/result.h"
 
 namespace sheaf::keeper {

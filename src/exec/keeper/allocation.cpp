@@ -1,33 +1,32 @@
 #include "exec/keeper/allocation.h"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/hosts.h"
 #include "base/json.h"
-#include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "exec/kernel_files.h"
+#include "exec/words.h"
 
 namespace sheaf::keeper {
 namespace {
 
-using Texts = std::vector<std::string>;
-
-std::string_view value_in(const Texts& environment, const std::string& name) {
+std::string_view value_in(const Words& environment, const std::string& name) {
   const auto found = std::ranges::find_if(
       environment, [&](const std::string& it) { return it.starts_with(name + "="); });
   return found == environment.end() ? "" : std::string_view(*found).substr(name.size() + 1);
 }
 
-bool is_among(std::string_view variable, const Texts& starts) {
+bool is_among(std::string_view variable, const Words& starts) {
   return std::ranges::any_of(starts, [&](const auto& it) { return variable.starts_with(it); });
 }
 
-Texts names_in(std::string_view value, spool::NodeList::Form form) {
-  if (form == spool::NodeList::Form::ranges) return parse_hosts(value).value_or(Texts{});
-  Texts names;
+Words names_in(std::string_view value, spool::NodeList::Form form) {
+  if (form == spool::NodeList::Form::ranges) return parse_hosts(value).value_or(Words{});
+  Words names;
   if (form == spool::NodeList::Form::file) {
     const std::string text = text_of(std::string(value));
     for (const std::string_view line : split(text, '\n')) names.emplace_back(split(line, ' ')[0]);
@@ -40,8 +39,8 @@ Texts names_in(std::string_view value, spool::NodeList::Form form) {
 
 }  // namespace
 
-Texts nodes_in(const spool::Allocation& allocation, const Texts& environment) {
-  Texts nodes;
+Words nodes_in(const spool::Allocation& allocation, const Words& environment) {
+  Words nodes;
   for (const auto& [variable, form] : allocation.nodes) {
     for (std::string& name : names_in(value_in(environment, variable), form)) {
       if (is_host_name(name) && std::ranges::count(nodes, name) == 0) {
@@ -53,7 +52,7 @@ Texts nodes_in(const spool::Allocation& allocation, const Texts& environment) {
   return {host_name()};
 }
 
-Result<Start> fitted(const spool::Order& order, const Texts& nodes, const Texts& environment) {
+Result<Start> fitted(const spool::Order& order, const Words& nodes, const Words& environment) {
   // A node's name may be in any path, variable or line, and needs no quoting in JSON.
   std::string text = to_json(Command(order.start));
   for (std::size_t node = 0; node < order.stand_ins.size(); ++node) {
@@ -72,10 +71,10 @@ Result<Start> fitted(const spool::Order& order, const Texts& nodes, const Texts&
   if (std::cmp_less(nodes.size(), seat.nodes))
     return invalid(fmt::format("the engine has given it {}, not {}",
                                counted(std::ssize(nodes), "node"), seat.nodes));
-  const Texts devices{"CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=", "ROCR_VISIBLE_DEVICES=",
+  const Words devices{"CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=", "ROCR_VISIBLE_DEVICES=",
                       "GPU_DEVICE_ORDINAL="};
   const bool in_place = !start.sandbox;
-  Texts& variables = start.invocation.variables;
+  Words& variables = start.invocation.variables;
   if (in_place) {
     std::erase_if(variables, [&](const auto& it) { return is_among(it, allocation.dropped); });
   }

@@ -1,43 +1,17 @@
-// attempt.h: sees one attempt through, from its first process to its outcome. Never blocks.
+// attempt.h: sees one attempt, or one step of it, from first process to outcome. Never blocks.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
-#include "exec/keeper/cgroups.h"
-#include "exec/keeper/folder.h"
-#include "exec/keeper/hatch.h"
-#include "exec/keeper/kit.h"
-#include "exec/keeper/launcher.h"
+#include "exec/keeper/causes.h"
 #include "exec/keeper/process_tree.h"
+#include "exec/keeper/workplace.h"
 #include "exec/protocol.h"
 #include "exec/timetable.h"
 #include "exec/tree_walk.h"
 
 namespace sheaf::keeper {
-
-// What a keeper keeps from one attempt to the next.
-struct Workplace {
-  Workplace(Setup given, const std::string& name)
-      : setup(std::move(given)),
-        folder(setup.scratch, name),
-        kit(setup, folder),
-        cgroups(setup.containment, name),
-        launcher(setup, name) {}
-
-  // Returns the attempt's first process. A failure is the node's fault.
-  [[nodiscard]] Result<pid_t> launch(const Start& start);
-  // Its first half.
-  [[nodiscard]] Result<void> prepare(const Start& start, Fittings& fittings);
-
-  Setup setup;
-  Folder folder;
-  Kit kit;
-  Cgroups cgroups;
-  Launcher launcher;
-  Hatch hatch;
-};
 
 // After the first process has exited, lets a filter such as `exec > >(tee log)` pass on the rest.
 inline constexpr Duration kLinger{200};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+
 #include "exec/protocol.h"
 #include "exec/timetable.h"
 

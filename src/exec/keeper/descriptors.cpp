@@ -42,4 +42,8 @@ Fd receive_descriptor(const Fd& socket) {
   return Fd(fd);
 }
 
+Fd accept_from(int listener) {
+  return Fd(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
 }  // namespace sheaf::keeper

@@ -1,4 +1,4 @@
-// descriptors.h: passes an open descriptor over a Unix socket. Neither call waits.
+// descriptors.h: the descriptors that come and go by way of sockets. Nothing here waits.
 #pragma once
 
 #include "base/posix.h"
@@ -6,7 +6,8 @@
 namespace sheaf::keeper {
 
 [[nodiscard]] bool send_descriptor(const Fd& socket, const Fd& sent);
-// Empty if none has come.
+// Both are empty if none has come. The second gives a socket that never blocks.
 [[nodiscard]] Fd receive_descriptor(const Fd& socket);
+[[nodiscard]] Fd accept_from(int listener);
 
 }  // namespace sheaf::keeper

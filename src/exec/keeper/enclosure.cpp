@@ -13,6 +13,7 @@
 #include "exec/keeper/new_root.h"
 #include "exec/keeper/user_side.h"
 #include "exec/keeper/view.h"
+#include "exec/words.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -25,8 +26,8 @@ Result<void> give_up_privileges(const std::optional<Account>& account) {
 
 Result<void> close_by_landlock(const View& view, const std::optional<Account>& account) {
   SHEAF_TRY(give_up_privileges(account));
-  const HostSockets sockets = SHEAF_TRY(confine_to(view));
-  Fd listener = SHEAF_TRY(filter_calls({.unix_sockets = sockets == HostSockets::hidden,
+  const NodeSockets sockets = SHEAF_TRY(confine_to(view));
+  Fd listener = SHEAF_TRY(filter_calls({.unix_sockets = sockets == NodeSockets::hidden,
                                         .internet_sockets = view.network,
                                         .own_uid = account.has_value()}));
   return listener ? hand_to_notary(std::move(listener)) : Result<void>();
@@ -46,7 +47,7 @@ Result<void> close_by_namespaces(const View& view, const RootPlan& plan,
   SHEAF_TRY(leave_shared_namespaces(view.network));
   SHEAF_TRY(enter_new_root(view, plan));
   SHEAF_TRY(give_up_privileges(account));
-  const bool hides_sockets = !view.network || hide_abstract_sockets() == HostSockets::hidden;
+  const bool hides_sockets = !view.network || hide_abstract_sockets() == NodeSockets::hidden;
   if (is_cradled) return do_without_filter(hides_sockets);
   SHEAF_TRY(
       filter_calls({.unix_sockets = hides_sockets, .internet_sockets = true, .neighbours = true}));
@@ -63,7 +64,7 @@ Enclosure::Enclosure(const Sandbox& sandbox, const Start& start, const Folder& f
 std::vector<std::string> Enclosure::default_variables() const {
   // What programs leave in a home is no result, so that is not the job's directory.
   return {"HOME=" + places_of(folder_, start_.sandbox).tmp, std::string("USER=") + kGuestName,
-          std::string("LOGNAME=") + kGuestName, "PATH=/usr/local/bin:/usr/bin:/bin"};
+          std::string("LOGNAME=") + kGuestName, "PATH=" + std::string(kUsualPath)};
 }
 
 std::vector<std::string> Enclosure::final_variables() const {
@@ -101,7 +102,7 @@ Result<pid_t> Enclosure::hand_over() const {
 
 Result<void> Enclosure::close(const std::optional<Account>& account) const {
   if (sandbox_.isolation == Isolation::none) return give_up_privileges(account);
-  RootPlan plan{.site = folder_.tmp(),
+  RootPlan plan{.mount_point = folder_.tmp(),
                 .uid = account ? account->uid : geteuid(),
                 .gid = account ? account->gid : getegid(),
                 .shared_memory_mib = start_.limits.memory_mib};
@@ -111,14 +112,6 @@ Result<void> Enclosure::close(const std::optional<Account>& account) const {
   const View view = view_of(sandbox_, start_, folder_, gpus_);
   return sandbox_.has_own_root() ? close_by_namespaces(view, plan, account, is_cradled)
                                  : close_by_landlock(view, account);
-}
-
-Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox) {
-  if (!sandbox || !sandbox->has_own_root()) {
-    return {folder.script(), folder.node_file(), folder.tmp(), folder.kit(), folder.socket()};
-  }
-  return {std::string(kScriptPlace), std::string(kNodeFilePlace), std::string(kTmpPlace),
-          std::string(kKitPlace), std::string(kSocketPlace)};
 }
 
 }  // namespace sheaf::keeper

@@ -16,7 +16,7 @@ class Enclosure {
  public:
   Enclosure(const Sandbox& sandbox, const Start& start, const Folder& folder);
 
-  // NAME=value, for the step to have unless it brings its own, and whatever it brings.
+  // NAME=value. The step's own variables win over the first, and lose to the second.
   [[nodiscard]] std::vector<std::string> default_variables() const;
   [[nodiscard]] std::vector<std::string> final_variables() const;
 
@@ -42,15 +42,5 @@ class Enclosure {
   const Folder& folder_;
   GpuDevices gpus_;
 };
-
-// The paths of a Folder's files, as an attempt or a step sees them.
-struct Places {
-  std::string script;
-  std::string node_file;
-  std::string tmp;
-  std::string kit;
-  std::string socket;
-};
-[[nodiscard]] Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox);
 
 }  // namespace sheaf::keeper

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "base/posix.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "exec/tree_walk.h"
 
@@ -25,6 +25,13 @@ Result<void> write_for(const std::optional<Account>& account, const std::string&
   const Fd file = SHEAF_TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, mode));
   SHEAF_TRY(write_all(file.get(), bytes, path));
   return give_to(account, path);
+}
+
+Result<Fd> listen_as(const std::optional<Account>& account, const std::string& path) {
+  Fd listener = SHEAF_TRY(listen_unix(path, 0600));
+  fcntl(listener.get(), F_SETFL, O_NONBLOCK);
+  SHEAF_TRY(give_to(account, path));
+  return listener;
 }
 
 Folder::Folder(const std::string& scratch, const std::string& name) : path_(scratch + "/" + name) {
@@ -79,6 +86,19 @@ bool Folder::script_is_intact() const {
   };
   struct stat now{};
   return lstat(script().c_str(), &now) == 0 && marks(now) == marks(script_as_written_);
+}
+
+Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox) {
+  if (!sandbox || !sandbox->has_own_root()) {
+    return {folder.script(), folder.node_file(), folder.tmp(), folder.kit(), folder.socket()};
+  }
+  return {std::string(kScriptPlace), std::string(kNodeFilePlace), std::string(kTmpPlace),
+          std::string(kKitPlace), std::string(kSocketPlace)};
+}
+
+std::string keeper_place(const std::optional<Sandbox>& sandbox) {
+  return sandbox && sandbox->has_own_root() ? std::string(kKeeperPlace)
+                                            : sibling_program("sheaf-keeper");
 }
 
 }  // namespace sheaf::keeper

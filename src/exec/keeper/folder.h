@@ -7,8 +7,10 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "base/posix.h"
 #include "exec/protocol.h"
 
 namespace sheaf::keeper {
@@ -17,6 +19,8 @@ namespace sheaf::keeper {
 [[nodiscard]] Result<void> write_for(const std::optional<Account>& account, const std::string& path,
                                      std::string_view bytes, mode_t mode);
 [[nodiscard]] Result<void> give_to(const std::optional<Account>& account, const std::string& path);
+// A Unix socket that only the account can reach. Accepting from it never waits.
+[[nodiscard]] Result<Fd> listen_as(const std::optional<Account>& account, const std::string& path);
 
 class Folder {
  public:
@@ -52,5 +56,17 @@ class Folder {
   bool tmp_is_ready_ = false;
   struct stat script_as_written_{};
 };
+
+// The paths of a Folder's files, as an attempt or a step sees them.
+struct Places {
+  std::string script;
+  std::string node_file;
+  std::string tmp;
+  std::string kit;
+  std::string socket;
+};
+[[nodiscard]] Places places_of(const Folder& folder, const std::optional<Sandbox>& sandbox);
+// That of this program.
+[[nodiscard]] std::string keeper_place(const std::optional<Sandbox>& sandbox);
 
 }  // namespace sheaf::keeper

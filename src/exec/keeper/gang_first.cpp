@@ -73,9 +73,7 @@ class First final : public Gang {
   void summon(int signal) override { tell_all(tie::Summon{signal}); }
 
   void watch(Poll& poll) const override {
-    for (const Other& other : others_) {
-      if (other.tie.connected()) poll.watch(other.tie.interest());
-    }
+    for (const Other& other : others_) other.tie.watch(poll);
     if (is_finishing_) return;
     if (ranks_) ranks_->watch(poll);
     if (verdict_) poll.wake_by(end_at_);

@@ -32,7 +32,7 @@ class Further final : public Gang {
   }
 
   void watch(Poll& poll) const override {
-    if (tie_.connected()) poll.watch(tie_.interest());
+    tie_.watch(poll);
     if (!tie_.connected() || is_ending_) return;
     ranks_.watch(poll);
     poll.wake_by(next_usage_);

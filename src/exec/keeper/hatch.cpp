@@ -1,8 +1,6 @@
 #include "exec/keeper/hatch.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
+#include "exec/keeper/descriptors.h"
 #include "exec/keeper/folder.h"
 
 namespace sheaf::keeper {
@@ -14,20 +12,14 @@ constexpr Seconds kBeat{2};
 }  // namespace
 
 Result<void> Hatch::open(const std::string& path, const std::optional<Account>& account) {
-  if (listener_) return {};
-  listener_ = SHEAF_TRY(listen_unix(path, 0600));
-  fcntl(listener_.get(), F_SETFL, O_NONBLOCK);
-  return give_to(account, path);
-}
-
-Fd Hatch::accept() const {
-  return Fd(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (!listener_) listener_ = SHEAF_TRY(listen_as(account, path));
+  return {};
 }
 
 void Hatch::hang_up() {
   calls_.clear();
   said_.clear();
-  while (listener_ && accept()) continue;
+  while (listener_ && accept_from(listener_.get())) continue;
 }
 
 void Hatch::watch(Poll& poll) const {
@@ -50,7 +42,7 @@ void Hatch::react(const Poll& poll) {
     if (is_over) say(session, call, {FrameKind::exit});
     at = is_over ? calls_.erase(at) : std::next(at);
   }
-  Fd caller = poll.stirred(listener_.get()) ? accept() : Fd();
+  Fd caller = poll.stirred(listener_.get()) ? accept_from(listener_.get()) : Fd();
   if (!caller) return;
   auto& [session, call] =
       *calls_.try_emplace(random_token().substr(0, 16), Call{.heard_at = now}).first;

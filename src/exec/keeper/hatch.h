@@ -41,7 +41,6 @@ class Hatch {
     Moment beat_at;
   };
 
-  [[nodiscard]] Fd accept() const;
   void say(const std::string& session, Call& call, Frame frame);
 
   Fd listener_;

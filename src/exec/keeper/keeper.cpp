@@ -9,14 +9,15 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
-#include <limits>
+#include <iterator>
 #include <system_error>
-#include <tuple>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "exec/keeper/descriptors.h"
 #include "exec/keeper/revival.h"
+#include "exec/keeper/signals.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -61,21 +62,24 @@ Keeper::Keeper(const std::string& journal_path, bool bound)
 std::optional<Outcome> Keeper::run(const std::optional<Setup>& predecessor) {
   revive(predecessor);
   for (bool forsaken = false;;) {
-    if (!link_.connected() && link_.accept()) status_is_due_ = true;
+    if (!link_.connected()) {
+      link_ = Link(accept_from(kListenFd));
+      if (link_.connected()) status_is_due_ = true;
+    }
     if (!link_.connected() && !record_.tenancy) break;
     if (!link_.connected() && bound_) {
       if (record_.outcome) break;
       if (workplace_) workplace_->setup.grace = {};
       if (!std::exchange(forsaken, true)) steer({.stop = true});
-      advance_stage();
+      advance_rendezvous();
       advance_saver();
-      advance_passage();
+      advance_staging();
       if (record_.outcome) break;
     }
     tell();
     wait_and_react();
   }
-  stage_.reset();
+  rendezvous_.reset();
   porter_.reset();
   workplace_.reset();
   journal_.remove();
@@ -103,45 +107,45 @@ void Keeper::revive(const std::optional<Setup>& predecessor) {
 void Keeper::wait_and_react() {
   const int oom_alarm = attempt_ && workplace_ ? workplace_->cgroups.oom_alarm() : -1;
   Notary* const notary = attempt_ && workplace_ ? workplace_->launcher.notary() : nullptr;
-  const pollfd porter = porter_ ? porter_->interest() : pollfd{.fd = -1};
-  const pollfd calls = notary != nullptr ? notary->interest() : pollfd{.fd = -1};
   Poll poll;
-  for (const pollfd& source : {link_.interest(), porter, calls}) poll.watch(source);
+  link_.watch(poll);
+  if (!link_.connected()) poll.watch(kListenFd);
+  if (porter_) porter_->watch(poll);
+  if (notary != nullptr) notary->watch(poll);
   poll.watch(child_exits_.get());
   poll.watch(oom_alarm);
   poll.wake_by(attempt_ ? attempt_->next_wake() : sync_at_);
   poll.wake_by(deference_.next_wake());
   if (saver_ && attempt_) poll.wake_by(saver_->next_wake(*attempt_));
-  if (stage_) stage_->watch(poll);
+  if (rendezvous_) rendezvous_->watch(poll);
   if (workplace_) workplace_->hatch.watch(poll);
   poll.wait();
 
-  if (poll.stirred(calls.fd) && notary != nullptr) notary->attend(poll.news_of(calls.fd));
+  if (notary != nullptr) notary->react(poll);
   // Exits come first, so that an attempt that has ended by itself is not said to be stopped.
   if (poll.stirred(child_exits_.get())) {
-    signalfd_siginfo info{};
-    std::ignore = read(child_exits_.get(), &info, sizeof info);
+    take_signal(child_exits_);
     if (attempt_) attempt_->on_child_exit();
   }
   if (poll.stirred(oom_alarm) && attempt_) attempt_->on_oom_alarm();
-  if (stage_) stage_->react(poll, attempt_ ? &*attempt_ : nullptr);
+  if (rendezvous_) rendezvous_->react(poll, attempt_ ? &*attempt_ : nullptr);
   if (workplace_) workplace_->hatch.react(poll);
-  if (const auto orders = stage_ ? stage_->take_orders() : std::nullopt) steer(*orders);
+  if (const auto orders = rendezvous_ ? rendezvous_->take_orders() : std::nullopt) steer(*orders);
   if (link_.exchange(poll)) {
     while (const auto line = link_.take_line()) obey(*line);
   }
-  if (poll.stirred(porter.fd) && porter_ && porter_->present()) porter_->exchange();
+  if (porter_) porter_->exchange(poll);
   if (workplace_ && workplace_->setup.is_lent)
     deference_.watch_agent(link_.connected() || !record_.tenancy, Clock::now());
   deference_.keep_time(Clock::now());
-  if (const Yield& own = deference_.yield(); yield_ != (stage_ ? stage_->heed(own) : own))
+  if (const Yield& own = deference_.yield(); yield_ != (rendezvous_ ? rendezvous_->heed(own) : own))
     pass_on_orders();
   if (auto outcome = attempt_ ? attempt_->advance() : std::nullopt)
     attempt_ended(*std::move(outcome));
-  if (stage_ && attempt_) stage_->follow(*attempt_);
-  advance_stage();
+  if (rendezvous_ && attempt_) rendezvous_->follow(*attempt_);
+  advance_rendezvous();
   advance_saver();
-  advance_passage();
+  advance_staging();
   if (Clock::now() >= sync_at_) {
     journal_.sync();
     sync_at_ = kNever;
@@ -162,12 +166,12 @@ void Keeper::obey(const std::string& line) {
                         },
                         [&](const Release&) { release(); },
                         [&](Go& given) {
-                          if (stage_) stage_->go(given.roster);
+                          if (rendezvous_) rendezvous_->go(given.roster);
                         },
                         [&](Relay& given) {
                           if (given.frame.is_call)
                             return workplace_ ? workplace_->hatch.hear(given.frame) : void();
-                          if (stage_) stage_->hear(std::move(given.frame));
+                          if (rendezvous_) rendezvous_->hear(std::move(given.frame));
                         }},
              *command);
   tell();
@@ -197,7 +201,7 @@ void Keeper::start(Start start) {
     return hold(bare_outcome({Reason::node_fault, saved.error().message}));
   }
   const Setup& setup = workplace_->setup;
-  passage_.emplace(*porter_, Errand{.folder = setup.scratch + "/" + name_,
+  staging_.emplace(*porter_, Errand{.folder = workplace_->folder.path(),
                                     .account = setup.account,
                                     .posting = setup.posting,
                                     .start = std::move(start)});
@@ -207,7 +211,7 @@ void Keeper::steer(const Orders& orders) {
   orders_ = orders;
   pass_on_orders();
   // Hooks and transfers are not the user's to signal.
-  const bool runs_program = attempt_ && (!passage_ || passage_->runs_program()) &&
+  const bool runs_program = attempt_ && (!staging_ || staging_->runs_program()) &&
                             (!bracket_ || bracket_->runs_program());
   for (; signals_seen_ < orders.signals.size(); ++signals_seen_) {
     if (runs_program) attempt_->signal(orders.signals[signals_seen_]);
@@ -215,29 +219,29 @@ void Keeper::steer(const Orders& orders) {
 }
 
 void Keeper::pass_on_orders() {
-  const Yield yield = stage_ ? stage_->heed(deference_.yield()) : deference_.yield();
+  const Yield yield = rendezvous_ ? rendezvous_->heed(deference_.yield()) : deference_.yield();
   if (std::exchange(yield_, yield) != yield) status_is_due_ = true;
   const Orders orders = overruled(orders_, yield_);
-  if (passage_) passage_->steer(orders);
-  Orders for_step = passage_ ? passage_->step_orders() : orders;
+  if (staging_) staging_->steer(orders);
+  Orders for_step = staging_ ? staging_->step_orders() : orders;
   if (bracket_ && bracket_->has_begun()) for_step = bracket_->steer(for_step);
   if (saver_) {
     saver_->steer(for_step);
     saver_orders_ = for_step = saver_->orders();
   }
-  if (stage_) stage_->steer(saver_ ? for_step : orders);
+  if (rendezvous_) rendezvous_->steer(saver_ ? for_step : orders);
   if (attempt_) attempt_->steer(for_step);
 }
 
 void Keeper::advance_saver() {
   if (!saver_) return;
   Saver& saver = *saver_;
-  if (passage_) {
-    passage_->follow_save();
-    if (checkpoint_ != passage_->checkpoint()) status_is_due_ = true;
-    checkpoint_ = passage_->checkpoint();
+  if (staging_) {
+    staging_->follow_save();
+    if (checkpoint_ != staging_->checkpoint()) status_is_due_ = true;
+    checkpoint_ = staging_->checkpoint();
   }
-  if (attempt_) saver.watch_over(*attempt_, stage_ ? &*stage_ : nullptr);
+  if (attempt_) saver.watch_over(*attempt_, rendezvous_ ? &*rendezvous_ : nullptr);
   if (saver.orders() != saver_orders_) pass_on_orders();
   if (attempt_) return;
   Saver::Next next = saver.advance();
@@ -255,17 +259,18 @@ void Keeper::run_program(Start start) {
 
 void Keeper::run_step(Start start) {
   if (start.limits.checkpoint && start.invocation.seat.node == 0 && !saver_)
-    saver_.emplace(start, passage_ ? &*passage_ : nullptr);
-  if (!workplace_ || !Stage::is_wanted_by(start.invocation)) return launch_or_end(std::move(start));
-  stage_.emplace(*workplace_, std::move(start));
-  advance_stage();
+    saver_.emplace(start, staging_ ? &*staging_ : nullptr);
+  if (!workplace_ || !Rendezvous::is_wanted_by(start.invocation))
+    return launch_or_end(std::move(start));
+  rendezvous_.emplace(*workplace_, std::move(start));
+  advance_rendezvous();
 }
 
-void Keeper::advance_stage() {
-  if (!stage_ || attempt_ || !stage_->is_playing()) return;
-  Stage::Next next = stage_->advance();
+void Keeper::advance_rendezvous() {
+  if (!rendezvous_ || attempt_ || !rendezvous_->is_under_way()) return;
+  Rendezvous::Next next = rendezvous_->advance();
   if (auto* const program = std::get_if<Start>(&next)) {
-    if ((passage_ || program->invocation.seat.musters()) && !std::exchange(began_, true))
+    if ((staging_ || program->invocation.seat.musters()) && !std::exchange(began_, true))
       status_is_due_ = true;
     launch_or_end(std::move(*program));
   } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
@@ -285,12 +290,12 @@ Result<void> Keeper::launch(Start start) {
   Workplace& workplace = *workplace_;
   SHEAF_TRY(write_journal());
   const Moment began = Clock::now();
-  const bool is_staged = stage_ && stage_->is_playing();
-  const pid_t first = SHEAF_TRY(is_staged ? stage_->launch(start) : workplace.launch(start));
+  const bool is_awaited = rendezvous_ && rendezvous_->is_under_way();
+  const pid_t first = SHEAF_TRY(is_awaited ? rendezvous_->launch(start) : workplace.launch(start));
   if (record_.containment.kind == ContainmentKind::subreaper) {
     record_.first_pid = first;
     record_.first_birth = find_process(first).value_or(Process{}).birth;
-    save();
+    update_journal();
   }
   attempt_.emplace(workplace, std::move(start), first, began, porter_ ? porter_->pid() : 0);
   if (bracket_ && bracket_->has_begun() && !bracket_->is_on_last_step()) attempt_->keep_tmp();
@@ -301,9 +306,9 @@ void Keeper::attempt_ended(Outcome outcome) {
   attempt_.reset();
   if (workplace_) workplace_->hatch.hang_up();
   record_.first_pid = 0;
-  if (!stage_ || !stage_->is_playing()) return step_ended(std::move(outcome));
-  stage_->program_ended(std::move(outcome));
-  advance_stage();
+  if (!rendezvous_ || !rendezvous_->is_under_way()) return step_ended(std::move(outcome));
+  rendezvous_->program_ended(std::move(outcome));
+  advance_rendezvous();
 }
 
 void Keeper::step_ended(Outcome outcome) {
@@ -321,29 +326,29 @@ void Keeper::move_on(Outcome outcome) {
     bracket_.reset();
     if (tmp_is_kept && workplace_) workplace_->folder.remove_tmp();
   }
-  if (!passage_) return hold(std::move(outcome));
-  passage_->step_ended(outcome);
+  if (!staging_) return hold(std::move(outcome));
+  staging_->step_ended(outcome);
 }
 
-void Keeper::advance_passage() {
-  while (passage_ && !attempt_ && !saver_ && !(stage_ && stage_->is_playing())) {
-    Passage::Next next = passage_->advance();
+void Keeper::advance_staging() {
+  while (staging_ && !attempt_ && !saver_ && !(rendezvous_ && rendezvous_->is_under_way())) {
+    Staging::Next next = staging_->advance();
     if (auto* const step = std::get_if<Start>(&next)) {
-      if (passage_->runs_program() && !Stage::is_wanted_by(step->invocation) &&
+      if (staging_->runs_program() && !Rendezvous::is_wanted_by(step->invocation) &&
           !std::exchange(began_, true))
         status_is_due_ = true;
-      passage_->runs_program() ? run_program(std::move(*step)) : run_step(std::move(*step));
+      staging_->runs_program() ? run_program(std::move(*step)) : run_step(std::move(*step));
     } else if (auto* const outcome = std::get_if<Outcome>(&next)) {
       hold(std::move(*outcome));
     } else {
-      if (passage_->stopped() && !std::exchange(stopped_, true)) status_is_due_ = true;
+      if (staging_->stopped() && !std::exchange(stopped_, true)) status_is_due_ = true;
       return;
     }
   }
 }
 
 void Keeper::hold(Outcome outcome) {
-  passage_.reset();
+  staging_.reset();
   bracket_.reset();
   if (outcome.reason == Reason::cancelled) {
     if (Cause cause = stopped_by(overruled(orders_, yield_)); cause.reason == Reason::evicted) {
@@ -351,9 +356,9 @@ void Keeper::hold(Outcome outcome) {
       outcome.message = std::move(cause.message);
     }
   }
-  if (stage_) stage_->sign_off(outcome);
+  if (rendezvous_) rendezvous_->sign_off(outcome);
   record_.outcome = std::move(outcome);
-  save();
+  update_journal();
   status_is_due_ = true;
   sync_at_ = Clock::now() + kSyncDelay;
 }
@@ -362,17 +367,17 @@ void Keeper::release() {
   if (!record_.outcome) return;
   record_.tenancy.reset();
   record_.outcome.reset();
-  stage_.reset();
+  rendezvous_.reset();
   deference_ = {};
   yield_ = {};
   checkpoint_.clear();
   began_ = stopped_ = mustered_ = outcome_is_told_ = false;
-  save();
+  update_journal();
   sync_at_ = kNever;
 }
 
 Result<void> Keeper::write_journal() {
-  if (passage_ || !bracket_ || !bracket_->runs_epilog()) return journal_.write(record_);
+  if (staging_ || !bracket_ || !bracket_->runs_epilog()) return journal_.write(record_);
   // A program that has ended must not run again because its epilog was cut short.
   Record ended = record_;
   ended.outcome = bracket_->outcome();
@@ -380,7 +385,7 @@ Result<void> Keeper::write_journal() {
 }
 
 // Once an attempt has started, a journal that cannot be written is no reason to lose it.
-void Keeper::save() {
+void Keeper::update_journal() {
   if (const Result<void> saved = write_journal(); !saved) {
     log::error("{}", saved.error().message);
   }
@@ -388,9 +393,9 @@ void Keeper::save() {
 
 void Keeper::tell() {
   if (!link_.ready()) return;
-  const bool is_over = record_.outcome && (!stage_ || stage_->is_settled());
-  const std::optional<Contact> contact = stage_ ? stage_->contact() : std::nullopt;
-  std::vector<Frame> frames = stage_ ? stage_->take_frames() : std::vector<Frame>();
+  const bool is_over = record_.outcome && (!rendezvous_ || rendezvous_->is_settled());
+  const std::optional<Contact> contact = rendezvous_ ? rendezvous_->contact() : std::nullopt;
+  std::vector<Frame> frames = rendezvous_ ? rendezvous_->take_frames() : std::vector<Frame>();
   if (workplace_) std::ranges::move(workplace_->hatch.take(), std::back_inserter(frames));
   const bool has_ended = is_over && !std::exchange(outcome_is_told_, true);
   const bool has_mustered = contact && !std::exchange(mustered_, true);
@@ -402,7 +407,7 @@ void Keeper::tell() {
   if (is_over) status.outcome = record_.outcome;
   if (yield_.how == Retreat::freeze) status.frozen = yield_.why;
   if (deference_.yield().how >= Retreat::vacate) status.leaving = deference_.yield().why;
-  if (stage_) status.terminal = stage_->terminal();
+  if (rendezvous_) status.terminal = rendezvous_->terminal();
   status.checkpoint = checkpoint_;
   // Usage costs a look at every process, which a keystroke must not.
   if (!frames.empty()) {
@@ -412,9 +417,9 @@ void Keeper::tell() {
     if (!is_due) return;
   }
   if (record_.outcome) status.usage = record_.outcome->usage;
-  if (passage_) status.usage = passage_->usage();
-  if (attempt_ && (!passage_ || passage_->runs_program())) status.usage = attempt_->usage();
-  if (stage_ && stage_->is_playing()) stage_->add_usage(status.usage);
+  if (staging_) status.usage = staging_->usage();
+  if (attempt_ && (!staging_ || staging_->runs_program())) status.usage = attempt_->usage();
+  if (rendezvous_ && rendezvous_->is_under_way()) rendezvous_->add_usage(status.usage);
   if (saver_) saver_->add_usage(status.usage);
   if (std::exchange(vitals_are_due_, false))
     status.vitals = attempt_ ? attempt_->vitals() : Vitals{};

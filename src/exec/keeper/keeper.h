@@ -11,9 +11,9 @@
 #include "exec/keeper/deference.h"
 #include "exec/keeper/journal.h"
 #include "exec/keeper/link.h"
-#include "exec/keeper/passage.h"
+#include "exec/keeper/rendezvous.h"
 #include "exec/keeper/saver.h"
-#include "exec/keeper/stage.h"
+#include "exec/keeper/staging.h"
 
 namespace sheaf::keeper {
 
@@ -43,14 +43,14 @@ class Keeper {
   void launch_or_end(Start start);
   [[nodiscard]] Result<void> launch(Start start);
   void attempt_ended(Outcome outcome);
-  void advance_stage();
+  void advance_rendezvous();
   void step_ended(Outcome outcome);
   void move_on(Outcome outcome);
-  void advance_passage();
+  void advance_staging();
   void hold(Outcome outcome);
   void release();
   [[nodiscard]] Result<void> write_journal();
-  void save();
+  void update_journal();
   void tell();
 
   std::string name_;  // Of its cgroups and its folder.
@@ -60,9 +60,9 @@ class Keeper {
   Link link_;
   std::optional<Workplace> workplace_;
   std::optional<Porter> porter_;
-  std::optional<Passage> passage_;
+  std::optional<Staging> staging_;
   std::optional<Bracket> bracket_;
-  std::optional<Stage> stage_;
+  std::optional<Rendezvous> rendezvous_;
   std::optional<Attempt> attempt_;  // Of a portable one, the step that is running.
   std::optional<Saver> saver_;
   Orders orders_;  // The site's, or the first node's.

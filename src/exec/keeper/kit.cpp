@@ -9,9 +9,9 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "exec/keeper/enclosure.h"
 #include "exec/kernel_files.h"
-#include "exec/ranks/call.h"
+#include "exec/ranks/own_layout.h"
+#include "exec/words.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -20,8 +20,7 @@ namespace {
 void list_names(Guidance& guidance) {
   std::string names = "SHEAF_JOB_VARIABLES=";
   for (const auto* variables : {&guidance.rules, &guidance.advice}) {
-    for (const std::string& variable : *variables)
-      names.append(variable, 0, variable.find('=')).push_back(' ');
+    for (const std::string& variable : *variables) names.append(name_in(variable)).push_back(' ');
   }
   guidance.rules.push_back(std::move(names));
 }
@@ -62,9 +61,7 @@ Result<void> Kit::prepare(const Start& start, Fittings& fittings) {
   } else {
     const Places places = places_of(folder_, start.sandbox);
     layout_.tmp = places.tmp;
-    const bool has_own_root = start.sandbox && start.sandbox->has_own_root();
-    if (!falls_)
-      SHEAF_TRY(make(has_own_root ? std::string(kKeeperPlace) : sibling_program("sheaf-keeper")));
+    if (!falls_) SHEAF_TRY(make(keeper_place(start.sandbox)));
     SHEAF_TRY(write_files());
     guidance = guidance_for(layout_, places.kit);
     fittings.tools = places.kit + "/bin";

@@ -12,6 +12,7 @@
 
 #include "base/posix.h"
 #include "base/text.h"
+#include "exec/keeper/paths.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -89,10 +90,10 @@ bool allow_all_but(const Ruleset& rules, const std::string& path, Rights rights,
 
 }  // namespace
 
-Result<HostSockets> confine_to(const View& view) {
+Result<NodeSockets> confine_to(const View& view) {
   constexpr Rights kScopes = kScopeAbstractSockets | kScopeSignals;
   Ruleset rules({.files = kEverything, .scopes = kScopes});
-  const HostSockets sockets = rules ? HostSockets::hidden : HostSockets::reachable;
+  const NodeSockets sockets = rules ? NodeSockets::hidden : NodeSockets::reachable;
   if (!rules) rules = Ruleset({.files = kEverything & ~kConnectByPath, .scopes = kScopes});
   if (!rules) return os_error("cannot use Landlock as of Linux 6.12");
 
@@ -112,9 +113,9 @@ Result<HostSockets> confine_to(const View& view) {
   return sockets;
 }
 
-HostSockets hide_abstract_sockets() {
+NodeSockets hide_abstract_sockets() {
   const Ruleset rules({.scopes = kScopeAbstractSockets});
-  return rules && rules.enforce() ? HostSockets::hidden : HostSockets::reachable;
+  return rules && rules.enforce() ? NodeSockets::hidden : NodeSockets::reachable;
 }
 
 }  // namespace sheaf::keeper

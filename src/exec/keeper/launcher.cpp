@@ -18,6 +18,7 @@
 #include "exec/containers/container.h"
 #include "exec/keeper/user_side.h"
 #include "exec/ranks/usher.h"
+#include "exec/words.h"
 #include "model/tes.h"
 
 namespace sheaf::keeper {
@@ -41,7 +42,7 @@ Shipment shipment_of(const Start& start, const Places& places) {
   const std::optional<Sandbox>& sandbox = start.sandbox;
   const bool has_own_root = sandbox && sandbox->has_own_root();
   Shipment shipment{start.invocation.containers};
-  shipment.keeper = has_own_root ? std::string(kKeeperPlace) : sibling_program("sheaf-keeper");
+  shipment.keeper = keeper_place(sandbox);
   shipment.directory = sandbox ? sandbox->seen_directory() : start.invocation.directory;
   shipment.tmp = places.tmp;
   shipment.shared = {
@@ -70,7 +71,6 @@ std::vector<char*> arguments_of(const Invocation& invocation, const std::string&
 // Of the assignments to one name, the last in `own` wins, and one in `defaults` loses to any.
 std::vector<char*> environment_of(const Payload& payload, const std::vector<std::string>& own,
                                   const std::vector<std::string>& defaults) {
-  const auto name_in = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
   std::unordered_set<std::string_view> taken;
   std::vector<char*> entries;
   for (auto entry = own.rbegin(); entry != own.rend(); ++entry) {
@@ -94,7 +94,7 @@ std::string path_with(const std::string& tools, const std::vector<char*>& enviro
     if (entry != nullptr && std::string_view(entry).starts_with("PATH="))
       return entry + (":" + tools);
   }
-  return "PATH=/usr/local/bin:/usr/bin:/bin:" + tools;
+  return "PATH=" + std::string(kUsualPath) + ":" + tools;
 }
 
 }  // namespace
@@ -117,19 +117,19 @@ Result<pid_t> Launcher::launch(const Start& start, const Folder& folder, Cgroups
   for (const std::string& name : invocation.node_file_variables) {
     own.push_back(name + "=" + places.node_file);
   }
-  own.insert(own.end(), invocation.variables.begin(), invocation.variables.end());
+  append(own, invocation.variables);
   std::vector<std::string> defaults;
   std::optional<Enclosure> enclosure;
   sandboxed_ = start.sandbox.has_value();
   if (start.sandbox) {
     defaults = enclosure.emplace(*start.sandbox, start, folder).default_variables();
-    std::ranges::move(enclosure->final_variables(), std::back_inserter(own));
+    append(own, enclosure->final_variables());
     if (setup_.account && !guest_lock_) guest_lock_.emplace().use(setup_.account->uid);
     notary_ = SHEAF_TRY(enclosure->notary(setup_.account, to_notary_));
   }
   const auto& [rules, advice] = fittings.guidance;
-  own.insert(own.end(), rules.begin(), rules.end());
-  defaults.insert(defaults.end(), advice.begin(), advice.end());
+  append(own, rules);
+  append(defaults, advice);
   if (!fittings.tools.empty())
     own.push_back(path_with(fittings.tools, environment_of(setup_.payload, own, defaults)));
   Words wrapper = enclosure ? enclosure->cradle() : Words();
@@ -188,8 +188,7 @@ void Launcher::become_job(const Start& start, const Cgroups& cgroups, const Fitt
   if (fittings.usher >= 0)
     require(leave_usher(Fd(kUsherFd), environment), invocation, Reason::node_fault);
   const Error error = execute(arguments, environment);
-  give_up(invocation, Reason::launch_failed, error,
-          error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
+  give_up(invocation, Reason::launch_failed, error, exit_code_for(error));
 }
 
 void Launcher::enter_sandbox(const Enclosure& enclosure, const Invocation& invocation) const {

@@ -11,12 +11,12 @@
 #include <string_view>
 
 #include "exec/guest_locks.h"
+#include "exec/guidance.h"
 #include "exec/keeper/causes.h"
 #include "exec/keeper/cgroups.h"
 #include "exec/keeper/enclosure.h"
 #include "exec/keeper/folder.h"
 #include "exec/protocol.h"
-#include "exec/roster.h"
 
 namespace sheaf::keeper {
 

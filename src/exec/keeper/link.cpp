@@ -6,19 +6,11 @@
 #include <array>
 
 #include "base/size.h"
-#include "exec/protocol.h"
 
 namespace sheaf::keeper {
 
-pollfd Link::interest() const {
-  if (!connected()) return {.fd = kListenFd, .events = POLLIN};
-  return {.fd = connection_.get(),
-          .events = static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT)};
-}
-
-bool Link::accept() {
-  connection_ = Fd(accept4(kListenFd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  return connected();
+void Link::watch(Poll& poll) const {
+  poll.watch(connection_.get(), static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT));
 }
 
 void Link::receive() {
@@ -62,7 +54,7 @@ void Link::flush() {
   if (count >= 0) {
     unsent_.erase(0, static_cast<std::size_t>(count));
   } else if (errno != EAGAIN) {
-    unsent_.clear();  // The agent has gone, but its last commands may still be unread.
+    unsent_.clear();  // The other end has gone, but its last lines may still be unread.
   }
 }
 

@@ -7,7 +7,6 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,9 +15,10 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <tuple>
 
 #include "base/posix.h"
+#include "base/process.h"
+#include "exec/keeper/signals.h"
 #include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
@@ -30,16 +30,12 @@ pid_t fork_sibling() {
   return static_cast<pid_t>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0));
 }
 
-// Becomes readable when the process has ended.
-Fd watch(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
-
 void reap_until_end_of(const Fd& process, const Fd& child_exits) {
   std::array<pollfd, 2> sources = {
       {{.fd = process.get(), .events = POLLIN}, {.fd = child_exits.get(), .events = POLLIN}}};
   while (process && sources[0].revents == 0) {
     poll(sources.data(), sources.size(), -1);
-    signalfd_siginfo info{};
-    std::ignore = read(child_exits.get(), &info, sizeof info);
+    take_signal(child_exits);
     while (waitpid(-1, nullptr, WNOHANG | __WALL) > 0) continue;
   }
 }
@@ -48,14 +44,10 @@ void reap_until_end_of(const Fd& process, const Fd& child_exits) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_DUMPABLE, 0);  // It has the keeper's memory, and so the agent's environment.
   prctl(PR_SET_NAME, "sheaf-init");
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
-  const Fd child_exits(signalfd(-1, &signals, SFD_NONBLOCK));
+  const Fd child_exits = hear_signals({SIGCHLD});
 
   reap_until_end_of(starter, child_exits);
-  reap_until_end_of(watch(kFirstProcess), child_exits);
+  reap_until_end_of(watch_process(kFirstProcess), child_exits);
   while (waitpid(-1, nullptr, __WALL) > 0) continue;
   _exit(0);
 }
@@ -97,7 +89,7 @@ Result<pid_t> fork_into_namespaces() {
   if (chdir("/") != 0 || unshare(CLONE_NEWPID | CLONE_NEWNS) != 0) {
     return os_error("cannot make namespaces");
   }
-  const Fd self = watch(getpid());
+  const Fd self = watch_process(getpid());
   const pid_t init = self ? fork_sibling() : -1;
   if (init == 0) serve_as_init(self);
   const pid_t first = init > 0 ? fork_sibling() : -1;

@@ -14,6 +14,7 @@
 
 #include "base/posix.h"
 #include "base/text.h"
+#include "exec/keeper/paths.h"
 #include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
@@ -43,7 +44,7 @@ constexpr std::array<std::pair<const char*, const char*>, 6> kLinks = {{
     {"/var/tmp", "/tmp"},
 }};
 
-Result<Fd> copy_of(const std::string& source, Shown::Use use) {
+Result<Fd> clone_tree(const std::string& source, Shown::Use use) {
   mount_attr limits{.attr_set = MOUNT_ATTR_NOSUID};
   if (use != Shown::Use::write) limits.attr_set |= MOUNT_ATTR_RDONLY;
   if (use != Shown::Use::device) limits.attr_set |= MOUNT_ATTR_NODEV;
@@ -65,7 +66,7 @@ Result<std::vector<Piece>> gather(const View& view) {
       pieces.push_back({.place = shown.place, .link = source});  // As /bin is, on most systems.
       continue;
     }
-    Fd tree = SHEAF_TRY(copy_of(shown.source, shown.use));
+    Fd tree = SHEAF_TRY(clone_tree(shown.source, shown.use));
     pieces.push_back({.place = shown.place, .tree = std::move(tree)});
     for (const std::string& secret : view.secrets) {
       if (const auto rest = part_within(source, secret)) pieces.push_back({shown.place + *rest});
@@ -86,7 +87,7 @@ std::vector<Substitute> substitutes(const View& view, const RootPlan& plan) {
     // Often a link into /run, which is not shown.
     files.push_back({"resolv.conf", text_of("/etc/resolv.conf")});
   } else {
-    // MPI and Java look up the host's own name.
+    // MPI and Java look up the node's own name.
     utsname host{};
     uname(&host);
     files.push_back(
@@ -143,14 +144,14 @@ Result<void> put(const Substitute& file) {
   make_folders("/run/sheaf");
   const Fd written = SHEAF_TRY(open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0444));
   SHEAF_TRY(write_all(written.get(), file.text, draft));
-  return attach(SHEAF_TRY(copy_of(draft, Shown::Use::read)), place, 0);
+  return attach(SHEAF_TRY(clone_tree(draft, Shown::Use::read)), place, 0);
 }
 
-Result<void> switch_to_empty_root(const std::string& site) {
-  SHEAF_TRY(mount_new("tmpfs", site, MS_NODEV, "mode=755"));
+Result<void> switch_to_empty_root(const std::string& mount_point) {
+  SHEAF_TRY(mount_new("tmpfs", mount_point, MS_NODEV, "mode=755"));
   // The kernel lets a user mount a /proc only while another is in view. This one hides pid 1.
-  SHEAF_TRY(mount_new("proc", site + "/proc", MS_NODEV | MS_NOEXEC, "hidepid=2"));
-  if (chdir(site.c_str()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0 ||
+  SHEAF_TRY(mount_new("proc", mount_point + "/proc", MS_NODEV | MS_NOEXEC, "hidepid=2"));
+  if (chdir(mount_point.c_str()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0 ||
       umount2(".", MNT_DETACH) != 0 || chdir("/") != 0) {
     return os_error("cannot change the root");
   }
@@ -167,7 +168,7 @@ Result<void> enter_new_root(const View& view, const RootPlan& plan) {
   const std::vector<Piece> pieces = SHEAF_TRY(gather(view));
   const std::vector<Substitute> files = substitutes(view, plan);
   // Only now is anything made, so no link that an earlier step left can lead to the node's files.
-  SHEAF_TRY(switch_to_empty_root(plan.site));
+  SHEAF_TRY(switch_to_empty_root(plan.mount_point));
   const std::string size =
       plan.shared_memory_mib ? fmt::format(",size={}m", *plan.shared_memory_mib) : "";
   SHEAF_TRY(mount_new("tmpfs", "/dev/shm", MS_NODEV, "mode=1777" + size));

@@ -10,8 +10,8 @@
 namespace sheaf::keeper {
 
 struct RootPlan {
-  std::string site;  // Any folder, on which the root is put together.
-  uid_t uid = 0;     // These two get a name.
+  std::string mount_point;  // Any folder, on which the root is put together.
+  uid_t uid = 0;            // These two get a name.
   gid_t gid = 0;
   std::optional<std::int64_t> shared_memory_mib;
 };

@@ -5,21 +5,18 @@
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
-#include <cstring>
-#include <filesystem>
 
 #include "base/socket_pair.h"
 #include "base/text.h"
 #include "exec/keeper/call_filter.h"
 #include "exec/keeper/descriptors.h"
-#include "exec/keeper/view.h"
+#include "exec/keeper/paths.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -56,11 +53,6 @@ Fd refused() {
   return {};
 }
 
-std::string target_of(const std::string& link) {
-  std::error_code error;
-  return std::filesystem::read_symlink(link, error);
-}
-
 }  // namespace
 
 Result<void> hand_to_notary(Fd listener) {
@@ -84,7 +76,9 @@ Result<Notary> Notary::open(const std::vector<std::string>& folders, Fd& step) {
   return notary;
 }
 
-void Notary::attend(short events) {
+void Notary::react(const Poll& poll) {
+  const short events = poll.news_of(source_.get());
+  if (events == 0) return;
   if ((events & POLLIN) == 0) {
     source_ = Fd();
   } else if (std::exchange(listening_, true)) {

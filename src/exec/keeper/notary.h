@@ -5,12 +5,11 @@
 // folders that the step may write to.
 #pragma once
 
-#include <poll.h>
-
 #include <string>
 #include <vector>
 
 #include "base/posix.h"
+#include "exec/poll.h"
 
 struct seccomp_notif;
 
@@ -27,9 +26,8 @@ class Notary {
   // `step` is to become the step's kNotaryFd.
   [[nodiscard]] static Result<Notary> open(const std::vector<std::string>& folders, Fd& step);
 
-  [[nodiscard]] pollfd interest() const { return {.fd = source_.get(), .events = POLLIN}; }
-  // Call with what poll() found.
-  void attend(short events);
+  void watch(Poll& poll) const { poll.watch(source_.get()); }
+  void react(const Poll& poll);
 
  private:
   struct Root {

@@ -1,6 +1,5 @@
 #include "exec/keeper/porch.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,18 +9,14 @@
 #include "base/json.h"
 #include "base/socket_pair.h"
 #include "exec/keeper/descriptors.h"
-#include "exec/ranks/call.h"
 #include "exec/ranks/dial.h"
+#include "exec/ranks/own_layout.h"
 
 namespace sheaf::keeper {
 namespace {
 
 constexpr std::size_t kMostStrangers = 256;  // The oldest gives way.
 constexpr std::size_t kLongestLine = 200;
-
-Fd accept_from(const Fd& listener) {
-  return Fd(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-}
 
 void say(const Fd& socket, const std::string& line) {
   send(socket.get(), (line + "\n").c_str(), line.size() + 1, MSG_NOSIGNAL);
@@ -48,9 +43,8 @@ Result<Porch> Porch::open(const Workplace& workplace, const Start& program) {
 Result<void> Porch::open_door(const Workplace& workplace) {
   if (workplace.kit.is_private()) return {};
   const std::string path = workplace.folder.kit().append(kDoorFile);
-  door_ = SHEAF_TRY(listen_unix(path, 0600));
-  fcntl(door_.get(), F_SETFL, O_NONBLOCK);
-  return give_to(workplace.setup.account, path);
+  door_ = SHEAF_TRY(listen_as(workplace.setup.account, path));
+  return {};
 }
 
 void Porch::watch(Poll& poll) const {
@@ -59,7 +53,7 @@ void Porch::watch(Poll& poll) const {
   if (!usher_is_ready_) poll.watch(to_usher_.get());
   for (const Stranger& stranger : strangers_) poll.watch(stranger.socket.get());
   if (!strangers_.empty()) poll.wake_by(strangers_.front().deadline);
-  for (const Link& insider : insiders_) poll.watch(insider.interest());
+  for (const Link& insider : insiders_) insider.watch(poll);
 }
 
 bool Porch::react(const Poll& poll, const Layout& layout, const Attempt* attempt) {
@@ -83,7 +77,7 @@ bool Porch::react(const Poll& poll, const Layout& layout, const Attempt* attempt
 }
 
 void Porch::greet() {
-  Stranger stranger{accept_from(listener_), random_token(), "", Clock::now() + kTieSilence};
+  Stranger stranger{accept_from(listener_.get()), random_token(), "", Clock::now() + kTieSilence};
   if (!stranger.socket) return;
   expect_life_on(stranger.socket.get());
   say(stranger.socket, stranger.nonce);
@@ -112,7 +106,7 @@ bool Porch::hear(Stranger& stranger) {
 }
 
 void Porch::answer_door(const Layout& layout, const Attempt* attempt) {
-  Fd socket = accept_from(door_);
+  Fd socket = accept_from(door_.get());
   ucred caller{};
   socklen_t size = sizeof caller;
   if (attempt == nullptr ||

@@ -6,7 +6,6 @@
 
 #include <list>
 #include <string>
-#include <vector>
 
 #include "exec/keeper/attempt.h"
 #include "exec/keeper/link.h"

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,16 +46,7 @@ Result<void> Porter::start() {
   return {};
 }
 
-void Porter::answer(const Outcome& of_step) {
-  if (present()) link_.send(to_json(of_step));
-}
-
-pollfd Porter::interest() const { return present() ? link_.interest() : pollfd{.fd = -1}; }
-
-void Porter::exchange() {
-  link_.flush();
-  link_.receive();
-}
+void Porter::answer(const Outcome& of_step) { link_.send(to_json(of_step)); }
 
 std::optional<PorterReport> Porter::take_report() {
   const std::optional<std::string> line = link_.take_line();

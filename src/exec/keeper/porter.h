@@ -1,7 +1,6 @@
 // porter.h: the keeper's porter: a child that it starts when needed, and never waits for.
 #pragma once
 
-#include <poll.h>
 #include <sys/types.h>
 
 #include <optional>
@@ -22,9 +21,9 @@ class Porter {
   [[nodiscard]] Result<void> send(const Errand& errand);
   void answer(const Outcome& of_step);
 
-  [[nodiscard]] pollfd interest() const;
-  // Call when interest() is met.
-  void exchange();
+  void watch(Poll& poll) const { link_.watch(poll); }
+  // Says whether there was any news of it.
+  bool exchange(const Poll& poll) { return link_.exchange(poll); }
   [[nodiscard]] std::optional<PorterReport> take_report();
 
   [[nodiscard]] bool present() const { return link_.connected(); }

@@ -5,9 +5,9 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
-#include <unordered_set>
 #include "exec/keeper/cgroups.h"
 #include "model/execution.h"
 

@@ -13,9 +13,7 @@
 namespace sheaf::keeper {
 namespace {
 
-std::string about(pid_t pid, const char* file) {
-  return text_of("/proc/" + std::to_string(pid) + "/" + file);
-}
+std::string about(pid_t pid, const char* file) { return text_of(proc_file(pid, file)); }
 
 std::int64_t sum_of(std::string_view text, std::initializer_list<std::string_view> keys) {
   std::int64_t sum = 0;
@@ -79,6 +77,10 @@ std::vector<Process> descendants() {
   return families(all_processes(), [&](const Process& process) { return process.parent == self; });
 }
 
+std::string proc_file(pid_t pid, std::string_view name) {
+  return ("/proc/" + std::to_string(pid) + "/").append(name);
+}
+
 std::string name_of_process(pid_t pid) { return std::string(trim(about(pid, "comm"))); }
 
 Hunger hunger_of(std::span<const pid_t> pids) {
@@ -86,9 +88,7 @@ Hunger hunger_of(std::span<const pid_t> pids) {
   std::chrono::nanoseconds sum{};
   for (const pid_t pid : pids) {
     std::error_code error;
-    for (std::filesystem::directory_iterator
-             thread("/proc/" + std::to_string(pid) + "/task", error),
-         end;
+    for (std::filesystem::directory_iterator thread(proc_file(pid, "task"), error), end;
          thread != end; thread.increment(error)) {
       const std::string stat = text_of(thread->path() / "stat");
       is_runnable =

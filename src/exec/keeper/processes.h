@@ -41,8 +41,12 @@ struct Memory {
 // Every process below this one.
 [[nodiscard]] std::vector<Process> descendants();
 
+// The path of one of its files in /proc.
+[[nodiscard]] std::string proc_file(pid_t pid, std::string_view name);
+
 [[nodiscard]] std::string name_of_process(pid_t pid);
-// Of their threads.
+
+// Of some processes' threads.
 struct Hunger {
   Duration waited{};  // Ready to run, and with no CPU.
   bool is_runnable = false;

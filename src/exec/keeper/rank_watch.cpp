@@ -1,7 +1,6 @@
 #include "exec/keeper/rank_watch.h"
 
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <climits>
 #include <csignal>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "exec/keeper/processes.h"
 
@@ -87,8 +87,7 @@ void RankWatch::find_ranks(const Attempt& attempt) {
         std::ranges::any_of(ranks_, is_same)) {
       continue;
     }
-    if (Fd handle(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); handle)
-      ranks_[pid] = {*number, std::move(handle)};
+    if (Fd handle = watch_process(pid)) ranks_[pid] = {*number, std::move(handle)};
   }
 }
 

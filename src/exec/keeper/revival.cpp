@@ -7,9 +7,9 @@
 
 #include "base/log.h"
 #include "exec/keeper/cgroups.h"
-#include "exec/keeper/folder.h"
 #include "exec/keeper/launcher.h"
 #include "exec/timetable.h"
+#include "exec/tree_walk.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -81,7 +81,7 @@ void end_processes(const Record& record, const std::string& name) {
 void clear_remains(const Record& record, const std::string& name) {
   // After a restart of the machine, the recorded process is somebody else's.
   if (record.boot.empty() || record.boot == boot_id()) end_processes(record, name);
-  if (!record.scratch.empty()) const Folder removed_at_once(record.scratch, name);
+  if (!record.scratch.empty()) remove_tree(record.scratch + "/" + name);
 }
 
 }  // namespace sheaf::keeper

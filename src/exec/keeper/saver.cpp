@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <algorithm>
-#include <utility>
 
 #include <filesystem>
+#include <utility>
+
 #include "base/posix.h"
 #include "exec/cradle/cradle.h"
 #include "exec/keeper/causes.h"
@@ -21,9 +21,9 @@ constexpr Duration kSlowLook = 500ms;
 
 }  // namespace
 
-Saver::Saver(Start program, Passage* passage)
+Saver::Saver(Start program, Staging* staging)
     : program_(std::move(program)),
-      passage_(passage),
+      staging_(staging),
       how_(program_.limits.checkpoint.value_or(Checkpointing{})),
       due_(how_.every) {}
 
@@ -40,11 +40,11 @@ Orders Saver::orders() const {
   return orders;
 }
 
-void Saver::watch_over(Attempt& attempt, Stage* stage) {
+void Saver::watch_over(Attempt& attempt, Rendezvous* rendezvous) {
   if (phase_ == Phase::starting) phase_ = Phase::running;
   if (phase_ == Phase::ending || is_packing() || attempt.cause()) return;
   const bool is_due = how_.every > 0s && attempt.run_time() >= due_ && !program_.orders.suspend &&
-                      (passage_ == nullptr || !passage_->is_saving());
+                      (staging_ == nullptr || !staging_->is_saving());
   if (how_.transparent) return watch_cradle(attempt, is_due);
   if (summons_ && summons_->have_all_exited()) return wind_up(attempt, kLinger);
   if (summons_) summons_->hold_shells();
@@ -52,7 +52,7 @@ void Saver::watch_over(Attempt& attempt, Stage* stage) {
     if (attempt.run_time() >= *deadline_) stop_waiting(attempt);
     return;
   }
-  if (!attempt.is_ending() && (is_moving() || is_due)) summon(attempt, stage);
+  if (!attempt.is_ending() && (is_moving() || is_due)) summon(attempt, rendezvous);
 }
 
 void Saver::watch_cradle(Attempt& attempt, bool is_due) {
@@ -91,16 +91,16 @@ bool Saver::has_image() const {
 
 void Saver::send_files(Attempt& attempt) {
   saved_ = earlier_.run_time + attempt.run_time();
-  if (passage_ != nullptr) attempt.set_porter(passage_->save(*saved_));
+  if (staging_ != nullptr) attempt.set_porter(staging_->save(*saved_));
 }
 
-void Saver::summon(Attempt& attempt, Stage* stage) {
+void Saver::summon(Attempt& attempt, Rendezvous* rendezvous) {
   due_ = attempt.run_time() + how_.every;
   // Its other nodes could not be mustered again.
   if (!is_moving() && program_.invocation.seat.musters()) return stop_waiting(attempt);
   Summons summons(attempt.processes(), how_.signal);
   if (summons.empty()) return stop_waiting(attempt);
-  if (stage != nullptr) stage->summon(how_.signal);
+  if (rendezvous != nullptr) rendezvous->summon(how_.signal);
   deadline_ = attempt.run_time() + how_.grace;
   // If such a program exits now, it has finished.
   if (carries_on_ && !is_moving()) return summons.release_shells();
@@ -113,7 +113,7 @@ void Saver::summon(Attempt& attempt, Stage* stage) {
 void Saver::stop_waiting(Attempt& attempt) {
   deadline_.reset();
   if (is_moving()) return wind_up(attempt, 0s);
-  if (passage_ != nullptr || summons_ || carries_on_) send_files(attempt);
+  if (staging_ != nullptr || summons_ || carries_on_) send_files(attempt);
   due_ = attempt.run_time() + how_.every;
   // One that is only slow to exit must not be taken to have finished when it does.
   if (!summons_ || how_.signal == SIGTERM || how_.signal == SIGINT) return;
@@ -140,7 +140,7 @@ Moment Saver::next_wake(const Attempt& attempt) const {
   }
   if (deadline_ && !attempt.is_ending())
     return Clock::now() + (*deadline_ - attempt.run_time()) + 1ms;
-  if (how_.every == 0s || attempt.is_ending() || (passage_ != nullptr && passage_->is_saving()))
+  if (how_.every == 0s || attempt.is_ending() || (staging_ != nullptr && staging_->is_saving()))
     return kNever;
   return Clock::now() + (due_ - attempt.run_time()) + 1ms;
 }
@@ -154,7 +154,7 @@ void Saver::program_ended(Outcome outcome) {
                           (!how_.transparent || (is_moving() && outcome.reason == Reason::signal)));
   // In place, nothing shows that a program which was never signalled has left anything.
   const bool has_saved =
-      how_.transparent ? has_image() : passage_ != nullptr || summons_ || carries_on_;
+      how_.transparent ? has_image() : staging_ != nullptr || summons_ || carries_on_;
   phase_ = Phase::ended;
   summons_.reset();
   deadline_.reset();
@@ -166,8 +166,8 @@ void Saver::program_ended(Outcome outcome) {
     return;
   }
   if (has_saved) saved_ = earlier_.run_time;
-  if (passage_ != nullptr && !program_.orders.stop && !passage_->is_saving())
-    passage_->save(earlier_.run_time);
+  if (staging_ != nullptr && !program_.orders.stop && !staging_->is_saving())
+    staging_->save(earlier_.run_time);
 }
 
 Saver::Next Saver::advance() {

@@ -10,23 +10,23 @@
 #include <variant>
 
 #include "exec/keeper/attempt.h"
-#include "exec/keeper/passage.h"
-#include "exec/keeper/stage.h"
+#include "exec/keeper/rendezvous.h"
+#include "exec/keeper/staging.h"
 #include "exec/keeper/summons.h"
 
 namespace sheaf::keeper {
 
 class Saver {
  public:
-  // `passage` is null for an in-place attempt.
-  Saver(Start program, Passage* passage);
+  // `staging` is null for an in-place attempt.
+  Saver(Start program, Staging* staging);
 
   void steer(const Orders& orders) { program_.orders = orders; }
   // What the program must obey now.
   [[nodiscard]] Orders orders() const;
 
   // Call while the program runs.
-  void watch_over(Attempt& attempt, Stage* stage);
+  void watch_over(Attempt& attempt, Rendezvous* rendezvous);
   [[nodiscard]] Moment next_wake(const Attempt& attempt) const;
   void program_ended(Outcome outcome);
   // Call once it has. Gives nothing for now, the program to run again, or its outcome.
@@ -48,8 +48,8 @@ class Saver {
   };
 
   [[nodiscard]] bool is_moving() const;
-  [[nodiscard]] bool is_packing() const { return passage_ != nullptr && passage_->is_packing(); }
-  void summon(Attempt& attempt, Stage* stage);
+  [[nodiscard]] bool is_packing() const { return staging_ != nullptr && staging_->is_packing(); }
+  void summon(Attempt& attempt, Rendezvous* rendezvous);
   void watch_cradle(Attempt& attempt, bool is_due);
   [[nodiscard]] bool has_image() const;
   void send_files(Attempt& attempt);
@@ -57,7 +57,7 @@ class Saver {
   void wind_up(Attempt& attempt, Duration patience);
 
   Start program_;
-  Passage* passage_;
+  Staging* staging_;
   Checkpointing how_;
   Phase phase_ = Phase::starting;
   std::optional<Summons> summons_;

@@ -52,9 +52,7 @@ Result<void> Scouts::send(const spool::Folder& folder, const spool::Allocation& 
 }
 
 void Scouts::watch(Poll& poll) const {
-  for (const Scout& scout : scouts_) {
-    if (scout.output.connected()) poll.watch(scout.output.interest());
-  }
+  for (const Scout& scout : scouts_) scout.output.watch(poll);
 }
 
 void Scouts::react(const Poll& poll) {

@@ -1,7 +1,6 @@
 #include "exec/keeper/steward.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -18,6 +17,7 @@
 #include "exec/keeper/keeper.h"
 #include "exec/keeper/quarters.h"
 #include "exec/keeper/scouts.h"
+#include "exec/keeper/signals.h"
 #include "exec/spool.h"
 #include "exec/tree_walk.h"
 
@@ -32,7 +32,7 @@ constexpr Duration kLongestLook = 1s;
 constexpr Duration kCallLook = 50ms;
 constexpr int kMostRevivals = 3;
 
-Fd hear_signals() {
+Fd hear_engine_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : kEngineSignals) sigaddset(&signals, number);
@@ -79,7 +79,7 @@ class Steward {
 
     // The allocation is kept while the spool is full or away, because the outcome is nowhere else.
     while (!publish() && !is_ended_ && !is_forsaken()) wait_until(Clock::now() + kLongestLook);
-    if (link_.connected()) link_.send(to_json(Command(Release{})));
+    link_.send(to_json(Command(Release{})));
     link_ = {};
     if (keeper_ > 0) waitpid(keeper_, nullptr, 0);
     // A pilot that has been sent away must not show as a failure in the engine's records.
@@ -183,22 +183,21 @@ class Steward {
   }
 
   void wait_until(Moment until) {
-    const pollfd peeks = peeker_ ? peeker_->interest() : pollfd{.fd = -1};
     Poll poll;
     poll.watch(signals_.get());
-    if (link_.connected()) poll.watch(link_.interest());
-    poll.watch(peeks);
+    link_.watch(poll);
+    if (peeker_) peeker_->watch(poll);
     poll.wake_by(until);
     scouts_.watch(poll);
     poll.wait();
     scouts_.react(poll);
-    for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
-      if (info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2) is_ended_ = true;
+    while (const auto info = take_signal(signals_)) {
+      if (info->ssi_signo != SIGUSR1 && info->ssi_signo != SIGUSR2) is_ended_ = true;
     }
     if (link_.exchange(poll)) {
       while (const auto line = link_.take_line()) hear(from_json<Status>(*line).value_or(Status{}));
     }
-    if (poll.stirred(peeks.fd) && peeker_) hear(*peeker_);
+    if (peeker_ && peeker_->exchange(poll)) hear(*peeker_);
   }
 
   void hear(const Status& status) {
@@ -226,7 +225,6 @@ class Steward {
   }
 
   void hear(Porter& peeker) {
-    peeker.exchange();
     const std::optional<PorterReport> news = peeker.take_report();
     if (!news && peeker.present()) return;
     const Done* done = news ? std::get_if<Done>(&*news) : nullptr;
@@ -327,7 +325,7 @@ Result<spool::Order> order_in(const spool::Folder& folder) {
 }
 
 Result<bool> claim_and_run(const spool::Folder& folder) {
-  Fd signals = hear_signals();
+  Fd signals = hear_engine_signals();
   if (!SHEAF_TRY(folder.claim(spool::Claimant::keeper))) return true;
   // Only now: a site that clears the folder away removes this before the claim.
   const spool::Order order = SHEAF_TRY(order_in(folder));
@@ -340,7 +338,7 @@ Result<bool> claim_and_run(const spool::Folder& folder) {
 bool run_further_steward(const std::string& folder, int place, const std::string& nodes) {
   const Result<spool::Order> order = order_in(spool::Folder(folder));
   if (!order) log::error("{}", order.error().message);
-  return order && Steward(spool::Folder(folder), hear_signals(), place)
+  return order && Steward(spool::Folder(folder), hear_engine_signals(), place)
                       .run(*order, parse_hosts(nodes).value_or(std::vector<std::string>()));
 }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <set>
 
+#include "exec/keeper/paths.h"
 #include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
@@ -26,10 +26,8 @@ bool is_launcher(std::string_view name) {
 // With a trap for EXIT, bash catches every signal that would end it, whether or not it has a trap
 // for that one too.
 bool catches_everything(const Process& process) {
-  std::error_code gone;
-  const auto program =
-      std::filesystem::read_symlink("/proc/" + std::to_string(process.pid) + "/exe", gone);
-  return program.filename() == "bash" && handles_signal(process.pid, SIGFPE);
+  return target_of(proc_file(process.pid, "exe")).ends_with("/bash") &&
+         handles_signal(process.pid, SIGFPE);
 }
 
 bool is_alive(const Process& known) {
@@ -45,9 +43,7 @@ void signal_each(const std::vector<Process>& processes, int number) {
 
 // Empty if that stream is no pipe.
 std::string pipe_at(const Process& process, int stream) {
-  std::error_code gone;
-  const std::string target = std::filesystem::read_symlink(
-      "/proc/" + std::to_string(process.pid) + "/fd/" + std::to_string(stream), gone);
+  const std::string target = target_of(proc_file(process.pid, "fd/" + std::to_string(stream)));
   return target.starts_with("pipe:") ? target : "";
 }
 

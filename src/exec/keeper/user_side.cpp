@@ -3,25 +3,26 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <sched.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <tuple>
 
 #include "base/posix.h"
 #include "base/text.h"
+#include "exec/keeper/signals.h"
 #include "exec/kernel_files.h"
 
 namespace sheaf::keeper {
 namespace {
 
+constexpr int kCannotExecute = 126;
 constexpr int kOutputFlags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY;
 
 mode_t output_mode(bool private_files) { return private_files ? 0600 : 0666; }
@@ -91,14 +92,17 @@ void detach(std::vector<int> kept) {
   for (int place = STDERR_FILENO + 1; const int fd : kept)
     fd < 0 ? close(place++) : dup2(fd, place++);
   closefrom(end);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
 }
 
 void adopt_streams(int first) {
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(Fd(first + stream).get(), stream);
   ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+}
+
+void drop_streams() {
+  const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nowhere, stream);
 }
 
 Result<void> pin_to(std::span<const int> cores) {
@@ -171,6 +175,10 @@ Error execute(char** arguments, char** environment) {
     number = ENOENT;
   }
   return os_error("cannot run " + printable(program), number).value();
+}
+
+int exit_code_for(const Error& failure) {
+  return failure.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute;
 }
 
 void append_line(const Invocation& invocation, bool private_files, std::string_view line) {

@@ -17,6 +17,9 @@ void detach(std::vector<int> kept = {});
 // Makes three descriptors the standard streams, and the controlling terminal if they are one.
 void adopt_streams(int first);
 
+// Makes the standard streams /dev/null.
+void drop_streams();
+
 [[nodiscard]] Result<void> pin_to(std::span<const int> cores);
 [[nodiscard]] Result<void> become(const std::optional<Account>& account);
 
@@ -30,11 +33,12 @@ void adopt_streams(int first);
                                      const std::optional<Account>& account);
 [[nodiscard]] Result<void> enter_with_input(const std::string& directory, const std::string& input);
 
-inline constexpr int kCannotExecute = 126;
 inline constexpr int kNoSuchProgram = 127;
 
 // Returns only if it fails, with ErrorCode::not_found when there is no such program.
 [[nodiscard]] Error execute(char** arguments, char** environment);
+// What a shell would exit with after that failure.
+[[nodiscard]] int exit_code_for(const Error& failure);
 
 // Adds to the error output, starting a new line if the job left one unfinished.
 void append_line(const Invocation& invocation, bool private_files, std::string_view line);

@@ -1,10 +1,11 @@
 #include "exec/keeper/view.h"
-#include "base/process.h"
-#include "exec/ranks/call.h"
 
 #include <array>
-#include <filesystem>
+
+#include "base/process.h"
 #include "exec/keeper/hatch.h"
+#include "exec/keeper/paths.h"
+#include "exec/ranks/own_layout.h"
 
 namespace sheaf::keeper {
 namespace {
@@ -57,17 +58,6 @@ View view_of(const Sandbox& sandbox, const Start& start, const Folder& folder,
       view.secrets.push_back(std::move(path));
   }
   return view;
-}
-
-std::optional<std::string> part_within(const std::string& folder, const std::string& path) {
-  if (folder == "/") return path;
-  if (folder.empty() || !(path + "/").starts_with(folder + "/")) return std::nullopt;
-  return path.substr(folder.size());
-}
-
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  return std::filesystem::canonical(path, error);
 }
 
 }  // namespace sheaf::keeper

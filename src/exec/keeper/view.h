@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,12 +30,5 @@ struct View {
 
 [[nodiscard]] View view_of(const Sandbox& sandbox, const Start& start, const Folder& folder,
                            const GpuDevices& gpus);
-
-// The rest of `path`, from its slash on, if it is `folder` or lies in it.
-[[nodiscard]] std::optional<std::string> part_within(const std::string& folder,
-                                                     const std::string& path);
-
-// Without symbolic links. Empty if there is no such file.
-[[nodiscard]] std::string real_path(const std::string& path);
 
 }  // namespace sheaf::keeper

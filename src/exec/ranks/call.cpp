@@ -2,25 +2,27 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/stat.h>
 #include <algorithm>
 #include <array>
 #include <csignal>
 
 #include "base/json_codec.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "exec/conduit.h"
 #include "exec/containers/container.h"
+#include "exec/guidance.h"
 #include "exec/keeper/link.h"
+#include "exec/keeper/signals.h"
 #include "exec/keeper/user_side.h"
 #include "exec/kernel_files.h"
+#include "exec/ranks/own_layout.h"
+#include "exec/words.h"
 
-SHEAF_JSON(sheaf::keeper::Call);
+SHEAF_JSON(sheaf::keeper::RemoteCall);
 SHEAF_JSON(sheaf::Frame);
 
 namespace sheaf::keeper {
@@ -32,10 +34,8 @@ constexpr Duration kGrace = 2s;
 // What a rank has left in the background may hold its output open.
 constexpr Duration kLinger = 500ms;
 
-std::string kit() { return environment_variable("SHEAF_JOB_KIT"); }
-
 // The caller's, but for those that describe a node or a rank.
-void take_variables(const Call& call, const Layout& layout) {
+void take_variables(const RemoteCall& call, const Layout& layout) {
   constexpr std::string_view kOwn =
       "TMPDIR HOME HOSTNAME PWD SHEAF_KEEPER SHEAF_JOB_KIT CUDA_VISIBLE_DEVICES SLURMD_NODENAME "
       "SLURM_NODEID SHEAF_RANK SHEAF_RANKS SHEAF_LOCAL_RANK PMI_RANK OMPI_COMM_WORLD_RANK "
@@ -46,16 +46,16 @@ void take_variables(const Call& call, const Layout& layout) {
     if (sign != std::string::npos) setenv(variable.substr(0, sign).c_str(), &variable[sign + 1], 1);
   };
   for (const std::string& variable : call.environment) {
-    if (!has_word(kOwn, split(variable, '=').front())) set(variable);
+    if (!has_word(kOwn, name_in(variable))) set(variable);
   }
   std::ranges::for_each(call.variables, set);
-  if (kit().empty()) return;
-  std::ranges::for_each(guidance_for(layout, kit()).rules, set);
+  if (own_kit().empty()) return;
+  std::ranges::for_each(guidance_for(layout, own_kit()).rules, set);
   const std::string path = environment_variable("PATH");
-  if (path.find(kit()) == std::string::npos) set("PATH=" + path + ":" + kit() + "/bin");
+  if (path.find(own_kit()) == std::string::npos) set("PATH=" + path + ":" + own_kit() + "/bin");
 }
 
-Result<void> make_ready(const Call& call) {
+Result<void> make_ready(const RemoteCall& call) {
   const Layout layout = SHEAF_TRY(own_layout());
   take_variables(call, layout);
   umask(call.umask);
@@ -74,27 +74,25 @@ Result<void> make_ready(const Call& call) {
   return pin_to(std::span(layout.cores).subspan(first, width));
 }
 
-[[noreturn]] void become_command(const Call& call, const std::array<Fd, 3>& streams) {
+[[noreturn]] void become_command(const RemoteCall& call, const std::array<Fd, 3>& streams) {
   setsid();
   for (int stream = 0; stream < 3; ++stream) dup2(streams.at(stream).get(), stream);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
   const Words command = contained(call.arguments);
   const Result<void> ready = make_ready(call);
   const Error error = ready ? execute(words_for_exec(command).data(), environ) : ready.error();
   std::ignore = write_all(STDERR_FILENO, "sheaf: " + error.message + "\n", "the error output");
-  _exit(error.code == ErrorCode::not_found ? kNoSuchProgram : kCannotExecute);
+  _exit(exit_code_for(error));
 }
 
-class Server {
+class Callee {
  public:
-  explicit Server(Fd connection) : link_(std::move(connection)) {}
+  explicit Callee(Fd connection) : link_(std::move(connection)) {}
 
   void run() {
     while (link_.connected() || (call_ && call_->rank && !status_ && command_ > 0)) {
       Poll poll;
-      if (link_.connected()) poll.watch(link_.interest());
+      link_.watch(poll);
       poll.watch(exits_.get());
       conduit_.watch(poll);
       poll.wake_by(deadline_);
@@ -112,7 +110,7 @@ class Server {
   void hear() {
     while (const auto line = link_.take_line()) {
       if (!call_) {
-        start(from_json<Call>(*line).value_or(Call{}));
+        start(from_json<RemoteCall>(*line).value_or(RemoteCall{}));
         continue;
       }
       const Frame frame = from_json<Frame>(*line).value_or(Frame{});
@@ -127,7 +125,7 @@ class Server {
     deadline_ = Clock::now() + kGrace;
   }
 
-  void start(Call call) {
+  void start(RemoteCall call) {
     call_ = std::move(call);
     const auto theirs = conduit_.open_pipes();
     if (!theirs) _exit(1);
@@ -142,8 +140,7 @@ class Server {
   }
 
   void reap() {
-    signalfd_siginfo info{};
-    std::ignore = read(exits_.get(), &info, sizeof info);
+    take_signal(exits_);
     int status = 0;
     if (!call_ || waitpid(command_, &status, WNOHANG) != command_) return;
     status_ = status;
@@ -151,7 +148,7 @@ class Server {
     deadline_ = Clock::now() + kLinger;
     // One that its caller has ended is nobody's fault.
     if (!link_.connected()) return;
-    if (const auto falls = open_file(kit().append(kFallsFile), O_WRONLY | O_NONBLOCK))
+    if (const auto falls = open_file(own_kit().append(kFallsFile), O_WRONLY | O_NONBLOCK))
       std::ignore = write_all(falls->get(), fmt::format("{} {}\n", *call_->rank, status), "");
   }
 
@@ -166,9 +163,7 @@ class Server {
   }
 
   static Fd hear_exits() {
-    sigset_t signals;
-    sigfillset(&signals);
-    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    block_all_signals();
     std::ignore = std::signal(SIGCHLD, SIG_DFL);
     return hear_signals({SIGCHLD});
   }
@@ -176,7 +171,7 @@ class Server {
   Link link_;
   Fd exits_ = hear_exits();
   Conduit conduit_;
-  std::optional<Call> call_;
+  std::optional<RemoteCall> call_;
   pid_t command_ = 0;
   std::optional<int> status_;
   Moment deadline_ = kNever;
@@ -185,31 +180,8 @@ class Server {
 
 }  // namespace
 
-Result<Layout> own_layout() {
-  if (kit().empty()) return Layout{.roster = {{.node = host_name()}}};
-  return read_file(kit().append(kLayoutFile))
-      .and_then(from_json<Layout>)
-      .map_error([](const Error&) {
-        return Error{ErrorCode::forbidden,
-                     "this process has a job's variables, but is no part of that job"};
-      });
-}
-
-Result<Layout> own_layout_with_keys() {
-  Layout layout = SHEAF_TRY(own_layout());
-  if (layout.roster.size() == 1 || !layout.own().key.empty()) return layout;
-  auto keyed = connect_unix(kit().append(kDoorFile))
-                   .and_then([](const Fd& door) {
-                     fcntl(door.get(), F_SETFL, 0);
-                     return read_all(door.get(), "the keys");
-                   })
-                   .and_then(from_json<Layout>);
-  if (keyed) return keyed;
-  return fail(ErrorCode::forbidden, "only the job's own processes can start others on its nodes");
-}
-
 void serve_call(Fd connection) {
-  Server(std::move(connection)).run();
+  Callee(std::move(connection)).run();
   _exit(0);
 }
 

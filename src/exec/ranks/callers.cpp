@@ -1,12 +1,11 @@
 #include "exec/ranks/callers.h"
 
 #include <fcntl.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
-
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -17,6 +16,8 @@
 #include "base/socket_pair.h"
 #include "exec/conduit.h"
 #include "exec/keeper/link.h"
+#include "exec/keeper/signals.h"
+#include "exec/keeper/user_side.h"
 #include "exec/ranks/dial.h"
 
 namespace sheaf::keeper {
@@ -38,8 +39,7 @@ Result<Fd> call_own_node() {
   closefrom(kOwn + 1);
   fcntl(kOwn, F_SETFD, FD_CLOEXEC);
   fcntl(kOwn, F_SETFL, O_NONBLOCK);
-  const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-  for (int stream = 0; stream < kOwn; ++stream) dup2(nowhere, stream);
+  drop_streams();
   serve_call(Fd(kOwn));
 }
 
@@ -70,15 +70,13 @@ class Attendant {
       Poll poll;
       poll.watch(signals_.get());
       input_.watch(poll);
-      for (const Line& line : lines_) {
-        if (line.link.connected()) poll.watch(line.link.interest());
-      }
+      for (const Line& line : lines_) line.link.watch(poll);
       poll.wake_by(deadline_);
       poll.wait();
 
-      for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
+      while (const auto info = take_signal(signals_)) {
         was_signalled_ = true;
-        if (info.ssi_code != SI_QUEUE) signal_all(static_cast<int>(info.ssi_signo));
+        if (info->ssi_code != SI_QUEUE) signal_all(static_cast<int>(info->ssi_signo));
       }
       input_.move(poll);
       for (const Frame& frame : input_.take()) lines_.front().link.send(to_json(frame));
@@ -152,7 +150,7 @@ class Attendant {
 
 }  // namespace
 
-Result<Fd> place_call(const Layout& layout, int place, Call call) {
+Result<Fd> place_call(const Layout& layout, int place, RemoteCall call) {
   std::error_code ignored;
   call.directory = std::filesystem::current_path(ignored);
   call.environment = own_environment();

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "exec/ranks/call.h"
+#include "exec/roster.h"
 
 namespace sheaf::keeper {
 
-// To the node at this place. The Call gets this process's variables and directory.
-[[nodiscard]] Result<Fd> place_call(const Layout& layout, int place, Call call);
+// To the node at this place. The RemoteCall gets this process's variables and directory.
+[[nodiscard]] Result<Fd> place_call(const Layout& layout, int place, RemoteCall call);
 
 struct Caller {
   Fd connection;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "exec/keeper/causes.h"
 #include "exec/ranks/callers.h"
+#include "exec/ranks/own_layout.h"
 #include "exec/ranks/tools.h"
 
 namespace sheaf::keeper {
@@ -41,7 +42,7 @@ Result<int> remote_shell(std::span<const std::string> words) {
   }
   // Launchers write their commands for the user's login shell.
   const std::string shell = environment_variable("SHELL");
-  Call call{.arguments = {shell.ends_with("csh") ? shell : "/bin/sh"}};
+  RemoteCall call{.arguments = {shell.ends_with("csh") ? shell : "/bin/sh"}};
   if (!words.empty()) call.arguments.insert(call.arguments.end(), {"-c", join(words, " ")});
   std::vector<Caller> callers;
   callers.push_back({SHEAF_TRY(place_call(layout, *place, std::move(call)))});

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
+#include <map>
 #include <thread>
 
 #include "base/hosts.h"
@@ -11,6 +13,7 @@
 #include "base/text.h"
 #include "exec/keeper/causes.h"
 #include "exec/ranks/callers.h"
+#include "exec/ranks/own_layout.h"
 #include "exec/ranks/tools.h"
 #include "formats/options.h"
 
@@ -121,8 +124,9 @@ std::vector<Slot> claim(const Fd& file, const Wish& wish) {
   }
 }
 
-Call call_for(const std::vector<std::string>& command, int rank, int ranks, const Slot& slot) {
-  Call call{.arguments = command, .rank = rank, .slot = slot.local};
+RemoteCall call_for(const std::vector<std::string>& command, int rank, int ranks,
+                    const Slot& slot) {
+  RemoteCall call{.arguments = command, .rank = rank, .slot = slot.local};
   for (const char* name : {"SHEAF_RANK", "SLURM_PROCID"})
     call.variables.push_back(fmt::format("{}={}", name, rank));
   for (const char* name : {"SHEAF_LOCAL_RANK", "SLURM_LOCALID"})
@@ -163,7 +167,7 @@ Result<int> run_ranks(std::span<const std::string> given) {
   std::vector<Caller> callers;
   const int ranks = static_cast<int>(slots.size());
   for (int rank = 0; rank < ranks; ++rank) {
-    const Call call = call_for(words.operands, rank, ranks, slots[rank]);
+    const RemoteCall call = call_for(words.operands, rank, ranks, slots[rank]);
     callers.push_back({SHEAF_TRY(place_call(layout, slots[rank].place, call)),
                        words.has("label") ? fmt::format("{}: ", rank) : ""});
   }

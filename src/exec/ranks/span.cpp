@@ -8,13 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "exec/guidance.h"
 #include "exec/keeper/causes.h"
 #include "exec/keeper/link.h"
 #include "exec/keeper/user_side.h"
 #include "exec/ranks/callers.h"
+#include "exec/ranks/own_layout.h"
 #include "exec/ranks/tools.h"
 #include "model/frame.h"
 
@@ -44,7 +48,7 @@ Result<void> await(Link& link, FrameKind kind, int part) {
     }
     if (!link.connected()) break;
     Poll poll;
-    poll.watch(link.interest());
+    link.watch(poll);
     poll.wait();
     std::ignore = link.exchange(poll);
   }
@@ -61,7 +65,7 @@ Result<int> run_over_all(std::span<const std::string> command, bool has_parts) {
     return exit_code_of(status);
   }
   std::vector<std::string> variables =
-      host_file_variables(environment_variable("SHEAF_JOB_KIT") + "/" + std::string(kSpanPrefix));
+      host_file_variables(own_kit() + "/" + std::string(kSpanPrefix));
   for (std::string& variable : variables) {
     if (has_parts) putenv(variable.data());
   }

@@ -1,15 +1,15 @@
 #include "exec/ranks/usher.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/signalfd.h>
 #include <csignal>
 
 #include "base/process.h"
 #include "exec/keeper/descriptors.h"
+#include "exec/keeper/signals.h"
+#include "exec/keeper/user_side.h"
 #include "exec/poll.h"
 #include "exec/ranks/call.h"
 
@@ -18,12 +18,9 @@ namespace sheaf::keeper {
 void serve_as_usher(Fd keeper, char** environment) {
   prctl(PR_SET_DUMPABLE, 0);  // It has the keeper's memory.
   prctl(PR_SET_NAME, "sheaf-usher");
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, nullptr);
+  block_all_signals();
   environ = environment;
-  const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-  for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(nowhere, stream);
+  drop_streams();
   // If they were ignored, their CPU time would vanish wherever no cgroup counts it.
   const Fd exits = hear_signals({SIGCHLD});
 
@@ -33,8 +30,7 @@ void serve_as_usher(Fd keeper, char** environment) {
     poll.watch(keeper.get());
     poll.watch(exits.get());
     poll.wait();
-    signalfd_siginfo info{};
-    std::ignore = read(exits.get(), &info, sizeof info);
+    take_signal(exits);
     while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
     if (!poll.stirred(keeper.get())) continue;
     Fd connection = receive_descriptor(keeper);

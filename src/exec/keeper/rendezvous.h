@@ -1,5 +1,5 @@
-// stage.h: holds a program back until its other nodes and its client are there, and its outcome
-// until they have had their say. A program that has neither needs no stage.
+// rendezvous.h: holds a program back until its other nodes and its client are there, and its
+// outcome until they have had their say. A program that has neither needs none.
 #pragma once
 
 #include <memory>
@@ -12,20 +12,19 @@
 
 namespace sheaf::keeper {
 
-class Stage {
+class Rendezvous {
  public:
   [[nodiscard]] static bool is_wanted_by(const Invocation& invocation);
 
-  Stage(Workplace& workplace, Start program);
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage() = default;
+  Rendezvous(Workplace& workplace, Start program);
+  Rendezvous(const Rendezvous&) = delete;
+  Rendezvous& operator=(const Rendezvous&) = delete;
 
   // Call while nothing runs. Gives nothing for now, the program to launch, or its outcome.
   using Next = std::variant<std::monostate, Start, Outcome>;
   [[nodiscard]] Next advance();
   // Until it has given the outcome.
-  [[nodiscard]] bool is_playing() const { return is_playing_; }
+  [[nodiscard]] bool is_under_way() const { return is_under_way_; }
 
   [[nodiscard]] Result<pid_t> launch(const Start& program);
   void program_ended(Outcome outcome);
@@ -55,7 +54,7 @@ class Stage {
   Workplace& workplace_;
   std::optional<Start> waiting_;
   std::optional<Outcome> ended_;
-  bool is_playing_ = true;
+  bool is_under_way_ = true;
   std::optional<Porch> porch_;
   std::unique_ptr<Gang> gang_;
   std::optional<Console> console_;

@@ -1,6 +1,8 @@
-#include "exec/keeper/passage.h"
+#include "exec/keeper/staging.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "base/log.h"
 #include "base/overloaded.h"
@@ -11,20 +13,20 @@ namespace {
 
 constexpr int kMostPortersLost = 3;
 
-// The time limit is the program's. Yet a build that hangs must not hold its slot for ever.
+// The time limit is the program's. Yet a build that hangs must not hold its CPUs for ever.
 constexpr Seconds kLeastStepLimit = std::chrono::hours{1};
 
 }  // namespace
 
-Passage::Passage(Porter& porter, Errand errand) : porter_(porter), errand_(std::move(errand)) {}
+Staging::Staging(Porter& porter, Errand errand) : porter_(porter), errand_(std::move(errand)) {}
 
-void Passage::steer(const Orders& orders) {
+void Staging::steer(const Orders& orders) {
   const bool newly_stopped = orders.stop && !errand_.start.orders.stop;
   if (newly_stopped && phase_ != Phase::running) interrupted_ = true;
   errand_.start.orders = orders;
 }
 
-Orders Passage::step_orders() const {
+Orders Staging::step_orders() const {
   Orders orders = errand_.start.orders;
   if (phase_ == Phase::running) return orders;
   orders.stop = interrupted_;
@@ -32,13 +34,13 @@ Orders Passage::step_orders() const {
   return orders;
 }
 
-void Passage::step_ended(const Outcome& outcome) {
+void Staging::step_ended(const Outcome& outcome) {
   if (phase_ == Phase::running) return leave(Purpose::bring_back, outcome);
   staging_cpu_time_ += outcome.usage.cpu_time;
   if (!interrupted_) porter_.answer(outcome);
 }
 
-Passage::Next Passage::advance() {
+Staging::Next Staging::advance() {
   if (std::exchange(interrupted_, false)) break_off();
   while (true) {
     if (std::exchange(errand_is_due_, false)) {
@@ -58,7 +60,7 @@ Passage::Next Passage::advance() {
   }
 }
 
-pid_t Passage::save(Duration run_time) {
+pid_t Staging::save(Duration run_time) {
   Errand errand = errand_;
   errand.purpose = Purpose::save;
   errand.outcome.saved = run_time;
@@ -66,7 +68,7 @@ pid_t Passage::save(Duration run_time) {
   return porter_.pid();
 }
 
-void Passage::follow_save() {
+void Staging::follow_save() {
   while (is_saving()) {
     const std::optional<PorterReport> report = porter_.take_report();
     if (!report && porter_.present()) return;
@@ -76,7 +78,7 @@ void Passage::follow_save() {
   }
 }
 
-void Passage::leave(Purpose purpose, Outcome outcome) {
+void Staging::leave(Purpose purpose, Outcome outcome) {
   if (std::exchange(save_, Save::none) != Save::none) porter_.dismiss();
   phase_ = Phase::leaving;
   errand_.purpose = purpose;
@@ -84,7 +86,7 @@ void Passage::leave(Purpose purpose, Outcome outcome) {
   errand_is_due_ = true;
 }
 
-void Passage::break_off() {
+void Staging::break_off() {
   porter_.dismiss();
   // Work that has finished still counts, and its results still come back.
   if (phase_ == Phase::leaving) return leave(errand_.purpose, errand_.outcome);
@@ -95,7 +97,7 @@ void Passage::break_off() {
   leave(Purpose::bring_logs, std::move(outcome));
 }
 
-Passage::Next Passage::heed(PorterReport report) {
+Staging::Next Staging::heed(PorterReport report) {
   const auto on_step = [&](Step& step) -> Next { return start_of(std::move(step)); };
   const auto on_ready = [&](Ready& ready) -> Next {
     phase_ = Phase::running;
@@ -114,7 +116,7 @@ Passage::Next Passage::heed(PorterReport report) {
   return std::visit(Overloaded{on_step, on_ready, on_done, [](Packed&) { return Next(); }}, report);
 }
 
-Start Passage::start_of(Step step) const {
+Start Staging::start_of(Step step) const {
   Start start{.tenancy = errand_.start.tenancy,
               .invocation = std::move(step.invocation),
               .limits = errand_.start.limits,

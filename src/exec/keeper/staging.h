@@ -1,11 +1,10 @@
-// passage.h: sees a portable attempt through: its files in, its program, and its results out.
+// staging.h: sees a portable attempt through: its files in, its program, and its results out.
 //
 // It gives the porter its errands, and tells the keeper which step to run. A stop order kills a
 // porter that is at work, and one that dies is replaced. Never blocks.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <variant>
 
 #include "exec/errand.h"
@@ -13,9 +12,9 @@
 
 namespace sheaf::keeper {
 
-class Passage {
+class Staging {
  public:
-  Passage(Porter& porter, Errand errand);
+  Staging(Porter& porter, Errand errand);
 
   void steer(const Orders& orders);
   // What the step that is running must obey.
@@ -33,7 +32,6 @@ class Passage {
   [[nodiscard]] bool is_saving() const { return save_ != Save::none; }
   [[nodiscard]] const Digest& checkpoint() const { return checkpoint_; }
 
-  [[nodiscard]] bool began() const { return errand_.began; }
   [[nodiscard]] bool runs_program() const { return phase_ == Phase::running; }
   [[nodiscard]] bool stopped() const {
     return errand_.start.orders.stop && phase_ == Phase::leaving && !interrupted_;

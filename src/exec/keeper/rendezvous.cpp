@@ -1,13 +1,13 @@
-#include "exec/keeper/stage.h"
+#include "exec/keeper/rendezvous.h"
 
 namespace sheaf::keeper {
 
-bool Stage::is_wanted_by(const Invocation& invocation) {
+bool Rendezvous::is_wanted_by(const Invocation& invocation) {
   const Seat& seat = invocation.seat;
   return seat.ranks > 1 || seat.musters() || invocation.streams != Streams::files;
 }
 
-Stage::Stage(Workplace& workplace, Start program) : workplace_(workplace) {
+Rendezvous::Rendezvous(Workplace& workplace, Start program) : workplace_(workplace) {
   const Seat& seat = program.invocation.seat;
   if (program.invocation.streams != Streams::files)
     console_.emplace(program, workplace.setup.account);
@@ -31,7 +31,7 @@ Stage::Stage(Workplace& workplace, Start program) : workplace_(workplace) {
   waiting_ = std::move(program);
 }
 
-Stage::Next Stage::advance() {
+Rendezvous::Next Rendezvous::advance() {
   if (waiting_) {
     ended_ = waiting_->orders.stop ? bare_outcome(cancelled()) : gang_->setback();
     if (!ended_ && (!gang_->may_begin() || (console_ && !console_->has_client()))) return {};
@@ -41,11 +41,11 @@ Stage::Next Stage::advance() {
   }
   std::optional<Outcome> outcome = gang_ && ended_ ? gang_->conclude(*ended_) : ended_;
   if (!outcome) return {};
-  is_playing_ = false;
+  is_under_way_ = false;
   return *std::move(outcome);
 }
 
-Result<pid_t> Stage::launch(const Start& program) {
+Result<pid_t> Rendezvous::launch(const Start& program) {
   const Fd usher = porch_ ? porch_->take_ushers_end() : Fd();
   std::array<Fd, 3> streams;
   if (console_) streams = SHEAF_TRY(console_->open_streams());
@@ -59,60 +59,62 @@ Result<pid_t> Stage::launch(const Start& program) {
   return first;
 }
 
-void Stage::program_ended(Outcome outcome) {
+void Rendezvous::program_ended(Outcome outcome) {
   ended_ = std::move(outcome);
   if (console_) console_->program_ended();
 }
 
-std::optional<Contact> Stage::contact() const {
+std::optional<Contact> Rendezvous::contact() const {
   return porch_ && gang_->has_mustered() ? std::optional(porch_->contact()) : std::nullopt;
 }
 
-void Stage::go(const Roster& roster) {
+void Rendezvous::go(const Roster& roster) {
   if (waiting_) gang_->go(roster);
 }
 
-void Stage::steer(const Orders& orders) {
+void Rendezvous::steer(const Orders& orders) {
   if (waiting_) waiting_->orders = orders;
   if (gang_) gang_->steer(orders);
   if (console_ && orders.stop) console_->hurry();
 }
 
-std::optional<Orders> Stage::take_orders() { return gang_ ? gang_->take_orders() : std::nullopt; }
+std::optional<Orders> Rendezvous::take_orders() {
+  return gang_ ? gang_->take_orders() : std::nullopt;
+}
 
-void Stage::hear(Frame frame) {
+void Rendezvous::hear(Frame frame) {
   if (console_) console_->hear(std::move(frame));
 }
 
-std::vector<Frame> Stage::take_frames() {
+std::vector<Frame> Rendezvous::take_frames() {
   return console_ ? console_->take() : std::vector<Frame>();
 }
 
-void Stage::watch(Poll& poll) const {
+void Rendezvous::watch(Poll& poll) const {
   if (porch_) porch_->watch(poll);
   if (gang_) gang_->watch(poll);
   if (console_) console_->watch(poll);
 }
 
 // An epilog is no part of it.
-void Stage::react(const Poll& poll, Attempt* attempt) {
-  if (gang_) gang_->react(poll, is_playing_ ? attempt : nullptr);
+void Rendezvous::react(const Poll& poll, Attempt* attempt) {
+  if (gang_) gang_->react(poll, is_under_way_ ? attempt : nullptr);
   if (console_) console_->react(poll);
 }
 
-void Stage::follow(const Attempt& attempt) {
-  if (is_playing_) gang_->follow(attempt);
+void Rendezvous::follow(const Attempt& attempt) {
+  if (is_under_way_) gang_->follow(attempt);
 }
 
-void Stage::add_usage(Usage& usage) const {
+void Rendezvous::add_usage(Usage& usage) const {
   if (gang_) gang_->add_usage(usage);
 }
 
-void Stage::sign_off(Outcome& outcome) {
+void Rendezvous::sign_off(Outcome& outcome) {
   if (gang_) gang_->sign_off(outcome);
 }
 
-bool Stage::is_settled() const {
+bool Rendezvous::is_settled() const {
   return (!gang_ || gang_->is_settled()) && (!console_ || console_->is_settled());
 }
 
