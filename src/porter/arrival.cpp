@@ -1,10 +1,8 @@
 #include "porter/arrival.h"
 
-#include <fmt/core.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-
 #include <fcntl.h>
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -18,6 +16,7 @@
 #include "model/checkpoint.h"
 #include "model/patterns.h"
 #include "porter/courier.h"
+#include "porter/disk.h"
 #include "porter/environments.h"
 #include "porter/keepsake.h"
 #include "porter/spares.h"
@@ -142,18 +141,12 @@ class Arrival {
 
   // A job that would overflow the disk even if it were empty must not be handed back for ever.
   [[nodiscard]] Error judged(Error error, std::int64_t bytes) const {
-    struct statvfs disk{};
-    struct stat here{};
-    struct stat cache{};
-    if (error.code != ErrorCode::system || fstatvfs(directory_.get(), &disk) != 0 ||
-        fstat(directory_.get(), &here) != 0 || stat(trip_.posting.cache.c_str(), &cache) != 0) {
-      return error;
-    }
-    const std::int64_t needed = here.st_dev == cache.st_dev ? 2 * bytes : bytes;
-    const auto size = static_cast<std::int64_t>(disk.f_blocks * disk.f_frsize);
-    if (size == 0 || needed < size) return error;
+    if (error.code != ErrorCode::system) return error;
+    const Disk disk(trip_.berth.directory());
+    const std::int64_t needed = disk.device == Disk(trip_.posting.cache).device ? 2 * bytes : bytes;
+    if (needed < disk.size) return error;
     return {.message = fmt::format("its inputs need {} of the node's disk, which holds only {}",
-                                   bytes_in_words(needed), bytes_in_words(size))};
+                                   bytes_in_words(needed), bytes_in_words(disk.size))};
   }
 
   // What is at a URL may change, so it is shared only among the tasks of one job.

@@ -2,16 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <filesystem>
 #include <tuple>
 
 #include "base/json.h"
-#include "base/text.h"
 #include "exec/tree_walk.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 namespace {
@@ -78,27 +76,6 @@ Result<void> Berth::leave(const Ticket& ticket) const {
 
 Result<Ticket> Berth::ticket() const {
   return from_json<Ticket>(SHEAF_TRY(read_file(path_ + "/ticket")));
-}
-
-Result<void> make_for(const std::optional<keeper::Account>& account, const std::string& path) {
-  if (mkdir(path.c_str(), S_IRWXU) != 0 ||
-      (account && lchown(path.c_str(), account->uid, account->gid) != 0)) {
-    return os_error("cannot make " + printable(path));
-  }
-  return {};
-}
-
-Result<void> write_file(const std::string& path, std::string_view bytes) {
-  const std::string draft = path + ".new";
-  const Fd file = SHEAF_TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
-  Result<void> written = write_all(file.get(), bytes, path);
-  // A rename over an old file would make ext4 write the new one out first.
-  if (written) unlink(path.c_str());
-  if (written && rename(draft.c_str(), path.c_str()) != 0) {
-    written = os_error("cannot write " + printable(path));
-  }
-  if (!written) unlink(draft.c_str());
-  return written;
 }
 
 }  // namespace sheaf::porter

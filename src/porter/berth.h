@@ -66,11 +66,4 @@ class Berth {
   std::string path_;
 };
 
-// A new folder that is the account's alone.
-[[nodiscard]] Result<void> make_for(const std::optional<keeper::Account>& account,
-                                    const std::string& path);
-
-// Unlike replace_file, does not wait for the disk.
-[[nodiscard]] Result<void> write_file(const std::string& path, std::string_view bytes);
-
 }  // namespace sheaf::porter

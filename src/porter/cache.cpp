@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,27 +14,12 @@
 #include "base/json.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The disk's free room and size, and which disk it is.
-struct Disk {
-  explicit Disk(const std::string& path) {
-    struct statvfs sizes{};
-    struct stat folder{};
-    if (statvfs(path.c_str(), &sizes) != 0 || stat(path.c_str(), &folder) != 0) return;
-    if (sizes.f_blocks == 0) return;  // It does not say.
-    free = static_cast<std::int64_t>(sizes.f_bavail * sizes.f_frsize);
-    size = static_cast<std::int64_t>(sizes.f_blocks * sizes.f_frsize);
-    device = folder.st_dev;
-  }
-  std::int64_t free = kNoLimit;
-  std::int64_t size = kNoLimit;
-  dev_t device = 0;
-};
 
 std::int64_t bytes_in(const Claim& claim) {
   std::int64_t bytes = 0;

@@ -1,7 +1,6 @@
 #include "porter/departure.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include "base/json.h"
 #include "base/size.h"
@@ -12,6 +11,7 @@
 #include "files/check.h"
 #include "files/checkpoints.h"
 #include "porter/courier.h"
+#include "porter/disk.h"
 #include "porter/results.h"
 #include "porter/spares.h"
 

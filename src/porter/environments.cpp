@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "exec/tree_walk.h"
 #include "files/beneath.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 namespace {
@@ -43,9 +44,9 @@ Result<std::int64_t> take_over(const std::string& path, const std::optional<file
 
 // Has the step fill `into`, unless the product is ready. Its workshop holds `archive`, if there is
 // one.
-Result<void> make(Trip& trip, Product& product, const std::string& key, const std::string& into,
-                  std::optional<Entry> archive, const keeper::Step& step,
-                  const std::string& doing) {
+Result<void> make_product(Trip& trip, Product& product, const std::string& key,
+                          const std::string& into, std::optional<Entry> archive,
+                          const keeper::Step& step, const std::string& doing) {
   if (product.ready()) return {};
   SHEAF_TRY(make_for(trip.errand.account, trip.berth.workshop()));
   SHEAF_TRY(make_for(trip.errand.account, into));
@@ -75,8 +76,9 @@ Result<std::string> provide_environment(Trip& trip, const Entry& archive) {
   const std::string folder = product.folder() + "/env";
   Entry copy = archive;
   copy.path = files::last_part(archive.path);
-  SHEAF_TRY(make(trip, product, key, folder, copy, trip.steps.unpack_environment(copy.path, folder),
-                 "cannot unpack " + in_quotes(archive.path)));
+  SHEAF_TRY(make_product(trip, product, key, folder, copy,
+                         trip.steps.unpack_environment(copy.path, folder),
+                         "cannot unpack " + in_quotes(archive.path)));
   trip.steps.activate(folder);
   return key;
 }
@@ -94,9 +96,9 @@ Result<std::string> provide_image(Trip& trip, const std::string& image, const En
   std::string key = sha256_hex("image " + content + " " + trip.job.containers.runtime);
   Product product = SHEAF_TRY(trip.cache.product(key, !trip.steps.sandbox().has_own_root()));
   const std::string folder = product.folder() + "/image";
-  SHEAF_TRY(make(trip, product, key, folder, copy,
-                 trip.steps.pull_image(copy ? copy->path : image, folder),
-                 "cannot get the image " + in_quotes(image)));
+  SHEAF_TRY(make_product(trip, product, key, folder, copy,
+                         trip.steps.pull_image(copy ? copy->path : image, folder),
+                         "cannot get the image " + in_quotes(image)));
   trip.steps.contain(folder);
   return key;
 }

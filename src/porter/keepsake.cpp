@@ -7,6 +7,8 @@
 
 #include "base/json.h"
 #include "files/check.h"
+#include "files/unpack.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "files/parcel.h"
-#include "porter/trip.h"
+#include "porter/cache.h"
 
 namespace sheaf::porter {
 

@@ -13,6 +13,7 @@
 #include "base/size.h"
 #include "porter/arrival.h"
 #include "porter/departure.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "exec/tree_walk.h"
-#include "porter/berth.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-
 #include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -12,12 +12,32 @@
 #include "files/check.h"
 #include "model/checkpoint.h"
 #include "model/patterns.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 
 using files::joined;
 using files::last_part;
 using files::parent_of;
+
+namespace {
+
+bool is_pattern(std::string_view path) {
+  return last_part(path).find_first_of("*?[") != std::string_view::npos;
+}
+
+// Other nodes' results, whose files the site has already.
+void add_further(Tree& tree, std::vector<Entry> further) {
+  if (further.empty()) return;
+  // Of files with one name, that of the earliest node counts.
+  std::ranges::move(further, std::back_inserter(tree.entries));
+  std::ranges::stable_sort(tree.entries, {}, &Entry::path);
+  tree.entries.erase(std::ranges::unique(tree.entries, {}, &Entry::path).begin(),
+                     tree.entries.end());
+  std::ignore = files::drop_clashes(tree.entries);
+}
+
+}  // namespace
 
 Results::Results(const Trip& trip, std::string copies)
     : trip_(trip),
@@ -43,7 +63,9 @@ Result<files::Parcel> Results::all(const Ticket& ticket, const std::vector<WebFi
   for (const WebFile& upload : trip_.luggage.uploads) taken_.insert(upload.path);
   if (!trip_.luggage.new_files_to.empty()) add_new_files(packer, ticket.stamps);
   files::Parcel parcel = SHEAF_TRY(std::move(packer).finish());
-  add_further_results(parcel.tree);
+  std::vector<Entry> further = further_results();
+  note_missing(further);
+  add_further(parcel.tree, std::move(further));
   // One such entry, a hidden file for instance, would make the site refuse them all.
   std::erase_if(parcel.tree.entries,
                 [&](const Entry& entry) { return !files::may_return(trip_.job, entry); });
@@ -119,7 +141,7 @@ Result<files::Parcel> Results::checkpoint(const Ticket& ticket, Duration run_tim
   return parcel;
 }
 
-void Results::add_further_results(Tree& tree) {
+std::vector<Entry> Results::further_results() const {
   const bool has_any = trip_.job.seat.nodes > 1 && trip_.job.seat.node == 0 && copies_.empty();
   const std::string lines =
       has_any ? read_file(trip_.errand.folder + std::string(keeper::kFurtherResults)).value_or("")
@@ -130,23 +152,20 @@ void Results::add_further_results(Tree& tree) {
       std::ranges::move(files::parse_tree(line).value_or(Tree{}).entries,
                         std::back_inserter(further));
   }
+  return further;
+}
+
+void Results::note_missing(const std::vector<Entry>& further) {
   for (const Return& asked : unmade_) {
-    const bool is_pattern = last_part(asked.path).find_first_of("*?[") != std::string_view::npos;
-    const std::string place =
-        is_pattern ? joined(asked.destination, last_part(asked.path)) : asked.destination;
+    const std::string place = is_pattern(asked.path)
+                                  ? joined(asked.destination, last_part(asked.path))
+                                  : asked.destination;
     const auto is_it = [&](const Entry& entry) {
       return fnmatch(tidy_path(place).c_str(), entry.path.c_str(),
                      FNM_PATHNAME | FNM_LEADING_DIR) == 0;
     };
     if (!missing && std::ranges::none_of(further, is_it)) missing = asked.path;
   }
-  if (further.empty()) return;
-  // Of files with one name, that of the earliest node counts.
-  std::ranges::move(further, std::back_inserter(tree.entries));
-  std::ranges::stable_sort(tree.entries, {}, &Entry::path);
-  tree.entries.erase(std::ranges::unique(tree.entries, {}, &Entry::path).begin(),
-                     tree.entries.end());
-  std::ignore = files::drop_clashes(tree.entries);
 }
 
 // A log that was never made, or that goes to /dev/null, is passed over.
@@ -162,7 +181,7 @@ void Results::add_logs(files::Packer& packer) const {
 void Results::add_return(files::Packer& packer, const Return& asked) {
   const std::string pattern(last_part(asked.path));
   bool found = false;
-  if (pattern.find_first_of("*?[") == std::string::npos) {
+  if (!is_pattern(asked.path)) {
     found = add(packer, asked.path, asked.destination);
   } else if (const auto names = files::names_in(directory_.get(), parent_of(asked.path))) {
     for (const std::string& name : *names) {

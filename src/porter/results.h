@@ -32,8 +32,8 @@ class Results {
 
  private:
   [[nodiscard]] bool can_travel(const std::string& path) const;
-  // The site has their files already.
-  void add_further_results(Tree& tree);
+  [[nodiscard]] std::vector<Entry> further_results() const;
+  void note_missing(const std::vector<Entry>& further);
   [[nodiscard]] Result<std::vector<std::string>> matches_of(const std::string& pattern) const;
   void add_logs(files::Packer& packer) const;
   void add_return(files::Packer& packer, const Return& asked);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "model/luggage.h"
 
 namespace sheaf::porter {

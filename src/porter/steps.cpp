@@ -8,15 +8,17 @@
 #include "base/text.h"
 #include "exec/runtimes.h"
 #include "exec/web.h"
+#include "exec/words.h"
 #include "model/patterns.h"
 
 namespace sheaf::porter {
 namespace {
 
+using keeper::append;
+using keeper::kUsualPath;
+using keeper::name_in;
 using keeper::Step;
-using Words = std::vector<std::string>;
-
-constexpr std::string_view kUsualPath = "/usr/local/bin:/usr/bin:/bin";
+using keeper::Words;
 
 // Takes pairs of a name and shell text, then "--" and the command.
 constexpr const char* kSetUpAndRun = R"(
@@ -56,10 +58,6 @@ chmod -R a+rX,go-w .
 constexpr std::array<std::string_view, 3> kTrustVariables = {"CURL_CA_BUNDLE", "SSL_CERT_FILE",
                                                              "SSL_CERT_DIR"};
 
-std::string_view name_in(std::string_view assignment) {
-  return assignment.substr(0, assignment.find('='));
-}
-
 // The last assignment to a name wins.
 void put_first(Words& variables, const std::string& name, const std::string& folder,
                std::string_view otherwise) {
@@ -70,16 +68,12 @@ void put_first(Words& variables, const std::string& name, const std::string& fol
   variables.push_back(name + "=" + folder + (rest.empty() ? "" : ":") + rest);
 }
 
-void append(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
 }  // namespace
 
-Steps::Steps(const keeper::Errand& errand, const Posting& posting, Host host)
+Steps::Steps(const keeper::Errand& errand, const Posting& posting, Machine machine)
     : job_(errand.start.invocation),
       posting_(posting),
-      host_(std::move(host)),
+      machine_(std::move(machine)),
       berth_(errand.folder, errand.start.tenancy.attempt),
       sandbox_(errand.start.sandbox.value_or(Sandbox{})),
       job_directory_(job_.luggage && job_.luggage->job_directory) {
@@ -141,7 +135,7 @@ Words Steps::preamble() const {
   }
   if (!environment_.empty()) append(pairs, {"the conda environment", kActivate});
   if (pairs.empty()) return pairs;
-  Words words{host_.shell, "-c", kSetUpAndRun, "sheaf"};
+  Words words{machine_.shell, "-c", kSetUpAndRun, "sheaf"};
   append(words, pairs);
   words.emplace_back("--");
   return words;
@@ -184,7 +178,7 @@ Step Steps::helper(Words command) const {
 Step Steps::on_the_web(Words command) const {
   Step step = helper(std::move(command));
   step.sandbox.network = posting_.may_use_web;
-  step.invocation.variables = host_.proxies;
+  step.invocation.variables = machine_.proxies;
   for (const std::string& variable : posting_.environment) {
     if (std::ranges::count(kTrustVariables, name_in(variable)) > 0) {
       step.invocation.variables.push_back(variable);

@@ -14,7 +14,7 @@
 namespace sheaf::porter {
 
 // What the steps need to know of the machine.
-struct Host {
+struct Machine {
   std::string shell;                 // For set-up commands, which often expect bash.
   std::vector<std::string> proxies;  // The agent's own variables that curl reads.
 };
@@ -22,7 +22,7 @@ struct Host {
 class Steps {
  public:
   // The errand must have a sandbox and luggage. Both must outlast this.
-  Steps(const keeper::Errand& errand, const Posting& posting, Host host);
+  Steps(const keeper::Errand& errand, const Posting& posting, Machine machine);
 
   // From now on the build and the program see this folder as their conda environment.
   void activate(std::string environment) { environment_ = std::move(environment); }
@@ -55,7 +55,7 @@ class Steps {
 
   const Invocation& job_;
   const Posting& posting_;
-  Host host_;
+  Machine machine_;
   Berth berth_;
   Sandbox sandbox_;
   bool job_directory_;

@@ -1,27 +1,25 @@
 #include "porter/trip.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/process.h"
 #include "base/text.h"
-#include "files/beneath.h"
 
 namespace sheaf::porter {
 namespace {
 
 constexpr std::int64_t kLongestComplaint = 300;
 
-Host this_host() {
-  Host host{.shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
+Machine this_machine() {
+  Machine machine{.shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"};
   for (const char* name : {"http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"}) {
     const std::string value = environment_variable(name);
-    if (!value.empty()) host.proxies.push_back(std::string(name).append("=").append(value));
+    if (!value.empty()) machine.proxies.push_back(std::string(name).append("=").append(value));
   }
-  return host;
+  return machine;
 }
 
 Posting with_cache(Posting posting, const keeper::Errand& errand) {
@@ -53,7 +51,7 @@ Trip::Trip(keeper::Errand given, Posting posted, RunStep runner)
       luggage(job.luggage.value_or(Luggage{})),
       berth(errand.folder, attempt),
       cache(posting, berth),
-      steps(errand, posting, this_host()) {
+      steps(errand, posting, this_machine()) {
   if (errand.account) owner = {errand.account->uid, errand.account->gid};
 }
 

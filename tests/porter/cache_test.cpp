@@ -10,8 +10,7 @@
 #include "base/sha256.h"
 #include "base/size.h"
 #include "exec/tree_walk.h"
-#include "exec/web.h"
-#include "porter/trip.h"
+#include "porter/disk.h"
 
 namespace sheaf::porter {
 namespace {
@@ -132,11 +131,6 @@ TEST_F(Caching, AProductIsMadeByOneAndIfThatFailsByTheNext) {
   const Result<Product> found = first.product("key");
   ASSERT_TRUE(found && found->ready());
   EXPECT_EQ(found->folder(), made->folder());
-}
-
-TEST(Urls, LoseTheirSecretsInMessages) {
-  EXPECT_EQ(keeper::url_in_words("https://ana:secret@host/a@b?signature=1"), "https://host/a@b");
-  EXPECT_EQ(keeper::url_in_words("http://host/a@b"), "http://host/a@b");
 }
 
 }  // namespace
