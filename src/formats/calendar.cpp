@@ -46,13 +46,7 @@ std::tm on_date(std::tm fields, chrono::year_month_day date) {
   return fields;
 }
 
-chrono::sys_days today(Instant now) {
-  const std::time_t seconds = chrono::floor<Seconds>(now).time_since_epoch().count();
-  std::tm fields{};
-  tzset();
-  localtime_r(&seconds, &fields);
-  return date_of(fields);
-}
+chrono::sys_days today(Instant now) { return date_of(local_fields(now)); }
 
 Instant local_instant(const std::tm& wanted, Instant now) {
   std::vector<Instant> exact;
@@ -152,6 +146,14 @@ Result<Instant> or_refusal(std::optional<Instant> instant, std::string_view text
 }
 
 }  // namespace
+
+std::tm local_fields(Instant instant) {
+  const std::time_t seconds = chrono::floor<Seconds>(instant).time_since_epoch().count();
+  std::tm fields{};
+  tzset();
+  localtime_r(&seconds, &fields);
+  return fields;
+}
 
 Result<Instant> parse_begin(std::string_view text, Instant now) {
   const std::string lowered = lower(trim(text));

@@ -5,12 +5,16 @@
 // twice means the first that is still to come.
 #pragma once
 
+#include <ctime>
 #include <string_view>
 
 #include "base/result.h"
 #include "base/time.h"
 
 namespace sheaf {
+
+// What the local clock and calendar show at that instant.
+[[nodiscard]] std::tm local_fields(Instant instant);
 
 // sbatch's forms, "now+90s" and RFC 3339.
 [[nodiscard]] Result<Instant> parse_begin(std::string_view text, Instant now);

@@ -21,13 +21,6 @@ namespace {
 constexpr std::string_view kOwnAttribute = "my.";
 constexpr std::size_t kWorkOfMacro = 16;  // For each job.
 
-// RequestMemory, the attribute's name, is as good as request_memory.
-std::string squeezed(std::string_view name) {
-  std::string plain = lower(name);
-  std::erase(plain, '_');
-  return plain;
-}
-
 struct Spelling {
   const Command* command;
   std::string_view name;
@@ -47,6 +40,7 @@ const std::map<std::string, Spelling>& spellings() {
   return kAll;
 }
 
+// RequestMemory, the attribute's name, is as good as request_memory.
 const Spelling* spelling_of(std::string_view name) {
   const auto found = spellings().find(squeezed(name));
   return found == spellings().end() ? nullptr : &found->second;
@@ -139,7 +133,7 @@ class Reader {
   std::string without_cluster(const std::string& text) {
     if (text.find(kCluster) == std::string::npos) return text;
     warn_once("$(Cluster) is 0 here; it is filled in only in arguments, variables and paths");
-    return join(round_cluster(text), "0");
+    return join(split_at_cluster(text), "0");
   }
 
   Result<void> apply(const Command& command, const Said& said) {

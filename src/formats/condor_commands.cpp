@@ -8,7 +8,9 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "formats/condor_words.h"
 #include "formats/expressions.h"
+#include "formats/handlers.h"
 #include "formats/images.h"
 #include "formats/values.h"
 #include "model/limits.h"
@@ -99,8 +101,7 @@ Result<void> as_option(Subject& subject, std::string_view value) {
 
 template <auto Member>
 Result<void> set_label(Subject& subject, std::string_view value) {
-  const bool quoted = value.size() > 1 && value.front() == '"' && value.back() == '"';
-  return set_text<Member>(subject.wishes, quoted ? value.substr(1, value.size() - 2) : value);
+  return set_text<Member>(subject.wishes, unquoted(value));
 }
 
 template <auto Member>

@@ -85,7 +85,8 @@ class Reader {
         continue;
       } else if (keyword == "queue") {
         const auto more = [&] { return lines.until(")"); };
-        const Queue queue = SHEAF_TRY(read_queue(rest, more, macros_, wishes_).map_error(at_line));
+        const QueueStatement queue =
+            SHEAF_TRY(read_queue(rest, more, macros_, wishes_).map_error(at_line));
         SHEAF_TRY(run(queue, place));
       } else if (keyword == "include") {
         const auto included = SHEAF_TRY(include(rest).map_error(at_line));
@@ -188,12 +189,13 @@ class Reader {
     return read_text_file(path, wishes_.base, "submit file", kMaxScriptBytes);
   }
 
-  Result<void> run(const Queue& queue, const std::string& place) {
+  Result<void> run(const QueueStatement& queue, const std::string& place) {
     last_queue_ = place;
     unqueued_.clear();
     if (jobs_ + queue.count * std::ssize(queue.items) > kMaxSweepRows) {
       return invalid(
-          fmt::format("{}: the file queues more than the limit of {} jobs", place, kMaxSweepRows));
+          fmt::format("{}: the file queues more than the limit of {} jobs", place, kMaxSweepRows),
+          "split it into several files");
     }
     // A variable hides a macro of its name only for this statement's jobs.
     std::vector<Macro> hidden;

@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "formats/condor_words.h"
+#include "formats/file_search.h"
 #include "formats/rulebook.h"
-#include "formats/text_file.h"
 #include "formats/values.h"
 #include "model/limits.h"
 #include "model/patterns.h"
@@ -26,11 +26,6 @@ constexpr std::int64_t kMostInputs = 2'000'000;
 
 auto at(const Said& said) {
   return [&said](Error error) { return located(said.place, std::move(error)); };
-}
-
-std::string_view unquoted(std::string_view text) {
-  const bool quoted = text.size() > 1 && text.front() == '"' && text.back() == '"';
-  return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
 Texts names_in(const Said& list) {
@@ -132,11 +127,10 @@ Result<void> Jobs::add_outputs(const Job& job, const std::string& folder, const 
     note(slot + "_to", is_url(to) ? to : absolute(folder, to), said);
   };
   for (const std::string& name : names_in(job.output_files)) {
-    if (name.find_first_of("*?[") != std::string::npos || !stays_inside(name)) {
-      return fail(at(job.output_files)(
-          {.message = in_quotes(name) + (stays_inside(name) ? " has wildcards, which only "
-                                                              "--stage-out takes"
-                                                            : " is outside the job's directory")}));
+    if (has_wildcards(name) || !stays_inside(name)) {
+      return invalid(fmt::format("{}: {} {}", job.output_files.place, in_quotes(name),
+                                 stays_inside(name) ? "has wildcards, which only --stage-out takes"
+                                                    : "is outside the job's directory"));
     }
     auto remap = remaps.extract(place_for(name, habits));
     if (!remap) remap = remaps.extract(tidy_path(name));
@@ -190,7 +184,7 @@ Result<std::string> Jobs::pattern_for(const std::string& slot, bool is_result) {
   if (found == slots_.end()) return "";
   const auto& [values, place] = found->second;
   // A row's values are never searched for codes, so each part round the job's id is a column.
-  std::vector<Texts> parts(round_cluster(values.front()).size());
+  std::vector<Texts> parts(split_at_cluster(values.front()).size());
   for (const std::string& value : values) {
     const auto inside = is_result ? beneath(wishes_.program.directory, value) : std::nullopt;
     if (is_result && !inside && value != "/dev/null") {
@@ -198,7 +192,7 @@ Result<std::string> Jobs::pattern_for(const std::string& slot, bool is_result) {
                                  in_quotes(value)),
                      "a portable job writes only beneath " + printable(wishes_.program.directory));
     }
-    Texts cuts = round_cluster(inside.value_or(value));
+    Texts cuts = split_at_cluster(inside.value_or(value));
     if (cuts.size() != parts.size() || values.size() != count_) {
       return invalid(place + ": it differs too much between the file's jobs",
                      "give all of them the same number of files, or submit them apart");

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "classad/evaluate.h"
+#include "formats/calendar.h"
 #include "formats/condor_words.h"
 #include "formats/job_environment.h"
 #include "formats/rulebook.h"
@@ -103,10 +104,9 @@ bool is_macro_name(std::string_view name) {
 }
 
 Macros::Macros(Wishes& wishes) : wishes_(wishes), work_left_(kMostWork) {
-  const std::time_t now = std::chrono::system_clock::to_time_t(wishes.submitter.now);
-  std::tm date{};
-  localtime_r(&now, &date);
-  set("SUBMIT_TIME", std::to_string(now));
+  const Instant now = wishes.submitter.now;
+  const std::tm date = local_fields(now);
+  set("SUBMIT_TIME", std::to_string(std::chrono::system_clock::to_time_t(now)));
   set("YEAR", std::to_string(date.tm_year + 1900));
   set("MONTH", fmt::format("{:02}", date.tm_mon + 1));
   set("DAY", fmt::format("{:02}", date.tm_mday));

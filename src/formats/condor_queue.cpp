@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/file_search.h"
 #include "formats/job_environment.h"
 #include "formats/rulebook.h"
 #include "formats/text_file.h"
@@ -27,8 +28,8 @@ std::size_t offset_in(std::string_view whole, std::string_view part) {
 }
 
 // "[COUNT] [VARIABLES]"
-Result<Queue> read_head(std::string_view head, bool has_items, const Macros& macros) {
-  Queue queue;
+Result<QueueStatement> read_head(std::string_view head, bool has_items, const Macros& macros) {
+  QueueStatement queue;
   auto words = words_in(head, kSeparators);
   for (; has_items && !words.empty() && is_variable_name(words.back()); words.pop_back()) {
     if (queue.variables.size() == kMostVariables)
@@ -127,14 +128,14 @@ Result<Texts> matches_of(const Texts& patterns, std::string_view kind, const Wis
 
 }  // namespace
 
-Result<Queue> read_queue(std::string_view statement, const MoreLines& more, Macros& macros,
-                         const Wishes& wishes) {
+Result<QueueStatement> read_queue(std::string_view statement, const MoreLines& more, Macros& macros,
+                                  const Wishes& wishes) {
   const std::string text = SHEAF_TRY(macros.expand(statement));
   const auto words = words_in(text, " \t([");
   const auto word = std::ranges::find_if(
       words, [](std::string_view each) { return is_one_of(lower(each), "in from matching"); });
   const std::size_t at = word == words.end() ? text.size() : offset_in(text, *word);
-  Queue queue =
+  QueueStatement queue =
       SHEAF_TRY(read_head(std::string_view(text).substr(0, at), at < text.size(), macros));
   if (word == words.end()) {
     queue.items.emplace_back();

@@ -15,7 +15,7 @@ struct Item {
   std::vector<std::string> values;  // One for each variable.
 };
 
-struct Queue {
+struct QueueStatement {
   std::int64_t count = 1;  // Of jobs for each item.
   std::vector<std::string> variables;
   std::vector<Item> items;  // Without a list, one that has no values.
@@ -23,7 +23,7 @@ struct Queue {
 
 // `statement` is what follows the word. `more` gives the lines of a list that it leaves open.
 using MoreLines = std::function<Result<std::vector<std::string>>()>;
-[[nodiscard]] Result<Queue> read_queue(std::string_view statement, const MoreLines& more,
-                                       Macros& macros, const Wishes& wishes);
+[[nodiscard]] Result<QueueStatement> read_queue(std::string_view statement, const MoreLines& more,
+                                                Macros& macros, const Wishes& wishes);
 
 }  // namespace sheaf::condor

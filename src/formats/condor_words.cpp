@@ -28,6 +28,11 @@ Result<std::vector<std::string>> read_new_syntax(std::string_view value) {
 
 }  // namespace
 
+std::string_view unquoted(std::string_view text) {
+  const bool quoted = text.size() > 1 && text.front() == '"' && text.back() == '"';
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 Result<std::vector<std::string>> read_arguments(std::string_view value) {
   if (value.starts_with('"')) return read_new_syntax(value);
   std::vector<std::string> words;
@@ -97,7 +102,7 @@ std::string join_words(std::span<const std::string> words) {
   return text;
 }
 
-std::vector<std::string> round_cluster(std::string_view text) {
+std::vector<std::string> split_at_cluster(std::string_view text) {
   std::vector<std::string> parts;
   for (std::size_t at = 0; (at = text.find(kCluster)) != std::string_view::npos;) {
     parts.emplace_back(text.substr(0, at));

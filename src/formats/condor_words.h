@@ -19,6 +19,9 @@ inline constexpr std::string_view kExecutableColumn = "executable";
 inline constexpr std::string_view kArgumentsColumn = "arguments";
 inline constexpr std::string_view kEnvironmentColumn = "environment";
 
+// Without the double quotes that may stand round all of it.
+[[nodiscard]] std::string_view unquoted(std::string_view text);
+
 // Double quotes round the value select the new syntax.
 [[nodiscard]] Result<std::vector<std::string>> read_arguments(std::string_view value);
 [[nodiscard]] Result<std::vector<std::string>> read_environment(std::string_view value);
@@ -27,7 +30,7 @@ inline constexpr std::string_view kEnvironmentColumn = "environment";
 [[nodiscard]] Result<std::vector<std::string>> split_words(std::string_view text);
 [[nodiscard]] std::string join_words(std::span<const std::string> words);
 
-// What stands before, between and after the mentions of the cluster.
-[[nodiscard]] std::vector<std::string> round_cluster(std::string_view text);
+// What stands before, between and after the mentions of kCluster.
+[[nodiscard]] std::vector<std::string> split_at_cluster(std::string_view text);
 
 }  // namespace sheaf::condor

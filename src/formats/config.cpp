@@ -69,9 +69,7 @@ Result<std::vector<std::string>> paths_in(const toml::node& value) {
 
 Result<void> read_attributes(const toml::node& value, const Place& place,
                              std::vector<NamedValue>& attributes) {
-  const toml::table* table = value.as_table();
-  if (table == nullptr)
-    return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
+  const toml::table* table = SHEAF_TRY(table_in(value, place));
   for (const auto& [word, inner] : *table) {
     const Place here = place.of(word);
     if (!classad::is_plain_name(word.str())) {
@@ -88,9 +86,7 @@ Result<void> read_attributes(const toml::node& value, const Place& place,
 
 Result<void> read_benchmarks(const toml::node& value, const Place& place,
                              std::vector<Score>& scores) {
-  const toml::table* table = value.as_table();
-  if (table == nullptr)
-    return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
+  const toml::table* table = SHEAF_TRY(table_in(value, place));
   for (const auto& [word, inner] : *table) {
     Score score{lower(word.str()), inner.value<double>().value_or(0)};
     if (!is_score(score.score)) return place.of(word).refuse("expected a number above 0");
@@ -104,11 +100,10 @@ Result<void> read_benchmarks(const toml::node& value, const Place& place,
 Result<void> read_software(const toml::node& table, const Place& place,
                            std::vector<Software>& all) {
   Software software;
-  const std::array names{place.key + ".name", place.key + ".setup", place.key + ".mounts"};
-  SHEAF_TRY(
-      read_table(table, place,
-                 {key(names[0], software.name, text_in), key(names[1], software.setup, lines_in),
-                  key(names[2], software.mounts, paths_in)}));
+  SHEAF_TRY(read_table(table, place,
+                       {key(place.key + ".name", software.name, text_in),
+                        key(place.key + ".setup", software.setup, lines_in),
+                        key(place.key + ".mounts", software.mounts, paths_in)}));
   if (software.name.empty()) return place.refuse("it needs a name");
   if (std::ranges::count(all, software.name, &Software::name) > 0) {
     return place.refuse(in_quotes(software.name) + " is declared twice");
@@ -127,11 +122,7 @@ Result<void> add_engine(const toml::node& table, const Place& place, SiteSetting
         [&](auto& value, auto& at) { return read_benchmarks(value, at, engine.benchmarks); }},
        tables("engine.software",
               [&](auto& value, auto& at) { return read_software(value, at, engine.software); })}));
-  if (find_named(site.engines, engine.name) != nullptr) {
-    return place.refuse(in_quotes(engine.name) + " is declared twice");
-  }
-  site.engines.push_back(std::move(engine));
-  return {};
+  return add_named(site.engines, std::move(engine), place);
 }
 
 Result<std::string> numeric_address_in(const toml::node& value) {
@@ -171,7 +162,7 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
       tables("node.check",
              [&node](auto& value, auto& place) { return read_check(value, place, node.checks); }),
       key("node.name", node.name, text_in),
-      key("node.cpus", node.cpus, [](auto& value) { return count_in(value, 1, kMaxCount); }),
+      key("node.cpus", node.cpus, from_to(1, kMaxCount)),
       key("node.memory", node.memory_mib, mib_in),
       key("node.gpus", node.gpus, gpus_in),
       key("node.gpu_memory", node.gpu_memory_mib, mib_in),
@@ -211,17 +202,16 @@ std::vector<Key> keys_of(SiteSettings& site, NodeSettings& node) {
 
 }  // namespace
 
-Result<Settings> parse_config(std::string_view text, const std::string& file) try {
+Result<Settings> parse_config(std::string_view text, const std::string& file) {
+  const toml::table document = SHEAF_TRY(document_in(text, file));
   Settings settings;
   PolicyReader policy;
   std::vector<Key> all = keys_of(settings.site, settings.node);
   std::ranges::move(policy.keys(), std::back_inserter(all));
-  SHEAF_TRY(read_table(document_in(text), {file}, all));
+  SHEAF_TRY(read_table(document, {file}, all));
   settings.policy = SHEAF_TRY(policy.finish());
   SHEAF_TRY(check_engines(settings).map_error(std::bind_front(located, file)));
   return settings;
-} catch (const toml::parse_error& error) {
-  return invalid(fmt::format("{}:{}: {}", file, error.source().begin.line, error.description()));
 }
 
 Result<Settings> read_config(const std::string& path) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
@@ -29,8 +28,7 @@ Result<void> check_pattern_was_quoted(const ParsedWords& words) {
   if (each == "-" && words.operands.front() == "-") {
     return fail(ErrorCode::usage, "the script and the table cannot both be standard input");
   }
-  if (extension.empty() || each.find_first_of("*?[") != std::string::npos ||
-      !words.operands.front().ends_with(extension)) {
+  if (extension.empty() || has_wildcards(each) || !words.operands.front().ends_with(extension)) {
     return {};
   }
   return fail(ErrorCode::usage,
@@ -120,16 +118,13 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
   if (submitter.dialect <= Dialect::slurm) SHEAF_TRY(apply_sbatch_variables(wishes));
   SHEAF_TRY(apply_command_line(words, wishes));
   settle_directory(wishes);
-  if (!wishes.each.empty()) wishes.rows = SHEAF_TRY(read_sweep(wishes, wishes.script));
-  if (const auto settled = settle_request(wishes); !settled) {
-    return fail(blamed(settled.error(), wishes));
-  }
+  if (!wishes.each.empty()) SHEAF_TRY(read_sweep(wishes));
+  const auto blame = [&](Error error) { return blamed(std::move(error), wishes); };
+  SHEAF_TRY(settle_request(wishes).map_error(blame));
   settle_paths(wishes);
-  if (const auto found = settle_image(wishes); !found) return fail(blamed(found.error(), wishes));
+  SHEAF_TRY(settle_image(wishes).map_error(blame));
   if (wishes.terms.request.portable) {
-    if (const auto packed = settle_inputs(wishes); !packed) {
-      return fail(blamed(packed.error(), wishes));
-    }
+    SHEAF_TRY(settle_inputs(wishes).map_error(blame));
     SHEAF_TRY(settle_results(wishes));
     wishes.program.luggage = wishes.luggage;
   }
@@ -142,8 +137,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
   submission.program = std::move(wishes.program);
   submission.script = std::move(wishes.script);
   submission.rows = std::move(wishes.rows);
-  if (const auto checked = check(submission); !checked)
-    return fail(blamed(checked.error(), wishes));
+  SHEAF_TRY(check(submission).map_error(blame));
   return Draft{.submission = std::move(submission),
                .inputs = std::move(inputs),
                .warnings = std::move(wishes.warnings),

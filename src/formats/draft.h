@@ -57,10 +57,9 @@ struct Draft {
   // They exist. The client sends them, and then sets Luggage::inputs.
   std::vector<LocalInput> inputs;
   std::vector<std::string> warnings;
-  std::vector<Ignored> ignored;  // Each has a warning too.
+  std::vector<Ignored> ignored;  // Each has a warning too, but for another dialect's directives.
   // Where the script set a field, such as "memory" -> "job.sh:3", to place the site's objections.
-  // The keys are those of Error::field: name, queue, account, nodes, cpus, memory, gpus, tmp, time,
-  // nodelist, pool, requirements, rank, software, array, dependency, signal, and those of paths.
+  // The keys are those of Error::field.
   std::map<std::string, std::string, std::less<>> origins;
   bool wait = false;   // --wait, or a directive that means it.
   bool terse = false;  // --parsable or -terse.

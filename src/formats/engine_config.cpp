@@ -79,9 +79,6 @@ Result<void> read_engine(const toml::node& table, const Place& place, EngineSett
   std::optional<EngineKind> kind;
   std::optional<Seconds> longest_task;
   PilotTerms& pilots = engine.pilots;
-  const auto from = [](int least) {
-    return [least](const toml::node& value) { return count_in(value, least, kMaxCount); };
-  };
   more.insert(
       more.end(),
       {key("engine.name", engine.name, engine_name_in),
@@ -92,7 +89,7 @@ Result<void> read_engine(const toml::node& table, const Place& place, EngineSett
        key("engine.options", engine.options, options_in),
        key("engine.spool", engine.spool, spool_in),
        key("engine.user", engine.user, line_in),
-       key("engine.max_queued", engine.max_queued, from(1)),
+       key("engine.max_queued", engine.max_queued, from_to(1, kMaxCount)),
        key("engine.poll", engine.poll, period_in),
        key("engine.timeout", engine.timeout, period_in),
        key("engine.silence", engine.silence, period_in),
@@ -104,10 +101,10 @@ Result<void> read_engine(const toml::node& table, const Place& place, EngineSett
        key("engine.token_file", engine.tes.token_file, path_in),
        key("engine.storage", engine.tes.storage, storage_in),
        key("engine.image", engine.tes.image, line_in),
-       key("engine.cpus", engine.tes.cpus, from(1)),
+       key("engine.cpus", engine.tes.cpus, from_to(1, kMaxCount)),
        key("engine.memory", engine.tes.memory_mib, mib_in),
-       key("engine.pilots", pilots.most, from(0)),
-       key("engine.pilot_cpus", pilots.cpus, from(1)),
+       key("engine.pilots", pilots.most, from_to(0, kMaxCount)),
+       key("engine.pilot_cpus", pilots.cpus, from_to(1, kMaxCount)),
        key("engine.pilot_time", pilots.time, period_in),
        key("engine.pilot_idle", pilots.idle, period_in),
        key("engine.pilot_task_time", longest_task, period_in)});
@@ -134,11 +131,10 @@ Result<void> read_targets(const toml::node& value, const Place& place,
   for (const auto& [word, inner] : *table) {
     EngineTarget& target = targets.emplace_back(EngineTarget{std::string(word.str())});
     const Place here = place.of(word);
-    const std::array names{here.key + ".partition", here.key + ".account", here.key + ".options"};
-    SHEAF_TRY(read_table(
-        inner, here,
-        {key(names[0], target.partition, line_in), key(names[1], target.account, line_in),
-         key(names[2], target.options, options_in)}));
+    SHEAF_TRY(read_table(inner, here,
+                         {key(here.key + ".partition", target.partition, line_in),
+                          key(here.key + ".account", target.account, line_in),
+                          key(here.key + ".options", target.options, options_in)}));
   }
   return {};
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/calendar.h"
 #include "formats/dialects.h"
+#include "formats/handlers.h"
 
 namespace sheaf {
 namespace {

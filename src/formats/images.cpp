@@ -41,9 +41,8 @@ Result<std::string> image_for(const Transfer& given, Wishes& wishes) {
 
 Result<void> set_container(Wishes& wishes, std::string_view value) {
   if (trim(value).empty()) return invalid("it names no image");
-  wishes.container = {.from = std::string(trim(value)), .base = wishes.base};
-  // No shell has seen a directive.
-  if (value.starts_with("~/")) wishes.container.from.replace(0, 1, wishes.submitter.home);
+  wishes.container = {.from = tilde_expanded(trim(value), wishes.submitter.home),
+                      .base = wishes.base};
   return {};
 }
 

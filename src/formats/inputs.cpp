@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <climits>
 #include <filesystem>
 
 #include "base/posix.h"
 #include "base/text.h"
-#include "formats/text_file.h"
-#include "formats/wishes.h"
+#include "formats/file_search.h"
+#include "formats/paths.h"
 #include "model/patterns.h"
 
 namespace sheaf {
@@ -132,28 +131,6 @@ std::vector<LocalInput> Inputs::list() const {
   inputs.reserve(files_.size());
   for (const auto& [key, input] : files_) inputs.push_back(input);
   return inputs;
-}
-
-std::string file_name_in(std::string_view url) {
-  url.remove_prefix(url.find("://") + 3);
-  url = url.substr(0, url.find_first_of("?#"));
-  if (url.find('/') == std::string_view::npos) return "";
-  std::string name;
-  for (url = base_name(url); !url.empty();) {
-    unsigned char byte = 0;
-    const bool escaped = url.size() > 2 && url[0] == '%' &&
-                         std::from_chars(&url[1], &url[2] + 1, byte, 16).ptr == &url[2] + 1;
-    name += escaped ? static_cast<char>(byte) : url[0];
-    url.remove_prefix(escaped ? 3 : 1);
-  }
-  return name;
-}
-
-std::optional<std::string> beneath(const std::string& folder, const std::string& path) {
-  const fs::path inner = fs::path(tidy_path(path)).lexically_normal();
-  const std::string relative = inner.lexically_relative(fs::path(folder).lexically_normal());
-  if (relative.empty() || !stays_inside(relative)) return std::nullopt;
-  return tidy_path(relative);
 }
 
 }  // namespace sheaf

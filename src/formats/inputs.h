@@ -47,11 +47,4 @@ class Inputs {
   std::multimap<std::pair<std::string, ForTask>, std::string> sources_;
 };
 
-// The last part of a URL's path, with its escapes undone. Empty if it has none.
-[[nodiscard]] std::string file_name_in(std::string_view url);
-
-// `path` as seen from `folder`, if it is beneath it. Both are absolute, and read as text.
-[[nodiscard]] std::optional<std::string> beneath(const std::string& folder,
-                                                 const std::string& path);
-
 }  // namespace sheaf

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "formats/condor_words.h"
 #include "formats/job_variables.h"
+#include "formats/paths.h"
 #include "formats/placeholders.h"
-#include "formats/wishes.h"
 #include "model/patterns.h"
 
 namespace sheaf {
@@ -53,7 +53,7 @@ Luggage filled(Luggage luggage, const PatternFacts& facts) {
 
 void fill_condor_words(Invocation& invocation, const Program& program, const AttemptFacts& facts) {
   const auto with_id = [&](const std::string& word) {
-    return join(condor::round_cluster(word), std::to_string(raw(facts.job)));
+    return join(condor::split_at_cluster(word), std::to_string(raw(facts.job)));
   };
   const auto add_words = [&](std::vector<std::string>& words, const std::string& text) {
     for (const std::string& word : condor::split_words(text).value_or(std::vector{text})) {

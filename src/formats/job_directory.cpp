@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/dialects.h"
+#include "formats/file_search.h"
 #include "formats/job_environment.h"
 #include "formats/text_file.h"
 #include "formats/toml_keys.h"
@@ -38,11 +39,6 @@ std::vector<const toml::key*> keys_in_order(const toml::table& table) {
   for (const auto& [key, value] : table) keys.push_back(&key);
   std::ranges::stable_sort(keys, {}, [](const toml::key* key) { return key->source().begin.line; });
   return keys;
-}
-
-tl::unexpected<Error> unreadable(const TextFile& file, const toml::parse_error& error) {
-  return invalid(
-      fmt::format("{}: {}", file.place(error.source().begin.line), printable(error.description())));
 }
 
 Result<void> check_version(const toml::node& value) {
@@ -168,8 +164,8 @@ Result<void> read_key(std::string_view key, const toml::node& value, Wishes& wis
   return {};
 }
 
-Result<void> read_keys(const TextFile& file, Wishes& wishes) try {
-  const toml::table table = keys::document_in(file.text);
+Result<void> read_keys(const TextFile& file, Wishes& wishes) {
+  const toml::table table = SHEAF_TRY(keys::document_in(file.text, file.name));
   // Of two options for one thing, the later wins.
   for (const toml::key* key : keys_in_order(table)) {
     wishes.where = file.place(key->source().begin.line);
@@ -177,8 +173,6 @@ Result<void> read_keys(const TextFile& file, Wishes& wishes) try {
     if (!read) return fail(wishes.placed(read.error()));
   }
   return {};
-} catch (const toml::parse_error& error) {
-  return unreadable(file, error);
 }
 
 Result<Step> read_step(std::string_view name, const toml::node& value) {
@@ -233,8 +227,8 @@ Result<std::pair<std::string, std::string>> folder_of(const std::string& path,
       real, std::string(folder.filename() == ".." ? base_name(real) : folder.filename().native()));
 }
 
-Result<std::optional<WorkflowFile>> read_steps(const TextFile& file, WorkflowFile workflow) try {
-  const toml::table table = keys::document_in(file.text);
+Result<std::optional<WorkflowFile>> read_steps(const TextFile& file, WorkflowFile workflow) {
+  const toml::table table = SHEAF_TRY(keys::document_in(file.text, file.name));
   if (!table.contains("steps")) return std::nullopt;
   const auto at = [&](const toml::key* key) { return file.place(key->source().begin.line); };
   for (const toml::key* key : keys_in_order(table)) {
@@ -252,8 +246,6 @@ Result<std::optional<WorkflowFile>> read_steps(const TextFile& file, WorkflowFil
   if (const auto order = order_of(workflow.steps); !order)
     return fail(located(file.name, order.error()));
   return workflow;
-} catch (const toml::parse_error& error) {
-  return unreadable(file, error);
 }
 
 }  // namespace

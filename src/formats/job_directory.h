@@ -1,4 +1,5 @@
-// job_directory.h: reads a folder whose job.toml holds a command and the long options of `submit`.
+// job_directory.h: reads a folder whose job.toml holds a command and the long options of `submit`,
+// or else the steps of a workflow.
 #pragma once
 
 #include <string>

@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <set>
 
-#include "base/text.h"
 #include "formats/staging.h"
 #include "formats/values.h"
 

@@ -1,7 +1,6 @@
 #include "formats/monitoring_config.h"
 
 #include "formats/destinations.h"
-#include "formats/policy_keys.h"
 
 namespace sheaf {
 namespace {

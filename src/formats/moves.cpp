@@ -33,7 +33,7 @@ Result<void> set_checkpoint_transparent(Wishes& wishes, std::string_view /*value
 
 Result<void> add_checkpoint_file(Wishes& wishes, std::string_view value) {
   const std::string path = tidy_path(value);
-  if (path.substr(0, path.rfind('/') + 1).find_first_of("*?[") != std::string::npos)
+  if (has_wildcards(path.substr(0, path.rfind('/') + 1)))
     return invalid("only the last part of a path may have wildcards");
   checkpointing_of(wishes);
   wishes.luggage.checkpoint_files.push_back(path == "." && !value.empty() ? "*" : path);

@@ -21,10 +21,7 @@ struct Wall {
 };
 
 Wall wall_of(Instant instant) {
-  const std::time_t seconds = chrono::floor<Seconds>(instant).time_since_epoch().count();
-  std::tm at{};
-  tzset();
-  localtime_r(&seconds, &at);
+  const std::tm at = local_fields(instant);
   return {chrono::year(at.tm_year + 1900) / (at.tm_mon + 1) / at.tm_mday,
           fmt::format("{:02}:{:02}:{:02}", at.tm_hour, at.tm_min, at.tm_sec)};
 }

@@ -1,7 +1,6 @@
 // occasions.h: when a reservation begins, and begins again, in the local time zone.
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 

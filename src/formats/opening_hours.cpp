@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "formats/file_search.h"
 #include "formats/text_file.h"
 #include "formats/values.h"
 

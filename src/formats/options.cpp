@@ -4,7 +4,6 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/text.h"
 

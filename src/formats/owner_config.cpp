@@ -8,7 +8,6 @@
 #include "classad/expr.h"
 #include "formats/opening_hours.h"
 #include "formats/policy_keys.h"
-#include "formats/values.h"
 #include "model/limits.h"
 
 namespace sheaf {

@@ -10,6 +10,7 @@
 #include "formats/calendar.h"
 #include "formats/dialects.h"
 #include "formats/expressions.h"
+#include "formats/handlers.h"
 
 namespace sheaf {
 namespace {

@@ -1,5 +1,4 @@
-// The tables of a policy that concern other sites.
-
+// peer_reader.cpp: the tables of a policy that concern other sites.
 #include "formats/policy_keys.h"
 #include "formats/policy_reader.h"
 
@@ -64,10 +63,9 @@ Result<void> PolicyReader::read_peer(const toml::node& table, const Place& place
 
 Result<void> PolicyReader::read_organisation(const toml::node& table, const Place& place) {
   Organisation organisation;
-  const Names words{place.key + ".name", place.key + ".sites"};
-  SHEAF_TRY(read_table(
-      table, place,
-      {key(words[0], organisation.name, name_in), key(words[1], organisation.sites, names_in)}));
+  SHEAF_TRY(read_table(table, place,
+                       {key(place.key + ".name", organisation.name, name_in),
+                        key(place.key + ".sites", organisation.sites, names_in)}));
   if (organisation.sites.empty()) return place.refuse("it needs `sites`");
   return add_named(policy_.organisations, std::move(organisation), place);
 }
@@ -78,7 +76,8 @@ Result<void> PolicyReader::settle_peers() {
     SHEAF_TRY(settle_hours(peer.hours, peer_periods_[at]));
     for (const std::string& queue : peer.queues.value_or(Names{})) {
       if (find_named(policy_.queues, queue) != nullptr) continue;
-      return peer_periods_[at].place.refuse("there is no queue " + in_quotes(queue));
+      return peer_periods_[at].place.refuse("there is no queue " + in_quotes(queue),
+                                            "declare it under [[queue]]");
     }
   }
   return {};

@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "base/text.h"
+#include "formats/calendar.h"
 
 namespace sheaf {
 namespace {
@@ -36,9 +37,7 @@ Result<Spell> parse_period(std::string_view text, Instant now) {
   std::string word = lower(trim(text));
   if (word == "now") return Spell{now, now};
   if (word == "today" || word == "yesterday") {
-    const std::time_t seconds = std::chrono::floor<Seconds>(now).time_since_epoch().count();
-    std::tm day{};
-    localtime_r(&seconds, &day);
+    const std::tm day = local_fields(now);
     return spell_of({.tm_mday = day.tm_mday - (word == "today" ? 0 : 1),
                      .tm_mon = day.tm_mon,
                      .tm_year = day.tm_year},

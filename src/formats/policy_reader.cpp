@@ -1,7 +1,7 @@
 #include "formats/policy_reader.h"
-#include "formats/engine_config.h"
 
 #include "base/size.h"
+#include "formats/engine_config.h"
 #include "formats/opening_hours.h"
 #include "formats/policy_keys.h"
 #include "formats/values.h"
@@ -86,9 +86,9 @@ Result<void> check_defaults(const Queue& queue, const Place& place) {
 }  // namespace
 
 Key PolicyReader::placed(std::string_view name, Placed& target) {
-  return {name, [&target, name](const toml::node& value, const Place& place) {
+  return {std::string(name), [&target](const toml::node& value, const Place& place) {
             target.place.emplace(place);
-            return key(name, target.text, text_in).read(value, place);
+            return key("", target.text, text_in).read(value, place);
           }};
 }
 
@@ -118,12 +118,10 @@ Result<PolicyReader::Moment> PolicyReader::moment_in(const toml::node& value, bo
   }
   // The same in quotes, where seconds may be left out.
   const std::string text(trim(text_in(value).value_or("")));
-  for (const char* seconds_left_out : {"", ":00"}) try {
-      const toml::table table = keys::document_in("t = " + text + seconds_left_out);
-      if (!table.at("t").is_string()) return moment_in(table.at("t"), at_end_of_day);
-    } catch (const toml::parse_error&) {
-      continue;
-    }
+  for (const char* seconds_left_out : {"", ":00"}) {
+    const auto table = document_in("t = " + text + seconds_left_out, "");
+    if (table && !table->at("t").is_string()) return moment_in(table->at("t"), at_end_of_day);
+  }
   return invalid("expected a date such as 2027-03-15, or a time such as 2027-03-15T09:00:00");
 }
 
@@ -244,8 +242,7 @@ Result<void> PolicyReader::read_rule(const toml::node& table, const Place& place
 }
 
 Result<void> PolicyReader::read_licences(const toml::node& value, const Place& place) {
-  const toml::table* table = value.as_table();
-  if (table == nullptr) return place.refuse("expected one table, headed [licences]");
+  const toml::table* table = SHEAF_TRY(table_in(value, place));
   for (const auto& [word, inner] : *table) {
     const Place here = place.of(word);
     NamedCount licence{lower(word.str())};
@@ -308,9 +305,9 @@ Result<void> PolicyReader::check_groups() const {
     if (!place || same_name(name, kOtherUsers) || find_named(policy_.groups, name) != nullptr)
       continue;
     const auto guess = nearest(name, names);
-    return fail(place->blame(
-        {.message = "there is no group " + in_quotes(name),
-         .hint = guess ? fmt::format("did you mean {}?", *guess) : "declare it under [[group]]"}));
+    return place->refuse(
+        "there is no group " + in_quotes(name),
+        guess ? fmt::format("did you mean {}?", *guess) : "declare it under [[group]]");
   }
   for (std::size_t at = 0; at < policy_.groups.size(); ++at) {
     const Group& group = policy_.groups[at];

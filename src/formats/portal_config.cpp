@@ -21,16 +21,16 @@ Result<std::string> origin_in(const toml::node& value) {
 }
 
 // As a person would type it into the form.
-Result<std::string> value_in(const toml::node& value) {
+Result<std::string> form_value_in(const toml::node& value) {
   if (const auto* real = value.as_floating_point()) return fmt::format("{}", real->get());
   return value.is_string() ? text_in(value) : literal_in(value);
 }
 
-Result<Names> values_in(const toml::node& value) {
+Result<Names> form_values_in(const toml::node& value) {
   const toml::array* items = value.as_array();
   if (items == nullptr) return invalid(R"(expected a list, such as ["a", "b"])");
   Names all;
-  for (const toml::node& item : *items) all.push_back(SHEAF_TRY(value_in(item)));
+  for (const toml::node& item : *items) all.push_back(SHEAF_TRY(form_value_in(item)));
   return all;
 }
 
@@ -48,9 +48,9 @@ Result<void> read_field(const toml::node& table, const Place& place,
                         key("application.field.help", field.help, text_in),
                         key("application.field.kind", field.kind,
                             one_of<FieldKind>(R"("text", "number", "choice", "flag" or "file")")),
-                        key("application.field.default", field.initial, value_in),
+                        key("application.field.default", field.initial, form_value_in),
                         key("application.field.required", field.required, flag_in),
-                        key("application.field.choices", field.choices, values_in),
+                        key("application.field.choices", field.choices, form_values_in),
                         key("application.field.min", field.min, bound_in),
                         key("application.field.max", field.max, bound_in),
                         key("application.field.word", field.word, text_in)}));
@@ -98,8 +98,8 @@ Result<void> read_form(const toml::node& table, const Place& place, std::vector<
       table, place,
       {key("application.name", form.name, name_in), key("application.title", form.title, text_in),
        key("application.description", form.description, text_in),
-       key("application.command", form.command, values_in),
-       key("application.options", form.options, values_in),
+       key("application.command", form.command, form_values_in),
+       key("application.options", form.options, form_values_in),
        tables("application.field",
               [&](auto& value, auto& at) { return read_field(value, at, form.fields); })}));
   if (form.command.empty()) return place.refuse("it needs a `command`");

@@ -102,7 +102,7 @@ class Parser {
     }
     if (relation.operation.empty()) return unexpected("= after " + in_quotes(relation.name));
     while (next() != ')' && next() != 0) relation.values.push_back(SHEAF_TRY(read_value(relation)));
-    if (plain_name(relation.name) != "rslsubstitution") relations_.push_back(std::move(relation));
+    if (squeezed(relation.name) != "rslsubstitution") relations_.push_back(std::move(relation));
     return {};
   }
 
@@ -114,7 +114,7 @@ class Parser {
       value.words.push_back(SHEAF_TRY(read_word()));
       if (!value.is_list) break;
     }
-    if (plain_name(relation.name) == "rslsubstitution") {
+    if (squeezed(relation.name) == "rslsubstitution") {
       if (value.words.size() != 2) return invalid(R"(a substitution is written ("NAME" "value"))");
       variables_[value.words[0]] = value.words[1];
     }
@@ -198,12 +198,6 @@ bool is_description(std::string_view text) {
   std::string tight = lower(text);
   std::erase_if(tight, [](char c) { return c == ' ' || c == '\t' || c == '"'; });
   return tight.find("(executable=") != std::string::npos;
-}
-
-std::string plain_name(std::string_view name) {
-  std::string plain = lower(name);
-  std::erase(plain, '_');
-  return plain;
 }
 
 Result<std::vector<Relation>> parse(const TextFile& file) {

@@ -26,9 +26,6 @@ struct Relation {
 // By its content. No shell script begins as one does.
 [[nodiscard]] bool is_description(std::string_view text);
 
-// Names ignore letter case and underscores.
-[[nodiscard]] std::string plain_name(std::string_view name);
-
 // The relations of the file's one job, with $(NAME) and # worked out, and without rsl_substitution
 // itself. Alternatives and several jobs are refused. Errors name their line.
 [[nodiscard]] Result<std::vector<Relation>> parse(const TextFile& file);

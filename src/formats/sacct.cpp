@@ -14,7 +14,6 @@ namespace sheaf {
 namespace {
 
 constexpr std::string_view kSeparators = "|\t;,";
-constexpr std::uint32_t kAnyUid = 1000;
 constexpr std::uint32_t kEarliestUnixTime = 100'000'000;
 
 char separator_in(std::string_view header) {

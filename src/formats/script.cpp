@@ -33,10 +33,10 @@ bool names_a_program(const std::string& word, const Submitter& submitter) {
       [&](std::string_view folder) { return is_executable(path_from(folder, word)); });
 }
 
-std::vector<std::string> interpreter_for(std::string_view script, Wishes& wishes) {
+std::vector<std::string> interpreter_for(Wishes& wishes) {
   const Dialect dialect = wishes.program.dialect;
   const std::string& shell = wishes.shell;
-  std::vector<std::string> interpreter = named_interpreter(script);
+  std::vector<std::string> interpreter = named_interpreter(wishes.script);
   // Grid Engine's -S replaces the #! line. PBS's is the shell that starts the script.
   if (!shell.empty() && (interpreter.empty() || dialect == Dialect::gridengine)) {
     interpreter = {shell};
@@ -120,8 +120,6 @@ Result<void> read_script(const std::string& path, Wishes& wishes) {
   return {};
 }
 
-void choose_interpreter(Wishes& wishes) {
-  wishes.program.interpreter = interpreter_for(wishes.script, wishes);
-}
+void choose_interpreter(Wishes& wishes) { wishes.program.interpreter = interpreter_for(wishes); }
 
 }  // namespace sheaf

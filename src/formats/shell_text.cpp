@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <span>
 
 #include "base/text.h"
+#include "formats/paths.h"
 #include "formats/placeholders.h"
 #include "formats/values.h"
-#include "formats/wishes.h"
 #include "model/limits.h"
 
 namespace sheaf {
@@ -27,8 +26,7 @@ bool is_shell(std::string_view program) {
 }
 
 // If a shell and its -c option stand at `start`, the index of the text. `at` is how far earlier
-// calls have read: a shell among the options that they passed over has no more text than theirs
-// had.
+// calls have read: a shell among the options that they passed over has no text of its own.
 template <class Words>
 std::optional<std::size_t> shell_text_index(const Words& words, std::size_t start,
                                             std::size_t& at) {

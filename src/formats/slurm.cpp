@@ -10,6 +10,7 @@
 #include "formats/calendar.h"
 #include "formats/dialects.h"
 #include "formats/expressions.h"
+#include "formats/handlers.h"
 #include "formats/images.h"
 #include "formats/moves.h"
 #include "formats/slurm_values.h"
@@ -85,7 +86,9 @@ Result<void> set_no_kill(Wishes& wishes, std::string_view value) {
 
 // The text itself is taken before any option is applied, as a script would be.
 Result<void> check_wrap(Wishes& wishes, std::string_view value) {
-  if (wishes.source == Source::script) return invalid("a script cannot wrap another command");
+  if (wishes.source == Source::script)
+    return invalid("a script cannot wrap another command",
+                   "write the command in the script itself");
   if (trim(value).empty()) return invalid("the command is empty");
   return {};
 }

@@ -7,6 +7,7 @@
 #include "base/enum.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "formats/handlers.h"
 #include "formats/rulebook.h"
 #include "formats/values.h"
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "formats/file_search.h"
 #include "formats/script.h"
 #include "formats/staging.h"
 #include "formats/text_file.h"
@@ -26,7 +27,8 @@ bool is_file(const std::string& path) {
 // The kernel cannot start a script whose #! line has a byte-order mark or a carriage return.
 bool is_windows_script(const std::string& path) {
   const std::string line = first_line_of(path);
-  return line.starts_with("\xEF\xBB\xBF#!") || (line.starts_with("#!") && line.ends_with('\r'));
+  return line.starts_with(std::string(kByteOrderMark) + "#!") ||
+         (line.starts_with("#!") && line.ends_with('\r'));
 }
 
 // An argument has placeholders, but no codes.

@@ -17,21 +17,15 @@ Result<Transfer> read_transfer(Wishes& wishes, std::string_view option, std::str
   const std::size_t at =
       value.find(kArrow, host == std::string_view::npos ? 0 : value.find(']', host));
   Transfer transfer{
-      .from = std::string(value.substr(0, at)),
+      .from = tilde_expanded(value.substr(0, at), wishes.submitter.home),
       .base = wishes.base,
       .place = fmt::format("{}{}{}", wishes.where, wishes.where.empty() ? "" : ": ", option)};
   if (at != std::string_view::npos) transfer.to = value.substr(at + kArrow.size());
   if (transfer.from.empty() || (at != std::string_view::npos && transfer.to.empty())) {
     return invalid("the path is empty");
   }
-  // No shell has seen a directive.
-  if (transfer.from.starts_with("~/")) transfer.from.replace(0, 1, wishes.submitter.home);
   wishes.terms.request.portable = true;
   return transfer;
-}
-
-bool has_wildcards(std::string_view path) {
-  return path.find_first_of("*?[") != std::string_view::npos;
 }
 
 // An absolute path that lies among the results is as good as a relative one.

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "formats/file_search.h"
 #include "formats/job_environment.h"
 #include "formats/placeholders.h"
 #include "formats/shell_text.h"
@@ -134,8 +135,8 @@ Result<Table> table_in_file(Wishes& wishes) {
   return table;
 }
 
-bool mentions_a_variable(const Wishes& wishes, std::string_view script) {
-  const std::string text = lower(join(wishes.program.arguments, " ").append(script));
+bool mentions_a_variable(const Wishes& wishes) {
+  const std::string text = lower(join(wishes.program.arguments, " ").append(wishes.script));
   return std::ranges::any_of(wishes.program.columns, [&](const std::string& column) {
     return text.find("$" + lower(column)) != std::string::npos ||
            text.find("${" + lower(column)) != std::string::npos;
@@ -185,8 +186,7 @@ Result<void> check_directory(const Wishes& wishes) {
   return {};
 }
 
-Result<void> normalise_placeholders(Wishes& wishes, const Table& table, bool of_files,
-                                    std::string_view script) {
+Result<void> normalise_placeholders(Wishes& wishes, const Table& table, bool of_files) {
   const std::vector<std::string>& columns = wishes.program.columns;
   std::map<std::string, std::string, std::less<>> exact;
   std::vector<std::string> unmatched;
@@ -200,7 +200,7 @@ Result<void> normalise_placeholders(Wishes& wishes, const Table& table, bool of_
     if (!exact.contains(name) && (name.empty() || is_variable_name(trim(name))))
       unmatched.push_back(name);
   }
-  if (!of_files && exact.empty() && !mentions_a_variable(wishes, script)) {
+  if (!of_files && exact.empty() && !mentions_a_variable(wishes)) {
     SHEAF_TRY(doubt_unused_table(wishes, table, unmatched));
   }
   for (const std::string& name : unmatched) {
@@ -228,11 +228,11 @@ Result<void> guard_values(Program& program, const std::vector<SweepRow>& rows) {
   });
 }
 
-void warn_of_placeholders_in_script(Wishes& wishes, std::string_view script) {
+void warn_of_placeholders_in_script(Wishes& wishes) {
   if (std::ranges::none_of(wishes.program.interpreter, is_bourne_shell)) return;
   std::set<std::string_view> unwarned(wishes.program.columns.begin(), wishes.program.columns.end());
   std::size_t number = 0;
-  for (const std::string_view line : split(script, '\n')) {
+  for (const std::string_view line : split(wishes.script, '\n')) {
     ++number;
     if (trim(line).starts_with('#')) continue;
     for (std::size_t at = 0; at < line.size(); ++at) {
@@ -246,7 +246,7 @@ void warn_of_placeholders_in_script(Wishes& wishes, std::string_view script) {
 
 }  // namespace
 
-Result<std::vector<SweepRow>> read_sweep(Wishes& wishes, std::string_view script) {
+Result<void> read_sweep(Wishes& wishes) {
   if (placeholders_in(wishes).size() > kMostPlaceholders) {
     return invalid(fmt::format("the job has more than the limit of {} different placeholders",
                                kMostPlaceholders));
@@ -257,13 +257,14 @@ Result<std::vector<SweepRow>> read_sweep(Wishes& wishes, std::string_view script
   Table table = SHEAF_TRY(of_files ? table_of_files(wishes) : table_in_file(wishes));
   wishes.each_file = of_files;
   if (of_files) wishes.program.columns = table.headings;
-  SHEAF_TRY(normalise_placeholders(wishes, table, of_files, script));
+  SHEAF_TRY(normalise_placeholders(wishes, table, of_files));
   SHEAF_TRY(guard_values(wishes.program, table.rows));
-  warn_of_placeholders_in_script(wishes, script);
+  warn_of_placeholders_in_script(wishes);
   if (!wishes.terms.array) {
     wishes.terms.array = IndexSet(1, static_cast<TaskIndex>(table.rows.size()));
   }
-  return std::move(table.rows);
+  wishes.rows = std::move(table.rows);
+  return {};
 }
 
 }  // namespace sheaf

@@ -27,7 +27,6 @@ enum Field : std::uint8_t {
 };
 using Fields = std::array<double, kFields + 1>;
 
-constexpr std::uint32_t kAnyUid = 1000;
 constexpr double kLargest = 1e11;
 
 std::vector<std::string_view> fields_in(std::string_view line) {

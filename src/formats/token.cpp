@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kPrefix = "sheaf_";
 constexpr char kVersion = '1';
 // Crockford's base 32, which has no two digits that look alike.
-constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";
+constexpr std::string_view kAlphabet = "0123456789abcdefghjkmnpqrstvwxyz";
 constexpr unsigned kDigitBits = 5;
 constexpr unsigned kByteBits = 8;
 constexpr std::size_t kAuthorityBytes = 32;
@@ -54,7 +54,7 @@ std::string Token::text() const {
   const std::string bytes = boost::algorithm::unhex(authority + secret) + join(addresses, " ");
   std::string word = fmt::format("{}{}_{}", kPrefix, name_of(kind), kVersion);
   for (const char value : regrouped(bytes, kByteBits, kDigitBits)) {
-    word += kDigits[static_cast<unsigned char>(value)];
+    word += kAlphabet[static_cast<unsigned char>(value)];
   }
   return word + checksum_of(word);
 }
@@ -78,7 +78,7 @@ Result<Token> Token::parse(std::string_view pasted) {
 
   std::string values;
   for (const char digit : parts[2].substr(1)) {
-    const std::size_t value = kDigits.find(digit);
+    const std::size_t value = kAlphabet.find(digit);
     if (value == std::string_view::npos) return damaged();
     values += static_cast<char>(value);
   }

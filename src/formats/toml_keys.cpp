@@ -1,5 +1,9 @@
 #include "formats/toml_keys.h"
 
+#include <array>
+#include <span>
+#include <utility>
+
 #include "base/size.h"
 #include "classad/expr.h"
 #include "classad/value.h"
@@ -9,35 +13,42 @@
 namespace sheaf::keys {
 namespace {
 
-std::string page_on(std::string_view table) {
-  constexpr std::array kPages{
-      std::pair{"owner", "lending"},     std::pair{"project", "accounting"},
-      std::pair{"notify", "monitoring"}, std::pair{"node.check", "monitoring"},
-      std::pair{"portal", "portal"},     std::pair{"application", "portal"}};
-  for (const auto& [start, page] : kPages) {
-    if (table.starts_with(start)) return fmt::format("docs/{}.md lists the keys", page);
-  }
-  return "docs/sites.md and docs/policy.md list the keys";
+constexpr std::size_t kMostKeysListed = 12;
+constexpr int kMostParts = 16;
+
+// Keys that people bring from other systems, and that no spelling would lead to Sheaf's.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kOtherWords{{
+    {"partition", "[[queue]]"},
+    {"partitions", "[[queue]]"},
+    {"engine.type", "'kind'"},
+    {"application.field.type", "'kind'"},
+}};
+
+std::string where_to_look(std::span<const std::string_view> known) {
+  if (known.size() > kMostKeysListed) return "the manual's configuration.md lists the keys";
+  return "the keys here are " + join(Names(known.begin(), known.end()), ", ");
 }
 
 std::string hint_for(const std::vector<Key>& keys, std::string_view table, std::string_view word) {
+  const std::string prefix = fmt::format("{}{}", table, table.empty() ? "" : ".");
+  for (const auto& [theirs, ours] : kOtherWords) {
+    if (prefix + lower(word) == theirs) return fmt::format("did you mean {}?", ours);
+  }
   std::vector<std::string_view> beside;
   std::vector<std::string_view> elsewhere;
   std::vector<std::string_view> in_full;
   for (const Key& known : keys) {
-    const std::size_t last = known.name.rfind('.') + 1;
-    const bool same = known.name.substr(0, last == 0 ? 0 : last - 1) == table;
-    (same ? beside : elsewhere).push_back(known.name.substr(last));
-    if (!same) in_full.push_back(known.name);
+    const std::string_view name = known.name;
+    const std::size_t last = name.rfind('.') + 1;
+    const bool same = name.substr(0, last == 0 ? 0 : last - 1) == table;
+    (same ? beside : elsewhere).push_back(name.substr(last));
+    if (!same) in_full.push_back(name);
   }
   // The key may be right and its table wrong.
   const auto other = nearest(word, elsewhere);
   const auto guess = other == word ? std::nullopt : nearest(word, beside);
-  if (guess) {
-    return fmt::format("the nearest known key is '{}{}{}'", table, table.empty() ? "" : ".",
-                       *guess);
-  }
-  if (!other || (other != word && !table.empty())) return page_on(table);
+  if (guess) return fmt::format("the nearest known key is '{}{}'", prefix, *guess);
+  if (!other || (other != word && !table.empty())) return where_to_look(beside);
   const auto at = std::ranges::find(elsewhere, *other) - elsewhere.begin();
   if (in_full[at] == *other) return fmt::format("'{}' belongs above [{}]", *other, table);
   return fmt::format("the nearest known key is '{}'", in_full[at]);
@@ -56,10 +67,8 @@ std::size_t end_of_text(std::string_view text, std::size_t at) {
   return quote.size() == 1 ? at : std::min(text.find_first_not_of(mark, at), text.size()) - 1;
 }
 
-}  // namespace
-
-toml::table document_in(std::string_view text) {
-  constexpr int kMostParts = 16;
+// toml::parse() would overflow the stack on a key such as a.a.a.a and so on.
+Result<void> check_key_depth(std::string_view text, std::string_view file) {
   int parts = 1;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
@@ -67,11 +76,36 @@ toml::table document_in(std::string_view text) {
     if (c == '=' || c == ',' || c == '\n') parts = 1;
     if (c != '.' || ++parts <= kMostParts) continue;
     const auto line = 1 + std::ranges::count(text.substr(0, at), '\n');
-    throw toml::parse_error(
-        fmt::format("a key has more than the limit of {} parts", kMostParts).c_str(),
-        toml::source_position{static_cast<toml::source_index>(line), 1});
+    return invalid(
+        fmt::format("{}:{}: a key has more than the limit of {} parts", file, line, kMostParts));
   }
-  return toml::parse(text);
+  return {};
+}
+
+// toml++ guesses a bare value's type from its first characters, and then complains of a bad
+// "boolean" for name = test, or of a bad "decimal integer" for memory = 8G.
+bool is_about_bare_value(std::string_view complaint) {
+  static constexpr auto kSigns = std::to_array<std::string_view>(
+      {"parsing value: could not", "parsing boolean", "parsing floating-point",
+       "parsing decimal integer", "parsing date", "parsing time", "pair: expected a comment"});
+  return std::ranges::any_of(kSigns, [&](std::string_view sign) {
+    return complaint.find(sign) != std::string_view::npos;
+  });
+}
+
+}  // namespace
+
+Result<toml::table> document_in(std::string_view text, std::string_view file) {
+  SHEAF_TRY(check_key_depth(text, file));
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const std::string place = fmt::format("{}:{}: ", file, error.source().begin.line);
+    if (!is_about_bare_value(error.description()))
+      return invalid(place + printable(error.description()));
+    return invalid(place + "the value is not a number, a date, true, false or text in quotes",
+                   R"(put text in quotes, as in "physics" or "8G")");
+  }
 }
 
 Result<std::string> text_in(const toml::node& value) {
@@ -79,12 +113,17 @@ Result<std::string> text_in(const toml::node& value) {
   return invalid("expected text in quotes");
 }
 
-Result<std::vector<std::string>> texts_in(const toml::node& value) {
+Result<Names> texts_in(const toml::node& value) {
   const toml::array* items = value.as_array();
   if (items == nullptr) return invalid(R"(expected a list, such as ["a", "b"])");
-  std::vector<std::string> texts;
+  Names texts;
   for (const toml::node& item : *items) texts.push_back(SHEAF_TRY(text_in(item)));
   return texts;
+}
+
+Result<Names> list_in(const toml::node& value) {
+  if (value.is_string()) return Names{SHEAF_TRY(text_in(value))};
+  return texts_in(value);
 }
 
 Result<int> count_in(const toml::node& value, int least, int most) {
@@ -173,10 +212,13 @@ Result<std::string> lines_in(const toml::node& value) {
   return texts_in(value).map([](const auto& lines) { return join(lines, "\n"); });
 }
 
+Result<const toml::table*> table_in(const toml::node& value, const Place& place) {
+  if (const toml::table* table = value.as_table()) return table;
+  return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
+}
+
 Result<void> read_table(const toml::node& value, const Place& place, const std::vector<Key>& keys) {
-  const toml::table* table = value.as_table();
-  if (table == nullptr)
-    return place.refuse(fmt::format("expected one table, headed [{}]", place.key));
+  const toml::table* table = SHEAF_TRY(table_in(value, place));
   for (const auto& [word, inner] : *table) {
     const Place here = place.of(word);
     const auto known = std::ranges::find(keys, here.key, &Key::name);
@@ -193,7 +235,7 @@ Result<void> read_table(const toml::node& value, const Place& place, const std::
 Key tables(std::string_view name,
            std::function<Result<void>(const toml::node&, const Place&)> read_one) {
   return {
-      name,
+      std::string(name),
       [read = std::move(read_one)](const toml::node& value, const Place& place) -> Result<void> {
         const toml::array* all = value.as_array();
         if (all == nullptr || !(all->empty() || all->is_array_of_tables())) {

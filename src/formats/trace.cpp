@@ -13,13 +13,14 @@
 #include "base/text.h"
 #include "formats/sacct.h"
 #include "formats/swf.h"
+#include "formats/text_file.h"
 
 namespace sheaf {
 namespace {
 
+constexpr std::int64_t kMostJobs = 20'000'000;
 constexpr std::size_t kLongestLine = 64 * kKiB;
 constexpr std::size_t kMostTitleLines = 10;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // Settles the format by the first line that belongs to one, and passes over a title above that.
 class TraceReader {
@@ -34,8 +35,8 @@ class TraceReader {
     if (!format_ && is_sacct_header(line)) format_ = sacct_format(trace_);
     if (!format_ && is_swf_line(line)) format_ = swf_format(trace_);
     if (!format_) return ++title_lines_ <= kMostTitleLines ? Result<void>() : unknown_format();
-    if (std::ssize(trace_.jobs) > kMostTraceJobs) {
-      return invalid(fmt::format("{} has more than {} jobs", name_, kMostTraceJobs));
+    if (std::ssize(trace_.jobs) > kMostJobs) {
+      return invalid(fmt::format("{} has more than {} jobs", name_, kMostJobs));
     }
     return format_->read(line, number_).map_error([&](Error error) {
       return located(fmt::format("{}:{}", name_, number_), std::move(error));

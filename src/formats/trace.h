@@ -14,7 +14,8 @@
 
 namespace sheaf {
 
-inline constexpr std::int64_t kMostTraceJobs = 20'000'000;
+// A trace names its users, but not their uids.
+inline constexpr std::uint32_t kAnyUid = 1000;
 
 // Jobs that were left out for one cause.
 struct Skipped {

@@ -156,7 +156,7 @@ Result<Gpus> parse_gpus(std::string_view text) {
 Result<std::vector<NamedCount>> parse_licences(std::string_view text) {
   std::map<std::string, std::int64_t> counts;
   if (text.find('|') != std::string_view::npos)
-    return invalid("a choice of licences is not supported");
+    return invalid("a choice of licences is not supported", "name the one that it needs");
   for (const std::string_view item : words_in(text, ", ")) {
     const std::size_t end = std::min(item.find_first_of(":*="), item.size());
     if (end == 0) return invalid(in_quotes(item) + " names no licence");

@@ -1,7 +1,6 @@
 // values.h: the kinds of value that options take in more than one dialect or command.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -144,14 +144,4 @@ Result<void> settle_request(Wishes& wishes) {
   return {};
 }
 
-std::string path_from(std::string_view base, std::string_view path) {
-  while (path.starts_with("./"))
-    path.remove_prefix(std::min(path.size(), path.find_first_not_of('/', 1)));
-  if (path.starts_with('/')) return std::string(path);
-  if (path.empty() || path == ".") return std::string(base);
-  return std::string(base).append(base.ends_with('/') ? "" : "/").append(path);
-}
-
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 }  // namespace sheaf

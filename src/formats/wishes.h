@@ -15,6 +15,7 @@
 
 #include "formats/draft.h"
 #include "formats/inputs.h"
+#include "formats/paths.h"
 
 namespace sheaf {
 
@@ -101,7 +102,7 @@ struct Wishes {
   std::vector<Transfer> stage_in;
   std::vector<Transfer> stage_out;
   Transfer conda;
-  Transfer container;
+  Transfer container;          // Its place is that of a submit file's universe that needs an image.
   bool names_results = false;  // The dialect has said what comes back.
 
   std::string each;
@@ -115,9 +116,5 @@ struct Wishes {
 
 // Works out terms.request from the counts and shares.
 [[nodiscard]] Result<void> settle_request(Wishes& wishes);
-
-// A relative path starts from `base`.
-[[nodiscard]] std::string path_from(std::string_view base, std::string_view path);
-[[nodiscard]] std::string_view base_name(std::string_view path);
 
 }  // namespace sheaf

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/calendar.h"
 #include "formats/expressions.h"
+#include "formats/handlers.h"
 #include "formats/job_environment.h"
 #include "formats/rsl.h"
 #include "formats/rulebook.h"
@@ -28,7 +29,7 @@ struct Subject {
 };
 
 // Minutes, or numbers with units: "1 week", "2 days, 12 hours".
-Result<TimeLimit> parse_period(std::string_view text) {
+Result<TimeLimit> parse_length(std::string_view text) {
   if (const auto minutes = parse_integer<std::uint32_t>(trim(text))) {
     return unless_zero(std::chrono::minutes{*minutes});
   }
@@ -134,7 +135,7 @@ Result<Join> parse_join(std::string_view value) {
 }
 
 Result<void> set_cpu_time(Subject& subject, const Value& value) {
-  subject.cpu_time = SHEAF_TRY(parse_period(value.words.front()));
+  subject.cpu_time = SHEAF_TRY(parse_length(value.words.front()));
   return {};
 }
 
@@ -202,7 +203,7 @@ constexpr auto kHonoured = std::to_array<Attribute>({
   {"executables", Shape::words, add_executable},
   {"jobName", Shape::word, as_option<set_text<&Terms::name>>, "name"},
   {"queue", Shape::word, as_option<set_text<&Terms::queue>>, "queue"},
-  {"wallTime", Shape::amount, as_option<set_parsed<&Request::time, parse_period>>, "time"},
+  {"wallTime", Shape::amount, as_option<set_parsed<&Request::time, parse_length>>, "time"},
   {"cpuTime", Shape::amount, set_cpu_time, "time"},
   {"memory", Shape::amount, as_option<set_memory>, "memory"},
   {"disk", Shape::amount, as_option<set_disk>, "tmp"},
@@ -254,7 +255,7 @@ Result<void> apply(const Attribute& attribute, const Relation& relation, Subject
 }
 
 Result<void> excuse(const Relation& relation, Wishes& wishes) {
-  const std::string name = plain_name(relation.name);
+  const std::string name = squeezed(relation.name);
   for (const Unhonoured& group : kUnhonoured) {
     if (!is_one_of(name, group.options)) continue;
     if (group.verdict == Verdict::refused) return unsupported(relation.name, group.why);
@@ -312,7 +313,7 @@ Result<void> read_description(const TextFile& file, Wishes& wishes) {
   std::set<std::string> seen;
   for (const Relation& relation : SHEAF_TRY(parse(file))) {
     wishes.where = file.place(relation.line);
-    const std::string name = plain_name(relation.name);
+    const std::string name = squeezed(relation.name);
     const auto attribute =
         std::ranges::find(kHonoured, name, [](const Attribute& each) { return lower(each.name); });
     if (attribute == kHonoured.end()) {

@@ -133,8 +133,14 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
       {"\n[nodes]\ncpus = 2", "f:2: unknown key 'nodes'; the nearest known key is 'node'"},
       {"cpus = 2", "f:1: unknown key 'cpus'; the nearest known key is 'node.cpus'"},
       {"[node]\nadmins = []", "f:2: unknown key 'node.admins'; 'admins' belongs above [node]"},
-      {"[node]\nport = 1", "f:2: unknown key 'node.port'; docs/"},
-      {"colour = 1", "f:1: unknown key 'colour'; docs/"},
+      {"[node]\nport = 1",
+       "f:2: unknown key 'node.port'; the manual's configuration.md lists the keys"},
+      {"colour = 1", "f:1: unknown key 'colour'; the manual's configuration.md lists the keys"},
+      {"[[queue]]\nlimits = {jobs = 2}",
+       "f:2: unknown key 'queue.limits.jobs'; the keys here are running, submitted, cpus, gpus, "
+       "memory"},
+      {"[[partition]]", "f:1: unknown key 'partition'; did you mean [[queue]]?"},
+      {"[[engine]]\ntype = 'slurm'", "f:2: unknown key 'engine.type'; did you mean 'kind'?"},
       {"[[node]]\ncpus = 2", "f:1: node: expected one table"},
       {"[node]\ncpus = 0", "f:2: node.cpus: expected a whole number from 1 to"},
       {"[node]\ncpus = '4'", "f:2: node.cpus: expected a whole number"},
@@ -176,11 +182,20 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
        "f:1: engine: engine a is HTCondor, which has no partitions"},
       {"[[engine]]\nname = 'a'\nkind = 'lsf'\npilot_task_time = '31m'",
        "f:1: engine: pilot_task_time must be no more than half of pilot_time"},
-      {"name = 'a'\nname = 'b'", "f:2: "},
-      {"\nname = lab", "f:2: "}};
+      {"name = 'a'\nname = 'b'", "f:2: Error while parsing"}};
   for (const auto& [text, message] : cases) {
     const auto settings = parse_config(text, "f");
     EXPECT_THAT(settings ? "accepted" : in_full(settings.error()), StartsWith(message));
+  }
+}
+
+TEST_F(Config, TextWithoutQuotesIsToldToHaveThem) {
+  for (const std::string value : {"physics", "test", "node1", "8G", "8 GB", "/scratch", "[ana, bo]",
+                                  "0.0.0.0:7400", "48:00:00", "5000-5999"}) {
+    const auto settings = parse_config("\nname = " + value + "\n", "f");
+    ASSERT_FALSE(settings) << value;
+    EXPECT_THAT(settings.error().message, StartsWith("f:2: the value is not a number")) << value;
+    EXPECT_THAT(settings.error().hint, StartsWith("put text in quotes")) << value;
   }
 }
 

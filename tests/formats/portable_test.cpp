@@ -200,7 +200,7 @@ TEST_F(JobDirectory, KeysAreTheLongOptions) {
       {"mem = [1]", {"invalid=j/job.toml:2: mem: expected one value*"}},
       {"hold = 'yes'", {"invalid=j/job.toml:2: hold: expected true or false"}},
       {"version = 2", {"invalid=j/job.toml:2: version: this Sheaf reads only version 1"}},
-      {"mem = 1G", {"invalid=j/job.toml:2: *"}},
+      {"mem = 1G", {"invalid=j/job.toml:2: the value is not*", "hint=put text in quotes*"}},
       {"output = '../x'", {"invalid=j/job.toml:2: '../x' is outside*"}},
       {"qos = 'a'", {"warning=j/job.toml:2: --qos is ignored*"}}};
   for (Case& each : cases) each.text.insert(0, "command = ['run.sh']\n");
