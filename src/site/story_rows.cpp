@@ -1,6 +1,5 @@
 // story_rows.cpp: the Storyteller's list of tasks.
 
-#include <algorithm>
 #include <map>
 
 #include "core/job.h"
@@ -21,7 +20,7 @@ TaskRow common_part(const StoredJob& job, const Program& program) {
   row.requeue = job.terms.requeue;
   row.dependencies = job.record.blockers;
   row.comment = program.comment;
-  row.directory = directory_of(program, row.id.job);
+  row.directory = directory_of(program, job.record.id);
   row.command = program.arguments;
   if (!program.interpreter.empty()) row.command.insert(row.command.begin(), program.script_name);
   return row;
