@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <boost/mp11/algorithm.hpp>
-#include <limits>
 
 #include "base/posix.h"
 #include "base/sha256.h"
@@ -13,6 +12,8 @@ namespace sheaf::site {
 namespace {
 
 constexpr std::size_t kDigestLength = 12;
+
+std::string short_hash(std::string_view json) { return sha256_hex(json).substr(0, kDigestLength); }
 
 template <class Part>
 void compare(std::string_view name, const Part& before, const Part& after,
@@ -44,7 +45,7 @@ Result<std::vector<AuditEntry>> read(store::Archive& archive, const store::Audit
 Result<void> list(store::Archive& archive, const Call& call) {
   store::AuditFilter filter{.user = call.parameter("user"), .action = call.parameter("action")};
   filter.since = SHEAF_TRY(call.time("since")).value_or(Instant{});
-  filter.before = SHEAF_TRY(call.number("before", std::numeric_limits<std::int64_t>::max()));
+  filter.before = SHEAF_TRY(call.number("before"));
   filter.limit = SHEAF_TRY(call.number("limit", kPageSize)).value_or(kPageSize);
   call.answer(read(archive, filter));
   return {};
@@ -60,7 +61,7 @@ Result<void> audit_configuration(Driver& driver, store::Archive& archive,
                                  const SiteSettings& settings, const std::string& owner) {
   for (const auto& [action, digest] :
        {std::pair("policy.change", digest_of(driver.state().policy())),
-        std::pair("settings.change", sha256_hex(to_json(settings)).substr(0, kDigestLength))}) {
+        std::pair("settings.change", short_hash(to_json(settings)))}) {
     const auto last = SHEAF_TRY(read(archive, {.action = action, .limit = 1}));
     if (last.empty() || last.front().subject != digest)
       driver.record(AuditEntry{0, wall_clock(), owner, action, digest, "as the site started"});
@@ -68,9 +69,7 @@ Result<void> audit_configuration(Driver& driver, store::Archive& archive,
   return {};
 }
 
-std::string digest_of(const Policy& policy) {
-  return sha256_hex(to_json(policy)).substr(0, kDigestLength);
-}
+std::string digest_of(const Policy& policy) { return short_hash(to_json(policy)); }
 
 std::string differences(const Policy& before, const Policy& after) {
   std::vector<std::string> found;

@@ -97,7 +97,8 @@ Result<BackupLabel> label_of(const fs::path& folder) {
   if (!label) return fail(located(name, label.error()));
   if (label->format > kBackupFormat) {
     return invalid(fmt::format("{} was made by Sheaf {}, and this version cannot read it", name,
-                               printable(label->version)));
+                               printable(label->version)),
+                   "restore it with that version or a later one");
   }
   // A site would make new keys, or a new store, in the place of lost ones.
   const std::int64_t size = size_of(folder) - static_cast<std::int64_t>(file_size(folder / kLabel));

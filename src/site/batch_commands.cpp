@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "model/batch.h"
 #include "site/commands.h"
 
 namespace sheaf::site {
@@ -111,7 +112,11 @@ void Commands::take_slice(const std::shared_ptr<Intake>& intake) {
   const Result<void> looked = archive_.read([&](store::Reader& reader) -> Result<void> {
     for (std::size_t place = first; place < end; ++place) {
       const std::optional<JobId> earlier = reader.job_with_key(actor.user, intake->key_of(place));
-      earlier ? void(entries[place].id = TaskRef{*earlier}) : fresh.push_back(place);
+      if (earlier) {
+        entries[place].id = TaskRef{*earlier};
+      } else {
+        fresh.push_back(place);
+      }
     }
     return {};
   });

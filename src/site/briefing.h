@@ -33,8 +33,8 @@ struct Assignment {
   std::optional<std::uint64_t> directory_inode;
   Invocation invocation;
   Digest own_inputs;  // Without any checkpoint.
-  bool has_own_folder =
-      false;  // That is the last part of `directory`, and the inode is that above.
+  // The last part of `directory` is to be made, and the inode is that of the folder above.
+  bool has_own_folder = false;
 };
 
 [[nodiscard]] Assignment assignment_of(store::Reader& reader, const Briefing& briefing,

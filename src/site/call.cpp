@@ -12,6 +12,15 @@ void Call::send(const std::string& json) const {
   exchange->respond({.body = as_utf8(reword ? reword(json) : json)});
 }
 
+void Call::answer_verbatim(const Result<std::string>& json) const {
+  json ? exchange->respond({.body = *json}) : refuse(json.error());
+}
+
+Result<void> Call::check_upgrade() const {
+  if (exchange->request.upgrade) return {};
+  return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
+}
+
 std::optional<std::string> Call::parameter(std::string_view name) const {
   const net::Query& query = exchange->request.query;
   const auto found = query.find(name);

@@ -1,6 +1,8 @@
 // call.h: one API request, with its caller, and the ways to answer it.
 #pragma once
 
+#include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,7 +36,7 @@ struct Call {
   Warrant warrant;
   std::optional<Parentage> job;  // If a job is calling.
   const std::function<void(AuditEntry)>* auditor = nullptr;
-  // For a route that lends another's work: turns that one's answer into its own.
+  // For a route that borrows another's work: turns that one's answer into its own.
   std::function<std::string(const std::string&)> reword;
 
   // Puts what the caller has done on record, in the commit of whatever has just been applied.
@@ -44,6 +46,8 @@ struct Call {
   void answer(const Result<T>& result) const {
     result ? send(to_json(*result)) : refuse(result.error());
   }
+  // Sends these very bytes, whether or not they are UTF-8.
+  void answer_verbatim(const Result<std::string>& json) const;
   void refuse(const Error& error) const { exchange->respond(net::refusal(error)); }
 
   // An empty body reads as an empty object.
@@ -53,9 +57,12 @@ struct Call {
     return text.empty() ? T{} : from_json<T>(text);
   }
 
+  // Refuses a request that has not asked to upgrade its connection.
+  [[nodiscard]] Result<void> check_upgrade() const;
+
   [[nodiscard]] std::optional<std::string> parameter(std::string_view name) const;
-  [[nodiscard]] Result<std::optional<std::int64_t>> number(std::string_view name,
-                                                           std::int64_t most) const;
+  [[nodiscard]] Result<std::optional<std::int64_t>> number(
+      std::string_view name, std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
   [[nodiscard]] Result<std::optional<Instant>> time(std::string_view name) const;
   [[nodiscard]] Result<std::vector<State>> states() const;
 

@@ -3,6 +3,7 @@
 
 #include "site/commands.h"
 #include "site/job_rights.h"
+#include "site/stories.h"
 
 namespace sheaf::site {
 namespace {

@@ -5,13 +5,31 @@
 #include <algorithm>
 
 #include "base/enum.h"
-#include "base/text.h"
 #include "core/admission.h"
 #include "core/allocation_views.h"
 #include "core/reserved_jobs.h"
 #include "site/letters.h"
+#include "site/reasons.h"
+#include "site/stories.h"
 
 namespace sheaf::site {
+
+std::vector<Route> Commands::routes() {
+  const std::vector user{Role::user};
+  std::vector<Route> all{
+      {"POST",
+       "/v1/site/wind-down",
+       {Role::administrator},
+       std::bind_front(&Commands::wind_down, this)},
+      {"POST", "/v1/jobs", user, std::bind_front(&Commands::submit, this)},
+      {"POST", "/v1/batches", user, std::bind_front(&Commands::submit_batch, this)},
+      {"POST", "/v1/workflows", user, std::bind_front(&Commands::submit_workflow, this)}};
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Action>>([&](auto action) {
+    all.push_back({"POST", fmt::format("/v1/jobs/{{id}}/{}", action.name), user,
+                   [this, action](const Call& call) { return control(call, action.value); }});
+  });
+  return all;
+}
 
 Result<TaskRef> Commands::resolve(const TaskRef& ref) {
   if (driver_.state().find(ref.job) != nullptr) return ref;
@@ -29,15 +47,20 @@ Result<void> Commands::recall(JobId job, core::History& history) {
   });
 }
 
-Result<void> Commands::recall_parents(const Terms& terms, core::History& history) {
+Result<void> Commands::recall_dependencies(const Terms& terms, core::History& history) {
   for (const Dependency& dependency : terms.dependencies) {
-    const JobId parent = dependency.on.job;
-    if (driver_.state().find(parent) == nullptr) SHEAF_TRY(recall(parent, history));
+    const JobId job = dependency.on.job;
+    if (driver_.state().find(job) == nullptr) SHEAF_TRY(recall(job, history));
   }
   return {};
 }
 
-// Gives true if the key has been seen, in which case the call is dealt with.
+Result<void> Commands::resolve_dependencies(Terms& terms, core::History& history) {
+  for (Dependency& dependency : terms.dependencies)
+    dependency.on = SHEAF_TRY(resolve(dependency.on));
+  return recall_dependencies(terms, history);
+}
+
 Result<bool> Commands::answer_repeat(const Call& call, const std::string& key,
                                      Result<void> (Commands::*again)(const Call&)) {
   const auto scoped = store::scoped_key(call.actor.user, key);
@@ -68,14 +91,14 @@ void Commands::with_inputs(const Call& call, const User& owner, const Digest& in
   storage_.secure(
       owner, inputs,
       [this, call, hint = std::move(hint),
-       change = std::move(change)](const Result<Storage::Secured>& visit) {
-        if (!visit && visit.error().code == ErrorCode::not_found) {
+       change = std::move(change)](const Result<Storage::Secured>& secured) {
+        if (!secured && secured.error().code == ErrorCode::not_found) {
           return call.refuse({ErrorCode::conflict, "the job's inputs are not at the site", hint,
                               std::string(kInputsField)});
         }
-        const Result<void> done = visit.and_then(change);
+        const Result<void> done = secured.and_then(change);
         if (!done) return call.refuse(done.error());
-        driver_.when_stored([visit](const Result<void>& /*stored*/) {});
+        driver_.keep_until_stored(secured);
       });
 }
 
@@ -123,15 +146,13 @@ void Commands::open_and_enqueue(const Call& call, const Submission& outside,
                 const Result<void> queued =
                     opened.and_then(std::bind_front(&Commands::enqueue, this, call));
                 if (!queued) call.refuse(queued.error());
-                driver_.when_stored([envelope](const Result<void>& /*stored*/) {});
+                driver_.keep_until_stored(envelope);
               });
 }
 
 Result<core::History> Commands::history_for(const Actor& actor, Terms& terms) {
   core::History history;
-  for (Dependency& dependency : terms.dependencies)
-    dependency.on = SHEAF_TRY(resolve(dependency.on));
-  SHEAF_TRY(recall_parents(terms, history));
+  SHEAF_TRY(resolve_dependencies(terms, history));
   for (const JobId job : core::forerunners(driver_.state(), actor, terms.reservation)) {
     if (driver_.state().find(job) == nullptr) SHEAF_TRY(recall(job, history));
   }
@@ -151,7 +172,7 @@ Result<void> Commands::enqueue(const Call& call, const std::shared_ptr<Submissio
                             ? StoredJob{queued->record, queued->terms}
                             : core::new_job(call.actor.user, *reply.terms, wall_clock());
   Receipt receipt{detail_of(view_of(job, site_), job.terms, submission->program), reply.warnings};
-  queries_.add_group(receipt.job, job);
+  add_group(receipt.job, job, driver_.state().policy());
   if (const auto& mail = job.terms.mail; mail && mail->is_wanted()) {
     for (const auto& address : mail_destinations(notify_, call.actor.user, mail->to)) {
       if (address) continue;
@@ -178,83 +199,9 @@ void Commands::acknowledge(const Call& call, const std::string& key, Receipt rec
                        receipt = std::move(receipt)](const Result<void>& stored) mutable {
     unstored_keys_.erase(scoped);
     unstored_children_.erase(child);
-    queries_.add_reason(receipt.job);
+    add_reason(receipt.job, driver_.state(), site_);
     call.answer(stored.map([&] { return std::move(receipt); }));
   });
-}
-
-Result<void> Commands::control(const Call& call, Action action) {
-  if (action != Action::requeue) return carry_out(call, action);
-  const Briefing briefing = SHEAF_TRY(archive_.read([&](store::Reader& reader) -> Result<Briefing> {
-    Briefing found{reader.resolve(call.ref) ? reader.job(call.ref.job) : StoredJob{}};
-    if (found.job.terms.request.portable) found.program = reader.program(call.ref.job);
-    return found;
-  }));
-  const User& owner = briefing.job.record.user;
-  if (!briefing.program.luggage || !call.actor.may_touch(owner)) return carry_out(call, action);
-  with_inputs(call, owner, briefing.program.luggage->inputs,
-              "it no longer keeps them, so submit the job again",
-              [this, call, action](const auto& /*inputs*/) { return carry_out(call, action); });
-  return {};
-}
-
-Result<core::Reply> Commands::apply(const Call& call, core::Control input) {
-  const Action action = input.action;
-  const JobId id = input.target.job;
-  const core::Job* live = driver_.state().find(id);
-  if (live == nullptr || action == Action::requeue) SHEAF_TRY(recall(id, input.history));
-  const User owner = live != nullptr         ? live->record.user
-                     : input.history.empty() ? call.actor.user
-                                             : input.history.front().record.user;
-  if (action == Action::requeue && (live != nullptr || !input.history.empty())) {
-    const StoredJob job =
-        live != nullptr ? StoredJob{live->record, live->terms} : input.history.front();
-    SHEAF_TRY(recall_parents(job.terms, input.history));
-    SHEAF_TRY(recall_workflow(job, input.history));
-    // The commit that is under way may be deleting it.
-    const auto is_expired = [before = wall_clock() - keep_jobs_](const StoredJob& it) {
-      return it.record.end_time && *it.record.end_time < before;
-    };
-    const JobId head =
-        job.terms.step ? job.terms.step->workflow : job.terms.parent.value_or(Parentage{}).job;
-    const auto is_kept_head = [&](const StoredJob& it) {
-      return it.record.id == head && !is_expired(it);
-    };
-    if (is_expired(job) && !driver_.state().jobs.contains(head) &&
-        std::ranges::none_of(input.history, is_kept_head))
-      return fail(ErrorCode::not_found, fmt::format("job {} is no longer kept", raw(id)),
-                  "submit it again");
-  }
-  core::Reply reply = SHEAF_TRY(driver_.apply(input));
-  if (!owner.is(call.actor.user)) {
-    call.audit(fmt::format("job.{}", name_of(action)), input.target.text(),
-               fmt::format("{} of {}", counted(reply.tasks, "task"), owner.name));
-  }
-  return reply;
-}
-
-Result<void> Commands::carry_out(const Call& call, Action action) {
-  const auto options = SHEAF_TRY(call.body<ControlOptions>());
-  const core::Reply reply =
-      SHEAF_TRY(apply_to_family(call, {call.actor, action, call.ref, options}));
-  ControlReceipt receipt{.id = call.ref, .action = action, .tasks = reply.tasks};
-  receipt.state = reply.state;
-  for (const Error& warning : reply.warnings) receipt.notes.push_back(warning.message);
-  driver_.when_stored([call, receipt](const Result<void>& stored) {
-    call.answer(stored.map([&] { return receipt; }));
-  });
-  return {};
-}
-
-Result<void> Commands::wind_down(const Call& call) {
-  SHEAF_TRY(driver_.apply(core::WindDown{call.actor}));
-  call.audit("site.stop", site_, "cancelling the jobs that run");
-  std::vector<TaskRef> ending;
-  for (const JobId job : driver_.state().active_jobs()) ending.push_back({job});
-  driver_.when_stored([call, ending](const Result<void>& stored) {
-    call.answer(stored.map([&] { return ending; }));
-  });
-  return {};
 }
 
 }  // namespace sheaf::site

@@ -61,8 +61,7 @@ Result<void> Consoles::attach(const Call& call) {
   }
   // Not even an administrator may type into it.
   if (!call.actor.user.is(job->record.user)) return core::not_yours(call.ref, job->record.user);
-  if (!call.exchange->request.upgrade)
-    return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
+  SHEAF_TRY(call.check_upgrade());
   if (!call.exchange->account) call.exchange->patience = std::max(grace_, Seconds{10});
   call.exchange->upgrade([this, id](net::Channel channel) {
     if (!consoles_.contains(id)) return;

@@ -67,8 +67,8 @@ void Deliveries::begin(const Task& task) {
   const bool only_logs = runs_again(state, report.ended);
   const auto deliver = [this, only_logs, job = *assignment,
                         name = report.ended.outcome.results](Deputy& deputy) -> Result<bool> {
-    const Depot::Visit visit(depot_, job.user);
-    Tree tree = files::without_checkpoint(SHEAF_TRY(visit.blobs().tree(name)));
+    const Depot::Lease lease(depot_, job.user);
+    Tree tree = files::without_checkpoint(SHEAF_TRY(lease.blobs().tree(name)));
     // The node has named the tree, and could name any of the user's.
     SHEAF_TRY(files::check_results(job.invocation, tree));
     if (only_logs) {
@@ -81,7 +81,7 @@ void Deliveries::begin(const Task& task) {
     // As on a node, the logs of a site that serves everybody are their user's alone.
     if (geteuid() == 0 || geteuid() != job.user.uid)
       destination.private_files = {job.invocation.output, job.invocation.error};
-    return SHEAF_TRY(deputy.deliver(visit.blobs().parcel(std::move(tree)), destination)) &&
+    return SHEAF_TRY(deputy.deliver(lease.blobs().parcel(std::move(tree)), destination)) &&
            !only_logs;
   };
   deputies_.run(assignment->user, "deliveries", deliver,

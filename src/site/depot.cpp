@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 
 // A file's time comes from a coarser clock than ours.
 constexpr Duration kFileClockSlack = 20ms;
-// For which a broken transfer's beginning is not spare.
+// How long the beginning of a broken transfer is kept, so that it can be taken up again.
 constexpr Duration kResumeTime = 1h;
 
 std::vector<std::string> names_at(const std::string& path) {
@@ -64,7 +64,7 @@ struct Depot::Shelf {
   User user;
   files::Blobs blobs;
   std::string pins;
-  std::set<const Visit*> visits;
+  std::set<const Lease*> leases;
   std::mutex accounts;  // Held to reserve, count or collect.
   // Never less than the truth, because each reservation is added whether or not it is used.
   std::optional<std::int64_t> charged_bytes;
@@ -113,29 +113,29 @@ void Depot::recount(Shelf& shelf) {
   // Reservations first: one that ends meanwhile has left its files by the time they are listed.
   {
     const std::scoped_lock lock(mutex_);
-    for (const Visit* visit : shelf.visits) bytes += visit->reserved_;
+    for (const Lease* lease : shelf.leases) bytes += lease->reserved_;
   }
   shelf.charged_bytes = bytes + usage(shelf.user).used_bytes;
 }
 
-// Whatever was last used before this time is in no visit's hands.
+// Whatever was last used before this time is in no lease's hands.
 Instant Depot::quiet_until(const Shelf& shelf) {
   const std::scoped_lock lock(mutex_);
   Instant earliest = Instant::max();
-  for (const Visit* visit : shelf.visits) {
-    earliest = std::min(earliest, visit->since_ - kFileClockSlack);
+  for (const Lease* lease : shelf.leases) {
+    earliest = std::min(earliest, lease->since_ - kFileClockSlack);
   }
   return std::min(earliest, wall_clock() - Duration{1});
 }
 
-Result<void> Depot::collect(const User& user, Sweep sweep) {
+Result<void> Depot::collect(const User& user, Collection collection) {
   Shelf& shelf = shelf_of(user);
   const std::scoped_lock lock(shelf.accounts);
-  return collect(shelf, sweep);
+  return collect(shelf, collection);
 }
 
-// A blob passes from a visit to a pin to a stored job, so they are looked at in that order.
-Result<void> Depot::collect(Shelf& shelf, Sweep sweep) {
+// A blob passes from a lease to a pin to a stored job, so they are looked at in that order.
+Result<void> Depot::collect(Shelf& shelf, Collection collection) {
   const Instant now = wall_clock();
   const std::vector<files::Blobs::Item> items = shelf.blobs.list();
   const Instant quiet = quiet_until(shelf);
@@ -144,7 +144,8 @@ Result<void> Depot::collect(Shelf& shelf, Sweep sweep) {
   const auto trees = SHEAF_TRY(archive.read([&](store::Reader& reader) -> Result<std::set<Digest>> {
     std::set<Digest> wanted = pinned_trees(shelf.pins, pins, reader);
     for (store::TreeUse& use : reader.trees_of(shelf.user, now - keep_)) {
-      const bool goes = sweep == Sweep::ended || (sweep == Sweep::spare && use.has_copy);
+      const bool goes =
+          collection == Collection::ended || (collection == Collection::spare && use.has_copy);
       if (!use.job_ended || !goes) wanted.insert(std::move(use.tree));
     }
     return wanted;
@@ -152,8 +153,8 @@ Result<void> Depot::collect(Shelf& shelf, Sweep sweep) {
   const auto needed = SHEAF_TRY(blobs_in(shelf.blobs, trees));
 
   for (const files::Blobs::Item& item : items) {
-    Duration grace = sweep == Sweep::expired ? keep_ : Duration{};
-    if (sweep == Sweep::spare && item.partial) grace = kResumeTime;
+    Duration grace = collection == Collection::expired ? keep_ : Duration{};
+    if (collection == Collection::spare && item.partial) grace = kResumeTime;
     const bool is_old = item.used <= quiet && item.used + grace <= now;
     if (is_old && (item.partial || !needed.contains(item.digest))) shelf.blobs.remove(item);
   }
@@ -161,26 +162,26 @@ Result<void> Depot::collect(Shelf& shelf, Sweep sweep) {
   return {};
 }
 
-Depot::Visit::Visit(Depot& depot, const User& user)
+Depot::Lease::Lease(Depot& depot, const User& user)
     : depot_(depot), shelf_(depot.shelf_of(user)), since_(wall_clock()) {
   const std::scoped_lock lock(depot_.mutex_);
-  shelf_.visits.insert(this);
+  shelf_.leases.insert(this);
 }
 
-Depot::Visit::~Visit() {
+Depot::Lease::~Lease() {
   const std::scoped_lock lock(depot_.mutex_);
-  shelf_.visits.erase(this);
+  shelf_.leases.erase(this);
 }
 
-const files::Blobs& Depot::Visit::blobs() const { return shelf_.blobs; }
+const files::Blobs& Depot::Lease::blobs() const { return shelf_.blobs; }
 
-Result<void> Depot::Visit::reserve(std::int64_t bytes) {
+Result<void> Depot::Lease::reserve(std::int64_t bytes) {
   const std::scoped_lock accounts(shelf_.accounts);
   const std::int64_t quota = depot_.quota_bytes_;
   const auto fits = [&] { return bytes == 0 || shelf_.charged_bytes <= quota - bytes; };
   if (!shelf_.charged_bytes || !fits()) depot_.recount(shelf_);
   if (!fits() && bytes <= quota) {
-    SHEAF_TRY(depot_.collect(shelf_, Sweep::spare));
+    SHEAF_TRY(depot_.collect(shelf_, Collection::spare));
     depot_.recount(shelf_);
   }
   const std::int64_t charged = shelf_.charged_bytes.value_or(0);
@@ -204,7 +205,7 @@ Result<void> Depot::Visit::reserve(std::int64_t bytes) {
   return {};
 }
 
-Result<Tree> Depot::Visit::secure(const Digest& tree) const {
+Result<Tree> Depot::Lease::secure(const Digest& tree) const {
   const auto gone = fail(ErrorCode::not_found, "its files are not at the site");
   if (!blobs().touch(tree)) return gone;
   Tree found = SHEAF_TRY(blobs().tree(tree));
@@ -215,7 +216,7 @@ Result<Tree> Depot::Visit::secure(const Digest& tree) const {
 }
 
 // It is not synced: after a power cut the blobs are still young enough to stay.
-Result<void> Depot::Visit::pin(AttemptId attempt, const Digest& tree) const {
+Result<void> Depot::Lease::pin(AttemptId attempt, const Digest& tree) const {
   SHEAF_TRY(make_folder(shelf_.pins, 0700));
   SHEAF_TRY(
       open_file(fmt::format("{}/{}-{}", shelf_.pins, raw(attempt), tree), O_WRONLY | O_CREAT));

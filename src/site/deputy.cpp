@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <csignal>
-
 #include <filesystem>
+
 #include "base/accounts.h"
 #include "base/json_codec.h"
 #include "base/process.h"

@@ -5,11 +5,12 @@
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/tar.h"
+#include "model/portal.h"
 
 namespace sheaf::site {
 namespace {
 
-constexpr Seconds kTicketLife{60};
+constexpr Seconds kPermitLife{60};
 constexpr std::chrono::minutes kLongestPause{15};
 
 struct Lister {
@@ -54,23 +55,23 @@ std::vector<Route> Downloads::routes() {
       {"GET", "/v1/downloads/{name}", {Role::browser}, std::bind_front(&Downloads::send, this)}};
 }
 
-template <class Visit, class Then>
-void Downloads::walk(const Call& call, const Harvest::Subject& subject, Visit visit,
+template <class Seeker, class Then>
+void Downloads::walk(const Call& call, const Harvest::Subject& subject, Seeker seeker,
                      const Then& then) {
-  const auto work = [this, subject, fresh = std::move(visit)]() -> Result<Visit> {
-    const Depot::Visit stay(storage_.depot(), subject.briefing.job.record.user);
-    Harvest harvest(subject, database_, stay);
-    Visit visitor = fresh;
+  const auto work = [this, subject, fresh = std::move(seeker)]() -> Result<Seeker> {
+    const Depot::Lease lease(storage_.depot(), subject.briefing.job.record.user);
+    Harvest harvest(subject, database_, lease);
+    Seeker own = fresh;
     while (const auto parcel = SHEAF_TRY(harvest.next())) {
       for (const Entry& entry : parcel->tree.entries) {
-        if (entry.kind == EntryKind::file && !visitor(entry)) return visitor;
+        if (entry.kind == EntryKind::file && !own(entry)) return own;
       }
     }
-    return visitor;
+    return own;
   };
   storage_.crew().run(
       "checks " + key_of(call.actor.user), work,
-      [call, then](const Result<Visit>& done) { done ? then(*done) : call.refuse(done.error()); });
+      [call, then](const Result<Seeker>& done) { done ? then(*done) : call.refuse(done.error()); });
 }
 
 Result<void> Downloads::list(const Call& call) {
@@ -87,19 +88,19 @@ Result<void> Downloads::prepare(const Call& call) {
            return call.refuse({ErrorCode::not_found,
                                it.path.empty() ? "the job has no results yet"
                                                : "the job has no result " + in_quotes(it.path)});
-         Ticket ticket = it.path.empty()
-                             ? Ticket{subject, "job-" + call.ref.text()}
-                             : Ticket{subject, std::string(files::last_part(it.path)), it.found};
-         ticket.warrant = call.warrant;
-         if (call.exchange->web_caller) ticket.session = call.exchange->request.bearer;
+         Permit permit = it.path.empty()
+                             ? Permit{subject, "job-" + call.ref.text()}
+                             : Permit{subject, std::string(files::last_part(it.path)), it.found};
+         permit.warrant = call.warrant;
+         if (call.exchange->web_caller) permit.session = call.exchange->request.bearer;
          call.answer<DownloadLink>(DownloadLink{
-             "/v1/downloads/" + tickets_.issue(call.actor.user.uid, ticket, kTicketLife)});
+             "/v1/downloads/" + permits_.issue(call.actor.user.uid, permit, kPermitLife)});
        });
   return {};
 }
 
 Result<void> Downloads::send(Call call) {
-  const std::optional<Ticket> found = tickets_.take(call.word);
+  const std::optional<Permit> found = permits_.take(call.word);
   if (!found)
     return fail(ErrorCode::not_found, "this download has been used, or is too old",
                 "start it again from the job's page");
@@ -115,13 +116,13 @@ Result<void> Downloads::send(Call call) {
                              file ? fmt::format("Content-Length: {}", file->size_bytes)
                                   : "Transfer-Encoding: chunked")};
   storage_.stream(call, head, found->subject.briefing.job.record.user,
-                  [this, ticket = *found](net::Channel& channel, Depot::Visit& visit) {
+                  [this, permit = *found](net::Channel& channel, Depot::Lease& lease) {
                     channel.patience = kLongestPause;
-                    if (ticket.file)
-                      return files::pour(visit.blobs().parcel({}), *ticket.file,
+                    if (permit.file)
+                      return files::pour(lease.blobs().parcel({}), *permit.file,
                                          std::bind_front(&net::Channel::write_all, &channel));
-                    Harvest harvest(ticket.subject, database_, visit);
-                    return send_tar(channel, harvest, ticket.name);
+                    Harvest harvest(permit.subject, database_, lease);
+                    return send_tar(channel, harvest, permit.name);
                   });
   return {};
 }

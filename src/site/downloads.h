@@ -4,7 +4,6 @@
 // a result holds, it comes as an attachment of no type, and is never shown as a page.
 #pragma once
 
-#include "model/portal.h"
 #include "site/gate.h"
 #include "site/returns.h"
 #include "site/secrets.h"
@@ -19,7 +18,7 @@ class Downloads {
   [[nodiscard]] std::vector<Route> routes();
 
  private:
-  struct Ticket {
+  struct Permit {
     Harvest::Subject subject;
     std::string name;
     std::optional<Entry> file;
@@ -27,9 +26,9 @@ class Downloads {
     std::string session;  // That has asked for it, if one has.
   };
 
-  // Shows `visit` the job's files on a thread until it says false, and then gives it to `then`.
-  template <class Visit, class Then>
-  void walk(const Call& call, const Harvest::Subject& subject, Visit visit, const Then& then);
+  // Shows `seeker` the job's files on a thread until it says false, and then gives it to `then`.
+  template <class Seeker, class Then>
+  void walk(const Call& call, const Harvest::Subject& subject, Seeker seeker, const Then& then);
   [[nodiscard]] Result<void> list(const Call& call);
   [[nodiscard]] Result<void> prepare(const Call& call);
   [[nodiscard]] Result<void> send(Call call);
@@ -38,7 +37,7 @@ class Downloads {
   Returns& returns_;
   Storage& storage_;
   std::string database_;
-  Secrets<Ticket> tickets_;
+  Secrets<Permit> permits_;
 };
 
 }  // namespace sheaf::site

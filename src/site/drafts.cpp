@@ -14,6 +14,7 @@
 #include "files/check.h"
 #include "files/transfer.h"
 #include "formats/forms.h"
+#include "model/portal.h"
 #include "site/drafter.h"
 
 namespace sheaf::site {
@@ -67,7 +68,7 @@ Result<Places> lay_out(const std::vector<Upload>& uploads, const files::Blobs& b
 }
 
 // Through the usual transfer, which checks each file and sees to the quota.
-Result<Digest> keep(const Tree& tree, const Places& places, Depot::Visit& visit) {
+Result<Digest> keep(const Tree& tree, const Places& places, Depot::Lease& lease) {
   const auto open = [&](const Entry& entry) -> Result<Fd> {
     if (!places.contains(entry.sha256))
       return invalid(in_quotes(entry.path) + " is not among the uploads");
@@ -82,20 +83,20 @@ Result<Digest> keep(const Tree& tree, const Places& places, Depot::Visit& visit)
     });
     net::Channel channel(std::move(ends.ours));
     std::ignore = files::receive(
-        channel, visit.blobs(),
-        {.admit = [&](const Tree& /*tree*/, std::int64_t bytes) { return visit.reserve(bytes); }});
+        channel, lease.blobs(),
+        {.admit = [&](const Tree& /*tree*/, std::int64_t bytes) { return lease.reserve(bytes); }});
   }
   return sent;
 }
 
-Result<DraftView> draft_in(Depot::Visit& visit, const std::vector<Upload>& uploads,
+Result<DraftView> draft_in(Depot::Lease& lease, const std::vector<Upload>& uploads,
                            const DraftOrder& order) {
-  SHEAF_TRY(check_uploads(uploads, visit.blobs()));
+  SHEAF_TRY(check_uploads(uploads, lease.blobs()));
   const Places places =
-      SHEAF_TRY(lay_out(uploads, visit.blobs(), order.root + std::string(kUploadFolder)));
+      SHEAF_TRY(lay_out(uploads, lease.blobs(), order.root + std::string(kUploadFolder)));
   Drafted job = SHEAF_TRY(draft_apart(order));
   std::optional<Luggage>& luggage = job.submission.program.luggage;
-  if (luggage) luggage->inputs = SHEAF_TRY(keep(job.inputs, places, visit));
+  if (luggage) luggage->inputs = SHEAF_TRY(keep(job.inputs, places, lease));
   job.submission.key = random_token();
   const std::optional<IndexSet>& array = job.submission.terms.array;
   job.cargo = files::cargo_of(files::Catalogue({}, {}, job.inputs)
@@ -126,11 +127,11 @@ std::vector<Route> Drafts::routes() {
 Result<void> Drafts::take_blob(const Call& call) {
   const auto store = [&depot = storage_.depot(), user = call.actor.user,
                       bytes = std::move(call.exchange->request.body)]() -> Result<Piece> {
-    Depot::Visit visit(depot, user);
+    Depot::Lease lease(depot, user);
     Piece piece{sha256_hex(bytes), std::ssize(bytes)};
-    if (visit.blobs().touch(piece.sha256)) return piece;
-    SHEAF_TRY(visit.reserve(piece.size_bytes));
-    SHEAF_TRY(visit.blobs().put(bytes));
+    if (lease.blobs().touch(piece.sha256)) return piece;
+    SHEAF_TRY(lease.reserve(piece.size_bytes));
+    SHEAF_TRY(lease.blobs().put(bytes));
     return piece;
   };
   storage_.crew().run("uploads " + key_of(call.actor.user), store,
@@ -156,8 +157,8 @@ Result<void> Drafts::draft(const Call& call) {
   const DraftOrder order{folder_ + "/" + random_token(), std::move(request.words), user.name,
                          settings_.lsf_memory_unit_bytes, user.uid == geteuid()};
   const auto read = [&depot = storage_.depot(), user, order, uploads = std::move(request.files)] {
-    Depot::Visit visit(depot, user);
-    Result<DraftView> view = draft_in(visit, uploads, order);
+    Depot::Lease lease(depot, user);
+    Result<DraftView> view = draft_in(lease, uploads, order);
     std::error_code error;
     std::filesystem::remove_all(order.root, error);
     return view;

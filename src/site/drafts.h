@@ -3,7 +3,6 @@
 // A draft is only an answer. The caller submits it, like any other job.
 #pragma once
 
-#include "model/portal.h"
 #include "site/storage.h"
 
 namespace sheaf::site {

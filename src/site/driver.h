@@ -57,6 +57,11 @@ class Driver {
 
   // Calls back when everything applied so far is on disk, or has been given up.
   void when_stored(std::function<void(const Result<void>&)> then);
+  // Keeps it alive until then: a lease, whose files the changes name.
+  template <class Held>
+  void keep_until_stored(Held held) {
+    when_stored([held = std::move(held)](const Result<void>& /*stored*/) {});
+  }
 
   [[nodiscard]] const core::SiteState& state() const { return state_; }
   [[nodiscard]] std::uint64_t passes() const { return passes_; }

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/posix.h"
 #include "base/text.h"
-#include "core/lodging.h"
+#include "core/directions.h"
 #include "engines/premises.h"
 #include "engines/tes_client.h"
 #include "formats/shell_text.h"
@@ -24,26 +24,26 @@ constexpr std::int64_t kWholeDiskMib = std::int64_t{1} << 30;
 
 }  // namespace
 
-Result<EngineOrders> EngineOrders::make(const EngineSettings& settings, const Tenantry& tenantry,
+Result<EngineOrders> EngineOrders::make(const EngineSettings& settings, const SiteFacts& facts,
                                         engines::Tags tags) {
-  User stand_in = tenantry.owner;
-  if (tenantry.owner.uid == 0 || !settings.user.empty()) {
+  User stand_in = facts.owner;
+  if (facts.owner.uid == 0 || !settings.user.empty()) {
     const std::string name = settings.user.empty() ? "nobody" : settings.user;
     const auto uid = Directory::uid_of(name);
-    if (uid.value_or(0) == 0 || (uid != tenantry.owner.uid && !tenantry.acts_for_others())) {
+    if (uid.value_or(0) == 0 || (uid != facts.owner.uid && !facts.acts_for_others())) {
       return invalid(
           fmt::format("engine {} cannot run jobs as {}", settings.name, in_quotes(name)),
           "its `user` must be an account other than root, and one that the site can use");
     }
     stand_in = Directory::user_of(uid.value_or(0));
   }
-  return EngineOrders(settings, tenantry, std::move(tags), std::move(stand_in));
+  return EngineOrders(settings, facts, std::move(tags), std::move(stand_in));
 }
 
-EngineOrders::EngineOrders(EngineSettings settings, Tenantry tenantry, engines::Tags tags,
+EngineOrders::EngineOrders(EngineSettings settings, SiteFacts facts, engines::Tags tags,
                            User stand_in)
     : settings_(std::move(settings)),
-      tenantry_(std::move(tenantry)),
+      facts_(std::move(facts)),
       tags_(std::move(tags)),
       stand_in_(std::move(stand_in)) {
   engines::RealCommands unused({}, {});
@@ -59,8 +59,8 @@ User EngineOrders::user_of(std::uint32_t uid) const {
 Accounts EngineOrders::accounts_for(std::uint32_t uid) const {
   // Its token is the site's, and no user's deputy may see that.
   if (is_tes()) return {stand_in_, stand_in_, stand_in_};
-  const User& owner = tenantry_.owner;
-  const bool has_own = uid < User::kFirstGuest && tenantry_.acts_for_others() && uid != 0;
+  const User& owner = facts_.owner;
+  const bool has_own = uid < User::kFirstGuest && facts_.acts_for_others() && uid != 0;
   const User user = uid == owner.uid ? owner : has_own ? user_of(uid) : stand_in_;
   // HTCondor runs nothing as root.
   const bool is_demoted = user.uid == 0 && settings_.kind == EngineKind::htcondor;
@@ -92,7 +92,7 @@ Result<engines::Prepare> EngineOrders::prepare(const AttemptRecord& attempt, con
     const Briefing briefing = brief(reader, attempt.job);
     setup.payload = reader.payload(attempt.job);
     return launch_of(briefing, anywhere,
-                     assignment_of(reader, briefing, anywhere, tenantry_.site).invocation, policy);
+                     assignment_of(reader, briefing, anywhere, facts_.site).invocation, policy);
   }));
   if (attempt.request.all_memory) launch.limits.memory_mib.reset();
   order.start = {.tenancy = {attempt.id, attempt.job},
@@ -113,7 +113,7 @@ Result<engines::Prepare> EngineOrders::prepare(const AttemptRecord& attempt, con
                                 .spooled_inputs = errand.inputs,
                                 .spooled_results = spool::Folder(errand.folder).results()});
     order.start.sandbox = SHEAF_TRY(agent::sandbox_for(
-        {{.network = settings_.network}, settings_.software, {tenantry_.home, settings_.spool}},
+        {{.network = settings_.network}, settings_.software, {facts_.home, settings_.spool}},
         attempt.request.software));
     order.must_confine = launch.user.is_guest() && !settings_.unconfined;
     const porter::Berth berth("", attempt.id);
@@ -127,7 +127,7 @@ engines::Prepare EngineOrders::prepare(const NodeRecord& node, const std::string
                                        const std::string& programs) const {
   const Pilot pilot = node.pilot.value_or(Pilot{});
   const spool::Folder folder(folder_of(accounts_for(pilot.uid).runner, tag));
-  const agent::PilotBrief brief{.site = tenantry_.doorway,
+  const agent::PilotBrief brief{.site = facts_.doorway,
                                 .key = tags_.key_of(pilot.ticket),
                                 .node = {.name = node.spec.name,
                                          .cpus = pilot.request.cpus(),
@@ -141,12 +141,12 @@ engines::Prepare EngineOrders::prepare(const NodeRecord& node, const std::string
                                          .unconfined = settings_.unconfined,
                                          .container_runtime = settings_.container_runtime,
                                          .cache_mib = kWholeDiskMib},
-                                .secrets = {tenantry_.home, settings_.spool},
+                                .secrets = {facts_.home, settings_.spool},
                                 .time = pilot.request.time.value_or(Seconds{}),
                                 .patience = settings_.pilots.idle};
   const keeper::Setup setup{
       .payload = {to_json(brief),
-                  {"PATH=/usr/local/bin:/usr/bin:/bin", "SHEAF_HOME=" + tenantry_.home}},
+                  {"PATH=/usr/local/bin:/usr/bin:/bin", "SHEAF_HOME=" + facts_.home}},
       .grace = settings_.kill_grace};
   return {.folder = folder.path(),
           .order = {.start = {.setup = setup,

@@ -13,7 +13,7 @@
 namespace sheaf::site {
 
 // What a site is, to its engines.
-struct Tenantry {
+struct SiteFacts {
   std::string site;  // Its name.
   User owner;
   bool sudo = false;
@@ -33,7 +33,7 @@ class EngineOrders {
  public:
   // `settings` must name the spool. The error says what is wrong with its `user`.
   [[nodiscard]] static Result<EngineOrders> make(const EngineSettings& settings,
-                                                 const Tenantry& tenantry, engines::Tags tags);
+                                                 const SiteFacts& facts, engines::Tags tags);
 
   [[nodiscard]] Accounts accounts_for(std::uint32_t uid) const;
   [[nodiscard]] std::string folder_of(const User& runner, const std::string& tag) const;
@@ -54,11 +54,11 @@ class EngineOrders {
   [[nodiscard]] engines::Follow follow(engines::Handle task, bool has_ended) const;
 
  private:
-  EngineOrders(EngineSettings settings, Tenantry tenantry, engines::Tags tags, User stand_in);
+  EngineOrders(EngineSettings settings, SiteFacts facts, engines::Tags tags, User stand_in);
   [[nodiscard]] User user_of(std::uint32_t uid) const;
 
   EngineSettings settings_;
-  Tenantry tenantry_;
+  SiteFacts facts_;
   engines::Tags tags_;
   User stand_in_;  // Runs the jobs of those who have no account to run them under.
   spool::Allocation allocation_;

@@ -1,11 +1,10 @@
 #include "site/engines.h"
 
-#include <openssl/crypto.h>
-
 #include "base/log.h"
 #include "base/text.h"
 #include "core/pilots.h"
 #include "exec/web.h"
+#include "site/secrets.h"
 
 namespace sheaf::site {
 namespace {
@@ -15,17 +14,17 @@ constexpr Seconds kRestAfterFailure{2};
 
 }  // namespace
 
-Engines::Engines(Liaison::Parts parts, std::vector<EngineSettings> settings, Tenantry tenantry,
+Engines::Engines(Liaison::Parts parts, std::vector<EngineSettings> settings, SiteFacts facts,
                  std::string secret)
     : the_(std::move(parts)),
       settings_(std::move(settings)),
-      tenantry_(std::move(tenantry)),
+      facts_(std::move(facts)),
       secret_(std::move(secret)),
       refresh_deadline_(the_.loop),
       restart_(the_.loop) {
   the_.on_poll = [this] { answer_refreshers(false); };
   for (EngineSettings& engine : settings_) {
-    if (engine.spool.empty()) engine.spool = Home{tenantry_.home}.spool();
+    if (engine.spool.empty()) engine.spool = Home{facts_.home}.spool();
     engine.tes.spool = engine.spool;
     if (engine.tes.storage.empty())
       engine.tes.storage = keeper::url_beneath("file:///", engine.spool.substr(1));
@@ -37,9 +36,9 @@ Result<void> Engines::start() {
   core::SetEngines input;
   for (const EngineSettings& settings : settings_) {
     const engines::Tags tags(secret_, settings.name);
-    EngineOrders orders = SHEAF_TRY(EngineOrders::make(settings, tenantry_, tags));
+    EngineOrders orders = SHEAF_TRY(EngineOrders::make(settings, facts_, tags));
     liaisons_[settings.name] = std::make_shared<Liaison>(the_, settings, tags, std::move(orders),
-                                                         tenantry_.acts_for_others());
+                                                         facts_.acts_for_others());
     input.engines.push_back(static_cast<const EngineTerms&>(settings));
   }
   is_starting_ = true;
@@ -104,9 +103,7 @@ std::optional<NodeId> Engines::pilot_behind(std::string_view key) const {
   const sched::Host* pilot = core::pilot_with(the_.driver.state(), ticket);
   if (pilot == nullptr) return std::nullopt;
   const std::string own = engines::Tags(secret_, pilot->enrolment.engine).key_of(ticket);
-  const bool is_it =
-      key.size() == own.size() && CRYPTO_memcmp(key.data(), own.data(), own.size()) == 0;
-  return is_it ? std::optional(pilot->id) : std::nullopt;
+  return same_secret(key, own) ? std::optional(pilot->id) : std::nullopt;
 }
 
 }  // namespace sheaf::site

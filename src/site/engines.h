@@ -8,7 +8,7 @@ namespace sheaf::site {
 class Engines {
  public:
   // `secret` is the site's own, and must stay the same for as long as an engine has a job of its.
-  Engines(Liaison::Parts parts, std::vector<EngineSettings> settings, Tenantry tenantry,
+  Engines(Liaison::Parts parts, std::vector<EngineSettings> settings, SiteFacts facts,
           std::string secret);
 
   // Must follow each load of the core, whose orders then bring new liaisons up to date.
@@ -31,7 +31,7 @@ class Engines {
 
   Liaison::Parts the_;
   std::vector<EngineSettings> settings_;
-  Tenantry tenantry_;
+  SiteFacts facts_;
   std::string secret_;
   std::map<std::string, std::shared_ptr<Liaison>, std::less<>> liaisons_;
   bool is_starting_ = false;

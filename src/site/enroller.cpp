@@ -48,7 +48,8 @@ Result<void> Enroller::join(const Call& call) {
   const auto application = SHEAF_TRY(call.body<Application>());
   auto invitation = SHEAF_TRY(find_invitation(gate_.registry(), application.secret));
   if (invitation.kind == MemberKind::tes)
-    return fail(ErrorCode::forbidden, "a TES token lets nobody join");
+    return fail(ErrorCode::forbidden, "a TES token lets nobody join",
+                "ask the site's administrator for a token from `sheaf invite`");
   std::string key = SHEAF_TRY(net::fingerprint_of_key(application.public_key));
   const MemberRecord* earlier = gate_.registry().holder_of(key);
   if (earlier != nullptr && earlier->invitation != invitation.id) return key_in_use();
@@ -88,9 +89,7 @@ Result<MemberRecord> Enroller::enrol(store::InvitationRecord invitation,
         gate_.registry(), state_, {invitation.name, application.name, application.usual_name}));
   } else {
     UserRecord user = SHEAF_TRY(user_for(invitation, application));
-    if (user.disabled) {
-      return fail(ErrorCode::forbidden, fmt::format("user {} is disabled at this site", user.name));
-    }
+    SHEAF_TRY(gate_.check_enabled(user.id));
     member.uid = user.id;
     member.enrolment.name = user.name;
     changes.users.push_back(std::move(user));
@@ -145,7 +144,9 @@ Result<UserRecord> Enroller::user_for(const Invitation& invitation,
   const store::Registry& registry = gate_.registry();
   if (!invitation.account.empty()) {
     const auto uid = Directory::uid_of(invitation.account);
-    if (!uid) return fail(ErrorCode::forbidden, "the site has no account " + invitation.account);
+    if (!uid)
+      return fail(ErrorCode::forbidden, "the site has no account " + invitation.account,
+                  "ask its administrator for a new token");
     const UserRecord* known = registry.user(*uid);
     return UserRecord{*uid, gate_.directory().account(*uid).name,
                       known != nullptr && known->disabled};

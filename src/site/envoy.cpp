@@ -52,8 +52,8 @@ void Envoy::send_ask(const Line& line, peer::Ask ask) {
            program.envelope.empty() ? program.luggage.value_or(Luggage{}).inputs : program.envelope,
        task = program.origin ? program.origin->task
                              : ask.cargo_of.value_or(TaskRef{}).task]() -> Result<Cargo> {
-    const Depot::Visit visit(depot, owner);
-    return files::cargo_of(SHEAF_TRY(known.read(visit.blobs(), tree))->part_for(task));
+    const Depot::Lease lease(depot, owner);
+    return files::cargo_of(SHEAF_TRY(known.read(lease.blobs(), tree))->part_for(task));
   };
   the_.storage.crew().run(
       "cargo", weigh,

@@ -1,4 +1,4 @@
-// The host's side.
+// ferry.cpp: the part of Ferry that serves the visitors here.
 
 #include "site/ferry.h"
 
@@ -103,13 +103,13 @@ void Ferry::fetch_inputs(JobId job) {
   const auto needless = fetching_[job] = std::make_shared<std::atomic<bool>>();
   const auto pull = [&depot = the_.storage.depot(), &known = the_.storage.catalogues(),
                      trip = *trip, program = *program, needless]() -> Result<LinkSpeed> {
-    Depot::Visit visit(depot, trip.owner);
+    Depot::Lease lease(depot, trip.owner);
     Stopwatch watch;
     SHEAF_TRY(files::pull(
-        trip.dial, program.luggage.value_or(Luggage{}).inputs, visit.blobs(),
+        trip.dial, program.luggage.value_or(Luggage{}).inputs, lease.blobs(),
         {.task = program.origin.value_or(Origin{}).task,
          .catalogues = &known,
-         .admit = [&](const Tree& /*tree*/, std::int64_t bytes) { return visit.reserve(bytes); },
+         .admit = [&](const Tree& /*tree*/, std::int64_t bytes) { return lease.reserve(bytes); },
          .progress = [&](std::int64_t done, std::int64_t /*total*/) -> Result<void> {
            watch.note(done);
            return *needless ? invalid("the job has ended") : Result<void>();
@@ -151,8 +151,8 @@ void Ferry::push(JobId job, Errand errand, const Digest& tree,
   const auto trip = trip_for(job, errand);
   if (!trip) return then(fail(trip.error()));
   const auto send = [&depot = the_.storage.depot(), trip = *trip, tree]() -> Result<LinkSpeed> {
-    const Depot::Visit visit(depot, trip.owner);
-    const files::Parcel parcel = visit.blobs().parcel(SHEAF_TRY(visit.blobs().tree(tree)));
+    const Depot::Lease lease(depot, trip.owner);
+    const files::Parcel parcel = lease.blobs().parcel(SHEAF_TRY(lease.blobs().tree(tree)));
     net::Channel channel = SHEAF_TRY(trip.dial());
     Stopwatch watch;
     const Digest sent =

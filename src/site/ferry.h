@@ -79,8 +79,8 @@ class Ferry {
 
   Parts the_;
   std::map<NodeId, std::shared_ptr<net::Odometer>> odometers_;
-  std::map<JobId, std::shared_ptr<std::atomic<bool>>>
-      fetching_;  // Set if they are no longer needed.
+  // Inputs that are on their way. The flag is set if they are no longer needed.
+  std::map<JobId, std::shared_ptr<std::atomic<bool>>> fetching_;
   std::map<JobId, Farewell> farewells_;
   std::map<JobId, Retry> retries_;
 };

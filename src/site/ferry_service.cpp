@@ -1,8 +1,6 @@
-// The sender's side, and probes.
+// ferry_service.cpp: the part of Ferry that serves this site's passages, and probes links.
 
 #include <fmt/core.h>
-
-#include <limits>
 
 #include "base/enum.h"
 #include "files/wire.h"
@@ -21,11 +19,9 @@ Route Ferry::route() {
 }
 
 Result<void> Ferry::take_call(const Call& call) {
-  constexpr std::int64_t kAny = std::numeric_limits<std::int64_t>::max();
-  if (!call.exchange->request.upgrade)
-    return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
+  SHEAF_TRY(call.check_upgrade());
   const NodeId peer = call.node.value_or(NodeId{});
-  if (const auto number = SHEAF_TRY(call.number("call", kAny))) {
+  if (const auto number = SHEAF_TRY(call.number("call"))) {
     call.exchange->upgrade([this, peer, number = *number](net::Channel channel) {
       if (const auto line = the_.links.line_to(peer))
         line->harbour->arrived(number, std::move(channel));
@@ -34,7 +30,7 @@ Result<void> Ferry::take_call(const Call& call) {
   }
   const auto errand = named<Errand>(call.parameter("errand").value_or(""));
   if (!errand) return invalid("this version of Sheaf does not know that errand");
-  const auto ticket = static_cast<AttemptId>(SHEAF_TRY(call.number("ticket", kAny)).value_or(0));
+  const auto ticket = static_cast<AttemptId>(SHEAF_TRY(call.number("ticket")).value_or(0));
   call.exchange->upgrade([this, peer, errand = *errand, ticket](net::Channel upgraded) {
     const auto channel = std::make_shared<net::Channel>(std::move(upgraded));
     serve(peer, errand, ticket, [channel] { return std::move(*channel); }, channel->leash());

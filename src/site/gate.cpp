@@ -1,14 +1,12 @@
 #include "site/gate.h"
 
 #include <fmt/core.h>
-#include <openssl/crypto.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/enum.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "site/invitations.h"
 
 namespace sheaf::site {
@@ -77,26 +75,28 @@ Result<Caller> Gate::admit(const net::Exchange& exchange, const std::optional<Wa
   return caller;
 }
 
-Result<Caller> Gate::identify_local(const net::Exchange::Account& peer, const std::string& bearer) {
-  if (!serves_everybody() && peer.uid != owner_) {
+Result<Caller> Gate::identify_local(const net::Exchange::Account& local,
+                                    const std::string& bearer) {
+  if (!serves_everybody() && local.uid != owner_) {
     return fail(ErrorCode::forbidden, "this site serves only " + owner().name,
                 "start your own with `sheaf up`, or have root start one for everybody");
   }
   // No uid is enough to be a node, because a node is told every user's environment.
-  if (!bearer.empty() && bearer.size() == agent_key_.size() &&
-      CRYPTO_memcmp(bearer.data(), agent_key_.data(), bearer.size()) == 0) {
+  if (!bearer.empty() && same_secret(bearer, agent_key_)) {
     return Caller{.role = Role::node, .node = kLocalNode};
   }
-  if (peer.uid >= User::kFirstGuest) {
-    return fail(ErrorCode::forbidden, fmt::format("uid {} is among the guests' numbers", peer.uid));
+  if (local.uid >= User::kFirstGuest) {
+    return fail(ErrorCode::forbidden,
+                fmt::format("uid {} is among the guests' numbers", local.uid));
   }
-  SHEAF_TRY(check_enabled(peer.uid));
-  const Account& account = directory_.account(peer.uid);
-  if (peer.uid != owner_ && registry_.user(peer.uid) == nullptr) {
+  SHEAF_TRY(check_enabled(local.uid));
+  const Account& account = directory_.account(local.uid);
+  if (local.uid != owner_ && registry_.user(local.uid) == nullptr) {
     // Only so that `sheaf users` lists them. A full disk must not keep them out.
-    std::ignore = registry_.save({.users = {{peer.uid, account.name}}});
+    std::ignore = registry_.save({.users = {{local.uid, account.name}}});
   }
-  return as_user({{site_id_, account.name, peer.uid, peer.gid}, is_admin(account), account.groups});
+  return as_user(
+      {{site_id_, account.name, local.uid, local.gid}, is_admin(account), account.groups});
 }
 
 Result<store::MemberRecord> Gate::member_behind(const net::Credential& credential) const {
@@ -222,7 +222,7 @@ Enrolment Gate::enrolment_of(NodeId node) {
 std::optional<NodeId> Gate::node_named(std::string_view name) const {
   for (const auto& [id, member] : registry_.members()) {
     const bool is_node = member.kind == MemberKind::node && !member.revoked;
-    if (is_node && lower(member.enrolment.name) == lower(name)) return NodeId{id};
+    if (is_node && same_name(member.enrolment.name, name)) return NodeId{id};
   }
   return std::nullopt;
 }

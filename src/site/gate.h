@@ -7,9 +7,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "formats/config.h"
 #include "site/call.h"
@@ -36,8 +37,9 @@ class Gate {
 
   // Gives the pilot that holds a key.
   std::function<std::optional<NodeId>(std::string_view)> pilot_behind;
-
+  // Gives the job that an attempt calls as.
   std::function<Result<Caller>(AttemptId)> job_behind;
+
   Secrets<Warrant> links;  // That sign a browser in.
   Secrets<Warrant> sessions;
 
@@ -60,6 +62,7 @@ class Gate {
   [[nodiscard]] Enrolment enrolment_of(NodeId node);
   // Among those that have used a token, whether or not their agents have ever dialled.
   [[nodiscard]] std::optional<NodeId> node_named(std::string_view name) const;
+  [[nodiscard]] Result<void> check_enabled(std::uint32_t uid) const;
   // Whether the account is an administrator wherever it calls from.
   [[nodiscard]] bool is_admin(const Account& account) const;
 
@@ -82,9 +85,8 @@ class Gate {
     std::optional<std::uint32_t> uid;
   };
 
-  [[nodiscard]] Result<Caller> identify_local(const net::Exchange::Account& peer,
+  [[nodiscard]] Result<Caller> identify_local(const net::Exchange::Account& local,
                                               const std::string& bearer);
-  [[nodiscard]] Result<void> check_enabled(std::uint32_t uid) const;
   void watch(const net::Exchange& exchange, const Caller& caller, std::uint32_t member);
 
   store::Registry registry_;

@@ -31,10 +31,10 @@ Result<std::optional<files::Parcel>> Harvest::next() {
     }
     const Crop crop = std::move(ready_.front());
     ready_.pop_front();
-    Result<Tree> tree = visit_.secure(crop.tree).map_error(as_collected);
+    Result<Tree> tree = lease_.secure(crop.tree).map_error(as_collected);
     const Result<void> fit =
         tree.and_then(std::bind_front(files::check_results, std::cref(crop.invocation)));
-    if (fit) return visit_.blobs().parcel(files::without_checkpoint(*std::move(tree)));
+    if (fit) return lease_.blobs().parcel(files::without_checkpoint(*std::move(tree)));
     if (!trouble_) trouble_ = located("job " + crop.invocation.label, fit.error());
   }
   if (trouble_) return fail(*trouble_);

@@ -21,9 +21,9 @@ class Harvest {
     std::map<AttemptId, Digest> unfinished;  // What open attempts have sent so far.
     std::string site;
   };
-  Harvest(const Subject& subject, const std::string& database, const Depot::Visit& visit)
+  Harvest(const Subject& subject, const std::string& database, const Depot::Lease& lease)
       : subject_(subject),
-        visit_(visit),
+        lease_(lease),
         archive_(store::Archive::open(database)),
         from_(subject.task.value_or(0)) {}
 
@@ -40,7 +40,7 @@ class Harvest {
   [[nodiscard]] Digest tree_of(const AttemptRecord& attempt) const;
 
   const Subject& subject_;
-  const Depot::Visit& visit_;
+  const Depot::Lease& lease_;
   Result<store::Archive> archive_;
   std::optional<TaskIndex> from_;  // Empty when all have been read.
   std::deque<Crop> ready_;

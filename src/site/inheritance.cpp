@@ -22,7 +22,7 @@ struct Estate {
   std::shared_ptr<Submission> submission;
   std::vector<Bequest> bequests;     // The latest job's first.
   std::vector<std::string> folders;  // Of steps. Whatever they hold already is replaced.
-  std::shared_ptr<Depot::Visit> visit;
+  std::shared_ptr<Depot::Lease> lease;
 };
 
 Estate estate_of(store::Reader& reader, JobId id) {
@@ -33,11 +33,11 @@ Estate estate_of(store::Reader& reader, JobId id) {
                         .program = reader.program(id),
                         .script = std::move(payload.script),
                         .environment = std::move(payload.environment)};
-  const auto take = [&](const TaskRef& parent, const std::string& folder) {
-    if (!reader.job(parent.job).record.user.is(estate.heir)) return;
-    for (const TaskRecord& task : reader.tasks(parent.job, State::completed)) {
-      if (parent.task.value_or(task.index) != task.index) continue;
-      for (const AttemptRecord& attempt : reader.attempts(parent.job, task.index)) {
+  const auto take = [&](const TaskRef& earlier, const std::string& folder) {
+    if (!reader.job(earlier.job).record.user.is(estate.heir)) return;
+    for (const TaskRecord& task : reader.tasks(earlier.job, State::completed)) {
+      if (earlier.task.value_or(task.index) != task.index) continue;
+      for (const AttemptRecord& attempt : reader.attempts(earlier.job, task.index)) {
         if (attempt.id == task.latest && attempt.outcome && !attempt.outcome->results.empty())
           estate.bequests.push_back({attempt.outcome->results, folder});
       }
@@ -46,8 +46,8 @@ Estate estate_of(store::Reader& reader, JobId id) {
   for (const Forerunner& other : job.terms.step.value_or(Step{}).after) {
     if (other.gives_input) take({other.job}, estate.folders.emplace_back("input/" + other.name));
   }
-  for (const auto& [kind, parent] : job.terms.dependencies) {
-    if (kind == DependencyKind::afterok && !job.terms.step) take(parent, "");
+  for (const auto& [kind, earlier] : job.terms.dependencies) {
+    if (kind == DependencyKind::afterok && !job.terms.step) take(earlier, "");
   }
   std::ranges::reverse(estate.bequests);
   return estate;
@@ -63,7 +63,7 @@ bool move_into(const std::string& folder, Entry& entry) {
 
 // A result takes the place of an input of the same name, as it would in one directory.
 Result<Estate> merged(Depot& depot, Estate estate) {
-  estate.visit = std::make_shared<Depot::Visit>(depot, estate.heir);
+  estate.lease = std::make_shared<Depot::Lease>(depot, estate.heir);
   std::optional<Luggage>& luggage = estate.submission->program.luggage;
   if (!luggage) return invalid("it carries no files");
   Tree tree;
@@ -74,11 +74,11 @@ Result<Estate> merged(Depot& depot, Estate estate) {
   // A step that wrote nothing still leaves its folder.
   for (const std::string& folder : estate.folders) add({.path = folder, .kind = EntryKind::folder});
   for (const auto& [results, folder] : estate.bequests) {
-    for (Entry& entry : SHEAF_TRY(estate.visit->secure(results)).entries) {
+    for (Entry& entry : SHEAF_TRY(estate.lease->secure(results)).entries) {
       if (move_into(folder, entry)) add(std::move(entry));
     }
   }
-  for (Entry& entry : SHEAF_TRY(estate.visit->secure(luggage->inputs)).entries) {
+  for (Entry& entry : SHEAF_TRY(estate.lease->secure(luggage->inputs)).entries) {
     const auto holds_it = [&](const std::string& folder) {
       return entry.path.starts_with(folder + "/");
     };
@@ -88,8 +88,8 @@ Result<Estate> merged(Depot& depot, Estate estate) {
   std::ranges::stable_sort(tree.entries, {}, &Entry::path);
   SHEAF_TRY(files::check_tree(tree));
   const std::string manifest = to_json(tree);
-  SHEAF_TRY(estate.visit->reserve(std::ssize(manifest)));
-  luggage->inputs = SHEAF_TRY(estate.visit->blobs().put(manifest));
+  SHEAF_TRY(estate.lease->reserve(std::ssize(manifest)));
+  luggage->inputs = SHEAF_TRY(estate.lease->blobs().put(manifest));
   estate.submission->terms.request.inputs_mib =
       to_mib(files::Catalogue({}, {}, std::move(tree)).largest_part_bytes());
   return estate;
@@ -107,11 +107,14 @@ void inherit(Driver& driver, store::Archive& archive, Storage& storage, JobId jo
       },
       [&driver, job](const Result<Estate>& done) {
         core::Inherited input{job};
-        done ? void(input.submission = done->submission)
-             : void(input.submission = fail(done.error()));
+        if (done) {
+          input.submission = done->submission;
+        } else {
+          input.submission = fail(done.error());
+        }
         driver.apply(input);
-        // Its visit keeps the new tree until the job refers to it.
-        driver.when_stored([done](const Result<void>& /*stored*/) {});
+        // Its lease keeps the new tree until the job refers to it.
+        driver.keep_until_stored(done);
       });
 }
 

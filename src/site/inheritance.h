@@ -1,5 +1,5 @@
-// inheritance.h: adds the results of a workflow's steps, or a reservation's part, to the next's
-// inputs.
+// inheritance.h: adds to a job's inputs the results of those before it in its workflow or
+// reservation.
 //
 // Both are among one user's files at this site, so only a new tree is written. Nothing is noted
 // until the core has stored that, and after a crash it asks again.

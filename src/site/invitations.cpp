@@ -7,7 +7,6 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "formats/token.h"
-#include "net/tcp.h"
 
 namespace sheaf::site {
 namespace {
@@ -108,7 +107,8 @@ Result<InvitationView> issue_tes_token(Gate& gate, const Call& call, Invitation 
     SHEAF_TRY(check_guest_name(terms.name));
     const store::UserRecord* known = registry.user_named(terms.name);
     if (known != nullptr && known->id < User::kFirstGuest)
-      return fail(ErrorCode::conflict, "the site already has a user called " + terms.name);
+      return fail(ErrorCode::conflict, "the site already has a user called " + terms.name,
+                  "choose another name for the guest");
     holder = {known != nullptr ? known->id : registry.next_guest()};
     if (known == nullptr) changes.users = {{holder.uid, terms.name}};
   }
@@ -183,14 +183,6 @@ Result<void> withdraw(Gate& gate, const Call& call) {
 }
 
 }  // namespace
-
-std::vector<std::string> Doorway::addresses() const {
-  std::vector<std::string> texts;
-  for (const auto& way : net::ways_to(net::Address::parse(address).value_or(net::Address()))) {
-    texts.push_back(way.text());
-  }
-  return texts;
-}
 
 std::vector<Route> invitation_routes(Gate& gate, const std::optional<Doorway>& doorway) {
   const std::vector user{Role::user};

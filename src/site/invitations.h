@@ -5,19 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "net/authority.h"
+#include "site/doorway.h"
 #include "site/gate.h"
 #include "site/route.h"
 
 namespace sheaf::site {
-
-// What a site that listens on TCP shows to other machines.
-struct Doorway {
-  net::Authority authority;
-  std::string address;  // To dial. A wildcard stands for all of this machine's.
-
-  [[nodiscard]] std::vector<std::string> addresses() const;
-};
 
 [[nodiscard]] std::vector<Route> invitation_routes(Gate& gate,
                                                    const std::optional<Doorway>& doorway);

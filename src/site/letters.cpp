@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/enum.h"
 #include "base/json.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -16,7 +15,6 @@
 namespace sheaf::site {
 namespace {
 
-constexpr std::string_view kMailto = "mailto:";
 constexpr Seconds kPatience{30};
 constexpr std::size_t kLongestSubject = 200;
 // So that an encoded word stays within its 75 characters.
@@ -57,6 +55,23 @@ std::string header_text(const std::string& raw_text) {
     words += std::isalnum(value) != 0 ? std::string(1, byte) : fmt::format("={:02X}", value);
   }
   return words + "?=";
+}
+
+// With its header, which has only ASCII whatever the notices hold.
+std::string mail_of(const Bundle& bundle, const std::string& from, const std::string& to) {
+  std::string text = fmt::format(
+      "{}To: {}\nSubject: {}\nMessage-ID: <{}@sheaf>\nAuto-Submitted: "
+      "auto-generated\nMIME-Version: 1.0\n"
+      "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\n",
+      from.empty() ? "" : "From: " + from + "\n", to,
+      header_text("[" + bundle.site + "] " + bundle.text), bundle.id);
+  for (const Notice& notice : bundle.events)
+    text += fmt::format("{}  {}\n", to_rfc3339(notice.time), as_utf8(printable(notice.message)));
+  if (const std::int64_t more = bundle.count - std::ssize(bundle.events); more > 0)
+    text += fmt::format("and {} more\n", more);
+  return text +
+         "\nA job's --mail-type or a subscription has asked for this. `sheaf subscribe` lists "
+         "yours.\n";
 }
 
 // For curl's configuration, which unlike its arguments `ps` does not show.
@@ -108,24 +123,8 @@ std::string summary_of(const Bundle& bundle) {
   return join(parts, ", ");
 }
 
-std::string mail_of(const Bundle& bundle, const std::string& from, const std::string& to) {
-  std::string text = fmt::format(
-      "{}To: {}\nSubject: {}\nMessage-ID: <{}@sheaf>\nAuto-Submitted: "
-      "auto-generated\nMIME-Version: 1.0\n"
-      "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\n",
-      from.empty() ? "" : "From: " + from + "\n", to,
-      header_text("[" + bundle.site + "] " + bundle.text), bundle.id);
-  for (const Notice& notice : bundle.events)
-    text += fmt::format("{}  {}\n", to_rfc3339(notice.time), as_utf8(printable(notice.message)));
-  if (const std::int64_t more = bundle.count - std::ssize(bundle.events); more > 0)
-    text += fmt::format("and {} more\n", more);
-  return text +
-         "\nA job's --mail-type or a subscription has asked for this. `sheaf subscribe` lists "
-         "yours.\n";
-}
-
-Result<void> deliver(const NotifySettings& settings, const std::string& destination,
-                     const Bundle& bundle) {
+Result<void> send_bundle(const NotifySettings& settings, const std::string& destination,
+                         const Bundle& bundle) {
   Spawn what{{"curl", "--disable", "--config", "-"}};
   std::string input;
   if (destination.starts_with(kMailto)) {

@@ -6,6 +6,9 @@
 
 namespace sheaf::site {
 
+// A destination is this and an address, or a webhook's URL.
+inline constexpr std::string_view kMailto = "mailto:";
+
 // For mail to this address, or with none to the user's account, if the site can send there.
 [[nodiscard]] Result<std::string> mail_destination(const NotifySettings& settings, const User& user,
                                                    const std::string& address);
@@ -21,12 +24,9 @@ namespace sheaf::site {
 
 // "job 12 'fold' failed: ...", or "3 jobs ended, 1 job failed"
 [[nodiscard]] std::string summary_of(const Bundle& bundle);
-// With its header, which has only ASCII whatever the notices hold.
-[[nodiscard]] std::string mail_of(const Bundle& bundle, const std::string& from,
-                                  const std::string& to);
 
 // Blocks.
-[[nodiscard]] Result<void> deliver(const NotifySettings& settings, const std::string& destination,
-                                   const Bundle& bundle);
+[[nodiscard]] Result<void> send_bundle(const NotifySettings& settings,
+                                       const std::string& destination, const Bundle& bundle);
 
 }  // namespace sheaf::site

@@ -198,7 +198,7 @@ void Liaison::advance(AttemptId id) {
   answer_peekers(id, entry);
   collect_checkpoint(id, entry);
   while (!entry.is_busy) {
-    const Step step = entry.state.next(Clock::now(), wall_clock(), answers());
+    const Step step = entry.state.next(Clock::now(), wall_clock(), engine_answers());
     if (step != Step::report) {
       entry.is_busy = step != Step::wait && begin(id, entry, step);
       return;

@@ -114,7 +114,7 @@ class Liaison : public std::enable_shared_from_this<Liaison> {
   void note_crash();
   void cancel_strays(const std::vector<const engines::Job*>& strays);
   void note_leftovers(const engines::Premises& premises);
-  [[nodiscard]] bool answers() const { return report_ && report_->has_value(); }
+  [[nodiscard]] bool engine_answers() const { return report_ && report_->has_value(); }
 
   Parts the_;
   engines::Case::Terms terms_;

@@ -1,4 +1,5 @@
-// What a liaison shows of an attempt that is still running.
+// What passes between a liaison and an attempt that is still running: its usage, logs, results so
+// far, checkpoints and calls.
 #include "site/liaison.h"
 
 namespace sheaf::site {

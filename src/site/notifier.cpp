@@ -18,7 +18,7 @@ constexpr std::int64_t kMostOfAUser = 32;
 constexpr std::size_t kLongestMessage = 300;
 
 std::string destination_of(const Subscription& it) {
-  return it.webhook.empty() ? "mailto:" + it.mail : it.webhook;
+  return it.webhook.empty() ? std::string(kMailto) + it.mail : it.webhook;
 }
 
 bool concerns_jobs(Topic event) { return event <= Topic::job_failed; }
@@ -153,7 +153,8 @@ Result<void> Notifier::subscribe(const Call& call) {
     return {};
   }
   if (own >= kMostOfAUser)
-    return fail(ErrorCode::conflict, "a user may have " + counted(kMostOfAUser, "subscription"));
+    return fail(ErrorCode::conflict, "a user may have " + counted(kMostOfAUser, "subscription"),
+                "end one with `sheaf subscribe remove ID`");
   save(call, {{asked, ++last_id_, user.name}, user});
   return {};
 }
@@ -179,9 +180,8 @@ Result<void> Notifier::unsubscribe(const Call& call) {
 void Notifier::save(const Call& call, const SubscriptionRecord& record) {
   driver_.record(record);
   driver_.when_stored([this, call, record](const Result<void>& stored) {
-    if (stored)
-      record.over ? void(subscriptions_.erase(record.id))
-                  : void(subscriptions_[record.id] = record);
+    if (stored && record.over) subscriptions_.erase(record.id);
+    if (stored && !record.over) subscriptions_[record.id] = record;
     call.answer(stored.map([&] { return SubscriptionView(record); }));
   });
 }

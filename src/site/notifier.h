@@ -9,7 +9,6 @@
 #include "site/driver.h"
 #include "site/gate.h"
 #include "site/route.h"
-#include "store/reader.h"
 
 namespace sheaf::site {
 
@@ -23,7 +22,7 @@ class Notifier {
 
   // Passes over those that are no job's start or end.
   void hear(const Event& event);
-  // For everybody who has subscribed to it, and of an allocation is a member or an administrator.
+  // To its subscribers. News of an allocation is only for its project's members and administrators.
   void announce(const Notice& notice);
   [[nodiscard]] bool has_watchers() const;
 

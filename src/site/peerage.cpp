@@ -76,8 +76,7 @@ Result<void> Peerage::tell_core() {
 }
 
 Result<void> Peerage::admit(const Call& call) {
-  if (!call.exchange->request.upgrade)
-    return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
+  SHEAF_TRY(call.check_upgrade());
   const NodeId peer = call.node.value_or(NodeId{});
   call.exchange->patience = settings_.node_silence;
   call.exchange->upgrade(std::bind_front(&PeerLinks::admit, &links_, peer));
@@ -94,7 +93,9 @@ const store::MemberRecord* Peerage::inviter_with(const std::string& authority) {
 Result<void> Peerage::join(const Call& call) {
   const auto peering = SHEAF_TRY(call.body<Peering>());
   const Token token = SHEAF_TRY(Token::parse(peering.token));
-  if (token.kind != MemberKind::peer) return invalid("that token is not a peer's");
+  if (token.kind != MemberKind::peer)
+    return invalid("that token is not a peer's",
+                   "`sheaf invite peer` at the other site prints one");
   if (!peering.ssh.empty()) SHEAF_TRY(net::check_ssh_host(peering.ssh));
   if (token.authority == SHEAF_TRY(seals_.authority())->fingerprint()) {
     return fail(ErrorCode::conflict, "the token is this site's own", "use it at the other site");

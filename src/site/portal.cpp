@@ -1,7 +1,5 @@
 #include "site/portal.h"
 
-#include <fmt/core.h>
-
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/posix.h"
 #include "site/letters.h"
+#include "store/reader.h"
 
 namespace sheaf::site {
 namespace {
@@ -62,7 +63,7 @@ Post::Trip Post::carry(const std::string& destination, const std::string& site_i
 
   const Result<void> allowed = check_destination(settings_.notify, destination);
   const Result<void> sent =
-      allowed.and_then([&] { return deliver(settings_.notify, destination, bundle); });
+      allowed.and_then([&] { return send_bundle(settings_.notify, destination, bundle); });
   if (sent) return {waiting->last};
   const std::int64_t given_up = allowed ? waiting->last_stale : waiting->last;
   return {given_up,
@@ -87,8 +88,8 @@ void Post::carried(const std::string& destination, const Trip& trip) {
   driver_.when_stored([this, destination](const Result<void>& stored) {
     // They would be sent again, and again, for as long as the disk is full.
     if (!stored) return send_after(kLongestPause, destination);
-    rounds_.at(destination).has_more ? send_after(settings_.notify.bundle, destination)
-                                     : void(rounds_.erase(destination));
+    if (rounds_.at(destination).has_more) return send_after(settings_.notify.bundle, destination);
+    rounds_.erase(destination);
   });
 }
 

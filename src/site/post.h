@@ -9,7 +9,6 @@
 #include "formats/config.h"
 #include "net/crew.h"
 #include "site/driver.h"
-#include "store/reader.h"
 
 namespace sheaf::site {
 

@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "base/text.h"
 #include "core/engine_views.h"
-#include "core/explain.h"
-#include "core/policy_views.h"
 #include "model/limits.h"
 #include "model/portal.h"
 #include "site/history.h"
+#include "site/reasons.h"
+#include "site/stories.h"
 
 namespace sheaf::site {
 namespace {
@@ -32,31 +31,13 @@ Result<store::JobFilter> job_filter(const Call& call) {
   filter.states = SHEAF_TRY(call.states());
   filter.with_ended = call.parameter("all") == "true" ||
                       std::ranges::any_of(filter.states, [](State it) { return has_ended(it); });
-  const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
+  const auto after = SHEAF_TRY(call.number("after"));
   filter.after = static_cast<JobId>(after.value_or(0));
   filter.limit = SHEAF_TRY(call.number("limit", kPageSize)).value_or(kPageSize);
   filter.search = call.parameter("search");
   filter.newest_first = call.parameter("order") == "newest";
-  filter.offset =
-      SHEAF_TRY(call.number("offset", std::numeric_limits<std::int64_t>::max())).value_or(0);
+  filter.offset = SHEAF_TRY(call.number("offset")).value_or(0);
   return filter;
-}
-
-std::string plainly(const JobView& view, const std::string& own_site) {
-  if (view.message) return *view.message;
-  if (view.state == State::completed) {
-    return view.tasks ? "every task exited with code 0" : "it exited with code 0";
-  }
-  if (view.state == State::suspended) {
-    return fmt::format("suspended until `sheaf resume {}`", view.id.text());
-  }
-  const bool staging = view.state == State::staging;
-  const std::string doing = staging ? "staging " : "running ";
-  if (!view.tasks)
-    return doing + "on " + join(view.nodes, ", ") +
-           (view.engine ? ", in engine " + *view.engine : "") +
-           (view.site != own_site ? ", at site " + view.site : "");
-  return doing + counted(staging ? view.tasks->staging : view.tasks->running, "task");
 }
 
 }  // namespace
@@ -71,6 +52,20 @@ Queries::Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive
       turnstile_(reader_),
       forecaster_(loop),
       forecasts_(driver, forecaster_) {}
+
+std::vector<Route> Queries::routes() {
+  const std::vector user{Role::user};
+  return {{"GET", "/v1/jobs", user, std::bind_front(&Queries::list, this)},
+          {"GET", "/v1/job-count", user, std::bind_front(&Queries::count, this)},
+          {"POST", "/v1/task-list", user, std::bind_front(&Queries::task_list, this)},
+          {"GET", "/v1/jobs/{id}/states", user, std::bind_front(&Queries::states, this)},
+          {"GET", "/v1/jobs/{id}", user, std::bind_front(&Queries::show, this)},
+          {"GET", "/v1/jobs/{id}/children", user, std::bind_front(&Queries::children, this)},
+          {"GET", "/v1/jobs/{id}/tasks", user, std::bind_front(&Queries::tasks, this)},
+          {"GET", "/v1/jobs/{id}/logs", user, std::bind_front(&Queries::logs, this)},
+          {"GET", "/v1/jobs/{id}/why", user, std::bind_front(&Queries::why, this)},
+          {"GET", "/v1/history", {Role::administrator}, std::bind_front(&Queries::history, this)}};
+}
 
 // `ask` runs on the reader's thread; `then` runs on the loop, unless there is an error to send.
 template <class Ask, class Then>
@@ -149,14 +144,14 @@ Result<void> Queries::task_list(const Call& call) {
   read(
       call, [query](Storyteller& teller) { return Result<TaskPage>(teller.page(query)); },
       [this, call](TaskPage page) {
-        for (TaskRow& row : page.rows) add_reason(row);
+        for (TaskRow& row : page.rows) add_reason(row, driver_.state(), site_);
         call.answer<TaskPage>(std::move(page));
       });
   return {};
 }
 
 void Queries::answer_list(const Call& call, std::vector<JobView> views) {
-  for (JobView& view : views) add_reason(view);
+  for (JobView& view : views) add_reason(view, driver_.state(), site_);
   with_starts(std::move(views), [call](std::vector<JobView> all) {
     call.answer<std::vector<JobView>>(std::move(all));
   });
@@ -189,8 +184,8 @@ void Queries::with_starts(std::vector<JobView> views,
 }
 
 Result<void> Queries::history(const Call& call) {
-  const Instant since = SHEAF_TRY(parse_rfc3339(call.parameter("since").value_or(to_rfc3339({}))));
-  const auto after = SHEAF_TRY(call.number("after", std::numeric_limits<std::int64_t>::max()));
+  const Instant since = SHEAF_TRY(call.time("since")).value_or(Instant{});
+  const auto after = SHEAF_TRY(call.number("after"));
   turnstile_.run(
       call,
       [this, since, after = static_cast<AttemptId>(after.value_or(0))] {
@@ -217,9 +212,7 @@ Result<void> Queries::logs(const Call& call) {
   read(
       call, [ref = call.ref, filter](Storyteller& teller) { return teller.logs(ref, filter); },
       // The client opens these paths, so their bytes must reach it unchanged.
-      [call](const std::vector<LogFiles>& files) {
-        call.exchange->respond({.body = to_json(files)});
-      });
+      [call](const std::vector<LogFiles>& files) { call.answer_verbatim(to_json(files)); });
   return {};
 }
 
@@ -227,12 +220,12 @@ Result<void> Queries::show(const Call& call) {
   read(
       call, [ref = call.ref](Storyteller& teller) { return teller.detail(ref); },
       [this, call](JobDetail detail) {
-        add_reason(detail);
-        for (StepView& step : detail.step_list) add_reason(step);
-        for (StepView& child : detail.child_list) add_reason(child);
+        add_reason(detail, driver_.state(), site_);
+        for (StepView& step : detail.step_list) add_reason(step, driver_.state(), site_);
+        for (StepView& child : detail.child_list) add_reason(child, driver_.state(), site_);
         const core::Job* job = driver_.state().find(detail.id.job);
         if (job != nullptr && detail.program && detail.group.empty()) {
-          add_group(detail, {job->record, job->terms});
+          add_group(detail, {job->record, job->terms}, driver_.state().policy());
         }
         const bool open = !detail.attempt_list.empty() && !detail.attempt_list.back().end_time;
         const AttemptRecord* attempt = open ? driver_.state().attempt_of(detail.id) : nullptr;
@@ -257,10 +250,6 @@ void Queries::answer_detail(const Call& call, JobDetail detail) {
               });
 }
 
-void Queries::add_group(JobDetail& detail, const StoredJob& job) const {
-  detail.group = sched::profile_of(driver_.state().policy(), job.record.user, job.terms).group();
-}
-
 Result<void> Queries::why(const Call& call) {
   read(
       call,
@@ -269,7 +258,7 @@ Result<void> Queries::why(const Call& call) {
         return view.tasks && view.tasks->failed > 0 ? teller.detail(ref) : JobDetail{view};
       },
       [this, call](const JobDetail& job) {
-        Explanation why = explain(job);
+        Explanation why = explanation_of(job, driver_.state(), site_);
         for (const FailureGroup& group : job.failures) {
           why.details.push_back(fmt::format("{}: {}", counted(group.count, "task"), group.message));
         }
@@ -285,68 +274,16 @@ void Queries::answer_from(const Call& call,
                           std::function<Result<std::string>(store::Reader&)> ask) {
   turnstile_.run(
       call, [this, ask = std::move(ask)] { return archive_.read(ask); },
-      [call](const Result<std::string>& json) {
-        json ? call.exchange->respond({.body = *json}) : call.refuse(json.error());
-      });
+      [call](const Result<std::string>& json) { call.answer_verbatim(json); });
 }
 
 void Queries::glance(const Call& call) {
   read(
       call, [ref = call.ref](Storyteller& teller) { return teller.view(ref); },
       [this, call](JobView view) {
-        add_reason(view);
+        add_reason(view, driver_.state(), site_);
         call.answer<JobView>(std::move(view));
       });
-}
-
-Explanation Queries::explain(const JobView& view) const {
-  const core::SiteState& state = driver_.state();
-  const Instant now = wall_clock();
-  const core::Job* job = state.find(view.id.job);
-  const bool some_wait = view.tasks && view.tasks->pending + view.tasks->held > 0;
-  if (job == nullptr || !(is_waiting(view.state) || some_wait)) {
-    JobView remarked = view;
-    add_reason(remarked);
-    Explanation why{.id = view.id,
-                    .state = view.state,
-                    .reason = remarked.reason,
-                    .message = plainly(remarked, site_)};
-    const AttemptRecord* attempt = is_active(view.state) ? state.attempt_of(view.id) : nullptr;
-    if (auto outlook =
-            attempt != nullptr ? core::outlook_for(state, *attempt, now) : std::nullopt) {
-      why.details.push_back(*std::move(outlook));
-    }
-    return why;
-  }
-  Explanation why = core::explain_wait(state, *job, view.id.task, now);
-  core::add_conditions(why, state, *job, now);
-  why.state = view.state;
-  if (why.reason != Reason::held) why.priority = core::priority_of(state, job->id(), now);
-  if (view.tasks && is_active(view.state)) {
-    const std::int64_t waiting = view.tasks->pending + view.tasks->held;
-    why.message = fmt::format("{} of its tasks {}: {}", waiting, waiting == 1 ? "waits" : "wait",
-                              why.message);
-  }
-  return why;
-}
-
-void Queries::add_reason(JobView& view) const {
-  const core::SiteState& state = driver_.state();
-  if (is_active(view.state)) {
-    if (const AttemptRecord* attempt = state.attempt_of(view.id)) {
-      view.message = core::remark_on(state, *attempt);
-      if (view.state == State::suspended && !attempt->frozen.empty()) view.reason = Reason::owner;
-      if (view.state == State::suspended && attempt->yielded_to) view.reason = Reason::preempted;
-    }
-  } else if (const core::Job* job = state.find(view.id.job); job && is_waiting(view.state)) {
-    Explanation why = core::explain_wait(state, *job, view.id.task, wall_clock());
-    const AttemptRecord* lodged = core::lodged_attempt(state, *job, view.id.task);
-    if (lodged != nullptr && !lodged->passage) view.engine = lodged->engine;
-    view.site = lodged != nullptr && lodged->passage ? lodged->site : site_;
-    view.reason = why.reason;
-    view.expected_start_time = why.expected_start_time;
-    view.message = std::move(why.message);
-  }
 }
 
 }  // namespace sheaf::site

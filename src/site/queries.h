@@ -8,9 +8,8 @@
 #include <string>
 
 #include "site/agents.h"
-#include "site/call.h"
 #include "site/forecasts.h"
-#include "site/stories.h"
+#include "site/route.h"
 #include "site/turnstile.h"
 
 namespace sheaf::site {
@@ -20,6 +19,15 @@ class Queries {
   Queries(net::Loop& loop, Driver& driver, Agents& agents, store::Archive archive,
           std::string site);
 
+  [[nodiscard]] std::vector<Route> routes();
+
+  // For routes that read the store in ways of their own. `ask` gives the JSON of the answer.
+  void answer_from(const Call& call, std::function<Result<std::string>(store::Reader&)> ask);
+
+  // Answers with the JobView alone.
+  void glance(const Call& call);
+
+ private:
   [[nodiscard]] Result<void> list(const Call& call);
   [[nodiscard]] Result<void> children(const Call& call);
   [[nodiscard]] Result<void> count(const Call& call);
@@ -30,24 +38,13 @@ class Queries {
   [[nodiscard]] Result<void> show(const Call& call);
   [[nodiscard]] Result<void> why(const Call& call);
   [[nodiscard]] Result<void> history(const Call& call);
-  // For routes that read the store in ways of their own. `ask` gives the JSON of the answer.
-  void answer_from(const Call& call, std::function<Result<std::string>(store::Reader&)> ask);
 
-  // Answers with the JobView alone.
-  void glance(const Call& call);
-
-  void add_reason(JobView& view) const;
-  // The one that its next attempt would count for.
-  void add_group(JobDetail& detail, const StoredJob& job) const;
-
- private:
   template <class Ask, class Then>
   void read(const Call& call, const Ask& ask, const Then& then);
   void answer_list(const Call& call, std::vector<JobView> views);
   void answer_detail(const Call& call, JobDetail detail);
   // Calls back at once if none of the jobs waits its turn.
   void with_starts(std::vector<JobView> views, std::function<void(std::vector<JobView>)> then);
-  [[nodiscard]] Explanation explain(const JobView& view) const;
 
   Driver& driver_;
   Agents& agents_;

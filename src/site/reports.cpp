@@ -102,9 +102,7 @@ Result<void> Reports::report(const Call& call) {
           store::Reader& reader) mutable -> Result<std::string> {
         return as_utf8(to_json(SHEAF_TRY(reckon(reckoner, question, reader.accounts(), open))));
       },
-      [call](const Result<std::string>& json) {
-        json ? call.exchange->respond({.body = *json}) : call.refuse(json.error());
-      });
+      [call](const Result<std::string>& json) { call.answer_verbatim(json); });
   return {};
 }
 

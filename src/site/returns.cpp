@@ -3,12 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "base/text.h"
 #include "core/control.h"
 #include "files/transfer.h"
-#include "site/harvest.h"
 
 namespace sheaf::site {
 namespace {
@@ -31,7 +28,7 @@ struct Snapshotting {
 
 // A log is bytes, which must reach the client unchanged.
 void answer_log(const Call& call, const Result<LogSlice>& slice) {
-  slice ? call.exchange->respond({.body = to_json(*slice)}) : call.refuse(slice.error());
+  call.answer_verbatim(slice.map(to_json<LogSlice>));
 }
 
 }  // namespace
@@ -97,16 +94,15 @@ Result<Harvest::Subject> Returns::harvest_for(const Call& call) {
 
 Result<void> Returns::results(const Call& call) {
   const Harvest::Subject subject = SHEAF_TRY(harvest_for(call));
-  const auto send = [subject, database = database_](net::Channel& channel, Depot::Visit& visit) {
-    Harvest harvest(subject, database, visit);
+  const auto send = [subject, database = database_](net::Channel& channel, Depot::Lease& lease) {
+    Harvest harvest(subject, database, lease);
     return files::serve(channel, std::bind_front(&Harvest::next, &harvest));
   };
   return the_.storage.converse(call, subject.briefing.job.record.user, send);
 }
 
 Result<void> Returns::log(const Call& call) {
-  const std::int64_t offset =
-      SHEAF_TRY(call.number("offset", std::numeric_limits<std::int64_t>::max())).value_or(0);
+  const std::int64_t offset = SHEAF_TRY(call.number("offset")).value_or(0);
   const std::string stream = call.parameter("stream").value_or("output");
   if (stream != "output" && stream != "error") return invalid("stream must be output or error");
   const Briefing briefing = SHEAF_TRY(briefing_for(call));
@@ -161,11 +157,11 @@ void Returns::read_stored(const User& owner, const Digest& tree, const std::stri
   const auto read = [&depot = the_.storage.depot(), owner, tree, path,
                      offset]() -> Result<LogSlice> {
     if (tree.empty()) return LogSlice{};
-    const Depot::Visit visit(depot, owner);
-    const Tree results = SHEAF_TRY(visit.blobs().tree(tree).map_error(as_collected));
+    const Depot::Lease lease(depot, owner);
+    const Tree results = SHEAF_TRY(lease.blobs().tree(tree).map_error(as_collected));
     const auto entry = std::ranges::find(results.entries, path, &Entry::path);
     if (entry == results.entries.end() || entry->kind != EntryKind::file) return LogSlice{};
-    const Fd file = SHEAF_TRY(visit.blobs().open(entry->sha256).map_error(as_collected));
+    const Fd file = SHEAF_TRY(lease.blobs().open(entry->sha256).map_error(as_collected));
     return files::slice_of(file.get(), path, offset);
   };
   the_.storage.crew().run("logs " + key_of(owner), read, then);

@@ -82,7 +82,8 @@ Result<void> Router::dispatch(Call& call) {
   Caller caller = SHEAF_TRY(gate_.identify(*call.exchange));
   if (route == routes_.end()) {
     return fail(ErrorCode::not_found,
-                fmt::format("there is no route {} {}", request.method, in_quotes(request.path)));
+                fmt::format("there is no route {} {}", request.method, in_quotes(request.path)),
+                "GET /v1/routes lists those that this site has");
   }
   SHEAF_TRY(check_role(*route, caller.role));
   call.actor = std::move(caller.actor);

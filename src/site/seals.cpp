@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/size.h"
 #include "base/text.h"
 #include "core/wishes.h"
@@ -31,8 +29,12 @@ auto unpinned(const std::string& site) {
 }
 
 auto mismatched(const std::string& site) {
-  return fail(ErrorCode::forbidden,
-              fmt::format("site {} does not have the fingerprint that the policy gives it", site));
+  return fail(
+      ErrorCode::forbidden,
+      fmt::format("site {} does not have the fingerprint that the policy gives it", site),
+      fmt::format(
+          "an administrator can compare its [[peer]] with what `sheaf sites {0}` prints at {0}",
+          site));
 }
 
 struct Unsealing {
@@ -75,10 +77,10 @@ struct Unsealing {
     return inside;
   }
 
-  Seals::Opened run(Depot::Visit& visit) const {
-    const auto admit = [&](std::int64_t bytes) { return visit.reserve(bytes); };
-    const std::string bundle = SHEAF_TRY(content(visit.blobs()));
-    Submission inside = SHEAF_TRY(files::unbundle(bundle, visit.blobs(), admit));
+  Seals::Opened run(Depot::Lease& lease) const {
+    const auto admit = [&](std::int64_t bytes) { return lease.reserve(bytes); };
+    const std::string bundle = SHEAF_TRY(content(lease.blobs()));
+    Submission inside = SHEAF_TRY(files::unbundle(bundle, lease.blobs(), admit));
     return std::make_shared<Submission>(
         SHEAF_TRY(dressed(std::move(inside)).map_error(as_bad_seal)));
   }
@@ -127,7 +129,8 @@ Result<Acquaintance> Seals::recipient(const std::string& name) {
   const std::string& pin = pin_of(name);
   const auto checked = [&](Acquaintance site) -> Result<Acquaintance> {
     if (site.certificate.empty())
-      return fail(ErrorCode::conflict, fmt::format("site {} has not been heard from yet", name));
+      return fail(ErrorCode::conflict, fmt::format("site {} has not been heard from yet", name),
+                  "try again when `sheaf sites` shows that it is up");
     if (!pin.empty() && pin != net::fingerprint_of_certificate(site.certificate))
       return mismatched(name);
     return site;
@@ -183,15 +186,15 @@ void Seals::open(const User& owner, const Submission& outside, const PeerRecord*
     error.message += error.hint.empty() ? "" : "; there, " + error.hint;
     return then(fail(std::move(error)));
   }
-  const auto visit = std::make_shared<Depot::Visit>(depot_, owner);
+  const auto lease = std::make_shared<Depot::Lease>(depot_, owner);
   opener_.run(
       "seals",
-      [visit, work = Unsealing{outside, (*own)->pem(), origin.user, *voucher}] {
-        return work.run(*visit);
+      [lease, work = Unsealing{outside, (*own)->pem(), origin.user, *voucher}] {
+        return work.run(*lease);
       },
-      [this, visit, then = std::move(then)](const Opened& opened) {
+      [this, lease, then = std::move(then)](const Opened& opened) {
         then(opened);
-        driver_.when_stored([visit](const Result<void>& /*stored*/) {});
+        driver_.keep_until_stored(lease);
       });
 }
 

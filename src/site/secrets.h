@@ -7,11 +7,15 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/posix.h"
 #include "base/sha256.h"
 
 namespace sheaf::site {
+
+// In a time that tells nothing of where they differ.
+[[nodiscard]] bool same_secret(std::string_view one, std::string_view other);
 
 template <class Value>
 class Secrets {

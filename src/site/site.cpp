@@ -1,10 +1,7 @@
 #include "site/site.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "base/log.h"
 #include "base/process.h"
@@ -29,11 +26,11 @@
 #include "site/plans.h"
 #include "site/policies.h"
 #include "site/portal.h"
-#include "site/reception.h"
 #include "site/reservations.h"
 #include "site/retention.h"
 #include "site/returns.h"
 #include "site/router.h"
+#include "site/sign_ins.h"
 #include "site/tes_routes.h"
 #include "site/users.h"
 #include "site/waiters.h"
@@ -78,7 +75,7 @@ class Site {
         engines_({loop, driver_, archive_, deputies_, storage_, staging_,
                   std::bind_front(&Site::engine_job_ended, this),
                   std::bind_front(&Consoles::hear, &consoles_)},
-                 settings_.engines, tenantry(home), std::move(parts.agent_key)),
+                 settings_.engines, engine_facts(home), std::move(parts.agent_key)),
         peer_links_(loop, driver_, home,
                     {.on_link = [this] { std::ignore = peerage_.tell_core(); },
                      .on_message = std::bind_front(&Envoy::hear, &envoy_)}),
@@ -98,13 +95,13 @@ class Site {
         reservations_(driver_, archive_, engines_),
         queries_(loop, driver_, agents_, std::move(parts.reader_archive), settings_.name),
         waiters_(loop, driver_, queries_),
-        commands_(loop, driver_, archive_, queries_, storage_, seals_, settings_),
+        commands_(loop, driver_, archive_, storage_, seals_, settings_),
         tes_(commands_, queries_, storage_, archive_, gate_, settings_),
         nodes_(driver_, agents_, gate_),
         policies_(driver_, home),
         enroller_(gate_, doorway_, driver_, settings_.certificate_life),
         observatory_({loop, driver_, archive_, gate_, peerage_, ferry_, settings_}, home),
-        reception_(loop, gate_, doorway_, settings_),
+        sign_ins_(loop, gate_, doorway_, settings_),
         drafts_(loop, storage_, home, settings_),
         downloads_(gate_, returns_, storage_, home.database()),
         portal_(loop, gate_, settings_.portal, handler(),
@@ -167,8 +164,8 @@ class Site {
     engines_.start_again();
   }
 
-  [[nodiscard]] Tenantry tenantry(const Home& home) const {
-    Tenantry facts{settings_.name, {.uid = geteuid()}, settings_.sudo, home.root};
+  [[nodiscard]] SiteFacts engine_facts(const Home& home) const {
+    SiteFacts facts{settings_.name, {.uid = geteuid()}, settings_.sudo, home.root};
     if (settings_.engines.empty()) return facts;
     facts.owner = Directory::user_of(geteuid());
     if (doorway_)
@@ -186,53 +183,18 @@ class Site {
 
   std::vector<Route> routes() {
     std::vector<Route> all{
-        {"GET", "/v1/site", {Role::user}, [this](const Call& call) { return describe(call); }},
-        {"POST",
-         "/v1/site/wind-down",
-         {Role::administrator},
-         std::bind_front(&Commands::wind_down, &commands_)},
-        {"POST", "/v1/jobs", {Role::user}, std::bind_front(&Commands::submit, &commands_)},
-        {"POST", "/v1/batches", {Role::user}, std::bind_front(&Commands::submit_batch, &commands_)},
-        {"GET", "/v1/jobs", {Role::user}, std::bind_front(&Queries::list, &queries_)},
-        {"GET", "/v1/job-count", {Role::user}, std::bind_front(&Queries::count, &queries_)},
-        {"POST",
-         "/v1/workflows",
-         {Role::user},
-         std::bind_front(&Commands::submit_workflow, &commands_)},
-        {"POST", "/v1/task-list", {Role::user}, std::bind_front(&Queries::task_list, &queries_)},
-        {"GET", "/v1/jobs/{id}/states", {Role::user}, std::bind_front(&Queries::states, &queries_)},
-        {"GET", "/v1/jobs/{id}", {Role::user}, std::bind_front(&Queries::show, &queries_)},
-        {"GET",
-         "/v1/jobs/{id}/children",
-         {Role::user},
-         std::bind_front(&Queries::children, &queries_)},
-        {"GET", "/v1/jobs/{id}/tasks", {Role::user}, std::bind_front(&Queries::tasks, &queries_)},
-        {"GET", "/v1/jobs/{id}/logs", {Role::user}, std::bind_front(&Queries::logs, &queries_)},
-        {"GET", "/v1/jobs/{id}/why", {Role::user}, std::bind_front(&Queries::why, &queries_)},
-        {"GET", "/v1/jobs/{id}/wait", {Role::user}, std::bind_front(&Waiters::add, &waiters_)},
-        {"GET",
-         "/v1/history",
-         {Role::administrator},
-         std::bind_front(&Queries::history, &queries_)},
-        {"GET", std::string(link::kPath), {Role::node}, [this](const Call& call) {
-           return admit_agent(call);
-         }}};
-    boost::mp11::mp_for_each<boost::describe::describe_enumerators<Action>>([&](auto action) {
-      all.push_back(
-          {"POST",
-           fmt::format("/v1/jobs/{{id}}/{}", action.name),
-           {Role::user},
-           [this, action](const Call& call) { return commands_.control(call, action.value); }});
-    });
+        {"GET", "/v1/site", {Role::user}, std::bind_front(&Site::describe, this)},
+        {"GET", std::string(link::kPath), {Role::node}, std::bind_front(&Site::admit_agent, this)}};
     for (const auto& more :
-         {nodes_.routes(), policies_.routes(), storage_.routes(), staging_.routes(),
-          returns_.routes(), invitation_routes(gate_, doorway_), enroller_.routes(),
-          peerage_.routes(), reservations_.routes(), user_routes(gate_), observatory_.routes(),
-          reception_.routes(), drafts_.routes(), downloads_.routes(), tes_.routes()}) {
+         {commands_.routes(), queries_.routes(), nodes_.routes(), policies_.routes(),
+          storage_.routes(), staging_.routes(), returns_.routes(),
+          invitation_routes(gate_, doorway_), enroller_.routes(), peerage_.routes(),
+          reservations_.routes(), user_routes(gate_), observatory_.routes(), sign_ins_.routes(),
+          drafts_.routes(), downloads_.routes(), tes_.routes()}) {
       all.insert(all.end(), more.begin(), more.end());
     }
-    all.insert(all.end(), {departure_route(driver_), ferry_.route(), plans_.route(), seals_.route(),
-                           consoles_.route(), portal_.route()});
+    all.insert(all.end(), {waiters_.route(), departure_route(driver_), ferry_.route(),
+                           plans_.route(), seals_.route(), consoles_.route(), portal_.route()});
     open_to_jobs(all, driver_, archive_);
     return all;
   }
@@ -252,8 +214,7 @@ class Site {
   }
 
   Result<void> admit_agent(const Call& call) {
-    if (!call.exchange->request.upgrade)
-      return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
+    SHEAF_TRY(call.check_upgrade());
     const NodeId node = call.node.value_or(kLocalNode);
     if (node != kLocalNode) call.exchange->patience = settings_.node_silence;
     call.exchange->upgrade([this, node, key = call.exchange->request.bearer](net::Channel channel) {
@@ -297,7 +258,7 @@ class Site {
   Policies policies_;
   Enroller enroller_;
   Observatory observatory_;
-  Reception reception_;
+  SignIns sign_ins_;
   Drafts drafts_;
   Downloads downloads_;
   Portal portal_;

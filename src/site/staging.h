@@ -26,10 +26,11 @@ class Staging {
 
   [[nodiscard]] std::vector<Route> routes();
 
-  // The site's end of one transfer, for any thread. `taken` gets the name of the results.
+  // The site's end of one transfer with an engine or a peer, for any thread. `taken` gets the name
+  // of the results.
   using Transfer = std::function<Result<void>(net::Channel&)>;
-  [[nodiscard]] Result<Transfer> giver(NodeId engine, AttemptId attempt);
-  [[nodiscard]] Result<Transfer> taker(NodeId engine, AttemptId attempt, bool final,
+  [[nodiscard]] Result<Transfer> giver(NodeId holder, AttemptId attempt);
+  [[nodiscard]] Result<Transfer> taker(NodeId holder, AttemptId attempt, bool final,
                                        std::shared_ptr<Digest> taken);
 
   // Passes a visitor's checkpoint on to its home, and calls back when the tree is no longer needed.
@@ -49,11 +50,11 @@ class Staging {
   [[nodiscard]] Storage::Work giving(const Assignment& assignment);
   [[nodiscard]] Storage::Work taking(const Assignment& assignment, bool final,
                                      std::shared_ptr<Digest> taken);
-  [[nodiscard]] Transfer on_a_visit(const User& user, Storage::Work work);
+  [[nodiscard]] Transfer under_lease(const User& user, Storage::Work work);
   [[nodiscard]] Result<void> give_inputs(const Call& call);
   [[nodiscard]] Result<void> take_results(const Call& call);
   void note_checkpoint(const core::Checkpointed& saved, const Digest& results, bool final,
-                       const std::shared_ptr<Depot::Visit>& visit);
+                       const std::shared_ptr<Depot::Lease>& lease);
   void note(AttemptId attempt, const Arrival& arrival);
 
   net::Loop& loop_;

@@ -19,7 +19,7 @@ constexpr Duration kCatalogueLife = 1min;
 bool collect_expired(Depot& depot) {
   bool any = false;
   for (const User& user : depot.users()) {
-    if (const auto done = depot.collect(user, Sweep::expired); !done) {
+    if (const auto done = depot.collect(user, Collection::expired); !done) {
       log::warn("cannot collect the files of uid {}: {}", user.uid, done.error().message);
     }
     any = any || depot.usage(user).used_bytes > 0;
@@ -54,18 +54,16 @@ files::Catalogues& Storage::catalogues() {
 void Storage::secure(const User& user, const Digest& inputs,
                      std::function<void(const Result<Secured>&)> then) {
   const auto check = [this, user, inputs, &known = catalogues()]() -> Result<Secured> {
-    auto visit = std::make_shared<Depot::Visit>(depot_, user);
-    SHEAF_TRY(visit->secure(inputs));
-    const auto catalogue = SHEAF_TRY(known.read(visit->blobs(), inputs));
-    return Secured{std::move(visit), catalogue->largest_part_bytes()};
+    auto lease = std::make_shared<Depot::Lease>(depot_, user);
+    SHEAF_TRY(lease->secure(inputs));
+    const auto catalogue = SHEAF_TRY(known.read(lease->blobs(), inputs));
+    return Secured{std::move(lease), catalogue->largest_part_bytes()};
   };
   crew_.run("checks " + key_of(user), check, std::move(then));
 }
 
 Result<void> Storage::converse(const Call& call, const User& owner, Work work) {
-  if (!call.exchange->request.upgrade) {
-    return invalid(fmt::format("upgrade to {}", net::kUpgradeProtocol));
-  }
+  SHEAF_TRY(call.check_upgrade());
   const std::string lane =
       call.node ? fmt::format("node {}", raw(*call.node)) : key_of(call.actor.user);
   call.exchange->upgrade(on_a_thread(lane, owner, std::move(work)));
@@ -83,8 +81,8 @@ std::function<void(net::Channel)> Storage::on_a_thread(std::string lane, const U
   return [this, lane = std::move(lane), owner, work = std::move(work)](net::Channel upgraded) {
     const auto channel = std::make_shared<net::Channel>(std::move(upgraded));
     const auto talk = [this, owner, work, channel] {
-      Depot::Visit visit(depot_, owner);
-      return work(*channel, visit);
+      Depot::Lease lease(depot_, owner);
+      return work(*channel, lease);
     };
     const auto tidy = [this, lane](const Result<void>& done) {
       if (!done && done.error().code == ErrorCode::storage) {
@@ -98,18 +96,18 @@ std::function<void(net::Channel)> Storage::on_a_thread(std::string lane, const U
 
 Result<void> Storage::upload(const Call& call) {
   return converse(call, call.actor.user,
-                  [](net::Channel& channel, Depot::Visit& visit) -> Result<void> {
+                  [](net::Channel& channel, Depot::Lease& lease) -> Result<void> {
                     const auto admit = [&](const Tree& /*tree*/, std::int64_t bytes) {
-                      return visit.reserve(bytes);
+                      return lease.reserve(bytes);
                     };
-                    SHEAF_TRY(files::receive(channel, visit.blobs(), {.admit = admit}));
+                    SHEAF_TRY(files::receive(channel, lease.blobs(), {.admit = admit}));
                     return {};
                   });
 }
 
 Result<void> Storage::report(const Call& call, bool clear) {
   const auto count = [this, clear, user = call.actor.user]() -> Result<StorageView> {
-    if (clear) SHEAF_TRY(depot_.collect(user, Sweep::ended));
+    if (clear) SHEAF_TRY(depot_.collect(user, Collection::ended));
     return depot_.usage(user);
   };
   crew_.run("checks " + key_of(call.actor.user), count,

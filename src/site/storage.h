@@ -18,9 +18,9 @@ class Storage {
 
   [[nodiscard]] std::vector<Route> routes();
 
-  // Checks that all of a job's inputs are here. They stay while the visit does.
+  // Checks that all of a job's inputs are here. They stay while the lease does.
   struct Secured {
-    std::shared_ptr<Depot::Visit> visit;
+    std::shared_ptr<Depot::Lease> lease;
     std::int64_t largest_part_bytes = 0;
   };
   void secure(const User& user, const Digest& inputs,
@@ -28,7 +28,7 @@ class Storage {
 
   // Upgrades the call's connection, and hands it to `work` on a thread. Callers wait for nobody but
   // themselves.
-  using Work = std::function<Result<void>(net::Channel&, Depot::Visit&)>;
+  using Work = std::function<Result<void>(net::Channel&, Depot::Lease&)>;
   [[nodiscard]] Result<void> converse(const Call& call, const User& owner, Work work);
 
   // The same for the body of an ordinary answer.

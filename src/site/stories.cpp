@@ -7,7 +7,6 @@
 #include "core/control.h"
 #include "core/job.h"
 #include "formats/wishes.h"
-#include "model/patterns.h"
 #include "site/briefing.h"
 
 namespace sheaf::site {
@@ -88,11 +87,11 @@ std::vector<JobView> Storyteller::list(const store::JobFilter& filter) {
 
 bool is_left_behind(store::Reader& reader, const StoredJob& child) {
   const State state = child.record.standing.state;
-  const std::optional<Parentage>& origin = child.terms.parent;
-  if (!origin || !has_ended(state) || state == State::completed) return false;
-  const std::vector<AttemptRecord> attempts = reader.attempts(origin->job, origin->task);
-  return !attempts.empty() && attempts.back().number > origin->attempt &&
-         !reader.job(origin->job).terms.request.checkpoint;
+  const std::optional<Parentage>& parent = child.terms.parent;
+  if (!parent || !has_ended(state) || state == State::completed) return false;
+  const std::vector<AttemptRecord> attempts = reader.attempts(parent->job, parent->task);
+  return !attempts.empty() && attempts.back().number > parent->attempt &&
+         !reader.job(parent->job).terms.request.checkpoint;
 }
 
 std::vector<StoredJob> Storyteller::children(const TaskRef& parent, JobId after,

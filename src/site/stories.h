@@ -1,11 +1,11 @@
 // stories.h: builds the API's views from the store. Runs on any thread that has a Reader.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "model/task_list.h"
 #include "model/views.h"
 #include "store/reader.h"
@@ -19,10 +19,10 @@ struct TaskFilter {
   IndexSet skip;
 };
 
-// Whatever could show a job's command, paths or inputs is for its owner and administrators only.
 // Whether it went wrong, and its parent has since run afresh without submitting it again.
 [[nodiscard]] bool is_left_behind(store::Reader& reader, const StoredJob& child);
 
+// Whatever could show a job's command, paths or inputs is for its owner and administrators only.
 class Storyteller {
  public:
   Storyteller(store::Reader& reader, const Actor& actor, const std::string& site)

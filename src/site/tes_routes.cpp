@@ -32,8 +32,8 @@ Result<TesFilter> filter_in(const Call& call) {
   if (!filter.state.empty() && !is_one_of(filter.state, kStates))
     return invalid(in_quotes(filter.state) + " is not a state");
   const bool is_first = call.parameter("page_token").value_or("").empty();
-  filter.before = static_cast<JobId>(
-      is_first ? kLast : SHEAF_TRY(call.number("page_token", kLast)).value_or(0));
+  filter.before =
+      static_cast<JobId>(is_first ? kLast : SHEAF_TRY(call.number("page_token")).value_or(0));
   filter.page_size = SHEAF_TRY(call.number("page_size", kLargestPage)).value_or(0);
   if (filter.page_size == 0) filter.page_size = kUsualPage;
   std::vector<std::string> keys;
@@ -99,11 +99,11 @@ Result<void> TesRoutes::create(const Call& call) {
   };
   if (!job.program.luggage) return commands_.submit_job(own, std::move(job));
 
-  // The visit keeps the empty tree until the job is on its way.
-  const auto visit = std::make_shared<Depot::Visit>(storage_.depot(), user);
+  // The lease keeps the empty tree until the job is on its way.
+  const auto lease = std::make_shared<Depot::Lease>(storage_.depot(), user);
   storage_.crew().run(
-      "checks " + key_of(user), [visit] { return visit->blobs().put(to_json(Tree{})); },
-      [this, own, visit, job = std::move(job)](const Result<Digest>& tree) mutable {
+      "checks " + key_of(user), [lease] { return lease->blobs().put(to_json(Tree{})); },
+      [this, own, lease, job = std::move(job)](const Result<Digest>& tree) mutable {
         const Result<void> taken = tree.and_then([&](const Digest& inputs) {
           if (job.program.luggage) job.program.luggage->inputs = inputs;
           return commands_.submit_job(own, std::move(job));

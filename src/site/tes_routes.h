@@ -5,6 +5,7 @@
 
 #include "site/commands.h"
 #include "site/gate.h"
+#include "site/queries.h"
 #include "site/route.h"
 
 namespace sheaf::site {

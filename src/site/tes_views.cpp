@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/enum.h"
 #include "base/text.h"
 
 namespace sheaf::site {

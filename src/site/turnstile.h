@@ -1,5 +1,5 @@
-// turnstile.h: lets users take turns at a worker, so that one's many questions delay another's by
-// one.
+// turnstile.h: lets users take turns at a thread, so that however many questions one of them asks,
+// another waits for only one.
 #pragma once
 
 #include <deque>

@@ -1,14 +1,15 @@
 #include "site/waiters.h"
 
-#include <limits>
-
 #include "model/limits.h"
 
 namespace sheaf::site {
 
+Route Waiters::route() {
+  return {"GET", "/v1/jobs/{id}/wait", {Role::user}, std::bind_front(&Waiters::add, this)};
+}
+
 Result<void> Waiters::add(const Call& call) {
-  const auto progress =
-      SHEAF_TRY(call.number("progress", std::numeric_limits<std::int64_t>::max()));
+  const auto progress = SHEAF_TRY(call.number("progress"));
   const auto timeout = SHEAF_TRY(call.number("timeout_ms", Duration(kMaxTime).count()));
   const auto waiter = waiters_.emplace(call.ref.job, Waiter{call, progress});
   if (is_over(waiter->second)) {

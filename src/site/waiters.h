@@ -15,8 +15,7 @@ class Waiters {
   Waiters(net::Loop& loop, Driver& driver, Queries& queries)
       : loop_(loop), driver_(driver), queries_(queries) {}
 
-  // With `progress`, a change in progress_of() also ends the wait; so does `timeout_ms`.
-  [[nodiscard]] Result<void> add(const Call& call);
+  [[nodiscard]] Route route();
 
   void job_changed(JobId job);
 
@@ -28,6 +27,8 @@ class Waiters {
   };
   using Table = std::multimap<JobId, Waiter>;
 
+  // With `progress`, a change in progress_of() also ends the wait; so does `timeout_ms`.
+  [[nodiscard]] Result<void> add(const Call& call);
   [[nodiscard]] bool is_over(const Waiter& waiter) const;
   void release(Table::iterator waiter);
 

@@ -1,6 +1,6 @@
 // workflow_commands.cpp: the part of Commands that takes a workflow.
-
 #include <algorithm>
+
 #include "base/posix.h"
 #include "base/size.h"
 #include "core/admission.h"
@@ -39,7 +39,7 @@ void Commands::secure_steps(const Call& call, const std::shared_ptr<Workflow>& w
                   return {};
                 }
                 SHEAF_TRY(enqueue_workflow(call, *workflow));
-                driver_.when_stored([kept](const Result<void>& /*stored*/) {});
+                driver_.keep_until_stored(kept);
                 return {};
               });
 }
@@ -51,11 +51,7 @@ Result<void> Commands::enqueue_workflow(const Call& call, Workflow& workflow) {
   SHEAF_TRY(bind_to_parent(call, *head));
   core::Submit input{.actor = call.actor, .submission = head};
   input.steps = std::move(workflow.steps);
-  for (Submission& step : input.steps) {
-    for (Dependency& dependency : step.terms.dependencies)
-      dependency.on = SHEAF_TRY(resolve(dependency.on));
-    SHEAF_TRY(recall_parents(step.terms, input.history));
-  }
+  for (Submission& step : input.steps) SHEAF_TRY(resolve_dependencies(step.terms, input.history));
   const core::Reply reply = SHEAF_TRY(driver_.apply(input));
   const auto stored = [&](JobId id, const Terms& otherwise) {
     const core::Job* job = driver_.state().find(id);
@@ -88,7 +84,7 @@ Result<void> Commands::recall_workflow(const StoredJob& job, core::History& hist
   const StoredJob workflow = job.terms.step ? SHEAF_TRY(recalled(job.terms.step->workflow)) : job;
   for (const StepRecord& entry : workflow.record.steps) {
     const StoredJob step = SHEAF_TRY(recalled(entry.job));
-    SHEAF_TRY(recall_parents(step.terms, history));
+    SHEAF_TRY(recall_dependencies(step.terms, history));
   }
   return {};
 }

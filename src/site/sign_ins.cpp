@@ -1,6 +1,4 @@
-#include "site/reception.h"
-
-#include <fmt/core.h>
+#include "site/sign_ins.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -27,8 +25,8 @@ auto wrong_password() { return fail(ErrorCode::forbidden, "the name or the passw
 
 }  // namespace
 
-Reception::Reception(net::Loop& loop, Gate& gate, const std::optional<Doorway>& doorway,
-                     const SiteSettings& settings)
+SignIns::SignIns(net::Loop& loop, Gate& gate, const std::optional<Doorway>& doorway,
+                 const SiteSettings& settings)
     : gate_(gate),
       doorway_(doorway),
       settings_(settings),
@@ -37,7 +35,7 @@ Reception::Reception(net::Loop& loop, Gate& gate, const std::optional<Doorway>& 
       names_(25, 12s),
       crew_(loop, 8) {}
 
-std::vector<Route> Reception::routes() {
+std::vector<Route> SignIns::routes() {
   return {{"GET",
            "/v1/sign-in",
            {Role::browser},
@@ -45,7 +43,7 @@ std::vector<Route> Reception::routes() {
              call.answer<SignInWays>(SignInWays{settings_.name, settings_.portal.passwords});
              return Result<void>();
            }},
-          {"POST", "/v1/sign-in", {Role::browser}, std::bind_front(&Reception::sign_in, this)},
+          {"POST", "/v1/sign-in", {Role::browser}, std::bind_front(&SignIns::sign_in, this)},
           {"POST",
            "/v1/sign-out",
            {Role::browser},
@@ -54,13 +52,13 @@ std::vector<Route> Reception::routes() {
              call.exchange->respond({.body = "{}"});
              return Result<void>();
            }},
-          {"POST", "/v1/login", {Role::browser}, std::bind_front(&Reception::log_in, this)}};
+          {"POST", "/v1/login", {Role::browser}, std::bind_front(&SignIns::log_in, this)}};
 }
 
-Result<void> Reception::sign_in(const Call& call) {
+Result<void> SignIns::sign_in(const Call& call) {
   const auto given = SHEAF_TRY(call.body<SignIn>());
   if (given.code.empty())
-    return with_password(call, given, std::bind_front(&Reception::open_session, this, call));
+    return with_password(call, given, std::bind_front(&SignIns::open_session, this, call));
   // No code can be guessed, so a neighbour's failures need not keep a good one out.
   if (const auto warrant = gate_.links.take(given.code))
     return open_session(call, SHEAF_TRY(gate_.caller_with(*warrant)));
@@ -69,7 +67,7 @@ Result<void> Reception::sign_in(const Call& call) {
               "`sheaf portal` prints a new one");
 }
 
-Result<void> Reception::log_in(const Call& call) {
+Result<void> SignIns::log_in(const Call& call) {
   if (!doorway_)
     return fail(ErrorCode::conflict, "no other machine can reach this site yet",
                 "its administrator can set `listen`");
@@ -84,7 +82,7 @@ Result<void> Reception::log_in(const Call& call) {
       });
 }
 
-Result<void> Reception::open_session(const Call& call, const Caller& caller) {
+Result<void> SignIns::open_session(const Call& call, const Caller& caller) {
   const Seconds life = settings_.portal.session;
   call.answer<SessionView>(
       SessionView{gate_.sessions.issue(caller.warrant.uid, caller.warrant, life),
@@ -92,7 +90,7 @@ Result<void> Reception::open_session(const Call& call, const Caller& caller) {
   return {};
 }
 
-Result<void> Reception::with_password(const Call& call, const SignIn& given, Then then) {
+Result<void> SignIns::with_password(const Call& call, const SignIn& given, Then then) {
   if (!settings_.portal.passwords)
     return fail(ErrorCode::forbidden, "this site takes no passwords",
                 "`sheaf portal` prints a link that signs you in");

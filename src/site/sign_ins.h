@@ -1,4 +1,4 @@
-// reception.h: turns a link's code or a password into a session, or into a token for `sheaf login`.
+// sign_ins.h: turns a link's code or a password into a session, or into a token for `sheaf login`.
 //
 // A session is a bearer token and never a cookie, so no other page can make a browser show it.
 #pragma once
@@ -11,10 +11,10 @@
 
 namespace sheaf::site {
 
-class Reception {
+class SignIns {
  public:
-  Reception(net::Loop& loop, Gate& gate, const std::optional<Doorway>& doorway,
-            const SiteSettings& settings);
+  SignIns(net::Loop& loop, Gate& gate, const std::optional<Doorway>& doorway,
+          const SiteSettings& settings);
 
   [[nodiscard]] std::vector<Route> routes();
 
