@@ -18,7 +18,8 @@ strip --remove-section=.comment usr/bin/*
 mv usr/lib lib
 mv usr/share/zsh/{site-functions,vendor-completions}
 rm "$doc/LICENSE"
-install -m 644 "$debian/copyright" "$doc"
+"$debian/../notices.sh" "$doc"
+install -D -m 644 "$debian/logrotate" etc/logrotate.d/sheaf
 install -D -m 644 "$debian/lintian-overrides" usr/share/lintian/overrides/sheaf
 printf 'sheaf (%s) unstable; urgency=medium\n\n  * Sheaf %s.\n\n -- %s  %s\n' \
     "$version" "$version" "$maintainer" "$(date -R)" >"$doc/changelog"
@@ -27,6 +28,7 @@ chmod -R u=rwX,go=rX .
 
 mkdir DEBIAN
 install "$debian"/{postinst,prerm,postrm} DEBIAN
+echo /etc/logrotate.d/sheaf >DEBIAN/conffiles
 find lib usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums
 cd "$work"
 gzip -dc "$doc/changelog.gz" >debian/changelog

@@ -10,7 +10,7 @@ umask 022
 
 cmake --install "$build" --prefix "$work/$name" --strip >/dev/null
 install --strip "$build"/portable/{sheaf,sheafd} "$work/$name/bin"
-install -m 644 "$(dirname "$0")/debian/copyright" "$work/$name/share/doc/sheaf"
+"$(dirname "$0")/notices.sh" "$work/$name/share/doc/sheaf"
 # The units would name this folder.
 rm -r "${work:?}/$name/lib"
 
