@@ -49,7 +49,7 @@ Result<void> check_access(const Access& access, const link::Launch& launch) {
     return refuse("this node's owner lets no portable job reach other nodes");
   if (!can_run(access.container_runtime, kind_of_images(launch.invocation.containers.images)))
     return refuse("this node has no runtime for the job's image");
-  if (launch.limits.checkpoint.value_or(Checkpointing{}).transparent && !access.has_criu)
+  if (launch.limits.is_cradled() && !access.has_criu)
     return refuse("this node cannot checkpoint transparently");
   return luggage ? check_portable(access, *luggage, launch.for_owner)
                  : check_in_place(access, launch.user);

@@ -181,6 +181,7 @@ class Agent final : public Outbox {
 
   void linked(bool is_linked) {
     is_linked ? foreman_.linked() : foreman_.unlinked();
+    if (warden_) warden_->set_linked(is_linked);
     has_linked_ = true;
     departure_.cancel();
     // Nothing can come or go without the site, and outcomes are lost with the pilot.

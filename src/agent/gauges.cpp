@@ -6,6 +6,8 @@
 #include <ctime>
 
 #include "agent/survey.h"
+#include "base/posix.h"
+#include "formats/calendar.h"
 
 namespace sheaf::agent {
 namespace {
@@ -36,12 +38,9 @@ void Gauges::hear(const link::ToAgent& message) {
 Readings readings_of(const std::string& scratch) {
   double load = 0;
   getloadavg(&load, 1);
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
   return {.load = std::round(load * 100) / 100,
           .free_disk_mib = free_mib(scratch),
-          .utc_offset = Seconds(local.tm_gmtoff)};
+          .utc_offset = Seconds(local_fields(wall_clock()).tm_gmtoff)};
 }
 
 void Gauges::tell(const Readings& readings) {

@@ -300,7 +300,11 @@ OwnerView Guardian::view() const {
       .hours = sched::spell_at(spells_, now_),
       .cpus = spec_.cpus,
       .memory_mib = spec_.memory_mib,
-      .disk_mib = spec_.tmp_mib};
+      .disk_mib = spec_.tmp_mib,
+      .calendar = policy_.calendar.hours.text,
+      .yields = policy_.suspend != OwnerPolicy{}.suspend || policy_.vacate != OwnerPolicy{}.vacate,
+      .isolation = spec_.access.isolation,
+      .network = spec_.access.network};
   for (const auto& [name, value] : senses_)
     view.sensors.push_back(
         {name, value ? Expr(*value).text() : "unreadable: " + value.error().message});

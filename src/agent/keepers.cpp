@@ -1,6 +1,5 @@
 #include "agent/keepers.h"
 
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,7 +28,7 @@ Keepers::Keepers(net::Loop& loop, std::string folder, Handlers handlers)
 
 Keepers::~Keepers() {
   for (const auto& [pid, name] : leaving_) {
-    const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    const Fd process = watch_process(pid);
     if (process && !await_readable(process.get(), kLeavingPatience)) return;
   }
 }

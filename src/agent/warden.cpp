@@ -185,6 +185,7 @@ Result<void> Warden::work_switch(const net::Request& request, uid_t caller) {
 
 OwnerView Warden::view() const {
   OwnerView view = guardian_.view();
+  view.linked = is_linked_;
   view.given = logbook_.given();
   std::ranges::sort(view.given, std::greater{}, &Gift::cpu_hours);
   for (const Gift& gift : view.given) view.cpu_hours += gift.cpu_hours;

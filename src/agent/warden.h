@@ -33,6 +33,7 @@ class Warden {
   // Before a launch is handed to the Foreman.
   void look_if_stale();
 
+  void set_linked(bool is_linked) { is_linked_ = is_linked; }
   void sign(link::Hello& hello) const;
   [[nodiscard]] std::optional<std::string> refusal(const link::Launch& launch);
   void give(const std::string& user, Duration cpu_time) { logbook_.give(user, cpu_time); }
@@ -58,6 +59,7 @@ class Warden {
   Sensors sensors_;
   Probes probes_;
   link::Offering told_;
+  bool is_linked_ = false;
 
   Duration looked_at_{};
   Duration felt_at_{};

@@ -19,6 +19,12 @@
 namespace sheaf {
 namespace {
 
+Result<void> sync_folder_of(const std::string& path) {
+  const Fd folder = SHEAF_TRY(open_file(std::filesystem::absolute(path).parent_path(), O_RDONLY));
+  if (fsync(folder.get()) != 0) return os_error("cannot write " + printable(path));
+  return {};
+}
+
 // Calls bind or connect through a descriptor for the folder, which keeps the address short.
 Result<Fd> unix_socket(const std::filesystem::path& path, std::string_view verb,
                        int (*attach)(int, const sockaddr*, socklen_t)) {
@@ -97,11 +103,14 @@ Result<void> replace_file(const std::string& path, std::string_view bytes, mode_
 
 Result<void> put_in_place(const std::string& draft, const std::string& path) {
   const Fd file = SHEAF_TRY(open_file(draft, O_RDONLY));
-  const Fd folder = SHEAF_TRY(open_file(std::filesystem::absolute(path).parent_path(), O_RDONLY));
-  if (fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0 ||
-      fsync(folder.get()) != 0)
+  if (fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0)
     return os_error("cannot write " + printable(path));
-  return {};
+  return sync_folder_of(path);
+}
+
+Result<void> save_secret(const std::string& path, std::string_view bytes) {
+  SHEAF_TRY(replace_file(path, bytes));
+  return sync_folder_of(path);
 }
 
 Result<void> make_folder(const std::string& path, mode_t mode) {
@@ -136,7 +145,7 @@ Result<std::string> lasting_token(const std::string& path) {
   auto token = read_file(path);
   if (token || token.error().code != ErrorCode::not_found) return token;
   std::string fresh = random_token();
-  SHEAF_TRY(replace_file(path, fresh));
+  SHEAF_TRY(save_secret(path, fresh));
   return fresh;
 }
 

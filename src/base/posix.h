@@ -56,6 +56,9 @@ inline constexpr std::int64_t kNoLimit = std::numeric_limits<std::int64_t>::max(
 // Renames a file within its file system, and returns once both it and its new name are on disk.
 [[nodiscard]] Result<void> put_in_place(const std::string& draft, const std::string& path);
 
+// Like replace_file(), for what others are about to rely on: no power cut undoes it.
+[[nodiscard]] Result<void> save_secret(const std::string& path, std::string_view bytes);
+
 // Makes missing parents too. A folder that is already there keeps its mode.
 [[nodiscard]] Result<void> make_folder(const std::string& path, mode_t mode);
 

@@ -20,9 +20,9 @@ std::string Sha256::bytes() {
 }
 
 std::string Sha256::hex() {
-  constexpr std::string_view kDigits = "0123456789abcdef";
+  constexpr std::string_view kHexDigits = "0123456789abcdef";
   std::string text;
-  for (const unsigned char byte : bytes()) text += {kDigits[byte / 16], kDigits[byte % 16]};
+  for (const unsigned char byte : bytes()) text += {kHexDigits[byte / 16], kHexDigits[byte % 16]};
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include <boost/locale/utf.hpp>
 #include <cctype>
 #include <numeric>
+#include <span>
 
 namespace sheaf {
 namespace {
@@ -136,6 +137,39 @@ std::optional<double> take_decimal(std::string_view& text) {
   if (error != std::errc{} || end != first + length) return std::nullopt;
   text.remove_prefix(length);
   return value;
+}
+
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {text, {}};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+std::vector<std::string_view> words_in(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) < text.size();) {
+    words.push_back(text.substr(at, text.find_first_of(separators, at) - at));
+    at += words.back().size();
+  }
+  return words;
+}
+
+bool is_one_of(std::string_view word, std::string_view list) {
+  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+  for (std::size_t at = 0; (at = list.find(word, at)) != std::string_view::npos; ++at) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
+
+std::string some_of(std::vector<std::string> names) {
+  constexpr std::size_t kMostNamed = 8;
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  const std::size_t shown = std::min(names.size(), kMostNamed);
+  const std::string text = join(std::span(names).first(shown), ", ");
+  return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
 }
 
 }  // namespace sheaf

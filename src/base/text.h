@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace sheaf {
@@ -47,5 +48,18 @@ template <class T>
 
 // Removes an unsigned number such as "12", "1.5" or ".7" from the front of `text`.
 [[nodiscard]] std::optional<double> take_decimal(std::string_view& text);
+
+inline constexpr std::string_view kDigits = "0123456789";
+
+// What stands before and after the first separator. Without one, the second part is empty.
+[[nodiscard]] std::pair<std::string_view, std::string_view> cut(std::string_view text,
+                                                                char separator);
+[[nodiscard]] std::vector<std::string_view> words_in(std::string_view text,
+                                                     std::string_view separators = " \t");
+// Whether `word` is among the words of `list`.
+[[nodiscard]] bool is_one_of(std::string_view word, std::string_view list);
+
+// Each once, in order, with the rest counted if there are many: "a, b, c and 12 more".
+[[nodiscard]] std::string some_of(std::vector<std::string> names);
 
 }  // namespace sheaf

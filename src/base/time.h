@@ -23,4 +23,8 @@ using Instant = std::chrono::sys_time<Duration>;
 // "2 h 30 min", "45 s", "0.12 s": exact to the second, so that a limit reads back as it was meant.
 [[nodiscard]] std::string in_words(Duration duration);
 
+[[nodiscard]] constexpr double in_seconds(Duration time) {
+  return std::chrono::duration<double>(time).count();
+}
+
 }  // namespace sheaf

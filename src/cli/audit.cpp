@@ -20,13 +20,10 @@ Result<Exit> audit(const ParsedWords& words) {
       query["since"] = to_rfc3339(SHEAF_TRY(parse_period(value, wall_clock())).from);
   }
   Client client;
-  std::vector<AuditEntry> all;
-  while (true) {
-    const auto page = SHEAF_TRY(client.get<std::vector<AuditEntry>>("/v1/audit", query));
-    all.insert(all.end(), page.begin(), page.end());
-    if (std::ssize(page) < kPageSize) break;
-    query["before"] = std::to_string(page.back().id);
-  }
+  const auto go_past = [](net::Query& next, const AuditEntry& last) {
+    next["before"] = std::to_string(last.id);
+  };
+  auto all = SHEAF_TRY(all_pages<AuditEntry>(client, "/v1/audit", query, go_past));
   std::ranges::reverse(all);
   if (words.has("json")) {
     print_json(all);

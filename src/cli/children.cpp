@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-
 #include <unistd.h>
+
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/sha256.h"
@@ -34,14 +34,8 @@ std::string key_for(const Client& client, std::span<const Submission> jobs) {
 }
 
 Result<std::vector<JobView>> children_of(Client& client, const JobView& job) {
-  std::vector<JobView> all;
-  for (net::Query query; job.children > 0; query["after"] = all.back().id.text()) {
-    const auto page = SHEAF_TRY(client.get<std::vector<JobView>>(
-        job_path(job.id, "children"), query, {.retry_for = kRestartAllowance}));
-    all.insert(all.end(), page.begin(), page.end());
-    if (std::ssize(page) < kPageSize) break;
-  }
-  return all;
+  if (job.children == 0) return {};
+  return all_jobs(client, job_path(job.id, "children"), {}, {.retry_for = kRestartAllowance});
 }
 
 }  // namespace sheaf::cli

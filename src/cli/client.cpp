@@ -65,7 +65,8 @@ Error Client::no_local_site() const {
     return {ErrorCode::unreachable,
             fmt::format("{} is node {} of site {}, and nobody is logged in here", where,
                         node->identity.name, node->identity.site),
-            "run this at the site, or `sheaf join` with a token from `sheaf invite user`"};
+            "run this at the site, or `sheaf join` with a token from `sheaf invite user`; "
+            "a node's own commands are `sheaf owner`, `doctor`, `down` and `leave`"};
   }
   return {ErrorCode::unreachable, fmt::format("no site is running in {}", where),
           "start one with `sheaf up`"};
@@ -137,6 +138,14 @@ Result<net::Channel> Client::open_stream(net::Request request) {
 
 std::string job_path(const TaskRef& job, std::string_view route) {
   return fmt::format("/v1/jobs/{}{}{}", job.text(), route.empty() ? "" : "/", route);
+}
+
+Result<std::vector<JobView>> all_jobs(Client& client, const std::string& path, net::Query query,
+                                      Persistence how) {
+  const auto go_past = [](net::Query& next, const JobView& last) {
+    next["after"] = last.id.text();
+  };
+  return all_pages<JobView>(client, path, std::move(query), go_past, how);
 }
 
 }  // namespace sheaf::cli

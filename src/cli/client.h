@@ -82,17 +82,31 @@ class Client {
 // "/v1/jobs/12_3/why"
 [[nodiscard]] std::string job_path(const TaskRef& job, std::string_view route = "");
 
-// Every page of a job's tasks, or of their log files.
+// Every page of a list. `go_past` changes the query to ask for what follows an item.
 template <class Item>
-[[nodiscard]] Result<std::vector<Item>> all_tasks(Client& client, const std::string& path,
-                                                  net::Query query, Persistence how = {}) {
+[[nodiscard]] Result<std::vector<Item>> all_pages(Client& client, const std::string& path,
+                                                  net::Query query, auto go_past,
+                                                  Persistence how = {}) {
   std::vector<Item> all;
   while (true) {
     const auto page = SHEAF_TRY(client.get<std::vector<Item>>(path, query, how));
     all.insert(all.end(), page.begin(), page.end());
     if (std::ssize(page) < kPageSize) return all;
-    query["from"] = std::to_string(page.back().id.task.value_or(0) + 1);
+    go_past(query, page.back());
   }
 }
+
+// Of a job's tasks, or of their log files.
+template <class Item>
+[[nodiscard]] Result<std::vector<Item>> all_tasks(Client& client, const std::string& path,
+                                                  net::Query query, Persistence how = {}) {
+  const auto go_past = [](net::Query& next, const Item& last) {
+    next["from"] = std::to_string(last.id.task.value_or(0) + 1);
+  };
+  return all_pages<Item>(client, path, std::move(query), go_past, how);
+}
+
+[[nodiscard]] Result<std::vector<JobView>> all_jobs(Client& client, const std::string& path,
+                                                    net::Query query, Persistence how = {});
 
 }  // namespace sheaf::cli

@@ -7,6 +7,7 @@
 #include "base/posix.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/synonyms.h"
 
 namespace sheaf::cli {
 namespace {
@@ -22,8 +23,8 @@ std::vector<Command> all_commands() {
                    policy_command(), report_command(), allocations_command(), subscribe_command(),
                    audit_command(),  doctor_command(), backup_command(),      restore_command(),
                    portal_command(), shims_command(),  simulate_command(),    eval_command()});
-  commands.insert(commands.end(), {invite_command(), join_command(), login_command(),
-                                   tokens_command(), users_command()});
+  commands.insert(commands.end(), {invite_command(), join_command(), leave_command(),
+                                   login_command(), tokens_command(), users_command()});
   for (Command& command : commands) {
     command.options.push_back({"json", 0, "", "print the result as JSON"});
     command.options.push_back({"help", 'h', "", "print this help"});
@@ -56,7 +57,7 @@ Result<const Command*> find_command(const std::vector<Command>& commands, std::s
   std::vector<std::string_view> names;
   names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(command.name);
-  const auto guess = nearest(name, names);
+  const auto guess = command_meant(name, names);
   return fail(
       ErrorCode::usage, "unknown command " + in_quotes(name),
       guess ? fmt::format("did you mean `sheaf {}`?", *guess) : "`sheaf --help` lists them");

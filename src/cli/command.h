@@ -30,6 +30,7 @@ struct Command {
 [[nodiscard]] Command down_command();
 [[nodiscard]] Command invite_command();
 [[nodiscard]] Command join_command();
+[[nodiscard]] Command leave_command();
 [[nodiscard]] Command tokens_command();
 [[nodiscard]] Command users_command();
 [[nodiscard]] Command submit_command();
@@ -61,7 +62,6 @@ struct Command {
 [[nodiscard]] Command login_command();
 [[nodiscard]] Command shims_command();
 [[nodiscard]] Command simulate_command();
-
 [[nodiscard]] Command eval_command();
 
 // Runs the command that the words name, and reports its error, if it has one.

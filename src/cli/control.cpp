@@ -1,4 +1,4 @@
-// `sheaf cancel`, `hold`, `release`, `suspend`, `resume`, `requeue` and `update`.
+// The commands that change a job: `sheaf cancel`, `hold`, `requeue`, `update` and their kin.
 
 #include <algorithm>
 
@@ -31,7 +31,8 @@ Result<ControlOptions> options_for(Action action, const ParsedWords& words) {
     options.signal.shell_only = words.has("batch");
   }
   if (action == Action::update && options.amendment == Amendment{}) {
-    return fail(ErrorCode::usage, "say what to change");
+    return fail(ErrorCode::usage, "say what to change",
+                words.has("name") ? "--name chooses jobs, and --job-name renames them" : "");
   }
   return options;
 }
@@ -63,13 +64,18 @@ void confirm(Client& client, const ControlReceipt& receipt) {
   if (!is_chatty()) return;
   const bool update = receipt.action == Action::update;
   if (receipt.tasks == 0 && !update) {
-    chat(fmt::format("Nothing to {}: {}.", name_of(receipt.action),
-                     headline(receipt.id, receipt.state, "")));
+    const bool meant_resume =
+        receipt.action == Action::release && receipt.state == State::suspended;
+    chat(fmt::format("Nothing to {}: {}.{}", name_of(receipt.action),
+                     headline(receipt.id, receipt.state, ""),
+                     meant_resume ? " `sheaf resume` continues it." : ""));
     return;
   }
-  const bool by_task = !update && glance(client, receipt.id).value_or(JobView{}).tasks;
+  const JobView job = update ? JobView{} : glance(client, receipt.id).value_or(JobView{});
   chat(fmt::format("{} {}job {}.", past_tense(receipt.action),
-                   by_task ? counted(receipt.tasks, "task") + " of " : "", receipt.id.text()));
+                   job.tasks ? counted(receipt.tasks, "task") + " of " : "", receipt.id.text()));
+  if (receipt.action == Action::requeue && job.request.portable)
+    chat("It carries its files as they were at submission. To send new ones, submit it again.");
 }
 
 Result<Exit> control(Action action, const ParsedWords& words) {
@@ -133,7 +139,7 @@ std::vector<Command> control_commands() {
           Action::cancel, "end jobs, or take them out of the queue",
           "Running tasks get SIGTERM, and SIGKILL if they have not gone after the grace period.\n"
           "Without ids or --user, only your own jobs are chosen.\n\n"
-          "  sheaf cancel 12 13_4\n"
+          "  sheaf cancel 12 13_4 '14_[1,5-9]'\n"
           "  sheaf cancel 12 --state pending     leaves the array's running tasks alone",
           {kForce}),
       command(Action::hold, "keep waiting jobs from starting",
@@ -155,7 +161,8 @@ std::vector<Command> control_commands() {
            {"batch", 'b', "", "send it only to the script's shell"}}),
       command(Action::requeue, "run jobs again, or only an array's failed tasks",
               "Stops a job if it is running, and queues it again under the same id. Of an array, "
-              "the\ntasks that have completed are left as they are.\n\n"
+              "the\ntasks that have completed are left as they are. The script, and a portable "
+              "job's\ninputs, are those that were submitted.\n\n"
               "  sheaf requeue 12 --failed --mem 8G --time 4h",
               {{"failed", 0, "", "only the tasks that failed"},
                {"all", 0, "", "also the tasks that completed"},

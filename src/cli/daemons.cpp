@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -61,7 +60,7 @@ Result<Daemons> Daemons::take_charge(const Home& home) {
   // An empty folder, as from mktemp, is ours to set up. One with other things in it is not.
   if (std::error_code error; std::filesystem::is_empty(home.root, error)) chmod(root.c_str(), mode);
 
-  Fd lock = SHEAF_TRY(open_file(home.root / "up.lock", O_WRONLY | O_CREAT));
+  Fd lock = SHEAF_TRY(open_file(home.lock(), O_WRONLY | O_CREAT));
   if (flock(lock.get(), LOCK_EX) != 0) return os_error("cannot lock " + root);
   return Daemons(home, std::move(lock));
 }
@@ -179,7 +178,7 @@ Result<void> Daemons::stop(Daemon daemon) const {
   if (has_unit(home_, daemon)) SHEAF_TRY(stop_unit(daemon));
   const auto pid = pid_file_holder(home_.pid_file(daemon));
   if (!pid) return {};
-  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, *pid, 0)));
+  const Fd process = watch_process(*pid);
   for (const int signal : {SIGTERM, SIGKILL}) {
     if (!is_running(daemon)) return {};
     kill(*pid, signal);

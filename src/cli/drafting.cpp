@@ -1,9 +1,9 @@
 #include "cli/drafting.h"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <filesystem>
 

@@ -12,6 +12,7 @@
 #include "cli/daemons.h"
 #include "cli/join.h"
 #include "cli/output.h"
+#include "cli/owner.h"
 #include "cli/up_options.h"
 #include "formats/token.h"
 #include "model/grid_views.h"
@@ -43,7 +44,7 @@ Result<std::optional<net::Membership>> present_node(const Home& home, const net:
     return fail(ErrorCode::conflict,
                 fmt::format("{} is already a node of another site, {}", home.root.string(),
                             node->identity.site),
-                kUseAnotherHome);
+                fmt::format("`sheaf leave` that one, or {}", kUseAnotherHome));
   }
   // The site may have moved since.
   node->site.addresses = site.addresses;
@@ -57,6 +58,17 @@ Result<std::optional<net::Membership>> present_node(const Home& home, const net:
   return fail(renewed.error());
 }
 
+Result<net::Membership> enrol(const std::string& path, const net::Endpoint& site,
+                              const Application& application) {
+  return net::Membership::join(path, site, application).map_error([](Error error) {
+    if (error.code == ErrorCode::unreachable && error.hint.empty())
+      error.hint =
+          "run this again when the site is up and no firewall is in the way; the token is still "
+          "good";
+    return error;
+  });
+}
+
 Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, ParsedWords words) {
   const Home home = Home::own();
   Application application{
@@ -66,7 +78,9 @@ Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, Par
   SHEAF_TRY(with_changes({}, words));
   if (access(home.database().c_str(), F_OK) == 0) {
     return fail(ErrorCode::conflict, home.root.string() + " holds a site of its own",
-                kUseAnotherHome);
+                fmt::format("if you want none of its jobs, `sheaf down --cancel` and remove that "
+                            "folder; or {}",
+                            kUseAnotherHome));
   }
   Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   const UpOptions before = SHEAF_TRY(recall_options(home));
@@ -83,13 +97,14 @@ Result<Identity> join_as_node(const Token& token, const net::Endpoint& site, Par
   if (present)
     warn(fmt::format("this is node {} already, so the token was not used", present->identity.name));
   const net::Membership node =
-      present ? *present : SHEAF_TRY(net::Membership::join(home.node(), site, application));
+      present ? *present : SHEAF_TRY(enrol(home.node(), site, application));
   options.settings.node.name = node.identity.name;
   SHEAF_TRY(daemons.stop(Daemon::agent));
   SHEAF_TRY(daemons.apply(before, options));
   chat(fmt::format(
       "This machine is node {} of site {}. `sheaf down` and `sheaf up` stop and start it.",
       node.identity.name, node.identity.site));
+  describe_lending(home, before.settings.node.owner);
   Identity identity = node.identity;
   identity.linked = true;
   return identity;
@@ -99,7 +114,10 @@ Result<PeerView> join_as_peer(const Token& token, const ParsedWords& words) {
   Client client;
   const Peering peering{token.text(), words.last("name").value_or(""),
                         words.last("peer-name").value_or(""), words.last("ssh").value_or("")};
-  auto peer = SHEAF_TRY(client.post<PeerView>("/v1/sites", peering, {.patience = std::nullopt}));
+  const auto made = client.post<PeerView>("/v1/sites", peering, {.patience = std::nullopt});
+  if (!made && !client.has_connected())
+    return fail(located("this token is for a peer, which is a site itself", made.error()));
+  PeerView peer = SHEAF_TRY(made);
   const auto is_ready = [&] {
     return peer.state != PeerState::down && peer.link && peer.link->to_bytes_per_s > 0;
   };
@@ -165,7 +183,7 @@ Result<Identity> log_in(const Token& token, const ParsedWords& words) {
   const std::string wanted = words.last("name").value_or("");
   const Application application{
       .secret = token.secret, .name = wanted, .usual_name = login_of(geteuid()).name};
-  Identity me = SHEAF_TRY(net::Membership::join(home.login(), site, application)).identity;
+  Identity me = SHEAF_TRY(enrol(home.login(), site, application)).identity;
   // A site that crashed here would hide the login.
   unlink(home.socket().c_str());
   if (!wanted.empty() && wanted != me.name) warn("the token has named you " + me.name);

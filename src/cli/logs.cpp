@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/posix.h"
@@ -19,6 +20,12 @@ using namespace std::chrono_literals;
 constexpr Duration kFollowInterval = 200ms;
 constexpr std::size_t kLongestSkipList = 2000;
 
+bool is_among(State state, const std::vector<State>& wanted) {
+  return wanted.empty() || std::ranges::count(wanted, state) > 0;
+}
+
+void print_title(const TaskRef& id) { fmt::print(stderr, "==> {} <==\n", id.text()); }
+
 class LogPrinter {
  public:
   LogPrinter(Client& client, bool titled) : tail_(client), titled_(titled) {}
@@ -27,9 +34,7 @@ class LogPrinter {
   void print_new(const LogFiles& task, bool following = false) {
     for (const bool errors : {false, true}) {
       const auto printed = tail_.read_new(task, errors, [&](std::string_view bytes) {
-        if (titled_ && std::exchange(last_, task.id) != task.id) {
-          fmt::print(stderr, "==> {} <==\n", task.id.text());
-        }
+        if (titled_ && std::exchange(last_, task.id) != task.id) print_title(task.id);
         return write_all(errors ? STDERR_FILENO : STDOUT_FILENO, bytes, "the output");
       });
       if (printed || !unreadable_.insert(errors ? task.error : task.output).second) continue;
@@ -109,20 +114,21 @@ Result<Exit> logs_of(Client& client, const JobView& job, const ParsedWords& word
   }
   if (following) SHEAF_TRY(await_end(client, id));
 
-  const auto tasks = SHEAF_TRY(all_tasks<LogFiles>(client, job_path(id, "logs"), {}));
+  auto tasks = SHEAF_TRY(all_tasks<LogFiles>(client, job_path(id, "logs"), {}));
+  const std::vector<State> states = SHEAF_TRY(selected_states(words));
+  std::erase_if(tasks, [&](const LogFiles& task) { return !is_among(task.state, states); });
   if (words.has("json")) return print_as_json(client, tasks);
   if (tasks.empty()) {
-    warn("there is no output: " + headline(job.id, job.state, job.message.value_or("")));
+    warn(fmt::format("there is no {}output: {}", states.empty() ? "" : "such task's ",
+                     headline(job.id, job.state, job.message.value_or(""))));
   }
   LogPrinter printer(client, job.tasks.has_value());
   for (const LogFiles& task : tasks) printer.print_new(task);
   return printer.exit;
 }
 
-Result<Exit> logs(const ParsedWords& words) {
-  const TaskRef id = SHEAF_TRY(the_one_id(words));
-  Client client;
-  const JobView job = SHEAF_TRY(glance(client, id));
+Result<Exit> logs_with_steps(Client& client, const JobView& job, const ParsedWords& words) {
+  const TaskRef& id = job.id;
   if (!job.steps) return logs_of(client, job, words);
   if (words.has("json")) {
     return invalid(fmt::format("job {} is a workflow", id.text()),
@@ -138,17 +144,44 @@ Result<Exit> logs(const ParsedWords& words) {
   return exit;
 }
 
+Result<Exit> logs(const ParsedWords& given) {
+  const ParsedWords words = with_failed_as_state(given);
+  const std::vector<TaskRef> ids = SHEAF_TRY(given_ids(words));
+  if (ids.empty()) return fail(ErrorCode::usage, "give a job id");
+  if (ids.size() > 1 && (words.has("follow") || words.has("json")))
+    return fail(ErrorCode::usage, "give one job id with --follow or --json");
+  if (words.has("follow") && words.has("state"))
+    return fail(ErrorCode::usage, "--follow shows every task, whatever its state");
+  const std::vector<State> states = SHEAF_TRY(selected_states(words));
+  Client client;
+  Exit exit = Exit::success;
+  for (const TaskRef& id : ids) {
+    const Result<JobView> job = glance(client, id);
+    if (!job && job.error().code == ErrorCode::not_found) {
+      exit = report(job.error());
+      continue;
+    }
+    const State state = SHEAF_TRY(job).state;
+    if (ids.size() > 1 && !job->tasks && !job->steps && !is_among(state, states)) continue;
+    if (ids.size() > 1) print_title(id);
+    exit = std::max(exit, SHEAF_TRY(logs_with_steps(client, *job, words)));
+  }
+  return exit;
+}
+
 }  // namespace
 
 Command logs_command() {
   return {.name = "logs",
           .summary = "print a job's output",
-          .forms = {"[OPTIONS] ID"},
+          .forms = {"[OPTIONS] ID..."},
           .about =
               "Prints the job's output file to stdout, and its error file, if that is "
               "separate, to\nstderr. For an array it prints every task's; `sheaf logs 12_3` "
-              "prints one.",
-          .options = {{"follow", 'f', "", "keep printing until the job ends"}},
+              "prints one. A task that\nruns again adds to its files.\n\n  sheaf logs 12 --failed",
+          .options = {{"follow", 'f', "", "keep printing until the job ends"},
+                      kStateOption,
+                      kFailedOption},
           .run = logs};
 }
 

@@ -1,8 +1,8 @@
 // `sheaf nodes`: the list, one node in full, and what an administrator can do to them.
 
 #include <fmt/core.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <map>
 
 #include "base/enum.h"
@@ -79,7 +79,7 @@ std::string portable_jobs(const NodeDetail& node) {
 }
 
 void print_engines(const std::vector<NodeView>& nodes) {
-  Table table({"ENGINE", "STATE", "KIND", "TASKS", "QUEUED", "PILOTS", "OTHERS' JOBS"});
+  Table table({"ENGINE", "STATE", "KIND", "TASKS", "QUEUED", "PILOTS", "OTHERS' JOBS", "DETAIL"});
   for (const NodeView& node : nodes) {
     if (node.kind != NodeKind::engine) continue;
     const EngineView engine = node.engine_state.value_or(EngineView{});
@@ -101,15 +101,15 @@ Result<Exit> list(Client& client, bool json) {
     return Exit::success;
   }
   Table table({"NODE", "STATE", "POOL", "TASKS", "CPUS", "MEMORY", "GPUS", "SCRATCH", "VERSION",
-               "CONTAINMENT"});
+               "CONTAINMENT", "DETAIL"});
   for (const NodeView& node : all) {
     if (node.kind == NodeKind::engine) continue;
-    const bool is_lent = node.kind == NodeKind::engine_node;
+    const bool is_an_engines = node.kind == NodeKind::engine_node;
     const Resources& used = node.allocated;
     table.add({node.name, std::string(name_of(node.state)), node.pool,
-               is_lent ? "-" : std::to_string(node.running),
+               is_an_engines ? "-" : std::to_string(node.running),
                fmt::format("{}/{}", used.cpus, node.cpus), sizes(used.memory_mib, node.memory_mib),
-               gpus_of(node), is_lent ? "-" : sizes(used.tmp_mib, node.tmp_mib),
+               gpus_of(node), is_an_engines ? "-" : sizes(used.tmp_mib, node.tmp_mib),
                node.version.empty() ? "-" : node.version, containment_of(node), remark_on(node)});
   }
   table.print("", 1);
@@ -123,7 +123,9 @@ Result<Exit> list(Client& client, bool json) {
 void print_node(const NodeDetail& node) {
   if (node.kind == NodeKind::engine) return print_engines({node});
   const std::string remark = remark_on(node);
-  fmt::print("{}\n", printable(fmt::format("node {} is {}{}", node.name, name_of(node.state),
+  const std::string_view state =
+      node.state == NodeState::owner ? "with its owner" : name_of(node.state);
+  fmt::print("{}\n", printable(fmt::format("node {} is {}{}", node.name, state,
                                            remark.empty() ? "" : " (" + remark + ")")));
   std::vector<std::string> tasks;
   tasks.reserve(node.tasks.size());
@@ -246,7 +248,8 @@ Command nodes_command() {
           "Amounts read allocated/total. CONTAINMENT says how limits are enforced: by "
           "cgroups\n(cgroup_v2, cgroup_hybrid), or by sampling under a subreaper. With a name, "
           "shows that node\nand the attributes that --requirements and --rank can use. An engine's "
-          "nodes count what\nits own users have too, and its name stands for all of it.\n\n"
+          "nodes count what\nits own users have too, and can be drained or resumed singly, or by "
+          "its name as a whole.\n\n"
           "  sheaf nodes drain c01 --reason 'new disks'    lets its jobs finish, and starts no "
           "more\n"
           "  sheaf nodes resume c01\n"

@@ -9,6 +9,7 @@
 #include "base/enum.h"
 #include "base/posix.h"
 #include "base/process.h"
+#include "formats/calendar.h"
 
 namespace sheaf::cli {
 namespace {
@@ -79,9 +80,7 @@ void Table::print(std::string_view indent, std::optional<std::size_t> state_colu
 }
 
 std::string format_local(Instant time, const char* format) {
-  const std::time_t seconds = std::chrono::floor<Seconds>(time).time_since_epoch().count();
-  std::tm fields{};
-  localtime_r(&seconds, &fields);
+  const std::tm fields = local_fields(time);
   std::array<char, 32> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
 }
@@ -104,7 +103,7 @@ std::string roughly(Duration duration) {
   if (duration == Duration{}) return "0";
   if (duration < Seconds{1}) return fmt::format("{} ms", duration.count());
   if (duration >= Seconds{60}) return stopwatch(std::chrono::round<Seconds>(duration));
-  return fmt::format("{:.1f} s", std::chrono::duration<double>(duration).count());
+  return fmt::format("{:.1f} s", in_seconds(duration));
 }
 
 std::string in_words(const TaskCounts& counts) {

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "model/execution.h"
 
 namespace sheaf::cli {
 namespace {
@@ -29,7 +30,7 @@ Environment environment_at_site(const Environment& here, const ParsedWords& word
   }
   // The first of a name counts.
   there.insert(there.end(), {"HOME=" + login.home, "USER=" + login.name, "LOGNAME=" + login.name,
-                             "SHELL=" + login.shell, "PATH=/usr/local/bin:/usr/bin:/bin"});
+                             "SHELL=" + login.shell, std::string("PATH=") + kUsualPath});
   return there;
 }
 

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <ctime>
+#include <algorithm>
+#include <array>
 
 #include "base/posix.h"
 #include "cli/client.h"
 #include "cli/output.h"
+#include "formats/calendar.h"
 #include "formats/periods.h"
 #include "reports/question.h"
 #include "reports/sheets.h"
@@ -19,10 +21,7 @@ using reports::Sheet;
 
 Result<net::Query> query_for(const ParsedWords& words) {
   const Instant now = wall_clock();
-  const std::time_t seconds = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  net::Query query{{"utc_offset_s", std::to_string(local.tm_gmtoff)}};
+  net::Query query{{"utc_offset_s", std::to_string(local_fields(now).tm_gmtoff)}};
   for (const auto& [name, value] : words.options) {
     if (reports::label_called(name) != nullptr) query[std::string(name)] = value;
     if (name == "by") query["by"] += value + ",";
@@ -116,7 +115,7 @@ Result<Exit> show_report(const ParsedWords& words) {
   } else {
     fmt::print("site {}, from {} until {}\n", printable(report.site), local_time(report.from),
                local_time(report.until));
-    for (const Sheet& sheet : sheets) print_sheet(sheet, parts.empty());
+    for (const Sheet& sheet : sheets) print_sheet(sheet, sheets.size() > 1 && parts.empty());
     if (report.attempts == 0 && report.cpu_hours == 0) fmt::print("\nNothing ran.\n");
   }
   return Exit::success;

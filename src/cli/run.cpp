@@ -7,8 +7,8 @@
 
 #include "base/process.h"
 #include "cli/attachment.h"
+#include "cli/become.h"
 #include "cli/drafting.h"
-#include "cli/handover.h"
 #include "cli/output.h"
 #include "cli/show.h"
 #include "cli/submit.h"

@@ -1,5 +1,7 @@
 #include "cli/selection.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -9,10 +11,46 @@
 namespace sheaf::cli {
 namespace {
 
+// Each takes a request of its own.
+constexpr std::int64_t kMostNamedTasks = 10'000;
+
 std::int64_t count_of(const TaskCounts& tasks, State state) {
   const std::array counts{tasks.pending,   tasks.held,      tasks.staging, tasks.running,
                           tasks.suspended, tasks.completed, tasks.failed,  tasks.cancelled};
   return counts.at(static_cast<std::size_t>(state));
+}
+
+// "12_[1,4-6]"
+Result<void> add_tasks(std::string_view word, std::size_t bracket, std::vector<TaskRef>& ids) {
+  const Result<TaskRef> array = TaskRef::parse(word.substr(0, bracket));
+  if (!array || array->task)
+    return invalid(in_quotes(word) + " is not a job id",
+                   "several tasks are written like '12_[1,4-6]'");
+  const IndexSet tasks =
+      SHEAF_TRY(IndexSet::parse(word.substr(bracket + 2, word.size() - bracket - 3)));
+  if (tasks.empty() || tasks.size() > kMostNamedTasks) {
+    return invalid(fmt::format("{} must name from 1 to {} tasks", in_quotes(word), kMostNamedTasks),
+                   "for more, give the job's id and --state");
+  }
+  tasks.for_each([&](TaskIndex task) { ids.push_back({array->job, task}); });
+  return {};
+}
+
+Result<void> add_ids(std::string_view word, std::vector<TaskRef>& ids) {
+  const std::size_t bracket = word.find("_[");
+  if (bracket != std::string_view::npos && word.ends_with(']'))
+    return add_tasks(word, bracket, ids);
+  std::optional<TaskRef> before;
+  for (const std::string_view part : split(word, ',')) {
+    const TaskRef id = SHEAF_TRY(TaskRef::parse(part));
+    if (before && before->task && !id.task) {
+      return invalid(fmt::format("in {}, {} could be a job or a task", in_quotes(word), id.text()),
+                     fmt::format("write '{}_[{},{}]' for tasks, or put a space between ids",
+                                 raw(before->job), *before->task, id.text()));
+    }
+    before = ids.emplace_back(id);
+  }
+  return {};
 }
 
 }  // namespace
@@ -21,8 +59,7 @@ std::vector<Option> selection_options(std::span<const Option> more) {
   std::vector<Option> options{
       {"user", 'u', "USER", "only this user's jobs"},
       {"name", 0, "PATTERN", "only jobs with this name; * and ? match anything"},
-      {"state", 0, "STATE,...",
-       "pending, held, staging, running, suspended, completed, failed, cancelled"}};
+      kStateOption};
   options.insert(options.end(), more.begin(), more.end());
   return options;
 }
@@ -40,11 +77,10 @@ Result<std::vector<State>> selected_states(const ParsedWords& words) {
 Result<std::vector<TaskRef>> given_ids(const ParsedWords& words) {
   std::vector<TaskRef> ids;
   for (const std::string& word : words.operands) {
-    for (const std::string_view part : split(word, ',')) {
-      const auto id = TaskRef::parse(part);
-      if (!id) return fail(ErrorCode::usage, id.error().message, id.error().hint);
-      ids.push_back(*id);
-    }
+    SHEAF_TRY(add_ids(word, ids).map_error([](Error error) {
+      error.code = ErrorCode::usage;
+      return error;
+    }));
   }
   return ids;
 }
@@ -53,6 +89,11 @@ Result<TaskRef> the_one_id(const ParsedWords& words) {
   const std::vector<TaskRef> ids = SHEAF_TRY(given_ids(words));
   if (ids.size() != 1) return fail(ErrorCode::usage, "give one job id");
   return ids[0];
+}
+
+ParsedWords with_failed_as_state(ParsedWords words) {
+  if (words.has("failed")) words.options.push_back({"state", "failed"});
+  return words;
 }
 
 Result<net::Query> selection_query(const ParsedWords& words) {
@@ -68,13 +109,7 @@ Result<net::Query> selection_query(const ParsedWords& words) {
 }
 
 Result<std::vector<JobView>> list_jobs(Client& client, net::Query query) {
-  std::vector<JobView> all;
-  while (true) {
-    const auto page = SHEAF_TRY(client.get<std::vector<JobView>>("/v1/jobs", query));
-    all.insert(all.end(), page.begin(), page.end());
-    if (std::ssize(page) < kPageSize) return all;
-    query["after"] = page.back().id.text();
-  }
+  return all_jobs(client, "/v1/jobs", std::move(query));
 }
 
 Result<std::vector<TaskRef>> chosen_jobs(Client& client, const ParsedWords& words,

@@ -8,10 +8,17 @@
 
 namespace sheaf::cli {
 
+inline constexpr Option kStateOption{
+    "state", 0, "STATE,...",
+    "pending, held, staging, running, suspended, completed, failed, cancelled"};
+inline constexpr Option kFailedOption{"failed", 0, "", "the same as --state failed"};
+[[nodiscard]] ParsedWords with_failed_as_state(ParsedWords words);
+
 // --user, --name and --state, followed by `more`.
 [[nodiscard]] std::vector<Option> selection_options(std::span<const Option> more = {});
 
 [[nodiscard]] Result<std::vector<State>> selected_states(const ParsedWords& words);
+// Each word is "12", "12_3", "12_[1,4-6]", or a list such as "12,13".
 [[nodiscard]] Result<std::vector<TaskRef>> given_ids(const ParsedWords& words);
 [[nodiscard]] Result<TaskRef> the_one_id(const ParsedWords& words);
 

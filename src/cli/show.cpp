@@ -1,4 +1,4 @@
-// `sheaf show` and `sheaf why`.
+// `sheaf show`.
 
 #include <fmt/core.h>
 
@@ -9,7 +9,6 @@
 #include "base/posix.h"
 #include "base/size.h"
 #include "cli/output.h"
-#include "cli/priority.h"
 #include "cli/selection.h"
 #include "cli/show.h"
 #include "cli/workflow.h"
@@ -40,6 +39,11 @@ std::string in_words(const std::vector<NamedValue>& values) {
   parts.reserve(values.size());
   for (const auto& [name, value] : values) parts.push_back(name + "=" + shell_words({value}));
   return join(parts, " ");
+}
+
+std::string signal_name(int number) {
+  const char* const name = sigabbrev_np(number);
+  return name != nullptr ? name : std::to_string(number);
 }
 
 std::string against(const std::string& used, std::int64_t part, std::int64_t whole,
@@ -79,9 +83,7 @@ void add_program(Table& table, const Program& program) {
   if (!program.error.empty()) table.add({"Errors", program.error});
   if (!program.columns.empty()) table.add({"Columns", join(program.columns, ", ")});
   if (const auto& signal = program.signal) {
-    const char* const name = sigabbrev_np(signal->number);
-    table.add({"Signal", fmt::format("{}, {} before the time limit",
-                                     name != nullptr ? name : std::to_string(signal->number),
+    table.add({"Signal", fmt::format("{}, {} before the time limit", signal_name(signal->number),
                                      sheaf::in_words(signal->before))});
   }
   if (!program.comment.empty()) table.add({"Comment", program.comment});
@@ -90,12 +92,10 @@ void add_program(Table& table, const Program& program) {
 void add_wishes(Table& table, const Request& request) {
   if (request.portable) table.add({"Runs", "on any node, with the files that it carries"});
   if (const auto& it = request.checkpoint) {
-    const char* const name = sigabbrev_np(it->signal);
-    const std::string signal = name != nullptr ? name : std::to_string(it->signal);
     table.add(
         {"Checkpoints",
          fmt::format("{}, {}before it is moved, within {}",
-                     it->transparent ? "transparently" : "at " + signal,
+                     it->transparent ? "transparently" : "at " + signal_name(it->signal),
                      it->every > Seconds{} ? "every " + sheaf::in_words(it->every) + " and " : "",
                      sheaf::in_words(it->grace))});
   }
@@ -212,7 +212,8 @@ void print_failures(const JobDetail& job) {
       table.add({TaskRef{job.id.job, input.task}.text(), in_words(input.values)});
     }
     if (std::ssize(group.inputs) < group.count) {
-      table.add({"tasks", shortened(group.tasks.text(), kLongestTaskList)});
+      const std::string ids = fmt::format("{}_[{}]", raw(job.id.job), group.tasks.text());
+      table.add({"tasks", shortened(ids, kLongestTaskList)});
     }
     table.print("    ");
   }
@@ -244,39 +245,11 @@ Result<Exit> show(const ParsedWords& words) {
   }
   if (!job.failures.empty()) {
     chat("");
-    chat(fmt::format("`sheaf requeue {} --failed` reruns the failures, and takes --mem and --time.",
-                     job.id.text()));
+    chat(fmt::format(
+        "`sheaf logs {0} --failed` prints their output, and `sheaf requeue {0} --failed` "
+        "reruns them.",
+        job.id.text()));
   }
-  return Exit::success;
-}
-
-void print_conditions(const Explanation& answer) {
-  fmt::print("\n");
-  Table table({"NODES", "LEFT", "CONDITION"});
-  for (const Condition& condition : answer.conditions) {
-    table.add(
-        {std::to_string(condition.nodes), std::to_string(condition.nodes_left), condition.text});
-  }
-  table.print("  ");
-  if (!answer.suggestions.empty()) fmt::print("\nWhat would let it start\n");
-  for (const std::string& change : answer.suggestions) fmt::print("  {}\n", printable(change));
-}
-
-Result<Exit> why(const ParsedWords& words) {
-  const TaskRef id = SHEAF_TRY(the_one_id(words));
-  const auto answer = SHEAF_TRY(Client().get<Explanation>(job_path(id, "why")));
-  if (words.has("json")) {
-    print_json(answer);
-    return Exit::success;
-  }
-  fmt::print("{}\n", headline(answer.id, answer.state, answer.message));
-  for (const std::string& detail : answer.details) fmt::print("  {}\n", printable(detail));
-  if (const auto start = answer.expected_start_time) {
-    fmt::print("  expected to start {} {}\n", answer.reason == Reason::begin_time ? "at" : "about",
-               local_time(*start));
-  }
-  if (answer.priority) print_priority(*answer.priority);
-  if (!answer.conditions.empty()) print_conditions(answer);
   return Exit::success;
 }
 
@@ -319,17 +292,6 @@ Command show_command() {
               "array, groups\nthe failures by cause and input; `sheaf show 12_3` shows one "
               "task.",
           .run = show};
-}
-
-Command why_command() {
-  return {.name = "why",
-          .summary = "explain why a job waits, or why it ended",
-          .forms = {"[OPTIONS] ID"},
-          .about =
-              "Says in plain words what a job or task is waiting for, or what ended it. For "
-              "one\nthat waits for a node, NODES says how many meet each condition, and LEFT how "
-              "many meet it and\nall those above it.",
-          .run = why};
 }
 
 }  // namespace sheaf::cli

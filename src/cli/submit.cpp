@@ -119,6 +119,20 @@ Result<Exit> see_through(Client& client, const QueuedWorkflow& queued, const std
   return verdict_on(ended);
 }
 
+// They are the script's arguments, as under sbatch, but few scripts mean these.
+void doubt_late_options(const ParsedWords& words) {
+  if (words.after_dashes || words.operands.empty()) return;
+  for (const std::string& word : std::span(words.operands).subspan(1)) {
+    const std::string_view name = cut(word, '=').first;
+    if (!is_one_of(name,
+                   "--mem --time --cpus-per-task --gpus --array --each --dependency --job-name "
+                   "--partition --stage-in --stage-out --dry-run --wait"))
+      continue;
+    return chat(
+        fmt::format("{} goes to the script, since options for Sheaf stand before that.", name));
+  }
+}
+
 Result<Exit> submit(const ParsedWords& words) {
   Client client;
   if (!words.has("detach")) client.speak_for_job();
@@ -134,6 +148,7 @@ Result<Exit> submit(const ParsedWords& words) {
     }
   }
   const Draft whole = SHEAF_TRY(draft_for(client, words, submitter));
+  doubt_late_options(words);
   const bool json = words.has("json");
   const bool is_trial = whole.submission.dry_run;
   const bool must_fetch = whole.submission.program.luggage && client.is_remote();

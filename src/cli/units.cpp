@@ -9,7 +9,7 @@
 namespace sheaf::cli {
 namespace {
 
-constexpr Seconds kPatience{120};  // Longer than systemd's own.
+constexpr Duration kPatience = std::chrono::minutes{61};  // Longer than the units' own.
 
 Result<std::string> systemctl(std::vector<std::string> words, Daemon daemon) {
   words.insert(words.begin(), "systemctl");

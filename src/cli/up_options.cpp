@@ -126,10 +126,35 @@ Result<UpOptions> with_changes(UpOptions options, const ParsedWords& words) {
   }
   auto settings = resolve_settings(options);
   if (!settings && settings.error().code == ErrorCode::not_found && !words.has("config")) {
-    settings.error().hint = "`sheaf up --config ''` forgets this file";
+    settings.error().hint =
+        "put it back, or name its new place with --config; `sheaf up --config ''` forgets this "
+        "file, and all that it set";
   }
   options.settings = SHEAF_TRY(std::move(settings));
   return options;
+}
+
+std::vector<std::string> overridden_settings(const UpOptions& options, const ParsedWords& words) {
+  const Result<Settings> file = options.config.empty() ? Settings{} : read_config(options.config);
+  if (!file) return {};
+  std::vector<std::string> clashes;
+  const auto compare = [&]<class T>(const char* option, const T& remembered, const T& in_file,
+                                    std::string_view nothing) {
+    if (words.has(option) || remembered == T{} || in_file == T{} || remembered == in_file) return;
+    clashes.push_back(
+        fmt::format("an earlier --{0} wins over `{0}` in {1}; `sheaf up --{0} {2}` forgets it",
+                    option, options.config, nothing));
+  };
+  compare("name", options.name, file->site.name, "''");
+  compare("listen", options.listen, file->site.listen, "''");
+  compare("cpus", options.cpus, file->node.cpus, kAuto);
+  compare("memory", options.memory_mib, file->node.memory_mib, kAuto);
+  const OwnerPolicy& owner = file->node.owner;
+  if ((words.has("cpus") && owner.cpus && options.cpus > owner.cpus) ||
+      (words.has("memory") && owner.memory_mib && options.memory_mib > owner.memory_mib)) {
+    clashes.push_back(fmt::format("no more is lent than [owner] in {} says", options.config));
+  }
+  return clashes;
 }
 
 Result<void> try_out(const UpOptions& before, UpOptions& after) {

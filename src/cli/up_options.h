@@ -14,6 +14,10 @@ namespace sheaf::cli {
 // Reads the configuration file, and changes nothing.
 [[nodiscard]] Result<UpOptions> with_changes(UpOptions options, const ParsedWords& words);
 
+// Where an option from an earlier command keeps the file, or [owner] an option, from its effect.
+[[nodiscard]] std::vector<std::string> overridden_settings(const UpOptions& options,
+                                                           const ParsedWords& words);
+
 // Tries what the new settings need of the machine, so that a daemon is not stopped for nothing.
 [[nodiscard]] Result<void> try_out(const UpOptions& before, UpOptions& after);
 

@@ -8,11 +8,22 @@
 namespace sheaf::cli {
 namespace {
 
+Result<std::vector<UserView>> list(Client& client, const std::vector<std::string>& names) {
+  auto all = SHEAF_TRY(client.get<std::vector<UserView>>("/v1/users"));
+  for (const std::string& name : names) {
+    if (std::ranges::count(all, name, &UserView::name) > 0) continue;
+    return fail(ErrorCode::not_found, "there is no user " + in_quotes(name),
+                "`sheaf users` lists them; it can also disable, enable or revoke one");
+  }
+  std::erase_if(all, [&](const UserView& user) {
+    return !names.empty() && std::ranges::count(names, user.name) == 0;
+  });
+  return all;
+}
+
 Result<std::vector<UserView>> change(Client& client, std::span<const std::string> words) {
   const std::string& verb = words[0];
-  if ((verb != "disable" && verb != "enable" && verb != "revoke") || words.size() < 2) {
-    return fail(ErrorCode::usage, "give no words, or disable, enable or revoke, and users' names");
-  }
+  if (words.size() < 2) return fail(ErrorCode::usage, "name a user to " + verb);
   std::vector<UserView> changed;
   for (const std::string& name : words.subspan(1)) {
     if (name.empty() || name.find('/') != std::string::npos) {
@@ -24,8 +35,13 @@ Result<std::vector<UserView>> change(Client& client, std::span<const std::string
     if (verb == "disable") {
       chat(fmt::format("Disabled {0}, whose jobs carry on; `sheaf cancel --user {0}` ends them.",
                        name));
+    } else if (verb == "revoke") {
+      chat(
+          fmt::format("{0} has no login now. Their jobs carry on, and a new token would let them "
+                      "in; `sheaf users disable {0}` prevents that.",
+                      name));
     } else {
-      chat(fmt::format("{} {}.", verb == "enable" ? "Enabled" : "Revoked every login of", name));
+      chat(fmt::format("Enabled {}.", name));
     }
   }
   return changed;
@@ -33,9 +49,10 @@ Result<std::vector<UserView>> change(Client& client, std::span<const std::string
 
 Result<Exit> users(const ParsedWords& words) {
   Client client;
-  const bool listing = words.operands.empty();
-  const auto all = SHEAF_TRY(listing ? client.get<std::vector<UserView>>("/v1/users")
-                                     : change(client, words.operands));
+  const bool listing =
+      words.operands.empty() || !is_one_of(words.operands[0], "disable enable revoke");
+  const auto all =
+      SHEAF_TRY(listing ? list(client, words.operands) : change(client, words.operands));
   if (words.has("json")) print_json(all);
   if (words.has("json") || !listing) return Exit::success;
   Table table({"USER", "KIND", "ROLE", "STATE", "LOGINS", "GROUPS"});
@@ -53,7 +70,7 @@ Result<Exit> users(const ParsedWords& words) {
 Command users_command() {
   return {.name = "users",
           .summary = "list the site's users, or shut one out",
-          .forms = {"[OPTIONS]", "disable|enable|revoke USER..."},
+          .forms = {"[OPTIONS] [USER...]", "disable|enable|revoke USER..."},
           .about =
               "Lists those who have used the site; only an administrator sees the others. LOGINS "
               "counts\nthe other machines that a user has joined from.\n\n"

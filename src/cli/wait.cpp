@@ -1,8 +1,8 @@
 #include "cli/wait.h"
 
+#include <deque>
 #include <thread>
 
-#include <deque>
 #include "cli/children.h"
 #include "cli/output.h"
 #include "cli/progress.h"

@@ -13,8 +13,8 @@
 #include "cli/output.h"
 #include "cli/submit.h"
 #include "cli/transfers.h"
+#include "formats/paths.h"
 #include "formats/values.h"
-#include "formats/wishes.h"
 #include "model/workflow.h"
 
 namespace sheaf::cli {
@@ -96,7 +96,7 @@ Result<QueuedWorkflow> queue_workflow(Client& client, const WorkflowFile& file,
 
 void print_steps(const JobDetail& workflow) {
   fmt::print("\nSteps\n");
-  Table table({"STEP", "JOB", "STATE", "TASKS", "SITE", "NEEDS", ""});
+  Table table({"STEP", "JOB", "STATE", "TASKS", "SITE", "NEEDS", "DETAIL"});
   std::map<std::string, std::size_t> depths;
   for (const StepView& step : workflow.step_list) {
     std::size_t depth = 0;
@@ -114,7 +114,7 @@ void print_steps(const JobDetail& workflow) {
 
 void print_children(const JobDetail& parent) {
   fmt::print("\nChildren\n");
-  Table table({"JOB", "NAME", "STATE", "TASKS", "SITE", "NEEDS", ""});
+  Table table({"JOB", "NAME", "STATE", "TASKS", "SITE", "NEEDS", "DETAIL"});
   for (const StepView& child : parent.child_list) {
     table.add(
         {child.id.text(), child.name, std::string(name_of(child.state)), progress_of_step(child),

@@ -45,7 +45,7 @@ Result<void> check_licences(const Policy& policy, const Request& request) {
     names.reserve(policy.licences.size());
     for (const NamedCount& licence : policy.licences) names.push_back(licence.name);
     return fail({.message = "this site has no licence " + in_quotes(wanted.name),
-                 .hint = names.empty() ? "it counts none" : "it has " + sched::some_of(names),
+                 .hint = names.empty() ? "it counts none" : "it has " + some_of(names),
                  .field = "licences"});
   }
   return {};

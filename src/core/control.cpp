@@ -151,8 +151,8 @@ class Controller {
     job.active_among(scope_).for_each([&](TaskIndex task) {
       AttemptRecord& attempt = current_attempt(turn_, job, task);
       const auto engine = turn_.state.engines.find(attempt.lead);
-      if (engine != turn_.state.engines.end() && engine->second.terms.kind == EngineKind::tes)
-        return note("a TES service cannot suspend what it runs");
+      if (engine != turn_.state.engines.end() && !traits_of(engine->second.terms.kind).suspends)
+        return note("its engine cannot suspend what it runs");
       if (!on && attempt.yielded_to) {
         note("what has been suspended to make room goes on only when its CPUs are free");
       }
@@ -413,7 +413,8 @@ tl::unexpected<Error> in_wrong_state(Action action, const TaskRef& ref, State st
 
 tl::unexpected<Error> no_such_job(const TaskRef& ref) {
   return fail(ErrorCode::not_found, fmt::format("there is no job {}", ref.text()),
-              "`sheaf jobs --all` lists them");
+              ref.task ? fmt::format("`sheaf jobs {}` lists that job's tasks", raw(ref.job))
+                       : "`sheaf jobs --all` lists them");
 }
 
 tl::unexpected<Error> not_yours(const TaskRef& ref, const User& owner) {

@@ -25,20 +25,6 @@ std::string trouble_of(const sched::Host& engine) {
   return engine.drained ? "it is drained " + *engine.drained : engine.health.fault;
 }
 
-std::optional<std::string> missing_partition(const sched::Engine& engine, const Policy& policy) {
-  // The nameless one is there even if the engine lists none.
-  if (engine.partitions.size() < 2) return std::nullopt;
-  std::string named = engine.terms.partition;
-  for (const Queue& queue : policy.queues) named += "," + engine.target_for(&queue).partition;
-  for (const std::string_view name : split(named, ',')) {
-    if (find_named(engine.partitions, name) == nullptr) {
-      return fmt::format("it lists no partition {}, which the configuration names",
-                         in_quotes(name));
-    }
-  }
-  return std::nullopt;
-}
-
 void describe_engine(NodeView& view, const SiteState& state, const sched::Host& host, Instant now) {
   const auto known = state.engines.find(host.id);
   if (!host.usable()) view.message = trouble_of(host);
@@ -96,6 +82,20 @@ std::string in_words(const SiteState& state, const sched::Offer& offer, const sc
 }
 
 }  // namespace
+
+std::optional<std::string> missing_partition(const sched::Engine& engine, const Policy& policy) {
+  // The nameless one is there even if the engine lists none.
+  if (engine.partitions.size() < 2) return std::nullopt;
+  std::string named = engine.terms.partition;
+  for (const Queue& queue : policy.queues) named += "," + engine.target_for(&queue).partition;
+  for (const std::string_view name : split(named, ',')) {
+    if (find_named(engine.partitions, name) == nullptr) {
+      return fmt::format("it lists no partition {}, which the configuration names",
+                         in_quotes(name));
+    }
+  }
+  return std::nullopt;
+}
 
 void add_engine_facts(NodeView& view, const SiteState& state, const sched::Host& host,
                       Instant now) {

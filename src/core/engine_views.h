@@ -18,4 +18,8 @@ void explain_lodging(Explanation& why, const SiteState& state, const AttemptReco
 void explain_offers(Explanation& why, const SiteState& state, const sched::Shape& shape,
                     const sched::Profile& job, Instant now);
 
+// Says which, if the configuration names one that the engine does not list.
+[[nodiscard]] std::optional<std::string> missing_partition(const sched::Engine& engine,
+                                                           const Policy& policy);
+
 }  // namespace sheaf::core

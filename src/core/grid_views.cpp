@@ -128,8 +128,14 @@ void explain_pause(Explanation& why, const SiteState& state, const Job& job) {
 }
 
 void explain_peers(Explanation& why, const SiteState& state, const Job& job) {
-  if (state.grid.peers.empty()) return;
   const Request& request = job.terms.request;
+  if (state.grid.peers.empty()) {
+    if (!request.sites.must_leave || job.is_visitor()) return;
+    why.details.push_back(fmt::format(
+        "it may not run here, and this site has no peer; `sheaf update {} --site ''` frees it",
+        raw(job.id())));
+    return;
+  }
   if (job.is_visitor() && !request.sites.must_leave) {
     if (state.policy().for_peer(job.terms.peer).share != Sharing::equal) {
       why.details.push_back(

@@ -4,7 +4,6 @@
 // that succeeds it is handed back and leaves no record. If not, it has started, and carries on.
 #pragma once
 
-#include "core/directions.h"
 #include "core/turn.h"
 
 namespace sheaf::core {

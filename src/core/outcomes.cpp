@@ -58,10 +58,8 @@ void charge_and_learn(Turn& turn, const Job& job, const AttemptRecord& attempt,
   RunRecord record{
       job.record.user.name,
       as_planned ? tenant->kind : sched::kind_of(here, sched::hash_of_name(job.terms.name))};
-  record.run.took_s = std::chrono::duration<double>(outcome.usage.run_time).count() * here.pace() /
-                      attempt.request.pace();
-  record.run.took_s +=
-      std::chrono::duration<double>(attempt.resumption.spent).count() * here.pace();
+  record.run.took_s = in_seconds(outcome.usage.run_time) * here.pace() / attempt.request.pace();
+  record.run.took_s += in_seconds(attempt.resumption.spent) * here.pace();
   record.run.results_bytes = outcome.results_bytes;
   turn.state.learn(record);
   turn.store(std::move(record));

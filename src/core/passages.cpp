@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "broker/delivery.h"
 #include "core/accounts.h"
 #include "core/attempts.h"
@@ -57,7 +57,7 @@ void land(Turn& turn, AttemptRecord& attempt, const Landing& landing, const peer
   attempt.engine = landing.engine;
   attempt.provision = credible(landing.provision, attempt.request);
   // The first may be part of its results' paths.
-  if (!landing.nodes.empty() && std::ranges::all_of(landing.nodes, is_host_name) &&
+  if (!landing.nodes.empty() && std::ranges::all_of(landing.nodes, is_node_name) &&
       !landing.nodes.front().starts_with('.'))
     attempt.nodes = landing.nodes;
   if (is_score(landing.pace)) sched::set_pace(attempt.request, landing.pace);

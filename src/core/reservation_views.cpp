@@ -10,7 +10,7 @@
 #include "core/slots.h"
 #include "core/timing.h"
 #include "sched/fences.h"
-#include "sched/usher.h"
+#include "sched/slot_round.h"
 
 namespace sheaf::core {
 namespace {

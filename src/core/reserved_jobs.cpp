@@ -11,7 +11,7 @@
 #include "model/limits.h"
 #include "model/words.h"
 #include "sched/sieve.h"
-#include "sched/usher.h"
+#include "sched/slot_round.h"
 
 namespace sheaf::core {
 namespace {

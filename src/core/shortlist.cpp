@@ -16,12 +16,11 @@ double guess_delivery(const Peer& peer, const peer::Card& card) {
   const peer::Summary summary = peer.heard.value_or(peer::Summary{});
   const double pace =
       request.benchmark ? sched::pace_with(peer.capability.best_scores, *request.benchmark) : 1;
-  const double run = std::chrono::duration<double>(card.run).count() * pace;
+  const double run = in_seconds(card.run) * pace;
   if (broker::might_fit(summary.load.free, request)) return run;
   const double turns = (static_cast<double>(summary.load.waiting) + 1) * request.cpus() /
                        std::max(summary.load.capacity.cpus, 1);
-  return std::chrono::duration<double>(summary.wait.value_or(Duration{})).count() +
-         (turns + 1) * run;
+  return in_seconds(summary.wait.value_or(Duration{})) + (turns + 1) * run;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "core/allocations.h"
+#include "model/policy_name.h"
 #include "model/trust.h"
 
 namespace sheaf::core {
@@ -201,7 +202,7 @@ void bulletins_heard(Turn& turn, NodeId home, const peer::Bulletins& news) {
   }
   for (const Bulletin& bulletin :
        std::span(news.projects).first(std::min(news.projects.size(), kMostProjectsOfAPeer))) {
-    if (!check_plain_name(bulletin.project, "a project's name")) continue;
+    if (!check_policy_name(bulletin.project, "the name of a project")) continue;
     const std::string name = lower(bulletin.project + "@" + turn.state.grid.peers.at(home).name);
     gone.erase(name);
     Allocation& project = projects[name];

@@ -156,11 +156,8 @@ class Searcher {
   }
 
   std::optional<Slot> in_engine(NodeId id, const sched::Engine& engine, Instant floor) {
-    const EngineKind kind = engine.terms.kind;
-    if (!is_personal() || !state_.hosts.at(id).usable() ||
-        (kind != EngineKind::slurm && kind != EngineKind::gridengine)) {
-      return std::nullopt;
-    }
+    const EngineTraits traits = traits_of(engine.terms.kind);
+    if (!is_personal() || !state_.hosts.at(id).usable() || !traits.reserves) return std::nullopt;
     const std::string partition =
         engine.target_for(find_named(state_.policy().queues, profile_.queue)).partition;
     const auto is_its = [&](const sched::Host& host) {
@@ -179,7 +176,7 @@ class Searcher {
         std::ssize(crew) <
         std::ranges::count_if(state_.hosts, [&](auto& entry) { return is_its(entry.second); });
     sched::Profile probe = profile_;
-    if (kind == EngineKind::slurm) {  // It reserves whole nodes.
+    if (traits.reserves_whole_nodes) {
       slot.terms.request.exclusive = true;
       probe.request.ranks = request().nodes;
       probe.request.cpus_per_rank = state_.hosts.at(crew.front()->node).spec.cpus;

@@ -19,7 +19,9 @@ void add_troubles(const sched::Host& host, std::vector<Trouble>& all) {
   if (host.is(NodeKind::engine) && host.connected && !host.health.fault.empty()) {
     all.push_back({Topic::node_down, name,
                    fmt::format("engine {} does not answer: {}", name, host.health.fault),
-                   "try its own commands as the site's user", true});
+                   "try its own commands as the site's user, and see to its `spool`; the site "
+                   "takes a new PATH after `sheaf down`",
+                   true});
   }
   if (!host.is(NodeKind::agent)) return;
   if (!host.connected) {

@@ -155,7 +155,7 @@ class Interpreter {
     }
     if (std::string text = shortage(host, request()); !text.empty()) return text;
     const Queue* queue = find_named(state_.policy().queues, job_.terms.queue);
-    if (queue != nullptr && !host.room(queue).has_slot()) {
+    if (queue != nullptr && !host.room(queue).takes_another_job()) {
       return fmt::format("queue {} runs only {} on a node", queue->name,
                          counted(queue->jobs_per_node.value_or(0), "job"));
     }

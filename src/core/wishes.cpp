@@ -43,7 +43,7 @@ Result<SiteWishes> checked_wishes(const SiteState& state, const Request& request
     for (const std::string& name : *names) {
       if (lists(known, name) || find_named(state.policy().organisations, name) != nullptr) continue;
       Error error{.message = "this site knows no site " + in_quotes(name),
-                  .hint = "it knows " + sched::some_of(known),
+                  .hint = "it knows " + some_of(known),
                   .field = "site"};
       if (names == &wishes.only) return fail(std::move(error));
       warnings.push_back(std::move(error));
@@ -63,7 +63,7 @@ Result<SiteWishes> checked_wishes(const SiteState& state, const Request& request
   if (std::ranges::all_of(known, is_out)) {
     return fail({.message = wishes.sealed_to.empty()
                                 ? "the job rules out every site"
-                                : "the job is sealed to " + sched::some_of(wishes.sealed_to) +
+                                : "the job is sealed to " + some_of(wishes.sealed_to) +
                                       ", and can run nowhere else",
                  .hint = "`sheaf sites` lists the sites that this one knows",
                  .field = "site"});

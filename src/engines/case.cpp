@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "model/limits.h"
@@ -98,7 +98,7 @@ void Case::take_report(spool::Report report, Moment now, Instant wall) {
   // A keeper that has died leaves its last report, which shows nothing of the time since.
   if (report.beat != report_.beat && report_.beat != 0 && !report.outcome)
     seen_running_ = wall - 1s;
-  std::erase_if(report.nodes, [](const std::string& name) { return !is_host_name(name); });
+  std::erase_if(report.nodes, [](const std::string& name) { return !is_node_name(name); });
   report.nodes.resize(std::min(report.nodes.size(), static_cast<std::size_t>(terms_.nodes)));
   if (report.nodes.empty()) report.nodes = {terms_.engine};
   report.usage = believable(report.usage);
@@ -301,10 +301,7 @@ Step Case::after_run(Moment now, bool engine_answers) {
       outcome = by_the_engine(std::move(outcome));
     }
   }
-  if (!complaint_.empty()) {
-    outcome.message += (outcome.reason ? "; and " : "") + complaint_;
-    if (!outcome.reason) outcome.reason = Reason::stage_out;
-  }
+  if (!complaint_.empty()) add_complaint(outcome, complaint_);
   outcome_ = std::move(outcome);
   return Step::wait;
 }

@@ -80,7 +80,7 @@ struct Job {
 inline constexpr std::int64_t kUncounted = std::int64_t{1} << 30;
 
 struct Node {
-  std::string name;  // The node is passed over unless is_host_name() holds.
+  std::string name;  // The node is passed over unless is_node_name() holds.
   Resources has;     // Without `gpus`.
   Resources used;    // All that the engine has given out, to Sheaf's jobs too.
   std::vector<Gpu> gpus;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/enum.h"
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/text.h"
 #include "formats/expressions.h"
 #include "sched/ladder.h"
@@ -114,7 +114,7 @@ EngineReport report_of(const Inventory& inventory, const std::vector<Job>& jobs,
                        Instant now) {
   EngineReport report{.partitions = inventory.partitions};
   for (const Node& node : inventory.nodes) {
-    if (is_host_name(node.name)) report.nodes.push_back(node_of(node, settings, attributes));
+    if (is_node_name(node.name)) report.nodes.push_back(node_of(node, settings, attributes));
   }
   count_borrowed(report.nodes, jobs, own);
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "engines/adapters.h"
@@ -155,8 +155,9 @@ class Slurm final : public Engine {
                                        .limit = clock_time_in(cells[6]),
                                        .start = instant_in(cells[7])});
       set_state(job, cells[3], cells[9]);
-      if (job.name.starts_with(kTagStart)) job.nodes = parse_hosts(cells[8]).value_or(Words{});
+      if (job.name.starts_with(kTagStart)) job.nodes = parse_node_list(cells[8]).value_or(Words{});
     }
+    if (jobs.empty() && !trim(said).empty()) return unreadable("squeue", said);
     return jobs;
   }
 

@@ -63,7 +63,12 @@ Result<std::string> TesClient::call(const std::string& target,
 }
 
 Result<std::string> TesClient::create(const tes::Task& task) {
-  std::string id = SHEAF_TRY(call("/tasks", tes::text_of(task)).and_then(answer_in<tes::Task>)).id;
+  // What is not found here is the service itself, and trying again would not mend that.
+  const auto answer = call("/tasks", tes::text_of(task)).map_error([](Error error) {
+    if (error.code == ErrorCode::not_found) error.code = ErrorCode::invalid;
+    return error;
+  });
+  std::string id = SHEAF_TRY(answer.and_then(answer_in<tes::Task>)).id;
   if (id.empty()) return fail(ErrorCode::unreachable, "the service has given the task no id");
   return id;
 }

@@ -3,7 +3,7 @@ sheaf_library(exec sheaf_model)
 # Debian has no static libfmt, so the keeper compiles its share of the libraries for itself.
 file(GLOB keeper_sources CONFIGURE_DEPENDS *.cpp containers/*.cpp cradle/*.cpp keeper/*.cpp ranks/*.cpp)
 add_executable(sheaf-keeper ${keeper_sources}
-  ../base/hosts.cpp ../base/log.cpp ../base/posix.cpp ../base/process.cpp ../base/size.cpp ../base/text.cpp ../base/time.cpp
+  ../base/node_names.cpp ../base/log.cpp ../base/posix.cpp ../base/process.cpp ../base/size.cpp ../base/text.cpp ../base/time.cpp
   ../base/sha256.cpp ../formats/options.cpp ../model/container.cpp ../model/execution.cpp
   ../model/tes.cpp ../model/tes_json.cpp)
 target_include_directories(sheaf-keeper PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -7,8 +7,8 @@
 #include <array>
 #include <bit>
 
-#include "base/hosts.h"
 #include "base/json_codec.h"
+#include "base/node_names.h"
 #include "base/text.h"
 
 SHEAF_JSON(sheaf::keeper::Layout);
@@ -53,7 +53,7 @@ std::string nearest_address(const std::vector<std::string>& own, const Roster& r
 Result<Roster> settled(Roster roster) {
   constexpr int kMostRanks = 1 << 16;
   const auto is_sound = [&](const Contact& it) {
-    return is_host_name(it.node) && it.ranks > 0 && it.ranks <= kMostRanks && it.part >= 0 &&
+    return is_node_name(it.node) && it.ranks > 0 && it.ranks <= kMostRanks && it.part >= 0 &&
            it.part < std::ssize(roster) && std::ranges::all_of(it.addresses, is_numeric_address);
   };
   if (roster.empty() || !std::ranges::all_of(roster, is_sound) ||

@@ -9,9 +9,6 @@ namespace sheaf::keeper {
 
 using Words = std::vector<std::string>;
 
-// For a program that brings no PATH.
-inline constexpr std::string_view kUsualPath = "/usr/local/bin:/usr/bin:/bin";
-
 inline void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }

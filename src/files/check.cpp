@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "files/beneath.h"
 #include "model/limits.h"
+#include "model/patterns.h"
 
 namespace sheaf::files {
 namespace {
@@ -112,10 +113,10 @@ std::optional<std::string_view> inside(std::string_view folder, std::string_view
 bool covers(const Return& asked, const Entry& entry) {
   const auto rest = inside(asked.destination, entry.path);
   const std::string pattern(last_part(asked.path));
-  if (pattern.find_first_of("*?[") != std::string::npos) {
+  if (has_wildcards(pattern)) {
     if (!rest) return false;
     const std::string name(rest->substr(0, rest->find('/')));
-    return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
+    return name == pattern || fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
   }
   if (rest == entry.path) return !entry.path.starts_with('.');
   return rest || entry.path == asked.destination;

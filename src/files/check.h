@@ -14,7 +14,7 @@
 
 namespace sheaf::files {
 
-// docs/files.md lists these for users.
+// docs/limits.md lists these for users.
 inline constexpr std::size_t kMostEntries = 200'000;
 inline constexpr std::size_t kLongestPath = 2048;
 inline constexpr std::size_t kLongestName = 255;

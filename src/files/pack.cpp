@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "base/sha256.h"
@@ -86,6 +87,7 @@ struct Packer::Parts {
     if (S_ISDIR(status.st_mode) && entry.path == ".") return {};
     SHEAF_TRY(check_path(entry.path));
     if (S_ISREG(status.st_mode)) {
+      if (options.stays && it.origin.inner == entry.path && options.stays(entry.path)) return {};
       SHEAF_TRY(open_checked(it.origin));
       entry.size_bytes = status.st_size;
       entry.executable = entry.executable || (status.st_mode & S_IXUSR) != 0;
@@ -121,6 +123,7 @@ struct Packer::Parts {
 
   // Lists all that the folder `top` holds. Its origin's `inner` is beneath `root`.
   Result<void> walk(int root, const Found& top, const std::vector<std::string>& without) {
+    const std::set<std::string_view> left_behind(without.begin(), without.end());
     Result<void> verdict;
     const auto bear = [&](const Error& error) {
       if (verdict && error.code != ErrorCode::not_found) verdict = fail(error);
@@ -135,7 +138,7 @@ struct Packer::Parts {
         continue;
       }
       for (const std::string& name : *names) {
-        if (folder.origin == top.origin && std::ranges::count(without, name) > 0) continue;
+        if (folder.origin == top.origin && left_behind.contains(name)) continue;
         if (found.size() > kMostEntries) return too_many(top);
         Found it{{.path = joined(folder.entry.path, name), .tasks = top.entry.tasks},
                  folder.origin};

@@ -31,6 +31,8 @@ struct PackOptions {
   // If this is set, finish() tells it of files that cannot travel, and packs the others. Of two for
   // one place, and past the limit on their number, those that were added first stay.
   std::function<void(const Error&)> left_out;
+  // Says which files to pass over, of those that would keep their path.
+  std::function<bool(const std::string&)> stays;
 };
 
 class Packer {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/hosts.h"
 #include "base/json_codec.h"
+#include "base/node_names.h"
 #include "base/posix.h"
 #include "base/size.h"
 #include "base/text.h"

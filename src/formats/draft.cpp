@@ -12,6 +12,7 @@
 #include "formats/job_environment.h"
 #include "formats/leftovers.h"
 #include "formats/outputs.h"
+#include "formats/result_folders.h"
 #include "formats/script.h"
 #include "formats/staging.h"
 #include "formats/sweep.h"
@@ -131,6 +132,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
   note_needs(wishes.terms.request, wishes.program);
   note_launchers(wishes);
   std::vector<LocalInput> inputs = without_leftovers(wishes);
+  add_result_folders(wishes.program, inputs);
 
   Submission submission{.dry_run = wishes.dry_run, .environment = job_environment(wishes)};
   submission.terms = std::move(wishes.terms);

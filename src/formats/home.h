@@ -32,6 +32,7 @@ struct Home {
   [[nodiscard]] std::string pid_file(Daemon of) const { return root / (name_of(of) + ".pid"); }
   [[nodiscard]] std::string log(Daemon of) const { return root / (name_of(of) + ".log"); }
   [[nodiscard]] std::string folder(Daemon of) const { return root / name_of(of); }
+  [[nodiscard]] std::string lock() const { return root / "up.lock"; }
   [[nodiscard]] std::string options() const { return root / "options.json"; }
   [[nodiscard]] std::string database() const { return root / "site/site.db"; }
   [[nodiscard]] std::string agent_key() const { return root / "site/agent.key"; }

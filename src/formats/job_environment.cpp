@@ -7,6 +7,7 @@
 #include <string>
 
 #include "formats/values.h"
+#include "model/execution.h"
 
 namespace sheaf {
 namespace {
@@ -83,7 +84,7 @@ Variables login(const Submitter& submitter) {
                       {"USER", submitter.user},
                       {"LOGNAME", submitter.user},
                       {"SHELL", submitter.shell},
-                      {"PATH", "/usr/local/bin:/usr/bin:/bin"}};
+                      {"PATH", kUsualPath}};
   // SHEAF_HOME lets the job's own sheaf commands find their site.
   for (const char* name : {"PATH", "LANG", "TZ", "SHEAF_HOME"}) {
     if (const auto value = value_in(submitter.environment, name)) variables[name] = *value;

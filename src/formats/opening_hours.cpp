@@ -124,8 +124,9 @@ Result<std::vector<Window>> parse_windows(const std::vector<std::string>& texts)
   for (const std::string& text : texts) {
     const auto windows = text.size() > kLongestText ? std::nullopt : windows_in(tidied(text));
     if (!windows) {
-      return invalid(in_quotes(text) + " is no time of the week",
-                     R"(write "Mon-Fri 19:00-07:00", "Sat,Sun" or "Fri 18:00 - Mon 08:00")");
+      return invalid(
+          in_quotes(text) + " is no time of the week",
+          R"(write "Mon-Fri 19:00-07:00", "Sat,Sun" or "Fri 18:00 - Mon 08:00"; for several, a list such as ["Mon-Fri 19:00-07:00", "Sat,Sun"])");
     }
     for (const auto& [from, until] : *windows) {
       if (from < kWeek) all.push_back({from, std::min(until, kWeek)});

@@ -36,7 +36,12 @@ tl::unexpected<Error> unknown_long_option(std::span<const Option> table, std::st
     return fail(ErrorCode::usage, fmt::format("option {} is ambiguous", shown),
                 "it could be " + join(completions, " or "));
   }
-  const auto guess = nearest(name, names);
+  auto guess = nearest(name, names);
+  // As --memory is to --mem.
+  for (const std::string_view it : names) {
+    if (!guess && it.size() > 2 && name.starts_with(it)) guess = it;
+  }
+  if (name == "name" && std::ranges::count(names, "job-name") > 0) guess = "job-name";
   return fail(ErrorCode::usage, fmt::format("unknown option {}", shown),
               guess ? fmt::format("did you mean --{}?", *guess) : "");
 }

@@ -20,10 +20,6 @@ std::string path_from(std::string_view base, std::string_view path) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-bool has_wildcards(std::string_view path) {
-  return path.find_first_of("*?[") != std::string_view::npos;
-}
-
 std::string tilde_expanded(std::string_view path, std::string_view home) {
   return path.starts_with("~/") ? std::string(home).append(path.substr(1)) : std::string(path);
 }

@@ -4,14 +4,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "model/patterns.h"
 
 namespace sheaf {
 
 // A relative path starts from `base`.
 [[nodiscard]] std::string path_from(std::string_view base, std::string_view path);
 [[nodiscard]] std::string_view base_name(std::string_view path);
-
-[[nodiscard]] bool has_wildcards(std::string_view path);
 
 // For a path in a directive, which no shell has seen.
 [[nodiscard]] std::string tilde_expanded(std::string_view path, std::string_view home);

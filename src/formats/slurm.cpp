@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "formats/calendar.h"
@@ -211,9 +211,9 @@ constexpr auto kHonoured = std::to_array<Honoured>({
    set_parsed<&Wishes::tmp, parse_tmp>, "tmp"},
   {{"exclusive", 0, "[=WHO]", "take all of the node's CPUs"}, set_exclusive, "cpus"},
   {{"nodelist", 'w', "NODES", "run only on these nodes: c[01-04],big"},
-   set_parsed<&Request::on_nodes, parse_hosts>, "nodelist"},
+   set_parsed<&Request::on_nodes, parse_node_list>, "nodelist"},
   {{"exclude", 'x', "NODES", "keep off these nodes"},
-   set_parsed<&Request::not_on_nodes, parse_hosts>, "nodelist"},
+   set_parsed<&Request::not_on_nodes, parse_node_list>, "nodelist"},
   {{"pool", 0, "NAME", "run only on nodes of this pool; may be repeated"}, set_pools},
   {{"requirements", 0, "EXPR", "run only where this holds: 'Arch == \"X86_64\"'"},
    set_parsed<&Request::requirements, checked_expression>, "requirements"},

@@ -39,30 +39,6 @@ std::optional<Seconds> parse_slurm_clock(std::string_view text) {
 
 }  // namespace
 
-std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
-  const std::size_t at = text.find(separator);
-  if (at == std::string_view::npos) return {text, {}};
-  return {text.substr(0, at), text.substr(at + 1)};
-}
-
-std::vector<std::string_view> words_in(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> words;
-  for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) < text.size();) {
-    words.push_back(text.substr(at, text.find_first_of(separators, at) - at));
-    at += words.back().size();
-  }
-  return words;
-}
-
-bool is_one_of(std::string_view word, std::string_view list) {
-  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
-  for (std::size_t at = 0; (at = list.find(word, at)) != std::string_view::npos; ++at) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
-
 std::vector<std::string> comma_list(std::string_view text) {
   std::vector<std::string> items(1);
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -8,21 +8,13 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "model/request.h"
 #include "model/task_ref.h"
 
 namespace sheaf {
 
-inline constexpr std::string_view kDigits = "0123456789";
-
-// What stands before and after the first separator. Without one, the second part is empty.
-[[nodiscard]] std::pair<std::string_view, std::string_view> cut(std::string_view text,
-                                                                char separator);
-[[nodiscard]] std::vector<std::string_view> words_in(std::string_view text,
-                                                     std::string_view separators = " \t");
-// Whether `word` is among the words of `list`.
-[[nodiscard]] bool is_one_of(std::string_view word, std::string_view list);
 // Splits at commas outside quotes, and drops the quotes and empty items.
 [[nodiscard]] std::vector<std::string> comma_list(std::string_view text);
 

@@ -16,6 +16,32 @@ namespace sheaf {
 enum class EngineKind : std::uint8_t { slurm, htcondor, gridengine, pbs, lsf, tes };
 BOOST_DESCRIBE_ENUM(EngineKind, slurm, htcondor, gridengine, pbs, lsf, tes)
 
+// What the site must know of a kind without asking its adapter.
+struct EngineTraits {
+  bool reserves = false;
+  bool reserves_whole_nodes = false;
+  bool spans_nodes = true;  // One job can have several.
+  bool suspends = true;
+  bool runs_as_root = true;
+};
+
+[[nodiscard]] constexpr EngineTraits traits_of(EngineKind kind) {
+  switch (kind) {
+    case EngineKind::slurm:
+      return {.reserves = true, .reserves_whole_nodes = true};
+    case EngineKind::htcondor:
+      return {.spans_nodes = false, .runs_as_root = false};
+    case EngineKind::gridengine:
+      return {.reserves = true};
+    case EngineKind::tes:
+      return {.suspends = false};
+    case EngineKind::pbs:
+    case EngineKind::lsf:
+      break;
+  }
+  return {};
+}
+
 // A foreign Task Execution Service. It says nothing of its size, so its administrator does.
 struct TesService {
   std::string url;  // Up to and with /ga4gh/tes/v1.

@@ -79,6 +79,8 @@ struct Limits {
   std::optional<WarningSignal> signal;
   std::optional<Checkpointing> checkpoint;
   Duration spent{};  // Of its time limit, before the checkpoint that it starts from.
+
+  [[nodiscard]] bool is_cradled() const { return checkpoint && checkpoint->transparent; }
 };
 BOOST_DESCRIBE_STRUCT(Limits, (), (cpus, memory_mib, tmp_mib, signal, checkpoint, spent))
 
@@ -132,5 +134,14 @@ struct Outcome {
 BOOST_DESCRIBE_STRUCT(Outcome, (),
                       (reason, message, exit_code, end_time, usage, results, delivered,
                        results_bytes, culprit, saved, task_log))
+
+// For a program that brings no PATH.
+inline constexpr const char* kUsualPath = "/usr/local/bin:/usr/bin:/bin";
+
+// For results that have not all reached their place.
+inline void add_complaint(Outcome& outcome, const std::string& complaint) {
+  outcome.message += (outcome.reason ? "; and " : "") + complaint;
+  if (!outcome.reason) outcome.reason = Reason::stage_out;
+}
 
 }  // namespace sheaf

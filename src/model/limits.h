@@ -1,4 +1,4 @@
-// limits.h: the largest submission that a site takes. docs/jobs.md lists these for users.
+// limits.h: the largest submission that a site takes. docs/limits.md lists these for users.
 #pragma once
 
 #include <cstdint>

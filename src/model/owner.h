@@ -9,6 +9,7 @@
 
 #include "model/lending.h"
 #include "model/named_value.h"
+#include "model/node.h"
 #include "model/policy.h"
 #include "model/state.h"
 
@@ -100,9 +101,14 @@ struct OwnerView {
   std::vector<GuestView> jobs;
   double cpu_hours = 0;
   std::vector<Gift> given;
+  std::vector<std::string> calendar;  // Its hours, as they were written.
+  bool yields = false;                // Jobs give way to whoever uses the machine.
+  bool linked = false;                // To its site.
+  Isolation isolation = Isolation::none;
+  Network network = Network::none;
 };
 BOOST_DESCRIBE_STRUCT(OwnerView, (),
                       (node, preset, setting, open, why, hours, cpus, memory_mib, disk_mib, sensors,
-                       jobs, cpu_hours, given))
+                       jobs, cpu_hours, given, calendar, yields, linked, isolation, network))
 
 }  // namespace sheaf

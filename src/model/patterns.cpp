@@ -146,4 +146,8 @@ Result<void> check_url(std::string_view url) {
   return {};
 }
 
+bool has_wildcards(std::string_view path) {
+  return path.find_first_of("*?[") != std::string_view::npos;
+}
+
 }  // namespace sheaf

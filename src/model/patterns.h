@@ -59,4 +59,6 @@ struct PatternFacts {
 // Refuses a URL that is not http or https, or has no host.
 [[nodiscard]] Result<void> check_url(std::string_view url);
 
+[[nodiscard]] bool has_wildcards(std::string_view path);
+
 }  // namespace sheaf

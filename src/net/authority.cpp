@@ -79,7 +79,7 @@ Result<std::string> lasting(const std::string& path, Make make) {
   auto text = read_file(path);
   if (text || text.error().code != ErrorCode::not_found) return text;
   std::string fresh = SHEAF_TRY(make());
-  SHEAF_TRY(replace_file(path, fresh));
+  SHEAF_TRY(save_secret(path, fresh));
   return fresh;
 }
 

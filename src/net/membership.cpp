@@ -36,7 +36,7 @@ Result<Fd> lock(const std::string& path) {
 Result<void> adopt(Membership& membership, const std::string& key,
                    const Result<std::string>& answer) {
   Grant grant = SHEAF_TRY(answer.and_then(from_json<Grant>));
-  SHEAF_TRY(replace_file(membership.site.credentials_file, key + grant.certificate));
+  SHEAF_TRY(save_secret(membership.site.credentials_file, key + grant.certificate));
   membership.identity = std::move(grant.identity);
   membership.renewal_time = wall_clock() + Duration(grant.life) / 2;
   return membership.remember();
@@ -87,7 +87,7 @@ Result<Channel> open_as_member(const Endpoint& site, const Request& request, Dur
 }
 
 Result<void> Membership::remember() const {
-  return replace_file(path_of(site) + ".json", to_json(*this) + "\n");
+  return save_secret(path_of(site) + ".json", to_json(*this) + "\n");
 }
 
 Result<Membership> Membership::join(const std::string& path, Endpoint site,

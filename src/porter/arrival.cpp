@@ -19,6 +19,7 @@
 #include "porter/disk.h"
 #include "porter/environments.h"
 #include "porter/keepsake.h"
+#include "porter/named_results.h"
 #include "porter/spares.h"
 
 namespace sheaf::porter {
@@ -56,10 +57,11 @@ class Arrival {
       SHEAF_TRY(furnish_built());
     }
 
-    if (!luggage_.new_files_to.empty() || luggage_.checkpoints)
-      ticket_.stamps =
-          stamps_in(directory_.get(),
-                    luggage_.checkpoints ? Reach::everything : reach_of_new_files(luggage_));
+    if (luggage_.checkpoints || has_inputs_among_results()) {
+      ticket_.stamps = stamps_in(directory_.get(), Reach::everything);
+    } else if (!luggage_.new_files_to.empty()) {
+      ticket_.stamps = stamps_in(directory_.get(), reach_of_new_files(luggage_));
+    }
     for (const Stamp& stamp : ticket_.stamps) let_age(stamp);
     // Only now, since what earlier attempts have made is among this one's results.
     SHEAF_TRY(restore());
@@ -95,6 +97,12 @@ class Arrival {
     }
     if (luggage_.conda.empty() || !environments_.empty()) return {};
     return invalid(in_quotes(luggage_.conda) + " is not among its inputs");
+  }
+
+  [[nodiscard]] bool has_inputs_among_results() const {
+    return std::ranges::any_of(shared_.entries, [this](const Entry& entry) {
+      return returns_among_others(trip_.job, entry.path);
+    });
   }
 
   Result<void> restore() {

@@ -13,6 +13,7 @@
 #include "model/checkpoint.h"
 #include "model/patterns.h"
 #include "porter/disk.h"
+#include "porter/named_results.h"
 
 namespace sheaf::porter {
 
@@ -22,9 +23,7 @@ using files::parent_of;
 
 namespace {
 
-bool is_pattern(std::string_view path) {
-  return last_part(path).find_first_of("*?[") != std::string_view::npos;
-}
+bool is_pattern(std::string_view path) { return has_wildcards(last_part(path)); }
 
 // Other nodes' results, whose files the site has already.
 void add_further(Tree& tree, std::vector<Entry> further) {
@@ -56,7 +55,13 @@ Result<files::Parcel> Results::all(const Ticket& ticket, const std::vector<WebFi
   const auto left_out = [this](const Error& error) {
     if (!refused) refused = error.message;
   };
-  files::Packer packer({.owner = trip_.uid(), .copies = copies_, .left_out = left_out});
+  const auto is_untouched_input = [&](const std::string& path) {
+    if (!returns_among_others(trip_.job, path)) return false;
+    const std::optional<Stamp> stamp = stamp_of(directory_.get(), path);
+    return stamp && std::ranges::binary_search(ticket.stamps, *stamp);
+  };
+  files::Packer packer(
+      {.owner = trip_.uid(), .copies = copies_, .left_out = left_out, .stays = is_untouched_input});
   add_logs(packer);
   for (const Return& asked : trip_.luggage.returns) add_return(packer, asked);
   for (const WebFile& file : unsent) add(packer, file.path, files::unsent_place(trip_.job, file));
@@ -111,8 +116,7 @@ Result<files::Parcel> Results::checkpoint(const Ticket& ticket, Duration run_tim
         paths.insert(stamp.path);
     }
   }
-  const bool needs_image =
-      trip_.errand.start.limits.checkpoint.value_or(Checkpointing{}).transparent;
+  const bool needs_image = trip_.errand.start.limits.is_cradled();
   if (needs_image ? !paths.contains(std::string(checkpoint::kImageMark)) : paths.empty())
     return files::Parcel{};
 
@@ -185,7 +189,7 @@ void Results::add_return(files::Packer& packer, const Return& asked) {
     found = add(packer, asked.path, asked.destination);
   } else if (const auto names = files::names_in(directory_.get(), parent_of(asked.path))) {
     for (const std::string& name : *names) {
-      if (fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
+      if (name != pattern && fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
       found |= add(packer, joined(parent_of(asked.path), name), joined(asked.destination, name));
     }
   } else if (names.error().code != ErrorCode::not_found) {

@@ -9,13 +9,13 @@
 #include "exec/runtimes.h"
 #include "exec/web.h"
 #include "exec/words.h"
+#include "model/execution.h"
 #include "model/patterns.h"
 
 namespace sheaf::porter {
 namespace {
 
 using keeper::append;
-using keeper::kUsualPath;
 using keeper::name_in;
 using keeper::Step;
 using keeper::Words;

@@ -137,7 +137,7 @@ void Reckoner::add(std::size_t party, const Use& use) {
     if (holds(use.start_time)) {
       spreads_.add_start(use);
       sums.waits += use.wait ? 1 : 0;
-      sums.wait_s += std::chrono::duration<double>(use.wait.value_or(Duration{})).count();
+      sums.wait_s += in_seconds(use.wait.value_or(Duration{}));
     }
     if (ends) {
       spreads_.add_end(use);

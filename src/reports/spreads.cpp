@@ -50,7 +50,7 @@ Spreads::Spreads()
 void Spreads::add_start(const Use& use) {
   if (use.wait) count(waits_, kWaits, *use.wait, use.cpus, use.run);
   if (!use.lateness) return;
-  const double seconds = std::chrono::duration<double>(*use.lateness).count();
+  const double seconds = in_seconds(*use.lateness);
   lateness_s_ += seconds;
   misses_s_.push_back(std::abs(seconds));
 }

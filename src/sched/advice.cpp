@@ -10,7 +10,6 @@
 #include "classad/evaluate.h"
 #include "model/words.h"
 #include "sched/ads.h"
-#include "sched/objection.h"
 
 namespace sheaf::sched {
 namespace {
@@ -119,8 +118,9 @@ class Adviser {
     Nodes open = nodes_;
     std::erase_if(open, [&](const Host* host) { return !meets(*host, Need::isolation, portable); });
     if (open.empty()) return {};
-    return fmt::format("make it portable (--portable, --stage-in), so that it can use {}",
-                       nodes_in_words(open));
+    return fmt::format(
+        "submit it again as a portable job (--portable, --stage-in), so that it can use {}",
+        nodes_in_words(open));
   }
 
   [[nodiscard]] std::string on_lending() const {

@@ -182,7 +182,7 @@ std::optional<UsageRecord> Books::charge_idle(const Slot& slot, const Profile& u
   for (const auto& [id, tenant] : tenants_) {
     if (tenant.slot == slot.key) used += use_of(tenant, slot, end);
   }
-  idle.weight -= used / std::chrono::duration<double>(end - idle.since).count();
+  idle.weight -= used / in_seconds(end - idle.since);
   if (idle.weight <= 0) return std::nullopt;
   const PartyId party = party_of(user);
   return shares_.settle(parties_[party].account, idle, end);

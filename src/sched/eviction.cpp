@@ -80,8 +80,7 @@ std::optional<Eviction> plan_eviction(Lot& lot, const Line& line, const Candidat
     const Tenant& tenant = books.tenants().at(id);
     if (books.notices.contains(id)) continue;
     // Never nothing, so that a node where all have had their notice is still preferred.
-    eviction.work_lost +=
-        tenant.charge.weight * (1 + std::chrono::duration<double>(now - tenant.since).count());
+    eviction.work_lost += tenant.charge.weight * (1 + in_seconds(now - tenant.since));
   }
   return eviction;
 }

@@ -14,7 +14,6 @@
 namespace sheaf::sched {
 namespace {
 
-constexpr std::size_t kMostNamed = 8;
 constexpr const char* kAskForLess = "ask for less; `sheaf nodes` shows what there is";
 
 std::string count_or_none(std::int64_t count) {
@@ -88,8 +87,8 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts, const Can
   std::map<std::string, int> by_pool;
   int most = 0;
   const auto makes_enough = [&](const Host& host) {
-    // HTCondor gives a job only one.
-    const bool stands_alone = host.spec.containment == name_of(EngineKind::htcondor);
+    const auto kind = named<EngineKind>(host.spec.containment);
+    const bool stands_alone = kind && !traits_of(*kind).spans_nodes;
     most = std::max(most, stands_alone ? 1 : ++by_pool[lower(host.enrolment.pool)]);
     return most >= request.nodes;
   };
@@ -131,14 +130,6 @@ const Host* unsurveyed_engine(const Hosts& hosts) {
     if (engine.is(NodeKind::engine) && std::ranges::none_of(hosts, is_its)) return &engine;
   }
   return nullptr;
-}
-
-std::string some_of(std::vector<std::string> names) {
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
-  const std::size_t shown = std::min(names.size(), kMostNamed);
-  const std::string text = join(std::span(names).first(shown), ", ");
-  return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
 }
 
 }  // namespace sheaf::sched

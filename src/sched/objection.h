@@ -18,9 +18,6 @@ namespace sheaf::sched {
 [[nodiscard]] std::optional<Error> objection(const Profile& job, const Hosts& hosts,
                                              const Candidates& likely = {});
 
-// Each once, in order, with the rest counted if there are many: "a, b, c and 12 more".
-[[nodiscard]] std::string some_of(std::vector<std::string> names);
-
 // One whose nodes are not known yet, and so might hold any job.
 [[nodiscard]] const Host* unsurveyed_engine(const Hosts& hosts);
 

@@ -8,8 +8,8 @@
 #include "sched/order.h"
 #include "sched/patience.h"
 #include "sched/preemption.h"
+#include "sched/slot_round.h"
 #include "sched/urgency.h"
-#include "sched/usher.h"
 
 namespace sheaf::sched {
 namespace {

@@ -1,10 +1,10 @@
 // pass.h: one scheduling pass.
 //
-// Slots of advance reservations are cleared and filled first (clearance.h, usher.h). Other jobs are
-// taken in turn (order.h). The first that must wait gets a reservation, and so does any later one
-// that could use other nodes. The rest may backfill: start if they will not delay one. This happens
-// twice: for owners on their own pools, then for everybody everywhere. Then engines get what they
-// would finish sooner (handover.h).
+// Slots of advance reservations are cleared and filled first (clearance.h, slot_round.h). Other
+// jobs are taken in turn (order.h). The first that must wait gets a reservation, and so does any
+// later one that could use other nodes. The rest may backfill: start if they will not delay one.
+// This happens twice: for owners on their own pools, then for everybody everywhere. Then engines
+// get what they would finish sooner (handover.h).
 //
 // The disciplines differ in little. `fcfs` has no backfill; `conservative` gives every job a
 // reservation, and keeps it from pass to pass; `balanced` orders and backfills by prediction.

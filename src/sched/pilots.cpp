@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "model/limits.h"
 #include "sched/offers.h"
 
@@ -18,7 +19,7 @@ constexpr Seconds kPilotOverhead{120};
 
 Seconds longest_job(const Books& books, const Engine& engine, const Profile& job) {
   const std::string name = engine.target_for(books.queue_of(job)).partition;
-  const Partition* partition = find_named(engine.partitions, name);
+  const Partition* partition = find_named(engine.partitions, cut(name, ',').first);
   return partition != nullptr ? partition->max_time.value_or(kMaxTime) : kMaxTime;
 }
 

@@ -47,12 +47,12 @@ class Room {
 
   // Counts the GPUs that would do for the request.
   [[nodiscard]] Resources free_for(const Request& request) const;
-  [[nodiscard]] bool has_slot() const { return jobs_left_ > 0; }
+  [[nodiscard]] bool takes_another_job() const { return jobs_left_ > 0; }
   [[nodiscard]] bool fits(const Request& request) const { return fits(request, need_of(request)); }
   // For a caller that asks many rooms of one node.
   [[nodiscard]] Resources need_of(const Request& request) const;
   [[nodiscard]] bool fits(const Request& request, const Resources& need) const {
-    return has_slot() && (need.gpus == 0 ? free_ : free_for(request)).covers(need);
+    return takes_another_job() && (need.gpus == 0 ? free_ : free_for(request)).covers(need);
   }
   [[nodiscard]] bool fits_but_for_cpus(const Request& request) const;
 

@@ -12,8 +12,6 @@ constexpr double kHour = 3600;
 // at one moment.
 constexpr double kAdvance = kHour;
 
-double seconds_in(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 }  // namespace
 
 Shares::Shares(const Policy& policy, const std::vector<UsageRecord>& usage) : policy_(&policy) {
@@ -54,14 +52,14 @@ void Shares::accrue(AccountId user, const Charge& charge, int sign) {
     const double weight = sign * charge.weight;
     (charge.queued ? account.queued_weight : account.weight) += weight;
     if (!charge.queued)
-      account.weighted_since += weight * seconds_in(charge.since.time_since_epoch());
+      account.weighted_since += weight * in_seconds(charge.since.time_since_epoch());
     // Rounding errors must not add up.
     if (account.attempts == 0) account.weight = account.queued_weight = account.weighted_since = 0;
   }
 }
 
 double Shares::decay(Duration age) const {
-  return std::exp2(-seconds_in(std::max(age, Duration{})) / seconds_in(policy_->half_life));
+  return std::exp2(-in_seconds(std::max(age, Duration{})) / in_seconds(policy_->half_life));
 }
 
 void Shares::add_past(AccountId user, const UsageRecord& more) {
@@ -79,7 +77,7 @@ void Shares::add_past(AccountId user, const UsageRecord& more) {
 UsageRecord Shares::settle(AccountId user, const Charge& charge, Instant end) {
   UsageRecord more{.time = end};
   (charge.at_home ? more.at_home : more.elsewhere) =
-      charge.weight * seconds_in(std::max(end - charge.since, Duration{1}));
+      charge.weight * in_seconds(std::max(end - charge.since, Duration{1}));
   add_past(user, more);
   return record_of(accounts_[user]);
 }
@@ -94,7 +92,7 @@ UsageRecord Shares::record_of(const Account& user) const {
 double Shares::usage(const Account& account, Instant now) const {
   const UsageRecord& past = account.past;
   const double running =
-      account.weight * seconds_in(now.time_since_epoch()) - account.weighted_since;
+      account.weight * in_seconds(now.time_since_epoch()) - account.weighted_since;
   return (past.at_home + past.elsewhere) * decay(now - past.time) + std::max(running, 0.0);
 }
 

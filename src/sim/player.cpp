@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/overloaded.h"
+#include "core/admission.h"
 #include "core/explain.h"
 #include "model/limits.h"
 #include "sched/pace.h"
@@ -16,7 +17,7 @@ constexpr int kMostAttempts = 100;
 
 const char* cause_of(const Error& refusal) {
   if (refusal.code == ErrorCode::conflict) return "over a limit on submitted jobs";
-  if (refusal.message.starts_with("the job could never run"))
+  if (refusal.message.starts_with(core::kCouldNeverRun))
     return "too large for the nodes or a limit";
   return refusal.message.starts_with("the site refuses") ? "refused by a rule"
                                                          : "refused by the queues";
@@ -193,8 +194,7 @@ void Player::end(AttemptId attempt) {
                             : played.run_time - played.saved;
   const Duration last_save =
       is_cut_short && running.was_warned && saving_ ? saving_->cost : Seconds{};
-  home->replay_.wasted_cpu_s +=
-      played.cpus * std::chrono::duration<double>(running.run_time + last_save - kept).count();
+  home->replay_.wasted_cpu_s += played.cpus * in_seconds(running.run_time + last_save - kept);
   played.saved += kept;
 
   Outcome outcome{.reason = running.reason, .end_time = now_, .usage = {running.run_time}};

@@ -20,8 +20,6 @@ struct Sample {
 };
 using Samples = std::vector<Sample>;
 
-double seconds_in(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 Waits waits_of(Samples samples) {
   Waits waits{.jobs = std::ssize(samples)};
   if (samples.empty()) return waits;
@@ -85,8 +83,8 @@ Report report_on(const std::vector<Part>& parts, std::int64_t cpus, const Policy
     Samples own;
     for (const Played& played : replay->played) {
       const Trace::Job& job = trace->jobs[played.job];
-      const Sample sample{seconds_in(played.end_time - job.submit_time - played.run_time),
-                          seconds_in(played.run_time), played.cpus};
+      const Sample sample{in_seconds(played.end_time - job.submit_time - played.run_time),
+                          in_seconds(played.run_time), played.cpus};
       for (Samples* samples :
            {&all, &own, &by_user[trace->kinds[job.kind].user.name + suffix],
             &by_group[replay->groups[played.group]], &by_size[size_class(played.cpus)]}) {
@@ -112,7 +110,7 @@ Report report_on(const std::vector<Part>& parts, std::int64_t cpus, const Policy
   static_cast<Waits&>(report) = waits_of(std::move(all));
   if (report.wasted_cpu_hours > 0)
     report.wasted_share = report.wasted_cpu_hours / (report.cpu_hours + report.wasted_cpu_hours);
-  const double offered = static_cast<double>(report.cpus) * seconds_in(last - first);
+  const double offered = static_cast<double>(report.cpus) * in_seconds(last - first);
   if (offered > 0) report.utilisation = report.cpu_hours * kHour / offered;
   report.by_user = heaviest_first(by_user);
   report.by_group = heaviest_first(by_group);

@@ -98,10 +98,10 @@ void Deliveries::finish(const Task& task, const std::string& directory,
   Outcome& outcome = report.ended.outcome;
   outcome.delivered = delivered.value_or(false);
   if (!delivered) {
-    outcome.message += fmt::format(
-        "{}its results are at the site, for `sheaf fetch`, but not all in {}: {}",
-        outcome.reason ? "; and " : "", printable(directory), delivered.error().message);
-    if (!outcome.reason) outcome.reason = Reason::stage_out;
+    add_complaint(
+        outcome,
+        fmt::format("its results are at the site, for `sheaf fetch`, but not all in {}: {}",
+                    printable(directory), delivered.error().message));
   }
   driver_.apply(report);
   if (queue.empty()) {

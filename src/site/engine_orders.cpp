@@ -11,6 +11,7 @@
 #include "engines/premises.h"
 #include "engines/tes_client.h"
 #include "formats/shell_text.h"
+#include "model/execution.h"
 #include "model/stand_ins.h"
 #include "porter/berth.h"
 #include "porter/posting.h"
@@ -63,7 +64,7 @@ Accounts EngineOrders::accounts_for(std::uint32_t uid) const {
   const bool has_own = uid < User::kFirstGuest && facts_.acts_for_others() && uid != 0;
   const User user = uid == owner.uid ? owner : has_own ? user_of(uid) : stand_in_;
   // HTCondor runs nothing as root.
-  const bool is_demoted = user.uid == 0 && settings_.kind == EngineKind::htcondor;
+  const bool is_demoted = user.uid == 0 && !traits_of(settings_.kind).runs_as_root;
   return {is_demoted ? stand_in_ : user, user, owner.uid == 0 ? owner : user};
 }
 
@@ -145,8 +146,7 @@ engines::Prepare EngineOrders::prepare(const NodeRecord& node, const std::string
                                 .time = pilot.request.time.value_or(Seconds{}),
                                 .patience = settings_.pilots.idle};
   const keeper::Setup setup{
-      .payload = {to_json(brief),
-                  {"PATH=/usr/local/bin:/usr/bin:/bin", "SHEAF_HOME=" + facts_.home}},
+      .payload = {to_json(brief), {std::string("PATH=") + kUsualPath, "SHEAF_HOME=" + facts_.home}},
       .grace = settings_.kill_grace};
   return {.folder = folder.path(),
           .order = {.start = {.setup = setup,

@@ -5,8 +5,8 @@
 
 #include "base/posix.h"
 #include "base/text.h"
+#include "core/engine_views.h"
 #include "net/tls.h"
-#include "sched/objection.h"
 
 namespace sheaf::site {
 namespace {
@@ -41,24 +41,62 @@ void examine_nodes(Examination& all, const core::SiteState& state) {
         names.push_back(host.spec.name);
     }
     if (!names.empty())
-      all.add(Severity::warning, "nodes", fmt::format("{}: {}", sched::some_of(names), what),
-              remedy);
+      all.add(Severity::warning, "nodes", fmt::format("{}: {}", some_of(names), what), remedy);
   };
   warn_of([](const sched::Host& it) { return it.spec.version != SHEAF_VERSION; },
           "the agent is of another version than the site",
           "install the same there, then `sheaf down` and `sheaf up`");
   warn_of([](const sched::Host& it) { return it.spec.samples_memory; },
           "memory is sampled, and not limited by a cgroup",
-          "run the agent as root, or with a delegated cgroup; see docs/containment.md");
+          "run the agent as root, or with a delegated cgroup; see the manual's containment.md");
   warn_of([](const sched::Host& it) { return it.spec.access.isolation == Isolation::none; },
           "portable jobs cannot be confined",
-          "run the agent as root, or allow user namespaces; see docs/isolation.md");
+          "run the agent as root, or allow user namespaces; see the manual's isolation.md");
   if (state.hosts.empty() && state.grid.peers.empty()) {
     all.add(Severity::fault, "nodes", "the site has no nodes, engines or peers, so no job can run",
             "`sheaf up --agent` adds this machine, and `sheaf invite node` another");
   }
-  all.or_else("nodes",
-              fmt::format("none of {} is in trouble", counted(std::ssize(state.hosts), "node")));
+  const auto nodes = std::ranges::count_if(
+      state.hosts, [](const auto& it) { return !it.second.is(NodeKind::engine); });
+  all.or_else("nodes", fmt::format("none of {} is in trouble", counted(nodes, "node")));
+}
+
+// Of those that answer. The others are among the troubles.
+void examine_engines(Examination& all, const core::SiteState& state) {
+  for (const auto& [id, engine] : state.engines) {
+    if (!state.hosts.at(id).usable()) continue;
+    const std::string& name = engine.terms.name;
+    if (const auto lack = core::missing_partition(engine, state.policy()))
+      all.add(Severity::fault, "engines", fmt::format("engine {}: {}", name, *lack),
+              "correct `partition`, then `sheaf up`");
+    const auto stuck = std::ranges::find_if(engine.lodgers, [](const auto& it) {
+      return it.second.wait.id.empty() && !it.second.wait.reason.empty();
+    });
+    if (stuck == engine.lodgers.end()) continue;
+    all.add(Severity::warning, "engines",
+            fmt::format("a job cannot be handed to engine {}: {}", name, stuck->second.wait.reason),
+            "see that its `spool` has room, and that the jobs' accounts can pass through the "
+            "folders above it");
+  }
+}
+
+// A table may be for a peer that is yet to come, but one that misses a name by a little is a slip.
+void examine_peers(Examination& all, const core::SiteState& state) {
+  const std::vector<PeerPolicy>& tables = state.policy().peers;
+  std::vector<std::string_view> strays;
+  for (const PeerPolicy& table : tables) {
+    const auto is_its = [&](const auto& it) { return same_name(it.second.name, table.name); };
+    if (table.name != "*" && std::ranges::none_of(state.grid.peers, is_its))
+      strays.emplace_back(table.name);
+  }
+  for (const auto& [id, peer] : state.grid.peers) {
+    const auto slip = nearest(peer.name, strays);
+    if (!slip || find_named(tables, peer.name) != nullptr) continue;
+    all.add(Severity::warning, "peers",
+            fmt::format("the [[peer]] table for {} does not bind site {}", *slip, peer.name),
+            "if it is meant to, correct its `name`, then `sheaf policy reload`");
+  }
+  if (!state.grid.peers.empty()) all.or_else("peers", "all can be reached");
 }
 
 void examine_policy(Examination& all, const core::SiteState& state) {
@@ -129,7 +167,8 @@ std::vector<Finding> examine(const Driver& driver, const SiteSettings& settings,
   }
   all.or_else("disks", fmt::format("the site's is under {}% full", settings.notify.disk_percent));
   examine_nodes(all, state);
-  if (!state.grid.peers.empty()) all.or_else("peers", "all can be reached");
+  examine_engines(all, state);
+  examine_peers(all, state);
   examine_policy(all, state);
   examine_notices(all, settings.notify, undelivered);
   examine_portal(all, settings.portal);

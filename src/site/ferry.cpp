@@ -204,10 +204,8 @@ void Ferry::results_pushed(JobId job, const Result<void>& pushed) {
   Outcome& outcome = *report.outcome;
   if (!pushed) {
     outcome.results.clear();
-    outcome.message += fmt::format("{}its results could not be brought home from site {}: {}",
-                                   outcome.reason ? "; and " : "", the_.driver.state().grid.name,
-                                   pushed.error().message);
-    if (!outcome.reason) outcome.reason = Reason::stage_out;
+    add_complaint(outcome, fmt::format("its results could not be brought home from site {}: {}",
+                                       the_.driver.state().grid.name, pushed.error().message));
   }
   const Instant now = wall_clock();
   if (report.landing) report.since_start = now - visit->start_time;

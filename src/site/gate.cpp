@@ -250,12 +250,12 @@ Result<void> Gate::shut_out(const store::Registry::Changes& changes, const net::
   return {};
 }
 
-Result<void> Gate::revoke(NodeId node) {
+Result<void> Gate::revoke(NodeId node, const net::Exchange* asker) {
   const auto found = registry_.members().find(raw(node));
   if (found == registry_.members().end() || found->second.revoked) return {};
   store::MemberRecord member = found->second;
   member.revoked = true;
-  SHEAF_TRY(shut_out({.members = {member}}));
+  SHEAF_TRY(shut_out({.members = {member}}, asker));
   log::info("revoked the certificate of {} {}", name_of(member.kind), member.enrolment.name);
   return {};
 }

@@ -71,7 +71,7 @@ class Gate {
   [[nodiscard]] Result<void> shut_out(const store::Registry::Changes& changes,
                                       const net::Exchange* asker = nullptr);
   // Does nothing for the site's own node.
-  [[nodiscard]] Result<void> revoke(NodeId node);
+  [[nodiscard]] Result<void> revoke(NodeId node, const net::Exchange* asker = nullptr);
 
   [[nodiscard]] bool serves_everybody() const { return owner_ == 0 || settings_.sudo; }
   [[nodiscard]] store::Registry& registry() { return registry_; }

@@ -50,8 +50,6 @@ class Exposition {
   std::string text_;
 };
 
-double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
-
 void add_tasks(Exposition& out, const core::SiteState& state) {
   constexpr std::array kStates{State::pending, State::held, State::staging, State::running,
                                State::suspended};

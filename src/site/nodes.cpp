@@ -12,7 +12,8 @@ namespace sheaf::site {
 std::vector<Route> Nodes::routes() {
   std::vector<Route> all{
       {"GET", "/v1/nodes", {Role::user}, std::bind_front(&Nodes::list, this)},
-      {"GET", "/v1/nodes/{name}", {Role::user}, std::bind_front(&Nodes::show, this)}};
+      {"GET", "/v1/nodes/{name}", {Role::user}, std::bind_front(&Nodes::show, this)},
+      {"POST", "/v1/link/leave", {Role::node}, std::bind_front(&Nodes::leave, this)}};
   boost::mp11::mp_for_each<boost::describe::describe_enumerators<NodeAction>>([&](auto action) {
     all.push_back({"POST",
                    fmt::format("/v1/nodes/{{name}}/{}", action.name),
@@ -66,12 +67,23 @@ Result<void> Nodes::control(NodeAction action, const Call& call) {
     }
     // Only now, so that the node has been told to stop what it runs.
     if (done && receipt.action == NodeAction::remove) {
-      done = gate_.revoke(node);
+      done = gate_.revoke(node, call.exchange.get());
       agents_.drop(node);
     }
     call.answer(done.map([&] { return receipt; }));
   });
   return {};
+}
+
+// The certificate says which node, so none can remove another.
+Result<void> Nodes::leave(Call call) {
+  const sched::Host* host = call.node ? driver_.state().find(*call.node) : nullptr;
+  if (host == nullptr)
+    return fail(ErrorCode::not_found, "the site has no record of this node",
+                "`sheaf up` gives it one");
+  call.word = host->spec.name;
+  call.actor = {.user = {.name = "the owner of node " + call.word}, .admin = true};
+  return control(NodeAction::remove, call);
 }
 
 }  // namespace sheaf::site

@@ -1,4 +1,4 @@
-// nodes.h: the routes that show nodes, and those that let an administrator change them.
+// nodes.h: the routes that show nodes, let an administrator change them, and let one leave.
 #pragma once
 
 #include <vector>
@@ -20,6 +20,7 @@ class Nodes {
   [[nodiscard]] Result<void> list(const Call& call);
   [[nodiscard]] Result<void> show(const Call& call);
   [[nodiscard]] Result<void> control(NodeAction action, const Call& call);
+  [[nodiscard]] Result<void> leave(Call call);
 
   Driver& driver_;
   Agents& agents_;

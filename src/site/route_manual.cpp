@@ -113,6 +113,7 @@ constexpr auto kManuals = std::to_array<RouteManual>({
   {"POST /ga4gh/tes/v1/tasks/{name}:cancel", "CancelTask", kObject},
   {"GET /v1/link", "An agent's link"},
   {"POST /v1/link/wind-down", "Cancel the jobs on the calling node", kList<TaskRef>},
+  {"POST /v1/link/leave", "Remove the calling node", kJson<NodeReceipt>, kJson<NodeOptions>},
   {"GET /v1/attempts/{name}/inputs", "An attempt's inputs, for its node"},
   {"POST /v1/attempts/{name}/results", "An attempt's results, from its node", {}, {}, "snapshot"},
   {"GET /v1/peer/link", "A peer's link"},

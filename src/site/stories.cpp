@@ -6,7 +6,7 @@
 #include "base/enum.h"
 #include "core/control.h"
 #include "core/job.h"
-#include "formats/wishes.h"
+#include "formats/paths.h"
 #include "site/briefing.h"
 
 namespace sheaf::site {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/tes_job.h"
 #include "formats/values.h"
+#include "model/execution.h"
 #include "site/tes_views.h"
 
 namespace sheaf::site {
@@ -87,7 +88,7 @@ Result<void> TesRoutes::create(const Call& call) {
       SHEAF_TRY(tes::read<tes::Task>(call.exchange->request.body).and_then([&](tes::Task task) {
         return job_for(std::move(task),
                        {"HOME=" + login.home, "USER=" + user.name, "LOGNAME=" + user.name,
-                        "PATH=/usr/local/bin:/usr/bin:/bin"});
+                        std::string("PATH=") + kUsualPath});
       }));
   if (!job.program.luggage && user.is_guest())
     return fail(ErrorCode::forbidden, "a guest has no files at this site",

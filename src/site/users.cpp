@@ -42,6 +42,10 @@ Result<UserRecord> find_user(Gate& gate, const std::string& name) {
     return UserRecord{*uid, name, known != nullptr && known->disabled};
   }
   if (known != nullptr) return *known;
+  if (name.find('@') != std::string::npos) {
+    return fail(ErrorCode::not_found, "there is no user " + in_quotes(name),
+                "a peer's users are let in or kept out by `users` in its [[peer]] table");
+  }
   std::vector<std::string_view> names;
   for (const auto& [id, user] : gate.registry().users()) names.emplace_back(user.name);
   const auto guess = nearest(name, names);

@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "base/hosts.h"
 #include "base/ids.h"
 #include "base/json_codec.h"
+#include "base/node_names.h"
 #include "base/process.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -196,9 +196,10 @@ TEST(Json, TakesNothingThatItCouldNotWriteAndReadAgain) {
 }
 
 TEST(Hosts, ANameIsShortHoweverManyShareIt) {
-  EXPECT_TRUE(parse_hosts("c[1-9]" + std::string(253, 'x')));
-  EXPECT_THAT(refusal(parse_hosts("c[1-10000]" + std::string(100'000, 'x'))), HasSubstr("255"));
-  EXPECT_THAT(refusal(parse_hosts("c[" + std::string(100'000, '0') + "-9999]")), HasSubstr("255"));
+  EXPECT_TRUE(parse_node_list("c[1-9]" + std::string(253, 'x')));
+  EXPECT_THAT(refusal(parse_node_list("c[1-10000]" + std::string(100'000, 'x'))), HasSubstr("255"));
+  EXPECT_THAT(refusal(parse_node_list("c[" + std::string(100'000, '0') + "-9999]")),
+              HasSubstr("255"));
 }
 
 TEST(Processes, OneThatClosesItsOutputStillHasItsDeadline) {

@@ -107,6 +107,12 @@ TEST_F(SharedProject, ASliceEndsWithItsPeriodAndTheNextBeginsAfresh) {
   EXPECT_EQ(free_here(grid.site('a').state, project('a')), kWhole - 30min);
 }
 
+TEST_F(SharedProject, APeerTakesAnyNameThatAPolicyDoes) {
+  grid.set_policy('a', {.projects = {{".p", {"ann@b"}, kWhole, Term::week, 30min}}});
+  grid.settle();
+  EXPECT_NE(allocation_of(grid.site('b').state, ".p@a"), nullptr);
+}
+
 TEST_F(SharedProject, WhatAPeerHasUnderWayIsSetAsideInTheNextPeriodToo) {
   ASSERT_TRUE(submit('b', 20min));
   grid.settle();

@@ -325,6 +325,17 @@ TEST_F(Engines, PilotsFollowDemandWithinTheirLimit) {
   for (const NodeRecord& pilot : pilots()) EXPECT_TRUE(pilot.pilot && pilot.pilot->leaving);
 }
 
+TEST_F(Engines, APilotKeepsToTheLimitOfTheFirstOfSeveralPartitions) {
+  apply(SetEngines{{EngineTerms{{"big", "short,long"}, EngineKind::slurm, 100, {.most = 1}}}});
+  EngineReport report = *engine_report(site.now);
+  report.partitions.push_back({.name = "short", .max_time = 20min, .freed = {{site.now, 8}}});
+  for (EngineNode& node : report.nodes) node.partitions = {"short"};
+  fill_agent();
+  array(16, needing(1));
+  apply(EnginePolled{site.state.engine_named("big"), std::make_shared<EngineReport>(report)});
+  EXPECT_EQ(pilots().at(0).pilot.value_or(Pilot{}).request.time, 20min);
+}
+
 TEST_F(Engines, APilotRunsWhatFitsItsTimeAndLeavesWhenIdle) {
   front({.most = 1});
   fill_agent();

@@ -198,9 +198,11 @@ TEST_F(Matching, WhyCountsWhatEachConditionLeaves) {
 TEST_F(Matching, WhySaysWhatWouldStartAJobThatWaitsForRoom) {
   add(as_it_is);
   submit({.request = {.cpus_per_rank = 3}});
-  EXPECT_THAT(advice({.cpus_per_rank = 2}),
-              ElementsAre("make it portable (--portable, --stage-in), so that it can use node n2",
-                          "ask for no more than 1 CPU, which node n1 has free"));
+  EXPECT_THAT(
+      advice({.cpus_per_rank = 2}),
+      ElementsAre(
+          "submit it again as a portable job (--portable, --stage-in), so that it can use node n2",
+          "ask for no more than 1 CPU, which node n1 has free"));
   EXPECT_THAT(warnings, IsEmpty());
 }
 

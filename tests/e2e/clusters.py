@@ -320,7 +320,7 @@ def attach(site, *clusters):
     site.work.chmod(0o777)
 
 
-def front(site, cluster, *lines, agent=False, more="", listen=False):
+def front(site, cluster, *lines, agent=False, more="", listen=False, warning=""):
     """Starts the site with this cluster as its engine `big`."""
     attach(site, cluster)
     config = site.root / "config.toml"
@@ -330,7 +330,7 @@ def front(site, cluster, *lines, agent=False, more="", listen=False):
     config.chmod(0o644)
     words = ("up", "--config", config, "--agent" if agent else "--no-agent")
     process = site.spawn(*(cluster.prefix if listen else ()), site.programs / "sheaf", *words)
-    assert process.communicate(timeout=PATIENCE) == ("", "")
+    assert process.communicate(timeout=PATIENCE) == ("", warning)
     return site
 
 

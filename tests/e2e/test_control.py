@@ -38,7 +38,9 @@ def test_children_do_not_outlive_a_job_that_completes(contained):
 
 def test_a_cancelled_job_may_tidy_up(fresh):
     site = fresh.up(node='kill_grace = "10m"')
-    job = site.shell(f"trap 'echo > tidying; {GATE}; exit 5' TERM; echo > ready; sleep 600 & wait")
+    # A child that is forked after the signal would have the whole grace period.
+    child = "(echo > ready; exec sleep 600) & wait"
+    job = site.shell(f"trap 'echo > tidying; {GATE}; exit 5' TERM; {child}")
     site.await_text("ready")
     site.run("cancel", job)
     site.await_text("tidying")

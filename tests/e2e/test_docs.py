@@ -46,7 +46,8 @@ def test_the_owners_guide(grid):
     desktop.run("up")
     for command in re.findall(r"(?m)^\| `(.+?)`", page.read_text()):
         follow(desktop, command)
-    assert not (desktop.home / "agent.sock").exists()
+    assert not desktop.home.exists()
+    assert len(grid.nodes()) == 1
 
 
 @needs_root
@@ -93,6 +94,17 @@ def test_every_command_and_option_exists(fresh):
                 if not said or set(options) - set(re.findall(r"[-\w]+", said)):
                     unknown.append(f"{page.name}: {line}")
     assert not unknown, "\n".join(unknown)
+
+
+def test_the_references_leave_nothing_out(fresh):
+    listed = re.findall(r"`sheaf ([a-z]+)", (TOP / "docs/commands.md").read_text())
+    assert set(listed) == set(re.findall(r"(?m)^  ([a-z]+)  ", fresh.out("--help")))
+
+    source = "".join(path.read_text() for path in TOP.glob("src/formats/*.cpp"))
+    keys = set(re.findall(r'\bkey\(\s*"(?:[a-z_]+\.)*([a-z_]+)"', source))
+    manual = "".join(page.read_text() for page in PAGES)
+    assert len(keys) > 100
+    assert not {key for key in keys if not re.search(rf"[`.\[]{key}[`\] ]|\b{key} = ", manual)}
 
 
 @each_page

@@ -262,8 +262,10 @@ def test_tasks_that_call_srun_get_allocations_of_their_own_in_spite_of_pilots(fr
 
 
 def test_a_partition_that_the_engine_lacks_is_pointed_out(fresh, slurm):
-    site = front(fresh, slurm, 'partition = "mian"')
+    news = "engine big: it lists no partition 'mian', which the configuration names"
+    site = front(fresh, slurm, 'partition = "mian"', warning=f"sheaf: warning: {news}\n")
     assert "lists no partition 'mian'" in site.out("nodes")
+    assert news in site.out("doctor", status=1)
 
 
 def test_the_adapter_estimates_and_reserves_where_the_engine_can(cluster):

@@ -111,6 +111,7 @@ def test_jobs_wait_while_the_spool_is_full(fresh, slurm, small_disk):
     subprocess.run(["cp", "/dev/zero", disk / "filler"], stderr=subprocess.DEVNULL)
     job, unwanted = site.shell("echo second"), site.shell("true")
     until(lambda: "No space left" in site.out("why", job))
+    until(lambda: "cannot be handed to engine big" in site.out("doctor", status=None))
     site.run("cancel", unwanted)
     assert site.finish(unwanted)["state"] == "cancelled"
     (disk / "filler").unlink()

@@ -110,3 +110,10 @@ def test_the_doctor_finds_what_is_wrong_and_says_how_to_mend_it(fresh):
     assert amiss(0) == {}
     config.write_text('admins = ["zoe"]\n' + config.read_text())
     assert "has changed since it was read" in site.out("doctor")
+
+
+def test_the_doctor_sees_a_peers_table_that_misses_its_name(sites):
+    physics = sites.up("physics", more='[[peer]]\nname = "chemestry"\nshare = "none"')
+    sites.link(physics, sites.up("chemistry"))
+    assert "table for chemestry does not bind site chemistry" in physics.out("doctor")
+    assert "[[peer]] table" in physics.refusal("users", "disable", "ana@chemistry")

@@ -189,3 +189,35 @@ def test_a_node_can_touch_only_its_own_attempts(fresh_grid, gates):
     for method, route in (("GET", "inputs"), ("POST", "results")):
         status, answer = grid.api(other.home / "node.pem", method, f"/v1/attempts/1/{route}")
         assert (status, "does not expect" in answer["error"]["message"]) == (409, True)
+
+
+def test_a_task_does_not_undo_anothers_result_with_its_untouched_copy(site):
+    for task in (1, 2, 3):
+        site.write(f"results/{task}.txt", "old\n")
+    text = "echo new > results/$SHEAF_TASK_ID.txt"
+    site.output(site.shell(text, "-a", "1-2%1", "--stage-in", "results", "--stage-out", "results"))
+    assert [site.read(f"results/{task}.txt") for task in (1, 2, 3)] == ["new\n", "new\n", "old\n"]
+
+
+def test_a_tasks_log_replaces_an_untouched_input_of_its_name(site):
+    site.write("run/1.log", "old\n")
+    words = ("-a", "1", "--stage-in", "run", "--stage-out", "run", "-o", "run/%a.log")
+    assert site.output(site.shell("echo new", *words)) == site.read("run/1.log") == "new\n"
+
+
+def test_a_results_folder_is_there_if_the_submitter_has_it_and_an_argument_leads_into_it(site):
+    for folder in ("a/b", "c", "d"):
+        site.write(f"{folder}/earlier", "")
+    text = "mkdir e && touch $0"
+    site.output(site.submit("--stage-out", "e", "--", "sh", "-c", text, "e/r.txt"))
+    look = ("--stage-out", "c", "--", "test", "-d", "c", "-a", "!", "-e", "c/earlier")
+    site.output(site.submit(*look))
+    site.output(site.submit("--stage-out", "a/b/r.txt", "--", "touch", "a/b/r.txt"))
+    site.output(site.submit("--stage-out", "c", "--", "touch", "c/r.txt"))
+    site.output(site.shell("mkdir d && touch d/r.txt", "--stage-out", "d/r.txt"))
+    assert [site.read(f"{folder}/r.txt") for folder in ("a/b", "c", "d", "e")] == [""] * 4
+
+
+def test_a_result_may_have_brackets_in_its_name(site):
+    site.output(site.shell("echo 1 > 'a[1].txt'", "--stage-out", "a[1].txt"))
+    assert site.read("a[1].txt") == "1\n"

@@ -26,6 +26,7 @@ ADMINISTRATORS = {
 NODES = {
     "GET /v1/link",
     "POST /v1/link/wind-down",
+    "POST /v1/link/leave",
     "GET /v1/attempts/{name}/inputs",
     "POST /v1/attempts/{name}/results",
 }
@@ -74,6 +75,8 @@ def test_each_role_has_the_routes_that_it_should(site):
 
 def test_every_route_admits_its_roles_and_no_others(grid):
     routes = grid.site.api("GET", "/v1/routes")[1]
+    # A node that has left is no member.
+    routes.sort(key=lambda route: route["path"] == "/v1/link/leave")
     for role, credentials in ({"stranger": None} | members(grid)).items():
         held = {role, "stranger"} | ({"user"} if role == "administrator" else set())
         for route in routes:

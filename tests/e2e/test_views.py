@@ -67,7 +67,7 @@ def test_a_list_longer_than_a_page_is_whole(site):
 def test_the_table_of_nodes(fresh):
     site = fresh.up("--gpus", "2", node='tmp = "1G"\ncgroups = false')
     site.running("-c", "3", "--mem", "512M", "--gpus", "1")
-    header = "NODE STATE POOL TASKS CPUS MEMORY GPUS SCRATCH VERSION CONTAINMENT"
+    header = "NODE STATE POOL TASKS CPUS MEMORY GPUS SCRATCH VERSION CONTAINMENT DETAIL"
     assert cells(site.out("nodes")) == [
         header.split(),
         [
@@ -81,6 +81,7 @@ def test_the_table_of_nodes(fresh):
             "0/1 GiB",
             site.out("--version").split()[1],
             "subreaper (memory sampled)",
+            "",
         ],
     ]
     assert site.node()["allocated"] == {"cpus": 3, "memory_mib": 512, "gpus": 1, "tmp_mib": 0}
@@ -161,7 +162,7 @@ def test_colour_and_hints_appear_only_on_a_terminal(site):
     site.finish(site.shell("false", "-a", "1-2"))
     assert "\x1b[31mfailed\x1b[0m" in site.on_terminal("jobs", "--all").finish()
     assert "\x1b" not in site.on_terminal("jobs", "--all", env={"NO_COLOR": "1"}).finish()
-    hint = "\n\n`sheaf requeue 1 --failed` reruns the failures, and takes --mem and --time.\n"
+    hint = " prints their output, and `sheaf requeue 1 --failed` reruns them.\n"
     assert site.on_terminal("show", "1").finish().endswith(hint)
     piped = site.run("show", "1")
     assert ("\x1b" in piped.stdout, piped.stderr) == (False, "")

@@ -4,6 +4,7 @@
 #include "base/enum.h"
 #include "engines/adapters.h"
 #include "engines/scripted.h"
+#include "engines/tes_client.h"
 
 namespace sheaf::engines {
 namespace {
@@ -99,7 +100,7 @@ TEST(GridEngineAdapter, BoundsAnAbsurdCountOfGpus) {
   EXPECT_EQ(make_gridengine(commands)->inventory().value().nodes.at(0).used.gpus, 1'000'000);
 }
 
-std::vector<EngineKind> every_kind_but(EngineKind exception) {
+std::vector<EngineKind> every_kind_but(std::optional<EngineKind> exception) {
   std::vector<EngineKind> kinds;
   for (std::uint8_t number = 0; !name_of(EngineKind{number}).empty(); ++number) {
     if (EngineKind{number} != exception) kinds.push_back(EngineKind{number});
@@ -107,14 +108,19 @@ std::vector<EngineKind> every_kind_but(EngineKind exception) {
   return kinds;
 }
 
-// Slurm's passes over such lines, since they may be the rest of a job's name.
 TEST(EveryAdapter, TakesNonsenseForAFaultAndNeverForAnEmptyQueue) {
-  for (const EngineKind kind : every_kind_but(EngineKind::slurm)) {
+  for (const EngineKind kind : every_kind_but({})) {
     Scripted commands;
     commands.prints({}, "<html>Login required\n");
     EXPECT_EQ(code_of(make_engine(kind, commands)->poll()), ErrorCode::unreachable)
         << name_of(kind);
   }
+}
+
+TEST(TesClient, AServiceThatIsNotAtItsAddressRefusesATask) {
+  Scripted commands;
+  commands.prints({}, "no such page\n404");
+  EXPECT_EQ(code_of(TesClient(commands, {}).create({})), ErrorCode::invalid);
 }
 
 // TES's submits from a file in the spool.

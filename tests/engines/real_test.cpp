@@ -11,9 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 
 bool estimates(EngineKind kind) { return kind == EngineKind::slurm; }
-bool reserves(EngineKind kind) {
-  return kind == EngineKind::slurm || kind == EngineKind::gridengine;
-}
 
 class Real : public testing::Test {
  protected:
@@ -51,7 +48,7 @@ TEST_F(Real, AReservationIsWholeOrRefused) {
                      .start = commands.now() + 24h,
                      .length = 1h};
   const Result<std::string> first = engine->reserve(wanted);
-  if (!reserves(kind)) {
+  if (!traits_of(kind).reserves) {
     ASSERT_FALSE(first);
     EXPECT_EQ(first.error().code, ErrorCode::invalid);
     return;

@@ -27,7 +27,7 @@ fuzz_with(files files beneath blobs bundle catalogue check intake placer receive
 fuzz_with(http net channel http_client http_server loop openssl tabs tcp tls wire)
 fuzz_with(messages exec keeper/allocation kernel_files protocol spool)
 fuzz_with(stand_ins cli output selection)
-fuzz_with(stand_ins cli/shims columns gridengine htcondor jobs lsf partitions pbs sacct sbatch scontrol shims sinfo slurm_words squeue)
+fuzz_with(stand_ins cli/shims columns gridengine htcondor jobs lsf partitions pbs sacct sbatch scancel scontrol shims sinfo slurm_words squeue stand_in)
 fuzz_with(stand_ins net channel openssl tls)
 # The commands that submit are never called.
 target_link_options(stand_ins_fuzz PRIVATE LINKER:--unresolved-symbols=ignore-all)

@@ -1,6 +1,6 @@
 // The values of options: times, sizes, lists of nodes and tasks, ids, patterns, addresses, tokens.
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "formats/calendar.h"
@@ -51,7 +51,7 @@ void amounts(std::string_view text) {
 }
 
 void names(std::string_view text) {
-  accepted(parse_hosts(text));
+  accepted(parse_node_list(text));
   accepted(check_mail_address(text, std::vector<std::string>{"example.org"}));
   accepted(check_webhook(text, {"https://example.org"}));
   accepted(check_url(text));

@@ -9,7 +9,6 @@
 #include "exec/errand.h"
 #include "exec/keeper/gang.h"
 #include "exec/keeper/journal.h"
-#include "exec/ranks/call.h"
 #include "exec/spool.h"
 #include "formats/config.h"
 #include "model/backup.h"

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/enum.h"
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -112,8 +112,8 @@ class Controller {
     if (is_one_of(kind, "node nodes")) return show_nodes(name);
     if (is_one_of(kind, "config conf")) return show_config();
     if (!is_one_of(kind, "hostname hostnames hostlist")) return unsupported();
-    const Lines hosts =
-        SHEAF_TRY(parse_hosts(name.empty() ? environment_variable("SLURM_JOB_NODELIST") : name));
+    const Lines hosts = SHEAF_TRY(
+        parse_node_list(name.empty() ? environment_variable("SLURM_JOB_NODELIST") : name));
     fmt::print("{}\n", kind == "hostlist" ? host_list(hosts) : join(hosts, "\n"));
     return 0;
   }
@@ -195,7 +195,7 @@ class Controller {
   }
 
   Result<int> show_nodes(const std::string& list) {
-    const Lines names = list.empty() ? Lines() : SHEAF_TRY(parse_hosts(list));
+    const Lines names = list.empty() ? Lines() : SHEAF_TRY(parse_node_list(list));
     std::map<std::string, std::pair<NodeView, Lines>> nodes;
     for (const Partition& partition : SHEAF_TRY(partitions_of(client_))) {
       for (const NodeView& node : partition.nodes) {

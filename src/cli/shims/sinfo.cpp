@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/posix.h"
 #include "base/text.h"
 #include "cli/output.h"
@@ -149,7 +149,7 @@ Result<int> sinfo(const Use& use) {
   const ParsedWords words = SHEAF_TRY(parse_words(kOptions, use.words, Operands::anywhere));
   if (!words.operands.empty()) return invalid("Unrecognized option: " + words.operands.front());
   const Cells nodes =
-      words.has("nodes") ? SHEAF_TRY(parse_hosts(words.last("nodes").value_or(""))) : Cells();
+      words.has("nodes") ? SHEAF_TRY(parse_node_list(words.last("nodes").value_or(""))) : Cells();
   Cells states = listed(words, "states");
   for (std::string& state : states) state = lower(state);
   if (is_among(states, "all")) states.clear();

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -131,7 +131,8 @@ Result<int> squeue(const Use& use) {
   const Layout layout = SHEAF_TRY(layout_for(words));
   const std::vector<std::string> states = SHEAF_TRY(read_states(listed(words, "states")));
   const std::vector<std::string> nodes =
-      words.has("nodelist") ? SHEAF_TRY(parse_hosts(words.last("nodelist").value_or(""))) : Cells();
+      words.has("nodelist") ? SHEAF_TRY(parse_node_list(words.last("nodelist").value_or("")))
+                            : Cells();
   Client client;
   SHEAF_TRY(check_clusters(use, words, client));
   const std::vector<std::string> users = users_in(words, client);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/hosts.h"
 #include "base/json.h"
+#include "base/node_names.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "exec/kernel_files.h"
@@ -25,7 +25,7 @@ bool is_among(std::string_view variable, const Words& starts) {
 }
 
 Words names_in(std::string_view value, spool::NodeList::Form form) {
-  if (form == spool::NodeList::Form::ranges) return parse_hosts(value).value_or(Words{});
+  if (form == spool::NodeList::Form::ranges) return parse_node_list(value).value_or(Words{});
   Words names;
   if (form == spool::NodeList::Form::file) {
     const std::string text = text_of(std::string(value));
@@ -43,7 +43,7 @@ Words nodes_in(const spool::Allocation& allocation, const Words& environment) {
   Words nodes;
   for (const auto& [variable, form] : allocation.nodes) {
     for (std::string& name : names_in(value_in(environment, variable), form)) {
-      if (is_host_name(name) && std::ranges::count(nodes, name) == 0) {
+      if (is_node_name(name) && std::ranges::count(nodes, name) == 0) {
         nodes.push_back(std::move(name));
       }
     }

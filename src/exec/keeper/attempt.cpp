@@ -43,7 +43,7 @@ Attempt::Attempt(Workplace& workplace, Start start, pid_t first, Moment began, p
                               ? kWidestGapToEnforce
                               : kWidestGapToReport),
       scratch_pace_(began, kWidestGapToEnforce) {
-  if (start_.limits.checkpoint.value_or(Checkpointing{}).transparent) processes_.note_cradle();
+  if (start_.limits.is_cradled()) processes_.note_cradle();
   steer(start_.orders);
 }
 

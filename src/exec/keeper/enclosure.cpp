@@ -14,6 +14,7 @@
 #include "exec/keeper/user_side.h"
 #include "exec/keeper/view.h"
 #include "exec/words.h"
+#include "model/execution.h"
 
 namespace sheaf::keeper {
 namespace {

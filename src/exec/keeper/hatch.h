@@ -16,8 +16,7 @@ namespace sheaf::keeper {
 
 // Only the program on an attempt's first node has one. CRIU could not save it.
 [[nodiscard]] inline bool has_hatch(const Invocation& invocation, const Limits& limits) {
-  return !invocation.seat.name.empty() && invocation.seat.node == 0 &&
-         !limits.checkpoint.value_or(Checkpointing{}).transparent;
+  return !invocation.seat.name.empty() && invocation.seat.node == 0 && !limits.is_cradled();
 }
 
 class Hatch {

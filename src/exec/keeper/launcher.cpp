@@ -19,6 +19,7 @@
 #include "exec/keeper/user_side.h"
 #include "exec/ranks/usher.h"
 #include "exec/words.h"
+#include "model/execution.h"
 #include "model/tes.h"
 
 namespace sheaf::keeper {

@@ -8,9 +8,9 @@
 
 #include <algorithm>
 
-#include "base/hosts.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/node_names.h"
 #include "base/process.h"
 #include "base/size.h"
 #include "exec/keeper/allocation.h"
@@ -339,7 +339,7 @@ bool run_further_steward(const std::string& folder, int place, const std::string
   const Result<spool::Order> order = order_in(spool::Folder(folder));
   if (!order) log::error("{}", order.error().message);
   return order && Steward(spool::Folder(folder), hear_engine_signals(), place)
-                      .run(*order, parse_hosts(nodes).value_or(std::vector<std::string>()));
+                      .run(*order, parse_node_list(nodes).value_or(std::vector<std::string>()));
 }
 
 bool run_steward(const std::string& folder) {

@@ -174,7 +174,11 @@ Error execute(char** arguments, char** environment) {
   if (number == EACCES && program.find('/') == std::string::npos && !is_on_path(program)) {
     number = ENOENT;
   }
-  return os_error("cannot run " + printable(program), number).value();
+  Error failure = os_error("cannot run " + printable(program), number).value();
+  if (number == ENOENT && program.find('/') != std::string::npos &&
+      access(program.c_str(), X_OK) == 0)
+    failure.message += "; its interpreter is missing, or it has Windows line ends";
+  return failure;
 }
 
 int exit_code_for(const Error& failure) {

@@ -8,7 +8,7 @@
 #include <map>
 #include <thread>
 
-#include "base/hosts.h"
+#include "base/node_names.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "exec/keeper/causes.h"
@@ -54,7 +54,7 @@ Result<std::vector<int>> places_in(const ParsedWords& words, const Layout& layou
   const auto list = words.last("nodelist");
   if (!list) return own;
   std::vector<int> places;
-  for (const std::string& name : SHEAF_TRY(parse_hosts(*list))) {
+  for (const std::string& name : SHEAF_TRY(parse_node_list(*list))) {
     const auto found = std::ranges::find(own, name, [&](int it) { return layout.roster[it].node; });
     if (found == own.end()) return invalid(in_quotes(name) + " is not one of this job's nodes");
     places.push_back(*found);

@@ -70,8 +70,9 @@ Result<int> run_over_all(std::span<const std::string> command, bool has_parts) {
     if (has_parts) putenv(variable.data());
   }
   std::vector<char*> words = words_for_exec(command);
-  fmt::print(stderr, "sheaf: {}\n", execute(words.data(), environ).message);
-  _exit(kNoSuchProgram);
+  const Error failure = execute(words.data(), environ);
+  fmt::print(stderr, "sheaf: {}\n", failure.message);
+  _exit(exit_code_for(failure));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// handover.h: replaces this process with another program, such as the keeper inside a job.
+// become.h: replaces this process with another program, such as the keeper inside a job.
 #pragma once
 
 #include <span>

@@ -1,6 +1,8 @@
-#include "cli/departure.h"
+#include "cli/wind_down.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <thread>
 
 #include "base/json.h"
@@ -58,6 +60,16 @@ Result<std::vector<TaskRef>> stop_keepers(const Home& home, Duration patience, b
   return jobs;
 }
 
+Result<Duration> patience_in(const Home& home) {
+  return SHEAF_TRY(recall_options(home)).settings.node.kill_grace + kPatience;
+}
+
+bool await(Duration patience, const std::function<bool()>& is_done) {
+  const auto deadline = Clock::now() + patience;
+  while (!is_done() && Clock::now() < deadline) std::this_thread::sleep_for(kPause);
+  return is_done();
+}
+
 }  // namespace
 
 std::vector<std::string> keeper_sockets(const Home& home) {
@@ -71,15 +83,9 @@ std::vector<std::string> keeper_sockets(const Home& home) {
 
 Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home, net::Membership node) {
   if (keeper_sockets(home).empty()) return {};
-  const Duration patience = SHEAF_TRY(recall_options(home)).settings.node.kill_grace + kPatience;
-  const auto await_keepers = [&] {
-    const auto deadline = Clock::now() + patience;
-    while (!keeper_sockets(home).empty() && Clock::now() < deadline)
-      std::this_thread::sleep_for(kPause);
-    return keeper_sockets(home).empty();
-  };
+  const Duration patience = SHEAF_TRY(patience_in(home));
   auto cancelled = cancel_at_site(daemons, node);
-  if (cancelled && await_keepers()) return cancelled;
+  if (cancelled && await(patience, [&] { return keeper_sockets(home).empty(); })) return cancelled;
 
   SHEAF_TRY(daemons.stop(Daemon::agent));
   const bool removed = !cancelled && cancelled.error().code == ErrorCode::forbidden;
@@ -87,6 +93,16 @@ Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home, net:
   // It is refused again, but clears up after the keepers when it stops.
   if (removed) std::ignore = daemons.bring_up(true);
   return stopped;
+}
+
+Result<void> dismiss_keepers(const Home& home) {
+  const Duration patience = SHEAF_TRY(patience_in(home));
+  SHEAF_TRY(stop_keepers(home, patience, true));
+  // Only an agent removes the socket of one that has gone.
+  const auto answers = [](const std::string& path) { return connect_unix(path).has_value(); };
+  if (await(patience, [&] { return std::ranges::none_of(keeper_sockets(home), answers); }))
+    return {};
+  return fail(ErrorCode::system, "its keeper has not stopped");
 }
 
 }  // namespace sheaf::cli

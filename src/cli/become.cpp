@@ -1,4 +1,4 @@
-#include "cli/handover.h"
+#include "cli/become.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

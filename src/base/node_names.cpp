@@ -1,4 +1,4 @@
-#include "base/hosts.h"
+#include "base/node_names.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -11,7 +11,7 @@
 namespace sheaf {
 namespace {
 
-constexpr std::size_t kMostHosts = 10'000;
+constexpr std::size_t kMostNodes = 10'000;
 constexpr std::size_t kLongestName = 255;
 
 tl::unexpected<Error> too_long() {
@@ -21,7 +21,7 @@ tl::unexpected<Error> too_long() {
 // Each of `stems` followed by each number of "01-03,7".
 Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
                                           std::string_view ranges) {
-  std::vector<std::string> hosts;
+  std::vector<std::string> nodes;
   for (const std::string_view range : split(ranges, ',')) {
     const auto ends = split(range, '-');
     const auto first = parse_integer<std::uint32_t>(ends.front());
@@ -31,27 +31,27 @@ Result<std::vector<std::string>> numbered(const std::vector<std::string>& stems,
                      "write it like c[01-04,9]");
     }
     if (stems.front().size() + ends.front().size() > kLongestName) return too_long();
-    for (std::uint64_t number = *first; number <= *last && hosts.size() <= kMostHosts; ++number) {
+    for (std::uint64_t number = *first; number <= *last && nodes.size() <= kMostNodes; ++number) {
       for (const std::string& stem : stems) {
-        hosts.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
+        nodes.push_back(fmt::format("{}{:0{}}", stem, number, ends.front().size()));
       }
     }
   }
-  return hosts;
+  return nodes;
 }
 
 }  // namespace
 
-Result<std::vector<std::string>> parse_hosts(std::string_view text) {
+Result<std::vector<std::string>> parse_node_list(std::string_view text) {
   if (text.find('/') != std::string_view::npos) {
     return invalid("a file of node names is not supported", "list the nodes, like c[01-04,9]");
   }
-  std::vector<std::string> hosts;
+  std::vector<std::string> nodes;
   std::vector<std::string> stems{""};
   for (std::size_t at = 0; at <= text.size(); ++at) {
     const char c = at < text.size() ? text[at] : ',';
     if (c == ',' || c == ' ') {
-      if (!stems.front().empty()) hosts.insert(hosts.end(), stems.begin(), stems.end());
+      if (!stems.front().empty()) nodes.insert(nodes.end(), stems.begin(), stems.end());
       stems = {""};
     } else if (c == '[') {
       const std::size_t end = text.find(']', at);
@@ -63,14 +63,14 @@ Result<std::vector<std::string>> parse_hosts(std::string_view text) {
       if (stems.front().size() >= kLongestName) return too_long();
       for (std::string& stem : stems) stem += c;
     }
-    if (std::max(hosts.size(), stems.size()) > kMostHosts) {
-      return invalid(fmt::format("the list has more than the limit of {} nodes", kMostHosts));
+    if (std::max(nodes.size(), stems.size()) > kMostNodes) {
+      return invalid(fmt::format("the list has more than the limit of {} nodes", kMostNodes));
     }
   }
-  return hosts;
+  return nodes;
 }
 
-bool is_host_name(std::string_view text) {
+bool is_node_name(std::string_view text) {
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.' ||
            c == '@';

@@ -1,4 +1,4 @@
-// hosts.h: the names of machines, and lists of them as Slurm writes those.
+// node_names.h: the names of machines, and lists of them as Slurm writes those.
 #pragma once
 
 #include <string>
@@ -10,10 +10,10 @@
 namespace sheaf {
 
 // "c[01-03,7],login"
-[[nodiscard]] Result<std::vector<std::string>> parse_hosts(std::string_view text);
+[[nodiscard]] Result<std::vector<std::string>> parse_node_list(std::string_view text);
 
 // Such a name needs no quoting in a path, a list or an expression. "slot1@c01" is one.
-[[nodiscard]] bool is_host_name(std::string_view text);
+[[nodiscard]] bool is_node_name(std::string_view text);
 
 // "10.0.0.7" or "fd00::7".
 [[nodiscard]] bool is_numeric_address(const std::string& text);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/enum.h"
 #include "base/posix.h"
@@ -57,7 +58,8 @@ void print_jobs(const std::vector<JobView>& jobs, const std::string& own_site) {
   table.print("", kStateColumn);
 }
 
-Result<Exit> jobs(const ParsedWords& words) {
+Result<Exit> jobs(const ParsedWords& given) {
+  const ParsedWords words = with_failed_as_state(given);
   Client client;
   net::Query query = SHEAF_TRY(selection_query(words));
   const std::vector<TaskRef> ids = SHEAF_TRY(given_ids(words));
@@ -68,9 +70,16 @@ Result<Exit> jobs(const ParsedWords& words) {
   } else if (words.has("user") || words.has("name")) {
     return fail(ErrorCode::usage, "give job ids, or --user and --name, but not both");
   }
+  Exit exit = Exit::success;
   for (const TaskRef& id : ids) {
-    const auto tasks = SHEAF_TRY(all_tasks<JobView>(client, job_path(id, "tasks"), query));
-    found.insert(found.end(), tasks.begin(), tasks.end());
+    const auto tasks = all_tasks<JobView>(client, job_path(id, "tasks"), query);
+    if (tasks) {
+      found.insert(found.end(), tasks->begin(), tasks->end());
+    } else if (ids.size() > 1 && tasks.error().code == ErrorCode::not_found) {
+      exit = report(tasks.error());
+    } else {
+      return fail(tasks.error());
+    }
   }
 
   if (words.has("json")) {
@@ -79,22 +88,23 @@ Result<Exit> jobs(const ParsedWords& words) {
     print_jobs(found, found.empty() ? "" : SHEAF_TRY(client.get<SiteView>("/v1/site")).name);
     if (found.empty() && query.empty()) chat("`sheaf jobs --all` also lists jobs that have ended.");
   }
-  return Exit::success;
+  return exit;
 }
 
 }  // namespace
 
 Command jobs_command() {
-  constexpr Option kAll{"all", 'a', "", "also list jobs that have ended"};
+  constexpr std::array kOwn{kFailedOption,
+                            Option{"all", 'a', "", "also list jobs that have ended"}};
   return {.name = "jobs",
           .summary = "list jobs, or the tasks of an array",
           .forms = {"[OPTIONS]", "[--state STATE] ID..."},
           .about =
               "Lists everybody's jobs that have not ended, an array on one line. With ids, "
-              "lists\nthose jobs' tasks.\n\n"
+              "lists\nthose jobs' tasks. An array's CPUS and LIMIT are those of each task.\n\n"
               "  sheaf jobs --all --name 'fold*'\n"
-              "  sheaf jobs 12 --state failed",
-          .options = selection_options({&kAll, 1}),
+              "  sheaf jobs 12 --failed",
+          .options = selection_options(kOwn),
           .run = jobs};
 }
 

@@ -1,4 +1,5 @@
-// usher.h: the stage of a pass that starts jobs in their slots. They take no part in the others.
+// slot_round.h: the stage of a pass that starts jobs in their slots. They take no part in the
+// others.
 //
 // A slot is a promise, so neither hours nor limits keep its jobs back; only licences can. A task
 // starts while at least half of its time limit is left of the slot, and ends with that.

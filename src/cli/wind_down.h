@@ -1,4 +1,4 @@
-// departure.h: ends the jobs on a joined node, for `sheaf down --cancel`.
+// wind_down.h: ends the jobs on a joined node, for `sheaf down --cancel` and `sheaf leave`.
 #pragma once
 
 #include <vector>
@@ -14,5 +14,8 @@ namespace sheaf::cli {
 // stopped all the same, and their keepers hold the outcomes for the next `sheaf up`.
 [[nodiscard]] Result<std::vector<TaskRef>> clear_node(Daemons& daemons, const Home& home,
                                                       net::Membership node);
+
+// Stops them, and throws their outcomes away. The agent must be down.
+[[nodiscard]] Result<void> dismiss_keepers(const Home& home);
 
 }  // namespace sheaf::cli

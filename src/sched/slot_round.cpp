@@ -1,4 +1,4 @@
-#include "sched/usher.h"
+#include "sched/slot_round.h"
 
 #include <algorithm>
 
