@@ -7,6 +7,7 @@
 #include "base/posix.h"
 #include "base/process.h"
 #include "base/sha256.h"
+#include "cli/selection.h"
 #include "cli/wait.h"
 
 namespace sheaf::cli {

@@ -140,12 +140,4 @@ std::string job_path(const TaskRef& job, std::string_view route) {
   return fmt::format("/v1/jobs/{}{}{}", job.text(), route.empty() ? "" : "/", route);
 }
 
-Result<std::vector<JobView>> all_jobs(Client& client, const std::string& path, net::Query query,
-                                      Persistence how) {
-  const auto go_past = [](net::Query& next, const JobView& last) {
-    next["after"] = last.id.text();
-  };
-  return all_pages<JobView>(client, path, std::move(query), go_past, how);
-}
-
 }  // namespace sheaf::cli

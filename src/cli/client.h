@@ -106,7 +106,4 @@ template <class Item>
   return all_pages<Item>(client, path, std::move(query), go_past, how);
 }
 
-[[nodiscard]] Result<std::vector<JobView>> all_jobs(Client& client, const std::string& path,
-                                                    net::Query query, Persistence how = {});
-
 }  // namespace sheaf::cli

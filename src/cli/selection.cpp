@@ -108,6 +108,14 @@ Result<net::Query> selection_query(const ParsedWords& words) {
   return query;
 }
 
+Result<std::vector<JobView>> all_jobs(Client& client, const std::string& path, net::Query query,
+                                      Persistence how) {
+  const auto go_past = [](net::Query& next, const JobView& last) {
+    next["after"] = last.id.text();
+  };
+  return all_pages<JobView>(client, path, std::move(query), go_past, how);
+}
+
 Result<std::vector<JobView>> list_jobs(Client& client, net::Query query) {
   return all_jobs(client, "/v1/jobs", std::move(query));
 }

@@ -24,6 +24,9 @@ inline constexpr Option kFailedOption{"failed", 0, "", "the same as --state fail
 
 // The options as the API's list routes take them.
 [[nodiscard]] Result<net::Query> selection_query(const ParsedWords& words);
+// Every page of a route that lists jobs.
+[[nodiscard]] Result<std::vector<JobView>> all_jobs(Client& client, const std::string& path,
+                                                    net::Query query, Persistence how = {});
 [[nodiscard]] Result<std::vector<JobView>> list_jobs(Client& client, net::Query query);
 
 // The ids given, or else the jobs that the options select: one's own, unless --user names another.
