@@ -73,7 +73,7 @@ class Department:
         self.site, *machines = self.campus.machines
         self.nodes = {machine.name: machine for machine in machines}
         self.user = user_at(self.site, root / "shared")
-        # Otherwise the order of a job's nodes would follow their measured speeds.
+        # The tests say which node is a job's first.
         in_order = ("--rank", 'Name == "a" ? 2 : Name == "b" ? 1 : 0')
         plain = self.user.shell
         self.user.shell = lambda text, *words: plain(text, *in_order, *words)
@@ -90,7 +90,8 @@ class Department:
             more = nodes.get(name, "")
             lines = [f"{key} = {value}" for key, value in usual.items() if key not in more]
             config = machine.write("node.toml", "\n".join(["[node]", *lines, more]))
-            machine.run("join", token, "--config", config)
+            # Measured speeds can differ by more than `speed_tolerance`, and so rule a node out.
+            machine.run("join", token, "--config", config, "--attr", "Speed=100")
         return self
 
     def stop_jobs(self):
