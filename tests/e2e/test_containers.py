@@ -63,7 +63,8 @@ def test_an_archive_runs_and_the_program_ends_as_it_would_outside(shipper, how):
     shipper.run("cancel", job)
     assert shipper.finish(job)["state"] == "cancelled"
     # The runtime may complain in between, when it passes the signal to a process that has gone.
-    assert {"up", "told"} <= set(shipper.out("logs", job).splitlines())
+    log = shipper.out("logs", job).replace("open pidfd: No such process\n", "")
+    assert log.startswith("up\ntold\n")
     assert shipper.out("run", *words, "--", "tr", "a-z", "A-Z", stdin="piped") == "PIPED"
 
 

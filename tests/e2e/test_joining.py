@@ -174,7 +174,9 @@ def test_each_kind_of_bad_token_has_its_own_message(grid):
 
     good = grid.token("user")
     site.run("down")
-    assert machine.refusal("join", good, status=3).endswith("the token is still good")
+    message, hint = machine.refusal("join", good, status=3).split("; ", 1)
+    assert message.endswith("(Connection refused)")
+    assert hint.endswith("the token is still good")
     (site.home / "site/registry.db").unlink()
     site.run("up")
     assert machine.refusal("join", good).startswith("the site does not know this token")
