@@ -14,8 +14,7 @@ Result<void> clear_node(Driver& driver, const Call& call) {
       // An abandoned attempt's task may be running elsewhere by now.
       if (job != nullptr && attempt.fate == Fate::outcome) tasks.push_back(job->ref(attempt.task));
     }
-    const Actor owner{.user = {.name = "the owner of node " + host->second.spec.name},
-                      .admin = true};
+    const Actor owner = owner_of(host->second);
     SHEAF_TRY(driver.apply(core::HealthChanged{host->first, {.fault = "its agent is stopping"}}));
     for (const TaskRef& task : tasks) {
       SHEAF_TRY(
@@ -29,6 +28,10 @@ Result<void> clear_node(Driver& driver, const Call& call) {
 }
 
 }  // namespace
+
+Actor owner_of(const NodeRecord& node) {
+  return {.user = {.name = "the owner of node " + node.spec.name}, .admin = true};
+}
 
 Route departure_route(Driver& driver) {
   return {

@@ -6,6 +6,9 @@
 
 namespace sheaf::site {
 
+// Who acts when a node asks for something to be done to itself.
+[[nodiscard]] Actor owner_of(const NodeRecord& node);
+
 // Cancels the tasks on the calling node, which gets no more until its agent has started again.
 [[nodiscard]] Route departure_route(Driver& driver);
 

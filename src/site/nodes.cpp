@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "core/node_views.h"
+#include "site/departure.h"
 
 namespace sheaf::site {
 
@@ -82,7 +83,7 @@ Result<void> Nodes::leave(Call call) {
     return fail(ErrorCode::not_found, "the site has no record of this node",
                 "`sheaf up` gives it one");
   call.word = host->spec.name;
-  call.actor = {.user = {.name = "the owner of node " + call.word}, .admin = true};
+  call.actor = owner_of(*host);
   return control(NodeAction::remove, call);
 }
 
