@@ -1,6 +1,7 @@
 #include "reports/series.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "reports/question.h"
 
@@ -23,6 +24,18 @@ void Series::add(const Sample& sample) {
     point.busy_cpus += weight * static_cast<double>(sample.busy.count());
     point.waiting += weight * static_cast<double>(sample.waiting.count());
   }
+}
+
+// Rounded, since a sum of parts can otherwise come to a trace more CPUs than there are.
+std::vector<SeriesPoint> Series::points() const {
+  constexpr double kMillionths = 1e6;
+  std::vector<SeriesPoint> rounded = points_;
+  for (SeriesPoint& point : rounded) {
+    for (double* mean : {&point.cpus, &point.busy_cpus, &point.waiting}) {
+      *mean = std::round(*mean * kMillionths) / kMillionths;
+    }
+  }
+  return rounded;
 }
 
 }  // namespace sheaf::reports

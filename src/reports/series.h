@@ -13,7 +13,7 @@ class Series {
   Series(Instant from, Instant until, std::int64_t points);
 
   void add(const Sample& sample);
-  [[nodiscard]] const std::vector<SeriesPoint>& points() const { return points_; }
+  [[nodiscard]] std::vector<SeriesPoint> points() const;
 
  private:
   Instant until_;

@@ -167,6 +167,16 @@ TEST(Series, ASampleIsSpreadOverTheStepsThatItCovers) {
               ElementsAre(DoubleEq(4), DoubleEq(8), 0, 0));
 }
 
+TEST(Series, ASteadyNumberOfCpusIsExactWhereverTheSamplesAreCut) {
+  const Instant from = at("01-01T00:00");
+  for (Duration cut = 1ms; cut < 700ms; cut += 1ms) {
+    Series series(from, from + 701ms, 3);
+    series.add({from, from + cut, "p", "", 4 * cut, 0ms});
+    series.add({from + cut, from + 1s, "p", "", 4 * (1s - cut), 0ms});
+    ASSERT_THAT(each(series.points(), &SeriesPoint::cpus), ElementsAre(4, 4, 4)) << cut.count();
+  }
+}
+
 TEST(Swf, LinesAreInTheOrderOfSubmissionWithFiguresForEachProcessor) {
   UseRecord wide = ran({.user = "ann"}, at("01-01T01:00"), 100s, 8, 1h);
   wide.nodes = 2;
