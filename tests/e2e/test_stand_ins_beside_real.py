@@ -238,10 +238,11 @@ def test_htcondor_alike(site, engines):
         "condor_q {A}.1 {B}.0 -af 'ProcId * 10' JobStatus",
         "condor_q {B} -constraint 'ProcId == 1' -af:l ProcId JobStatus",
         "condor_q {B} -af:h JobStatus RequestCpus",
+        # While there are jobs: with an empty queue, the real one calls the first a success.
+        "condor_rm 999999",
+        "condor_rm 999999.0",
         "condor_rm {A}.0",
         "condor_rm {A}",
         "condor_rm {B}",
-        "condor_rm 999999",
-        "condor_rm 999999.0",
     ):
         pair.same(line)
