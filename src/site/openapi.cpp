@@ -1,5 +1,6 @@
 #include "site/openapi.h"
 
+#include "base/text.h"
 #include "formats/values.h"
 #include "site/route_manual.h"
 
@@ -25,23 +26,31 @@ json::object answer_of(std::string_view description, const Body& body, json::obj
 
 json::array parameters_of(const Route& route, const RouteManual& manual) {
   json::array all;
-  const auto add = [&](std::string_view name, bool in_path) {
-    all.push_back(json::object{{"name", name},
-                               {"in", in_path ? "path" : "query"},
-                               {"required", in_path},
-                               {"schema", json::object{{"type", "string"}}}});
+  const auto add = [&](const ParameterManual& it, bool in_path) {
+    json::object parameter{{"name", cut(it.key, '/').first},
+                           {"in", in_path ? "path" : "query"},
+                           {"required", in_path},
+                           {"schema", json::object{{"type", it.type}}}};
+    if (!it.meaning.empty()) parameter["description"] = it.meaning;
+    all.push_back(std::move(parameter));
   };
   for (const std::string_view part : split(route.path, '/')) {
-    if (part.starts_with('{')) add(part.substr(1, part.find('}') - 1), true);
+    if (part.starts_with('{')) add({part.substr(1, part.find('}') - 1), "string"}, true);
   }
-  for (const std::string_view name : words_in(manual.parameters)) add(name, false);
+  for (const std::string_view key : words_in(manual.parameters)) add(parameter_called(key), false);
   return all;
+}
+
+std::string summary_of(const Route& route, const RouteManual& manual) {
+  if (!manual.route.ends_with('*')) return std::string(manual.summary);
+  const std::string_view verb = split(route.path, '/').back();
+  return fmt::format("{}{} {}", upper(verb.substr(0, 1)), verb.substr(1), manual.summary);
 }
 
 json::object operation_of(const Route& route, json::object& known) {
   const RouteManual manual = manual_of(route.method, route.path);
   json::object operation;
-  if (!manual.summary.empty()) operation["summary"] = manual.summary;
+  if (!manual.summary.empty()) operation["summary"] = summary_of(route, manual);
   json::array& roles = operation["x-roles"].emplace_array();
   for (const Role role : route.roles) roles.emplace_back(name_of(role));
   if (route.roles.front() >= Role::stranger) operation["security"].emplace_array();

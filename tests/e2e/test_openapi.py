@@ -25,6 +25,10 @@ def test_it_describes_every_route_and_each_answer_is_just_as_described(fresh_gri
         key: it["x-roles"] for key, it in described.items()
     }
     assert [key for key, it in described.items() if "summary" not in it] == []
+    queries = [it for all in described.values() for it in all["parameters"] if it["in"] == "query"]
+    assert [it["name"] for it in queries if "description" not in it] == []
+    assert {it["schema"]["type"] for it in queries if it["name"] == "limit"} == {"integer"}
+    assert described["POST", "/v1/nodes/{name}/drain"]["summary"] == "Drain a node"
     requests = json.loads(json.dumps(document["components"]))
     for schema in requests["schemas"].values():
         schema["additionalProperties"] = False
