@@ -55,6 +55,30 @@ void print_all(const std::vector<PeerView>& sites) {
   if (sites.size() == 1) chat("It has no peers. `sheaf invite peer` prints a token for one.");
 }
 
+void add_caps(Table& table, const std::string& title, const Caps& caps) {
+  std::vector<std::string> parts;
+  if (caps.running) parts.push_back(fmt::format("{} running", *caps.running));
+  if (caps.submitted) parts.push_back(fmt::format("{} submitted", *caps.submitted));
+  if (caps.cpus) parts.push_back(counted(*caps.cpus, "CPU"));
+  if (caps.gpus) parts.push_back(counted(*caps.gpus, "GPU"));
+  if (caps.memory_mib) parts.push_back(mib_in_words(*caps.memory_mib) + " of memory");
+  if (!parts.empty()) table.add({title, join(parts, ", ")});
+}
+
+void add_terms(Table& table, const PeerTermsView& terms) {
+  table.add({"Its jobs here", terms.share == Sharing::none    ? "are refused"
+                              : terms.share == Sharing::equal ? "take their turn with this site's"
+                                                              : "go after this site's own"});
+  if (terms.share == Sharing::none) return;
+  for (const auto& [title, names] :
+       {std::pair("Only of", &terms.users), {"Only in queues", &terms.queues}}) {
+    if (*names) table.add({title, (*names)->empty() ? "none" : join(**names, ", ")});
+  }
+  add_caps(table, "Limit for all", terms.limits);
+  add_caps(table, "Limit for a user", terms.user_limits);
+  if (!terms.hours.empty()) table.add({"Hours", join(terms.hours, ", ")});
+}
+
 void print_one(const PeerView& site) {
   const std::string remark = remark_on(site);
   fmt::print("site {}: {}{}\n", printable(site.name), name_of(site.state),
@@ -80,6 +104,7 @@ void print_one(const PeerView& site) {
                fmt::format("stage-in x{:.2f}, wait x{:.2f}, run x{:.2f}, stage-out x{:.2f}",
                            it->stage_in, it->wait, it->run, it->stage_out)});
   }
+  if (site.terms) add_terms(table, *site.terms);
   if (site.version) table.add({"Version", *site.version});
   if (site.fingerprint) table.add({"Fingerprint", *site.fingerprint});
   table.print("  ");
@@ -122,7 +147,8 @@ Command sites_command() {
       .about =
           "Shows each site's state, free capacity, expected wait for one CPU and link speed. With "
           "a\n"
-          "name, also its benchmark scores and fingerprint. `sheaf invite peer` adds a peer.",
+          "name, also its benchmark scores, its fingerprint and what its jobs may do here.\n"
+          "`sheaf invite peer` adds a peer.",
       .options = {{"force", 0, "", "remove it although it has jobs of ours, which then run again"}},
       .run = sites};
 }

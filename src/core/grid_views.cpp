@@ -30,6 +30,9 @@ PeerView view_of(const SiteState& state, const Peer& peer) {
   view.expected_wait = heard.wait;
   view.link = peer.link;
   view.corrections = peer.corrections;
+  const PeerPolicy& terms = state.policy().for_peer(peer.name);
+  view.terms = {terms.share,  terms.users,       terms.queues,
+                terms.limits, terms.user_limits, terms.hours.text};
   view.jobs_here = std::ssize(tickets_of(state.grid, peer.id));
   view.jobs_there = state.tasks_at(peer.id);
   if (const auto why = peer.heard ? obstacle_at(state, peer, {.portable = true}) : std::nullopt)

@@ -90,6 +90,7 @@ Result<Reply> remove_peer(Turn& turn, const RemovePeer& input) {
     if (attempt.passage && attempt.lead == peer.id)
       turn.tell(peer.id, link::Steer{id, {.stop = true}});
   }
+  disown_visitors(turn, peer.id);
   peer_left(turn, peer.id);
   sever(turn, peer.id);
   peer.removed = true;

@@ -166,6 +166,18 @@ void send_visitors_back(Turn& turn) {
   }
 }
 
+void disown_visitors(Turn& turn, NodeId peer) {
+  for (const JobId id : visitors_from(turn.state.grid, peer)) {
+    const Visit& visit = turn.state.grid.visits.at(id);
+    turn.tell(peer, peer::Report{.ticket = visit.ticket,
+                                 .state = State::cancelled,
+                                 .landing = visit.landing,
+                                 .outcome = Outcome{.reason = Reason::refused,
+                                                    .message = "it has ended the link to this site",
+                                                    .end_time = turn.now}});
+  }
+}
+
 void evict_visitors(Turn& turn, NodeId peer) {
   for (const JobId id : visitors_from(turn.state.grid, peer)) {
     forget(turn, turn.state.grid.visits.at(id));

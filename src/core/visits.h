@@ -25,6 +25,8 @@ void end_visit(Turn& turn, const Job& job, Visit& visit);
 
 // Those that have not started, if the site is stopping or has closed to their senders.
 void send_visitors_back(Turn& turn);
+// Tells the sender that they will not end here, since silence would keep them here for ever.
+void disown_visitors(Turn& turn, NodeId peer);
 // Cancels them, and tells nobody.
 void evict_visitors(Turn& turn, NodeId peer);
 // Ends those whose jobs have been set aside.

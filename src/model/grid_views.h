@@ -16,6 +16,17 @@ namespace sheaf {
 enum class PeerState : std::uint8_t { home, up, slow, down, beyond };
 BOOST_DESCRIBE_ENUM(PeerState, home, up, slow, down, beyond)
 
+// What this site's policy lets a peer do.
+struct PeerTermsView {
+  Sharing share = Sharing::idle;
+  std::optional<std::vector<std::string>> users;
+  std::optional<std::vector<std::string>> queues;
+  Caps limits;
+  Caps user_limits;
+  std::vector<std::string> hours;
+};
+BOOST_DESCRIBE_STRUCT(PeerTermsView, (), (share, users, queues, limits, user_limits, hours))
+
 struct PeerView {
   std::string name;
   PeerState state = PeerState::down;
@@ -36,11 +47,12 @@ struct PeerView {
   std::int64_t jobs_here = 0;   // and of its that we have.
   std::optional<std::string> fingerprint;
   std::optional<std::string> version;
+  std::optional<PeerTermsView> terms;
 };
 BOOST_DESCRIBE_STRUCT(PeerView, (),
                       (name, state, message, via, gateway, nodes, cpus, free_cpus, gpus, free_gpus,
                        waiting, expected_wait, link, benchmarks, corrections, jobs_there, jobs_here,
-                       fingerprint, version))
+                       fingerprint, version, terms))
 
 struct Peering {
   std::string token;

@@ -133,6 +133,20 @@ struct Report {
 BOOST_DESCRIBE_STRUCT(Report, (),
                       (ticket, job, state, landing, stage_in, since_start, outcome, since_end))
 
+// Why a visitor waits. It is asked for only when a user asks, so that waiting costs no messages.
+struct AskWhy {
+  static constexpr std::string_view kType = "ask_why";
+  AttemptId ticket{};
+};
+BOOST_DESCRIBE_STRUCT(AskWhy, (), (ticket))
+
+struct Why {
+  static constexpr std::string_view kType = "why";
+  AttemptId ticket{};
+  std::optional<std::string> message;  // Empty if it does not wait there.
+};
+BOOST_DESCRIBE_STRUCT(Why, (), (ticket, message))
+
 // What a further connection between two sites is for. The host asks, and the other serves.
 enum class Errand : std::uint8_t { inputs, results, snapshot, probe };
 BOOST_DESCRIBE_ENUM(Errand, inputs, results, snapshot, probe)
@@ -206,11 +220,11 @@ struct Spending {
 };
 BOOST_DESCRIBE_STRUCT(Spending, (), (project, epoch, slice))
 
-using Message =
-    std::variant<Hello, Summary, Ask, Quote, Offer, Accept, Decline, Commit, Recall, Report,
-                 link::Steer, link::Stored, CallBack, Measured, link::AskLog, link::LogPiece,
-                 link::AskResults, link::ResultsSoFar, link::AskUsage, link::UsageReport,
-                 link::Mustered, link::Go, link::Relay, Book, Settle, Kept, Bulletins, Spending>;
+using Message = std::variant<Hello, Summary, Ask, Quote, Offer, Accept, Decline, Commit, Recall,
+                             Report, link::Steer, link::Stored, CallBack, Measured, link::AskLog,
+                             link::LogPiece, link::AskResults, link::ResultsSoFar, link::AskUsage,
+                             link::UsageReport, link::Mustered, link::Go, link::Relay, Book, Settle,
+                             Kept, Bulletins, Spending, AskWhy, Why>;
 
 // An end that cannot be read, as for a reason that only a later version knows, comes as a lost
 // attempt. Passed over, it would leave its job running for ever.

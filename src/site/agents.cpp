@@ -222,6 +222,14 @@ void Agents::ask_usage(const AttemptRecord& attempt,
   (*questions)->ask_usage(attempt.id, std::move(then));
 }
 
+void Agents::ask_why(const AttemptRecord* attempt, Impatient<std::string>::Then then) {
+  const auto line =
+      attempt != nullptr && attempt->passage ? peers_.line_to(attempt->lead) : nullptr;
+  if (!line) return then(std::nullopt);
+  line->reasons.add(attempt->id, std::move(then));
+  line->send(peer::AskWhy{attempt->id});
+}
+
 void Agents::refresh_readings(net::Task then) {
   engines_.refresh([this, then = std::move(then)] { refresh_own_readings(then); });
 }

@@ -40,6 +40,9 @@ class Agents {
   // Gives nothing if the node does not answer promptly.
   void ask_usage(const AttemptRecord& attempt, std::function<void(std::optional<Usage>)> then);
 
+  // Why it waits at a peer. Gives nothing for any other attempt, or if the peer is not prompt.
+  void ask_why(const AttemptRecord* attempt, Impatient<std::string>::Then then);
+
   // Both call back exactly once, with an error if the node is down or its link breaks.
   void ask_log(const AttemptRecord& attempt, link::AskLog ask,
                std::function<void(link::LogPiece)> then);

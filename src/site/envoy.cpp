@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "broker/hospitality.h"
+#include "core/engine_views.h"
+#include "core/explain.h"
 #include "files/cargo.h"
 #include "model/sealing.h"
 #include "sched/pace.h"
@@ -147,6 +149,8 @@ void Envoy::hear(const Line& line, peer::Message message) {
                  [&](const link::AskLog& it) { answer(line, it); },
                  [&](const link::AskResults& it) { answer(line, it); },
                  [&](const link::AskUsage& it) { answer(line, it); },
+                 [&](const peer::AskWhy& it) { answer(line, it); },
+                 [&](const peer::Why& it) { line->reasons.tell(it.ticket, it.message); },
                  [&](link::Relay& it) { the_.consoles.hear(line->peer, std::move(it)); },
                  [&](link::LogPiece& it) { line->questions.hear(std::move(it)); },
                  [&](link::ResultsSoFar& it) { line->questions.hear(std::move(it)); },
@@ -221,6 +225,22 @@ void Envoy::answer(const Line& line, const link::AskUsage& ask) {
                         [send = sender_on(line), ticket = ask.attempt](std::optional<Usage> usage) {
                           if (usage) send(link::UsageReport{ticket, *usage});
                         });
+}
+
+void Envoy::answer(const Line& line, const peer::AskWhy& ask) {
+  const core::SiteState& state = the_.driver.state();
+  const core::Visit* visit = state.grid.visit({line->peer, ask.ticket});
+  const core::Job* job = visit != nullptr ? state.find(visit->job) : nullptr;
+  if (job == nullptr || !is_waiting(job->record.standing.state))
+    return line->send(peer::Why{ask.ticket});
+  // A gateway asks in its turn.
+  the_.agents.ask_why(
+      core::lodged_attempt(state, *job, std::nullopt),
+      [send = sender_on(line), ticket = ask.ticket,
+       here = core::explain_wait(state, *job, std::nullopt, wall_clock()).message](
+          const std::optional<std::string>& beyond) {
+        send(peer::Why{ticket, beyond ? fmt::format("{}: {}", here, *beyond) : here});
+      });
 }
 
 }  // namespace sheaf::site

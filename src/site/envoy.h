@@ -44,6 +44,7 @@ class Envoy {
   void answer(const Line& line, const link::AskLog& ask);
   void answer(const Line& line, const link::AskResults& ask);
   void answer(const Line& line, const link::AskUsage& ask);
+  void answer(const Line& line, const peer::AskWhy& ask);
   // Null unless the visitor with this ticket has started, and not ended.
   [[nodiscard]] const AttemptRecord* attempt_of(const Line& line, AttemptId ticket) const;
 

@@ -8,9 +8,12 @@
 namespace sheaf::site {
 
 PeerLinks::Line::Line(net::Loop& loop, NodeId id)
-    : peer(id), questions(loop, [this](const Questions::Question& question) {
-        std::visit([this](const auto& it) { send(it); }, question);
-      }) {}
+    : peer(id),
+      questions(loop,
+                [this](const Questions::Question& question) {
+                  std::visit([this](const auto& it) { send(it); }, question);
+                }),
+      reasons(loop) {}
 
 void PeerLinks::Line::send(const peer::Message& message) const { link->send(to_json(message)); }
 
@@ -94,6 +97,7 @@ bool PeerLinks::hang_up(NodeId peer) {
   const auto line = lines_.extract(peer);
   if (!line) return false;
   line.mapped()->questions.give_up(site_is_down(name_of(peer)));
+  line.mapped()->reasons.give_up();
   if (line.mapped()->has_dialled) diallers_.at(peer)->lost();
   return true;
 }

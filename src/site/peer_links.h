@@ -29,6 +29,7 @@ class PeerLinks {
     std::unique_ptr<net::Link> link;
     std::shared_ptr<Harbour> harbour;
     Questions questions;
+    Impatient<std::string> reasons;     // For which our tasks wait there.
     std::optional<JobId> payload_sent;  // The job whose payload the peer got last.
     Payload payload_heard;
     bool has_dialled = false;

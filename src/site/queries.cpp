@@ -262,12 +262,25 @@ Result<void> Queries::why(const Call& call) {
         for (const FailureGroup& group : job.failures) {
           why.details.push_back(fmt::format("{}: {}", counted(group.count, "task"), group.message));
         }
-        with_starts({job}, [call, why](const std::vector<JobView>& views) mutable {
+        with_starts({job}, [this, call, why](const std::vector<JobView>& views) mutable {
           if (!why.expected_start_time) why.expected_start_time = views.front().expected_start_time;
-          call.answer<Explanation>(std::move(why));
+          answer_why(call, std::move(why));
         });
       });
   return {};
+}
+
+// Only the peer that has a task knows why it waits there.
+void Queries::answer_why(const Call& call, Explanation why) {
+  const core::SiteState& state = driver_.state();
+  const core::Job* job = why.reason == Reason::peer ? state.find(why.id.job) : nullptr;
+  const AttemptRecord* lodged =
+      job != nullptr ? core::lodged_attempt(state, *job, why.id.task) : nullptr;
+  agents_.ask_why(lodged,
+                  [call, why = std::move(why)](const std::optional<std::string>& there) mutable {
+                    if (there) why.details.insert(why.details.begin(), "that site says: " + *there);
+                    call.answer<Explanation>(std::move(why));
+                  });
 }
 
 void Queries::answer_from(const Call& call,

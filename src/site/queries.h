@@ -43,6 +43,7 @@ class Queries {
   void read(const Call& call, const Ask& ask, const Then& then);
   void answer_list(const Call& call, std::vector<JobView> views);
   void answer_detail(const Call& call, JobDetail detail);
+  void answer_why(const Call& call, Explanation why);
   // Calls back at once if none of the jobs waits its turn.
   void with_starts(std::vector<JobView> views, std::function<void(std::vector<JobView>)> then);
 

@@ -5,8 +5,6 @@
 namespace sheaf::site {
 namespace {
 
-constexpr Duration kPatience{500};
-
 template <class Awaited, class Answer>
 void hand_on(Awaited& awaited, Answer answer) {
   if (const auto question = awaited.extract(answer.question)) question.mapped()(std::move(answer));
@@ -31,8 +29,7 @@ void Questions::ask_results(AttemptId attempt, std::function<void(link::ResultsS
 }
 
 void Questions::ask_usage(AttemptId attempt, std::function<void(std::optional<Usage>)> then) {
-  gaugings_.push_back({attempt, std::move(then), std::make_unique<net::Timer>(loop_)});
-  gaugings_.back().deadline->after(kPatience, [this, attempt] { hear(attempt, std::nullopt); });
+  usages_.add(attempt, std::move(then));
   send_(link::AskUsage{attempt});
 }
 
@@ -40,16 +37,13 @@ void Questions::hear(link::LogPiece piece) { hand_on(logs_, std::move(piece)); }
 void Questions::hear(link::ResultsSoFar results) { hand_on(results_, std::move(results)); }
 
 void Questions::hear(AttemptId attempt, const std::optional<Usage>& usage) {
-  std::erase_if(gaugings_, [&](const Gauging& it) {
-    if (it.attempt == attempt) it.then(usage);
-    return it.attempt == attempt;
-  });
+  usages_.tell(attempt, usage);
 }
 
 void Questions::give_up(const Error& why) {
   for (const auto& [question, then] : std::exchange(logs_, {})) then({.error = why});
   for (const auto& [question, then] : std::exchange(results_, {})) then({.error = why});
-  for (const Gauging& it : std::exchange(gaugings_, {})) it.then(std::nullopt);
+  usages_.give_up();
 }
 
 Error node_is_down(const std::string& node) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <variant>
 
 #include "model/link.h"
@@ -14,11 +15,47 @@
 
 namespace sheaf::site {
 
+// Those who would rather have no answer about an attempt than a late one.
+template <class Answer>
+class Impatient {
+ public:
+  using Then = std::function<void(std::optional<Answer>)>;
+  explicit Impatient(net::Loop& loop) : loop_(loop) {}
+
+  void add(AttemptId attempt, Then then) {
+    waiters_.push_back({attempt, std::move(then), std::make_unique<net::Timer>(loop_)});
+    waiters_.back().deadline->after(kPatience, [this, attempt] { tell(attempt, std::nullopt); });
+  }
+
+  void tell(AttemptId attempt, const std::optional<Answer>& answer) {
+    std::erase_if(waiters_, [&](const Waiter& it) {
+      if (it.attempt == attempt) it.then(answer);
+      return it.attempt == attempt;
+    });
+  }
+
+  void give_up() {
+    for (const Waiter& it : std::exchange(waiters_, {})) it.then(std::nullopt);
+  }
+
+ private:
+  static constexpr Duration kPatience{500};
+
+  struct Waiter {
+    AttemptId attempt{};
+    Then then;
+    std::unique_ptr<net::Timer> deadline;
+  };
+
+  net::Loop& loop_;
+  std::list<Waiter> waiters_;
+};
+
 class Questions {
  public:
   using Question = std::variant<link::AskLog, link::AskResults, link::AskUsage>;
   Questions(net::Loop& loop, std::function<void(const Question&)> send)
-      : loop_(loop), send_(std::move(send)) {}
+      : send_(std::move(send)), usages_(loop) {}
 
   void ask_log(link::AskLog ask, std::function<void(link::LogPiece)> then);
   void ask_results(AttemptId attempt, std::function<void(link::ResultsSoFar)> then);
@@ -35,18 +72,11 @@ class Questions {
   template <class Answer>
   using Awaited = std::map<std::uint64_t, std::function<void(Answer)>>;
 
-  struct Gauging {
-    AttemptId attempt{};
-    std::function<void(std::optional<Usage>)> then;
-    std::unique_ptr<net::Timer> deadline;
-  };
-
-  net::Loop& loop_;
   std::function<void(const Question&)> send_;
   std::uint64_t asked_ = 0;
   Awaited<link::LogPiece> logs_;
   Awaited<link::ResultsSoFar> results_;
-  std::list<Gauging> gaugings_;
+  Impatient<Usage> usages_;
 };
 
 // For whoever has asked about an attempt whose node, or whose peer, is not there.

@@ -143,6 +143,47 @@ def test_a_peer_with_our_jobs_is_removed_only_by_force_and_can_join_again(sites)
     assert pick(home.finish(job), "state", "site", "attempts") == ("completed", "host", 1)
 
 
+def test_the_jobs_of_a_site_that_is_removed_run_elsewhere(sites):
+    home, host = sites.pair()
+    home.running()
+    started = sites.gated(home, "go")
+    home.await_state(started, "running")
+    queued = home.shell("true", "--portable", "--prefer-site", "host", "--exclude-site", "home")
+    await_queued(home, queued, host)
+    host.run("sites", "remove", "home")
+    assert pick(home.finish(queued), "reason", "message") == (
+        "peer",
+        "refused by site host: it has ended the link to this site",
+    )
+    home.open_gate()
+    sites.gates.open("go")
+    assert pick(home.finish(started), "state", "site", "attempts") == ("completed", "home", 2)
+
+
+@pytest.mark.parametrize("through_gateway", [False, True])
+def test_home_learns_why_a_job_waits_at_another_site(sites, through_gateway):
+    home = sites.up("home", cpus=0, listen=None)
+    host = sites.up("host", cpus=2, more="[user_limits]\nrunning = 1")
+    if through_gateway:
+        gateway = sites.up("gate", cpus=0)
+        sites.link(gateway, host)
+        sites.link(gateway, home)
+        await_peer(home, host, "beyond")
+    else:
+        sites.link(host, home)
+    home.await_state(sites.gated(home, "go"), "running")
+    job = home.shell("true", "--portable")
+    [visitor] = until(lambda: [it for it in host.json("jobs") if it["reason"] == "limit"])
+    until(lambda: any(it.endswith(visitor["message"]) for it in home.json("why", job)["details"]))
+
+
+def test_a_site_shows_what_a_peer_may_do(sites):
+    host = sites.pair(more='[[peer]]\nname = "home"\nusers = ["ana"]\nlimits = {cpus = 64}')[1]
+    terms = peers_of(host)["home"]["terms"]
+    assert (terms["share"], terms["users"], terms["limits"]["cpus"]) == ("idle", ["ana"], 64)
+    assert "64 CPUs" in host.out("sites", "home")
+
+
 def test_a_site_that_has_been_removed_is_told_so(sites):
     home, host = sites.pair()
     host.run("sites", "remove", "home")
