@@ -17,8 +17,9 @@ constexpr auto kOptions = std::to_array<Option>({
     {"ntasks", 'n', "N", "ranks to make room for"},
     {"mem", 0, "SIZE", "memory on each node: 512M, 1.5G; 0 for all of it"},
     {"time", 't', "TIME", "time limit: 2h30m; +30m to add to it; 0 for none"},
-    {"gpus", 'G', "[TYPE:]N", "GPUs on each node"},
-    {"gres", 0, "gpu[:TYPE]:N"},
+    {"gpus", 'G', "[TYPE:]N", "GPUs for the job; 0.25 for part of one"},
+    {"gres", 0, "gpu[:TYPE]:N", "GPUs on each node"},
+    {"gpus-per-node", 0, "N"},
     {"gpu-mem", 0, "SIZE", "memory on each GPU; 0 for any"},
     {"licenses", 'L', "NAME[:N]", "licences; '' for none"},
     {"tmp", 0, "SIZE", "scratch space; 0 for no limit"},
@@ -52,8 +53,9 @@ void note(std::string_view name, const Wishes& wishes, Amendment& amendment) {
   if (name == "throttle") amendment.throttle = terms.throttle;
   if (name == "retries") amendment.retries = terms.retries;
   if (name == "begin") amendment.begin = terms.begin;
-  if (name == "gpus" || name == "gres") {
-    amendment.gpus = static_cast<int>(wishes.gpus.amount);
+  if (name == "gpus" || name == "gres" || name == "gpus-per-node") {
+    amendment.gpus = amendment.job_gpus = std::nullopt;
+    (name == "gpus" ? amendment.job_gpus : amendment.gpus) = static_cast<int>(wishes.gpus.amount);
     amendment.gpu_permille = terms.request.gpu_permille;
     amendment.gpu_type = terms.request.gpu_type;
   }

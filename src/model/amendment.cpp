@@ -45,12 +45,17 @@ Result<Terms> amended(Terms terms, const Amendment& amendment) {
   terms.retries = amendment.retries.value_or(terms.retries);
   request.ranks = amendment.ranks.value_or(request.ranks);
   request.cpus_per_rank = amendment.cpus_per_rank.value_or(request.cpus_per_rank);
-  request.gpus = amendment.gpus.value_or(request.gpus);
+  std::optional<int> gpus = amendment.gpus;
+  if (const auto all = amendment.job_gpus) {
+    SHEAF_TRY(in_range("gpus", "the number of GPUs", *all, 0, kMaxCount));
+    gpus = (*all + request.nodes - 1) / request.nodes;
+  }
+  request.gpus = gpus.value_or(request.gpus);
   request.gpu_type = amendment.gpu_type.value_or(request.gpu_type);
   request.licences = amendment.licences.value_or(request.licences);
   if (amendment.ranks || amendment.cpus_per_rank) terms.cpus_unsaid = false;
-  if (amendment.gpus) request.gpu_permille = amendment.gpu_permille.value_or(kWholeGpu);
-  if (amendment.gpus == 0) request.gpu_memory_mib.reset();
+  if (gpus) request.gpu_permille = amendment.gpu_permille.value_or(kWholeGpu);
+  if (gpus == 0) request.gpu_memory_mib.reset();
   if (amendment.gpu_memory_mib) request.gpu_memory_mib = unless_zero(*amendment.gpu_memory_mib);
   if (amendment.queue) {
     terms.queue = *amendment.queue;

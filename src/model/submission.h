@@ -222,7 +222,8 @@ struct Amendment {
   std::optional<int> ranks;
   std::optional<int> cpus_per_rank;
   std::optional<std::int64_t> memory_mib;  // 0 for all of the node's.
-  std::optional<int> gpus;
+  std::optional<int> gpus;                 // On each node.
+  std::optional<int> job_gpus;  // Over all of them, rounded up to the same number on each.
   std::optional<std::string> gpu_type;
   std::optional<int> gpu_permille;
   std::optional<std::int64_t> gpu_memory_mib;  // 0 for any.
@@ -241,9 +242,9 @@ struct Amendment {
   bool operator==(const Amendment&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(Amendment, (),
-                      (name, queue, ranks, cpus_per_rank, memory_mib, gpus, gpu_type, gpu_permille,
-                       gpu_memory_mib, licences, tmp_mib, time, extra_time, throttle, retries,
-                       begin, requirements, rank, sites, excluded_sites, preferred_sites))
+                      (name, queue, ranks, cpus_per_rank, memory_mib, gpus, job_gpus, gpu_type,
+                       gpu_permille, gpu_memory_mib, licences, tmp_mib, time, extra_time, throttle,
+                       retries, begin, requirements, rank, sites, excluded_sites, preferred_sites))
 
 // Refuses what is malformed or passes limits.h. Error::field names the part at fault.
 [[nodiscard]] Result<void> check(const Terms& terms);

@@ -191,6 +191,15 @@ TEST(Amend, TakesTheSpellingsOfSubmit) {
             (Amendment{.requirements = "Cpus > 2", .rank = ""}));
   EXPECT_EQ(read({"-t", "+90s"}), Amendment{.extra_time = Seconds{90}});
   EXPECT_EQ(read({"--mem", "lots"}).error().code, ErrorCode::usage);
+
+  const auto gpus_on_each_of_two = [&](const Words& words) {
+    const Terms terms{.name = "it", .request = {.nodes = 2, .ranks = 2}};
+    return amended(terms, read(words).value()).value().request.gpus;
+  };
+  EXPECT_EQ(gpus_on_each_of_two({"--gpus", "4"}), 2);
+  EXPECT_EQ(gpus_on_each_of_two({"--gpus", "3"}), 2);
+  EXPECT_EQ(gpus_on_each_of_two({"--gpus", "4", "--gres", "gpu:3"}), 3);
+  EXPECT_EQ(gpus_on_each_of_two({"--gpus-per-node", "4"}), 4);
 }
 
 }  // namespace
