@@ -58,7 +58,9 @@ void print_sheet(const Sheet& sheet, bool in_brief) {
   for (std::size_t at = 0; at < sheet.columns.size(); ++at) {
     if (in_brief && !is_worth_showing(sheet, at)) continue;
     columns.push_back(at);
-    std::ranges::replace(headings.emplace_back(upper(sheet.columns[at])), '_', ' ');
+    std::string_view name = sheet.columns[at];
+    if (name.ends_with("_s")) name.remove_suffix(2);  // Each of its cells has its own unit.
+    std::ranges::replace(headings.emplace_back(upper(name)), '_', ' ');
   }
   const auto is_figure = [&](std::size_t at) {
     return !std::holds_alternative<std::string>(sheet.rows.front()[at]);
@@ -113,8 +115,8 @@ Result<Exit> show_report(const ParsedWords& words) {
   } else if (csv) {
     fmt::print("{}", reports::as_csv(sheets.front()));
   } else {
-    fmt::print("site {}, from {} until {}\n", printable(report.site), local_time(report.from),
-               local_time(report.until));
+    fmt::print("site {}, from {} until {}\n", printable(report.site),
+               format_local(report.from, "%F %T"), format_local(report.until, "%F %T"));
     for (const Sheet& sheet : sheets) print_sheet(sheet, sheets.size() > 1 && parts.empty());
     if (report.attempts == 0 && report.cpu_hours == 0) fmt::print("\nNothing ran.\n");
   }

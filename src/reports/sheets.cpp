@@ -11,7 +11,12 @@ namespace {
 
 using Cells = std::vector<Cell>;
 
-Cell cell_of(std::optional<double> number) { return number ? Cell(*number) : Cell(); }
+Cell span_of(std::optional<double> seconds) { return seconds ? Cell(Span{*seconds}) : Cell(); }
+
+std::string span_in_words(Span span) {
+  const auto length = std::chrono::round<Duration>(std::chrono::duration<double>(span.seconds));
+  return (length < Duration{} ? "-" : "") + sheaf::in_words(std::chrono::abs(length));
+}
 
 template <class Number>
 Cell percent_of(Number part, Number whole) {
@@ -34,7 +39,7 @@ Sheet totals_by(std::string name, std::string title, std::vector<std::string> co
         Cells cells(it.key.begin(), it.key.end());
         cells.insert(cells.end(),
                      {it.jobs, it.failed, it.cpu_hours, it.used_cpu_hours, it.lost_cpu_hours,
-                      it.gpu_hours, it.cost, cell_of(it.mean_wait_s), it.available_cpu_hours,
+                      it.gpu_hours, it.cost, span_of(it.mean_wait_s), it.available_cpu_hours,
                       it.utilisation ? Cell(Percent{*it.utilisation}) : Cell()});
         return cells;
       });
@@ -112,8 +117,8 @@ std::vector<Sheet> sheets_of(const Report& report) {
       {"estimates",
        "Errors of start estimates",
        {"jobs", "mean_error_s", "median_absolute_error_s", "p90_absolute_error_s"},
-       {{errors.jobs, cell_of(errors.mean_error_s), cell_of(errors.median_absolute_error_s),
-         cell_of(errors.p90_absolute_error_s)}}},
+       {{errors.jobs, span_of(errors.mean_error_s), span_of(errors.median_absolute_error_s),
+         span_of(errors.p90_absolute_error_s)}}},
       {"memory",
        "Memory",
        {"requested_gib_hours", "used_gib_hours", "share"},
@@ -135,6 +140,7 @@ std::string in_words(const Cell& cell) {
                                [](const std::string& text) { return text.empty() ? "-" : text; },
                                [](std::int64_t count) { return std::to_string(count); },
                                [](double amount) { return amount_in_words(amount); },
+                               [](Span it) { return span_in_words(it); },
                                [](Percent it) { return fmt::format("{:.1f}%", 100 * it.part); }},
                     cell);
 }
@@ -143,6 +149,7 @@ std::string as_csv(const Sheet& sheet) {
   const Overloaded spell{[](std::monostate) { return std::string(); },
                          [](const std::string& text) { return csv_field(text); },
                          [](Percent it) { return fmt::format("{:.6f}", it.part); },
+                         [](Span it) { return fmt::format("{:.6f}", it.seconds); },
                          [](double amount) { return fmt::format("{:.6f}", amount); },
                          [](std::int64_t count) { return std::to_string(count); }};
   std::string text = join(sheet.columns, ",") + "\n";

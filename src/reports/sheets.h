@@ -12,7 +12,10 @@ namespace sheaf::reports {
 struct Percent {
   double part = 0;
 };
-using Cell = std::variant<std::monostate, std::string, std::int64_t, double, Percent>;
+struct Span {
+  double seconds = 0;
+};
+using Cell = std::variant<std::monostate, std::string, std::int64_t, double, Percent, Span>;
 
 struct Sheet {
   std::string name;  // By which `sheaf report` is asked for it.

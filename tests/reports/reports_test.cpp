@@ -160,6 +160,12 @@ TEST(Sheets, ANameIsNeverAFormulaAndStaysInItsCell) {
   EXPECT_EQ(as_csv(sheet), "a\n'=1+1\n' @x\n\"a,\"\"b\"\"\"\ntwo\\nlines\n-1.500000\n");
 }
 
+TEST(Sheets, ATimeHasUnitsForPeopleAndIsSecondsInASpreadsheet) {
+  EXPECT_EQ(in_words(Cell(Span{5400})), "1 h 30 min");
+  EXPECT_EQ(in_words(Cell(Span{-90})), "-1 min 30 s");
+  EXPECT_EQ(as_csv({.columns = {"wait_s"}, .rows = {{Span{5400}}}}), "wait_s\n5400.000000\n");
+}
+
 TEST(Series, ASampleIsSpreadOverTheStepsThatItCovers) {
   Series series(at("01-01T00:00"), at("01-01T04:00"), 4);
   series.add({at("01-01T00:30"), at("01-01T02:00"), "p", "", 12h, 3h});
