@@ -42,6 +42,8 @@ void Logbook::give(const std::string& user, Duration cpu_time) {
   const auto known = std::ranges::find(page_.given, user, &Gift::user);
   Gift& gift = known != page_.given.end() ? *known : page_.given.emplace_back(Gift{user});
   ++gift.attempts;
+  gift.latest_time = wall_clock();
+  if (!gift.first_time) gift.first_time = gift.latest_time;
   gift.cpu_hours += std::chrono::duration<double, std::ratio<3600>>(cpu_time).count();
   if (writing_.is_set()) return;
   writing_.after(kWritingDelay, [this] {

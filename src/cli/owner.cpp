@@ -105,9 +105,12 @@ void print_owner(const OwnerView& view) {
   print_jobs(view);
   fmt::print("\nGiven so far: {:.2f} CPU hours\n", view.cpu_hours);
   if (view.given.empty()) return;
-  Table given({"TO", "ATTEMPTS", "CPU HOURS"});
-  for (const Gift& gift : view.given)
-    given.add({gift.user, std::to_string(gift.attempts), fmt::format("{:.2f}", gift.cpu_hours)});
+  const auto when = [](std::optional<Instant> time) { return time ? local_time(*time) : "-"; };
+  Table given({"TO", "ATTEMPTS", "CPU HOURS", "FIRST", "LATEST"});
+  for (const Gift& gift : view.given) {
+    given.add({gift.user, std::to_string(gift.attempts), fmt::format("{:.2f}", gift.cpu_hours),
+               when(gift.first_time), when(gift.latest_time)});
+  }
   given.print("  ");
 }
 

@@ -20,8 +20,9 @@ namespace sheaf::cli {
 namespace {
 
 // They concern a job's files or its repetitions.
-constexpr std::array<std::string_view, 9> kForBatchJobs{
-    "output", "error", "input", "open-mode", "array", "each", "retries", "wait", "requeue"};
+constexpr auto kForBatchJobs =
+    std::to_array<std::string_view>({"output", "error", "input", "open-mode", "array", "each",
+                                     "throttle", "retries", "wait", "requeue"});
 
 std::vector<Option> run_options() {
   std::vector<Option> options{

@@ -121,6 +121,16 @@ void add_wishes(Table& table, const Request& request) {
     table.add({"Attribute", fmt::format("{} = {}", name, value)});
 }
 
+void add_mail(Table& table, const JobDetail& job, const Mailing& mail) {
+  std::vector<std::string> when;
+  if (mail.on_begin) when.emplace_back("begins");
+  if (mail.on_end) when.emplace_back("ends");
+  if (mail.on_failure) when.emplace_back("fails");
+  if (when.empty()) return;
+  table.add({"Mail", fmt::format("to {}, when it {}", mail.to.empty() ? job.user : mail.to,
+                                 join(when, " or "))});
+}
+
 void print_facts(const JobDetail& job) {
   Table table;
   table.add({"Name", job.name});
@@ -141,6 +151,7 @@ void print_facts(const JobDetail& job) {
   }
   if (job.tasks) table.add({"Tasks", cli::in_words(*job.tasks)});
   if (job.retries > 0) table.add({"Retries", std::to_string(job.retries)});
+  if (job.mail) add_mail(table, job, *job.mail);
   std::vector<std::string> after;
   after.reserve(job.dependencies.size());
   for (const Dependency& dependency : job.dependencies)

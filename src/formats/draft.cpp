@@ -1,6 +1,7 @@
 #include "formats/draft.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -12,6 +13,7 @@
 #include "formats/job_environment.h"
 #include "formats/leftovers.h"
 #include "formats/outputs.h"
+#include "formats/paths.h"
 #include "formats/result_folders.h"
 #include "formats/script.h"
 #include "formats/staging.h"
@@ -94,6 +96,22 @@ void note_launchers(Wishes& wishes) {
   }
 }
 
+// Only a warning, because the user may be about to build it.
+void doubt_program(Wishes& wishes) {
+  const Program& program = wishes.program;
+  if (wishes.terms.request.portable || !program.interpreter.empty() || !program.images.empty() ||
+      !wishes.terms.dependencies.empty() || program.has_own_folder || program.arguments.empty())
+    return;
+  // An absolute path or a bare name may be there on the nodes alone.
+  const std::string& word = program.arguments.front();
+  if (word.starts_with('/') || word.find('/') == std::string::npos ||
+      word.find('{') != std::string::npos)
+    return;
+  if (access(path_from(program.directory, word).c_str(), F_OK) == 0 || errno != ENOENT) return;
+  wishes.warnings.push_back(fmt::format(
+      "{} does not exist, so the job fails unless it is there in time", in_quotes(word)));
+}
+
 // Points an objection to one field at whatever set that field.
 Error blamed(Error error, const Wishes& wishes) {
   if (const auto origin = wishes.origins.find(error.field); origin != wishes.origins.end()) {
@@ -131,6 +149,7 @@ Result<Draft> draft_job(const ParsedWords& words, const Submitter& submitter) {
   }
   note_needs(wishes.terms.request, wishes.program);
   note_launchers(wishes);
+  doubt_program(wishes);
   std::vector<LocalInput> inputs = without_leftovers(wishes);
   add_result_folders(wishes.program, inputs);
 

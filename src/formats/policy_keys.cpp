@@ -34,10 +34,13 @@ Key caps(std::string_view name, Caps& target) {
 }
 
 Key windows(std::string_view name, Hours& target) {
-  return key(name, target.windows, [&target](const toml::node& value) {
-    target.text = list_in(value).value_or(Names{});
-    return list_in(value).and_then(parse_windows);
-  });
+  return key(name, target.windows,
+             [&target](const toml::node& value) -> Result<std::vector<Window>> {
+               target.text = SHEAF_TRY(list_in(value));
+               if (!target.text.empty()) return parse_windows(target.text);
+               return invalid("an empty list could mean always or never",
+                              R"(for always, write "Mon-Sun")");
+             });
 }
 
 }  // namespace sheaf::keys

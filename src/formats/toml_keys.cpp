@@ -16,10 +16,12 @@ namespace {
 constexpr std::size_t kMostKeysListed = 12;
 constexpr int kMostParts = 16;
 
-// Keys that people bring from other systems, and that no spelling would lead to Sheaf's.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kOtherWords{{
+// Keys that people bring from other systems or tables, and that no spelling would lead to Sheaf's.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kOtherWords{{
     {"partition", "[[queue]]"},
     {"partitions", "[[queue]]"},
+    {"preset", "'preset' under [owner]"},
+    {"node.preset", "'preset' under [owner]"},
     {"engine.type", "'kind'"},
     {"application.field.type", "'kind'"},
 }};

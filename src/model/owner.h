@@ -83,9 +83,11 @@ BOOST_DESCRIBE_STRUCT(GuestView, (),
 struct Gift {
   std::string user;
   std::int64_t attempts = 0;
-  double cpu_hours = 0;  // Used, and not merely allocated.
+  double cpu_hours = 0;               // Used, and not merely allocated.
+  std::optional<Instant> first_time;  // At which one of those attempts ended.
+  std::optional<Instant> latest_time;
 };
-BOOST_DESCRIBE_STRUCT(Gift, (), (user, attempts, cpu_hours))
+BOOST_DESCRIBE_STRUCT(Gift, (), (user, attempts, cpu_hours, first_time, latest_time))
 
 struct OwnerView {
   std::string node;

@@ -44,6 +44,7 @@ JobDetail detail_of(JobView view, const Terms& terms, Program program) {
   detail.retries = terms.retries;
   detail.dependencies = terms.dependencies;
   detail.begin_time = terms.begin;
+  detail.mail = terms.mail;
   program.directory = directory_of(program, detail.id.job);
   program.has_own_folder = false;
   detail.program = std::move(program);

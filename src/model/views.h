@@ -118,6 +118,7 @@ struct JobDetail : JobView {
   int retries = 0;
   std::vector<Dependency> dependencies;
   std::optional<Instant> begin_time;
+  std::optional<Mailing> mail;
   std::optional<Program> program;
   std::vector<NamedValue> input;  // A sweep task's values.
   // The latest attempt's. For an array: the CPU time of all, and the most that any one used.
@@ -130,7 +131,7 @@ struct JobDetail : JobView {
 };
 BOOST_DESCRIBE_STRUCT(JobDetail, (JobView),
                       (account, group, project, array, throttle, retries, dependencies, begin_time,
-                       program, input, usage, attempt_list, failures, events, step_list,
+                       mail, program, input, usage, attempt_list, failures, events, step_list,
                        child_list))
 
 struct TaskGroup {

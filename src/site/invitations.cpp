@@ -67,6 +67,14 @@ Result<void> check_for_user(const Invitation& terms, const Actor& inviter, Gate&
   return {};
 }
 
+Result<void> check_not_disabled(const store::Registry& registry, const Invitation& terms) {
+  const store::UserRecord* user =
+      registry.user_named(terms.account.empty() ? terms.name : terms.account);
+  if (user == nullptr || !user->disabled) return {};
+  return fail(ErrorCode::conflict, fmt::format("user {} is disabled", user->name),
+              fmt::format("run `sheaf users enable {}` first", user->name));
+}
+
 std::string purpose_of(const Invitation& terms) {
   const std::string& name = terms.account.empty() ? terms.name : terms.account;
   return fmt::format("for a {}{}{}{}, with {}", name_of(terms.kind), name.empty() ? "" : " called ",
@@ -139,6 +147,8 @@ Result<void> invite(Gate& gate, const std::optional<Doorway>& doorway, const Cal
   if (terms.life < Seconds{1} || terms.life > kLongestInvitation) {
     return invalid("a token can last from 1 s to " + in_words(kLongestInvitation));
   }
+  if (terms.kind == MemberKind::user || terms.kind == MemberKind::tes)
+    SHEAF_TRY(check_not_disabled(gate.registry(), terms));
   if (terms.kind == MemberKind::tes) {
     call.answer(issue_tes_token(gate, call, terms));
     return {};

@@ -166,7 +166,11 @@ Result<JobDetail> Storyteller::detail(const TaskRef& given) {
   for (Event& event : reader_.events(ref)) {
     // A task's story needs the job's submission and holds, but not the whole array's milestones.
     const bool milestone = event.kind == "started" || named<State>(event.kind) >= State::completed;
-    if (ref.task && !event.task && milestone) continue;
+    if (ref.task && !event.task) {
+      if (milestone) continue;
+      // It may concern other tasks alone.
+      if (event.kind != "submitted") event.message.insert(0, "in its array: ");
+    }
     detail.events.push_back({event.time, std::move(event.kind), std::move(event.message)});
   }
 

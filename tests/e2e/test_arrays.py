@@ -87,6 +87,7 @@ def test_only_the_failed_tasks_run_again_with_more_memory(contained):
     assert sorted(site.lines("ran")) == ["1", "2", "2", "3", "4", "4"]
     requests = [attempt["request"] for attempt in site.show("1_2")["attempt_list"]]
     assert [(it["memory_mib"], it["time_s"]) for it in requests] == [(50, None), (300, 600)]
+    assert site.show("1_1")["events"][-1]["message"].startswith("in its array: 2 tasks, by")
     assert site.refusal("requeue", job, "--failed") == "nothing in job 1 has failed"
 
 

@@ -106,6 +106,9 @@ def test_a_disabled_user_is_refused_on_the_socket_too(site):
     assert pick(users(site)["nobody"], "guest", "admin", "groups") == (False, False, ["nogroup"])
     site.run("users", "disable", "nobody")
     assert waiting.communicate()[1].startswith("sheaf: user nobody is disabled")
+    assert site.refusal("invite", "user", "--account", "nobody").startswith(
+        "user nobody is disabled"
+    )
     site.run("users", "enable", "nobody")
     assert user.state("1") == "running"
     assert "cannot be disabled" in site.refusal("users", "disable", "root")

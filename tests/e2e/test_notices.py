@@ -67,6 +67,7 @@ def test_notices_outlast_a_crash_and_a_failing_mailer_and_then_come_in_one(fresh
 def test_a_scripts_own_mail_directives_are_honoured(fresh, mailroom, lines):
     site = fresh.up(site=mailroom.settings())
     script = site.write("job.sh", f"#!/bin/sh\n{lines}\nexit $1\n")
+    assert "to ana@example.org, when it fails" in site.out("submit", "--dry-run", script)
     for status in (0, 1):
         site.run("wait", site.submit(script, status), status=status)
     [mail] = until(mailroom.mails)

@@ -76,6 +76,7 @@ def test_an_owner_who_stays_sends_the_job_elsewhere_at_no_cost_to_it(office):
         "evicted: the owner of node first wants it back",
     )
     assert pick(first.view()["given"][0], "user", "attempts") == (site.show(job)["user"], 1)
+    assert first.view()["given"][0]["latest_time"] > site.show(job)["submit_time"]
 
 
 def test_the_switch_overrules_the_sensors_and_outlasts_the_agent(office):
@@ -297,6 +298,11 @@ def test_a_lab_takes_what_fits_or_can_checkpoint_and_is_cleared_before_class(off
     assert attempts(site, short)[0]["message"] == "evicted: the hours of node pc are over"
     assert office.nodes()["pc"]["state"] == "owner"
     site.run("cancel", long, short)
+
+
+def test_a_lab_that_is_lent_all_week_takes_a_job_with_no_limit(office):
+    Desk(office, "pc", preset="lab", hours="Mon-Sun")
+    office.site.await_state(office.site.submit(*SLEEPER), "running")
 
 
 def test_an_idle_machine_sleeps_and_is_woken_for_work(fresh_grid):

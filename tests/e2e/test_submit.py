@@ -62,6 +62,13 @@ def test_a_missing_program_fails_the_job_and_not_the_node(site):
     assert site.node()["state"] == "idle"
 
 
+def test_a_program_that_is_not_there_gets_a_warning_unless_an_earlier_job_may_make_it(site):
+    assert "'./solv' does not exist" in site.run("submit", "-H", "--", "./solv").stderr
+    assert site.run("submit", "-d", "afterok:1", "--", "./solv").stderr == ""
+    site.write("solv", "")
+    assert site.run("submit", "-H", "--", "./solv").stderr == ""
+
+
 def test_arguments_arrive_as_they_were_given(site):
     words = ["two words", "", "$HOME", "*", "--json", "a\nb", "naïve", "\udcff"]
     expected = "".join(f"<{word}>" for word in words)

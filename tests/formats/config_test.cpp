@@ -141,6 +141,8 @@ TEST_F(Config, AMistakeIsNamedWithItsLine) {
        "memory"},
       {"[[partition]]", "f:1: unknown key 'partition'; did you mean [[queue]]?"},
       {"[[engine]]\ntype = 'slurm'", "f:2: unknown key 'engine.type'; did you mean 'kind'?"},
+      {"preset = 'lab'", "f:1: unknown key 'preset'; did you mean 'preset' under [owner]?"},
+      {"[owner]\nhours = []", "f:2: owner.hours: an empty list could mean always or never"},
       {"[[node]]\ncpus = 2", "f:1: node: expected one table"},
       {"[node]\ncpus = 0", "f:2: node.cpus: expected a whole number from 1 to"},
       {"[node]\ncpus = '4'", "f:2: node.cpus: expected a whole number"},

@@ -34,7 +34,10 @@ Result<std::size_t> field_named(std::string_view name, std::span<const Heading> 
   if (found == known.end() && may_be_short && wanted.size() > 2)
     found = std::ranges::find_if(known,
                                  [&](const Heading& it) { return it.names.starts_with(wanted); });
-  if (found == known.end()) return invalid(fmt::format("Invalid field requested: \"{}\"", name));
+  if (found == known.end()) {
+    return invalid(fmt::format("Invalid field requested: \"{}\"", name),
+                   "the manual's page on stand-ins lists the fields");
+  }
   return static_cast<std::size_t>(found - known.begin());
 }
 

@@ -231,7 +231,9 @@ Result<int> pbs_qdel(const Use& use) {
       const Result<ControlReceipt> receipt = act(client, Action::cancel, id);
       if (receipt) continue;
       const ErrorCode code = receipt.error().code;
-      if (code == ErrorCode::unreachable) return fail(receipt.error());
+      if (code != ErrorCode::not_found && code != ErrorCode::conflict &&
+          code != ErrorCode::forbidden)
+        return fail(receipt.error());
       fmt::print(stderr, "qdel: {} {}\n",
                  code == ErrorCode::not_found  ? "Unknown Job Id"
                  : code == ErrorCode::conflict ? "Job has finished"
