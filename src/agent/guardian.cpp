@@ -239,7 +239,9 @@ void Guardian::make_offer() {
   why_ = obstacle.value_or(!is_in_hours()                ? "it is outside its hours"
                            : lending.is_asleep           ? lending.closed
                            : presence_ == Presence::away ? "the switch says that its owner is away"
-                                                         : "start holds: " + policy_.start);
+                           : policy_.start == OwnerPolicy{}.start
+                               ? "its owner sets no conditions"
+                               : "their start condition holds: " + policy_.start);
 
   offering_.requirements = combined(spec_.requirements, "&&", is_constant(rest) ? "" : rest.text());
   if (uptime_ < lean_until_)

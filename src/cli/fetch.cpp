@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/size.h"
 #include "cli/output.h"
+#include "cli/selection.h"
 #include "cli/transfers.h"
 #include "cli/workflow.h"
 
@@ -26,10 +27,7 @@ Result<Exit> fetch(const ParsedWords& words) {
   if (words.operands.empty() || words.operands.size() > 2) {
     return fail(ErrorCode::usage, "give a job's id, and perhaps a directory");
   }
-  const TaskRef id = SHEAF_TRY(TaskRef::parse(words.operands[0]).map_error([](Error error) {
-    error.code = ErrorCode::usage;
-    return error;
-  }));
+  const TaskRef id = SHEAF_TRY(the_one_id({.operands = {words.operands[0]}}));
   Client client;
   const auto job = SHEAF_TRY(client.get<JobDetail>(job_path(id)));
   // Nodes answer when they have sent everything, however long that takes.

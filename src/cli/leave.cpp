@@ -53,6 +53,10 @@ Result<Exit> leave(const ParsedWords& words) {
   SHEAF_TRY(expect_no_operands(words));
   const Home home = Home::own();
   auto node = SHEAF_TRY(net::Membership::recall(home.node()));
+  if (!node && net::Membership::recall(home.login()).value_or(std::nullopt)) {
+    return fail(ErrorCode::not_found, "this is a user's login, and no node",
+                fmt::format("to log out, remove {0}.json and {0}.pem", home.login()));
+  }
   if (!node) {
     return fail(ErrorCode::not_found, home.root.string() + " is no node of another site",
                 "run this as the user who ran `sheaf join`; `sheaf sites remove` ends a peering");

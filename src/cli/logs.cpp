@@ -119,7 +119,8 @@ Result<Exit> logs_of(Client& client, const JobView& job, const ParsedWords& word
   std::erase_if(tasks, [&](const LogFiles& task) { return !is_among(task.state, states); });
   if (words.has("json")) return print_as_json(client, tasks);
   if (tasks.empty()) {
-    warn(fmt::format("there is no {}output: {}", states.empty() ? "" : "such task's ",
+    warn(fmt::format("{}: {}",
+                     states.empty() ? "there is no output" : "no task with output is in that state",
                      headline(job.id, job.state, job.message.value_or(""))));
   }
   LogPrinter printer(client, job.tasks.has_value());

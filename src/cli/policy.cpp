@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "classad/analysis.h"
 #include "cli/daemons.h"
@@ -80,6 +81,14 @@ Result<void> check(const ParsedWords& words) {
   return {};
 }
 
+bool differs_beyond_policy(Settings read, const Settings& used) {
+  if (read.site.listen.empty() != used.site.listen.empty()) return true;
+  // `sheaf up` fills these two in.
+  read.site.listen = used.site.listen;
+  read.site.address = used.site.address;
+  return read.site != used.site || read.node != used.node;
+}
+
 Result<void> reload(const ParsedWords& words) {
   const Home home = Home::own();
   if (access(home.database().c_str(), F_OK) != 0) {
@@ -89,16 +98,21 @@ Result<void> reload(const ParsedWords& words) {
   Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   UpOptions options = SHEAF_TRY(recall_options(home));
   const std::string file = SHEAF_TRY(file_of(words, options));
-  options.config = std::filesystem::absolute(file);
+  const std::string earlier = std::exchange(options.config, std::filesystem::absolute(file));
   Settings settings = SHEAF_TRY(resolve_settings(options));
+  const bool changes_more = differs_beyond_policy(settings, options.settings);
+  // The file is remembered, so the next `sheaf up` would drop whatever only the earlier one has.
+  std::error_code missing;
+  if (changes_more && !earlier.empty() && !std::filesystem::equivalent(earlier, file, missing)) {
+    return fail(ErrorCode::conflict,
+                fmt::format("{} would take the place of {}, and differs in more than its policy",
+                            printable(file), printable(earlier)),
+                "put the policy in the present file, or change files with `sheaf up --config`");
+  }
   options.settings.policy = std::move(settings.policy);
   SHEAF_TRY(daemons.set_policy(options));
-  // `sheaf up` fills these two in.
-  settings.site.listen = options.settings.site.listen;
-  settings.site.address = options.settings.site.address;
-  if (settings.site != options.settings.site || settings.node != options.settings.node) {
+  if (changes_more)
     warn("the file also changes settings that are no part of the policy; `sheaf up` applies those");
-  }
   report_on(options.settings.policy, file,
             daemons.is_running(Daemon::site) ? "is in force" : "applies once the site is up",
             words.has("json"));
@@ -137,7 +151,8 @@ Command policy_command() {
               "The policy is the groups, pools, queues and limits in the file that `sheaf up "
               "--config` took,\nor in FILE. `check` reads it and names the line of any mistake. "
               "`reload` also puts it in\nforce: no daemon restarts, running jobs carry on, and "
-              "waiting ones keep their age.",
+              "waiting ones keep their age.\nA FILE that is reloaded is the site's configuration "
+              "from then on.",
           .run = policy};
 }
 

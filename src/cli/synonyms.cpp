@@ -31,7 +31,7 @@ constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string
     {"users revoke", "revoke"},
     {"up", "start restart init"},
     {"down", "stop shutdown"},
-    {"leave", "unjoin uninstall"},
+    {"leave", "unjoin uninstall logout"},
     {"--version", "version"},
 });
 

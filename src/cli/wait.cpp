@@ -112,7 +112,8 @@ Exit verdict_on(const JobView& job) {
 }
 
 Command wait_command() {
-  constexpr Option kTimeout{"timeout", 0, "TIME", "give up after this long: 30, 90s, 2h30m"};
+  constexpr Option kTimeout{"timeout", 0, "TIME",
+                            "give up after this long: 90s, 2h30m; a bare number is seconds"};
   return {
       .name = "wait",
       .summary = "wait for jobs to end",

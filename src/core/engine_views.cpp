@@ -13,6 +13,9 @@
 namespace sheaf::core {
 namespace {
 
+// Slurm takes a job with no limit to run for a year, so a start that far off says nothing.
+constexpr std::chrono::days kFurthestEstimate{300};
+
 const sched::Host* own_record(const SiteState& state, const std::string& engine) {
   for (const auto& [id, known] : state.engines) {
     if (state.hosts.at(id).spec.name == engine) return &state.hosts.at(id);
@@ -150,7 +153,8 @@ void explain_lodging(Explanation& why, const SiteState& state, const AttemptReco
     return;
   }
   if (!wait.reason.empty()) why.message += ": " + wait.reason;
-  if (wait.start > now) why.expected_start_time = wait.start;
+  if (wait.start > now && wait.start < now + kFurthestEstimate)
+    why.expected_start_time = wait.start;
   why.details.push_back(fmt::format("the engine's own users have {} running and {} waiting",
                                     counted(engine.others_running, "job"), engine.others_waiting));
   why.details.emplace_back("it is moved if another place can start it clearly sooner");

@@ -14,6 +14,7 @@
 #include "core/reservation_views.h"
 #include "core/timing.h"
 #include "core/verdicts.h"
+#include "core/wishes.h"
 #include "sched/advice.h"
 
 namespace sheaf::core {
@@ -148,6 +149,7 @@ void add_conditions(Explanation& why, const SiteState& state, const Job& job, In
                           why.reason == Reason::no_node || why.reason == Reason::node_down ||
                           why.reason == Reason::owner;
   if (!wants_node) {
+    if (job.terms.request.portable && has_peer_for(state, job.terms, {})) return;
     const std::string obstacle = sieve.obstacle();
     if (obstacle.empty()) return;
     why.details.push_back("also " + obstacle);

@@ -61,7 +61,9 @@ std::vector<Trouble> troubles_of(const SiteState& state) {
   for (const auto& [id, peer] : state.grid.peers) {
     if (peer.connected) continue;
     all.push_back({Topic::peer_down, peer.name, fmt::format("site {} cannot be reached", peer.name),
-                   fmt::format("`sheaf sites {}` says why, if this site dials it", peer.name),
+                   fmt::format("`sheaf sites {0}` says why, if this site dials it; if it has ended "
+                               "the link, run `sheaf sites remove {0}` here too",
+                               peer.name),
                    true});
   }
   for (const AllocationView& it : allocation_views(state, {})) {

@@ -150,6 +150,8 @@ Result<void> Peerage::remove(const Call& call) {
   const auto& peers = driver_.state().grid.peers;
   const auto found = std::ranges::find_if(
       peers, [&](const auto& entry) { return same_name(entry.second.name, call.word); });
+  if (found == peers.end() && same_name(call.word, settings_.name))
+    return invalid(in_quotes(call.word) + " is this site", "name the peer to remove");
   if (found == peers.end()) return no_such_site(call.word);
   const NodeId peer = found->first;
   const PeerView last = SHEAF_TRY(view_of(call.word));

@@ -53,6 +53,17 @@ def test_what_is_installed_runs_the_example(root, prefix):
     draw_picture(root, shutil.copytree(prefix, root / "prefix"))
 
 
+def test_the_installed_manuals_links_lead_somewhere(prefix):
+    pages = list((prefix / "share/doc/sheaf").rglob("*.md"))
+    links = [
+        page.parent / file
+        for page in pages
+        for file in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []
+
+
 def test_the_tarball_runs_it_wherever_it_lies(root):
     draw_picture(root, unpack(root))
 

@@ -177,6 +177,12 @@ def test_home_learns_why_a_job_waits_at_another_site(sites, through_gateway):
     until(lambda: any(it.endswith(visitor["message"]) for it in home.json("why", job)["details"]))
 
 
+def test_a_held_job_that_a_peer_could_run_is_not_told_that_no_node_would_do(sites):
+    home, _ = sites.pair()
+    why = home.json("why", home.shell("true", "--portable", "--hold", "--site", "host"))
+    assert pick(why, "reason", "details", "suggestions") == ("held", [], [])
+
+
 def test_a_site_shows_what_a_peer_may_do(sites):
     host = sites.pair(more='[[peer]]\nname = "home"\nusers = ["ana"]\nlimits = {cpus = 64}')[1]
     terms = peers_of(host)["home"]["terms"]

@@ -37,6 +37,16 @@ def test_the_campus_example_is_sound_and_runs_a_job(fresh):
     assert [queue["name"] for queue in fresh.json("queues")] == found["queues"]
 
 
+def test_another_file_is_reloaded_only_if_the_site_would_lose_nothing_else(fresh):
+    fresh.run("up", "--config", fresh.write("site.toml", 'name = "chemistry"'))
+    refusal = fresh.refusal("policy", "reload", fresh.write("queues.toml", QUEUES))
+    assert "would take the place of" in refusal
+    assert fresh.json("up")["name"] == "chemistry"
+    fresh.run("policy", "reload", fresh.write("new.toml", f'name = "chemistry"\n{QUEUES}'))
+    assert fresh.json("up")["name"] == "chemistry"
+    assert [queue["name"] for queue in fresh.json("queues")] == ["short", "long"]
+
+
 def test_a_check_names_the_line_and_doubts_a_misspelt_attribute(fresh):
     bad = fresh.write("p.toml", '[[queue]]\nname = "q"\nmax_tmie = "1h"\n')
     assert fresh.refusal("policy", "check", bad).startswith("p.toml:3: unknown key")
