@@ -149,7 +149,8 @@ Command sites_command() {
           "a\n"
           "name, also its benchmark scores, its fingerprint and what its jobs may do here.\n"
           "`sheaf invite peer` adds a peer.",
-      .options = {{"force", 0, "", "remove it although it has jobs of ours, which then run again"}},
+      .options = {{"force", 0, "",
+                   "although it has jobs of ours, which run again, or is owed results"}},
       .run = sites};
 }
 

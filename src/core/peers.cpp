@@ -86,6 +86,12 @@ Result<Reply> remove_peer(Turn& turn, const RemovePeer& input) {
                 "set `send = false` for it and wait; --force runs them again, perhaps while they "
                 "still run there");
   }
+  if (const auto owed = results_owed_to(turn.state.grid, peer.id); owed > 0 && !input.force) {
+    return fail(
+        ErrorCode::conflict,
+        fmt::format("site {} has yet to get the results of {}", peer.name, counted(owed, "task")),
+        "wait until it has; with --force it never does");
+  }
   for (auto& [id, attempt] : turn.state.attempts) {
     if (attempt.passage && attempt.lead == peer.id)
       turn.tell(peer.id, link::Steer{id, {.stop = true}});

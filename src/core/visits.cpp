@@ -1,5 +1,7 @@
 #include "core/visits.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/control.h"
@@ -28,6 +30,15 @@ bool is_restrained_beyond(const SiteState& state, const Job& visitor) {
 
 bool is_closed_to(const SiteState& state, const Job& visitor) {
   return state.policy().for_peer(visitor.terms.peer).share == Sharing::none;
+}
+
+peer::Report report_of(const Visit& visit, State state, std::optional<Outcome> outcome,
+                       Instant now) {
+  peer::Report report{visit.ticket, visit.job, state, visit.landing, visit.stage_in};
+  if (visit.landing) report.since_start = now - visit.start_time;
+  if (outcome) report.since_end = now - outcome->end_time;
+  report.outcome = std::move(outcome);
+  return report;
 }
 
 void forget(Turn& turn, Visit& visit) {
@@ -113,11 +124,7 @@ void report_visit(Turn& turn, Visit& visit) {
   if (job != nullptr && is_restrained_beyond(turn.state, *job))
     state = visit.landing ? State::suspended : State::held;
   if (std::exchange(visit.told, state) == state) return;
-  peer::Report report{visit.ticket, visit.job, state, visit.landing, visit.stage_in};
-  if (visit.landing) report.since_start = turn.now - visit.start_time;
-  if (visit.outcome) report.since_end = turn.now - visit.outcome->end_time;
-  report.outcome = visit.outcome;
-  turn.tell(visit.peer, std::move(report));
+  turn.tell(visit.peer, report_of(visit, state, visit.outcome, turn.now));
 }
 
 void resume_visits(Turn& turn, NodeId peer) {
@@ -166,15 +173,26 @@ void send_visitors_back(Turn& turn) {
   }
 }
 
+std::int64_t results_owed_to(const Grid& grid, NodeId peer) {
+  return std::ranges::count_if(visitors_from(grid, peer), [&](JobId id) {
+    const Visit& visit = grid.visits.at(id);
+    return !visit.stopped && visit.outcome && !visit.outcome->results.empty();
+  });
+}
+
 void disown_visitors(Turn& turn, NodeId peer) {
+  const std::string news = fmt::format("site {} has ended the link", turn.state.grid.name);
   for (const JobId id : visitors_from(turn.state.grid, peer)) {
     const Visit& visit = turn.state.grid.visits.at(id);
-    turn.tell(peer, peer::Report{.ticket = visit.ticket,
-                                 .state = State::cancelled,
-                                 .landing = visit.landing,
-                                 .outcome = Outcome{.reason = Reason::refused,
-                                                    .message = "it has ended the link to this site",
-                                                    .end_time = turn.now}});
+    Outcome outcome =
+        visit.outcome.value_or(Outcome{.reason = visit.landing ? Reason::lost : Reason::withdrawn,
+                                       .message = news,
+                                       .end_time = turn.now});
+    if (!std::exchange(outcome.results, {}).empty())
+      add_complaint(outcome, "its results are lost, because " + news);
+    peer::Report report = report_of(visit, State::completed, std::move(outcome), turn.now);
+    report.job.reset();  // So it is sent at once, and not behind any results.
+    turn.tell(peer, std::move(report));
   }
 }
 

@@ -25,7 +25,9 @@ void end_visit(Turn& turn, const Job& job, Visit& visit);
 
 // Those that have not started, if the site is stopping or has closed to their senders.
 void send_visitors_back(Turn& turn);
-// Tells the sender that they will not end here, since silence would keep them here for ever.
+// How many have ended with results that the sender wants, and has not yet stored.
+[[nodiscard]] std::int64_t results_owed_to(const Grid& grid, NodeId peer);
+// Reports each as ended, with no results, since its home would wait out any silence.
 void disown_visitors(Turn& turn, NodeId peer);
 // Cancels them, and tells nobody.
 void evict_visitors(Turn& turn, NodeId peer);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE, needs_root, pick, until
-from peering import await_peer, await_queued, frozen, offers, peers_of
+from peering import await_peer, await_queued, events, frozen, offers, peers_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples/three-sites"
 
@@ -143,34 +143,65 @@ def test_a_peer_with_our_jobs_is_removed_only_by_force_and_can_join_again(sites)
     assert pick(home.finish(job), "state", "site", "attempts") == ("completed", "host", 1)
 
 
-def test_the_jobs_of_a_site_that_is_removed_run_elsewhere(sites):
-    home, host = sites.pair()
+def link_by(sites, home, host, through_gateway):
+    """Gives the name of the host's peer."""
+    if not through_gateway:
+        sites.link(host, home)
+        return home.name
+    gateway = sites.up("gate", cpus=0)
+    sites.link(gateway, host)
+    sites.link(gateway, home)
+    await_peer(home, host, "beyond")
+    return gateway.name
+
+
+@pytest.mark.parametrize("through_gateway", [False, True])
+def test_a_job_whose_host_ends_the_link_runs_elsewhere(sites, through_gateway):
+    home, host = sites.up("home", listen=None), sites.up("host")
+    peer = link_by(sites, home, host, through_gateway)
     home.running()
-    started = sites.gated(home, "go")
-    home.await_state(started, "running")
-    queued = home.shell("true", "--portable", "--prefer-site", "host", "--exclude-site", "home")
-    await_queued(home, queued, host)
-    host.run("sites", "remove", "home")
-    assert pick(home.finish(queued), "reason", "message") == (
-        "peer",
-        "refused by site host: it has ended the link to this site",
-    )
+    job = sites.gated(home, "go")
+    home.await_state(job, "running")
+    host.run("sites", "remove", peer)
     home.open_gate()
     sites.gates.open("go")
-    assert pick(home.finish(started), "state", "site", "attempts") == ("completed", "home", 2)
+    story = home.finish(job)
+    assert pick(story, "state", "site", "attempts") == ("completed", "home", 2)
+    assert story["attempt_list"][0]["message"] == "site host has ended the link"
+
+
+def test_a_job_that_waited_at_a_host_that_ended_the_link_can_go_there_again(sites):
+    home, host = sites.pair()
+    host.await_state(sites.gated(host, "go"), "running")
+    job = home.shell("true", "--portable", "--site", "host")
+    await_queued(home, job, host)
+    host.run("sites", "remove", "home")
+    until(lambda: "withdrawn" in events(home.show(job)))
+    sites.link(host, home)
+    sites.gates.open("go")
+    assert pick(home.finish(job), "state", "site", "attempts") == ("completed", "host", 1)
+
+
+def test_a_peer_that_is_owed_results_is_removed_only_by_force_and_its_job_does_not_rerun(sites):
+    home, host = sites.pair()
+    home.running()
+    job = sites.gated(home, "go", "--stage-out", "out", then="echo 1 > out")
+    home.await_state(job, "running")
+    with frozen(home):
+        sites.gates.open("go")
+        until(lambda: host.ids() == [])
+        assert "yet to get the results of 1 task" in host.refusal("sites", "remove", "home")
+        host.run("sites", "remove", "home", "--force")
+    story = home.finish(job)
+    assert pick(story, "state", "reason", "attempts") == ("failed", "stage_out", 1)
+    assert "site host has ended the link" in story["message"]
 
 
 @pytest.mark.parametrize("through_gateway", [False, True])
 def test_home_learns_why_a_job_waits_at_another_site(sites, through_gateway):
     home = sites.up("home", cpus=0, listen=None)
     host = sites.up("host", cpus=2, more="[user_limits]\nrunning = 1")
-    if through_gateway:
-        gateway = sites.up("gate", cpus=0)
-        sites.link(gateway, host)
-        sites.link(gateway, home)
-        await_peer(home, host, "beyond")
-    else:
-        sites.link(host, home)
+    link_by(sites, home, host, through_gateway)
     home.await_state(sites.gated(home, "go"), "running")
     job = home.shell("true", "--portable")
     [visitor] = until(lambda: [it for it in host.json("jobs") if it["reason"] == "limit"])
