@@ -1,5 +1,6 @@
 // `sheaf leave`.
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -18,9 +19,8 @@ namespace {
 
 constexpr Seconds kPatience{30};
 
-// Gives whether the site now knows that the node has gone.
-Result<bool> tell_site(net::Membership& node, const NodeOptions& options, bool insist) {
-  const net::Request request{.method = "POST", .path = "/v1/link/leave", .body = to_json(options)};
+// Gives whether the site has heard it, or has removed the node already.
+Result<bool> tell_site(net::Membership& node, const net::Request& request, bool insist) {
   const auto told = node.use([&] { return net::ask(node.site, request, kPatience); });
   if (told || told.error().field == kRevokedField) return true;
   if (insist || told.error().code == ErrorCode::forbidden) return false;
@@ -30,12 +30,18 @@ Result<bool> tell_site(net::Membership& node, const NodeOptions& options, bool i
   return fail(std::move(error));
 }
 
+// An agent names each keeper with twelve random hexadecimal digits.
+bool is_a_keepers(const std::string& folder) {
+  const std::string pattern = keeper::title_of("????????????");
+  return fnmatch(pattern.c_str(), folder.c_str(), 0) == 0 &&
+         folder.find_first_not_of("0123456789abcdef", pattern.find('?')) == std::string::npos;
+}
+
 // By name, since the folder may hold a login, or things that are not Sheaf's.
 void remove_state(const Home& home) {
   std::error_code none;
   for (const auto& entry : std::filesystem::directory_iterator(home.scratch(), none)) {
-    if (entry.path().filename().string().starts_with(keeper::title_of("")))
-      remove_tree(entry.path());
+    if (is_a_keepers(entry.path().filename().string())) remove_tree(entry.path());
   }
   remove_tree(home.cache());
   remove_tree(home.keepers());
@@ -64,8 +70,13 @@ Result<Exit> leave(const ParsedWords& words) {
   Daemons daemons = SHEAF_TRY(Daemons::take_charge(home));
   const bool insist = words.has("force");
   const bool is_lent = SHEAF_TRY(recall_options(home)).settings.node.owner.is_lent;
+  // Jobs must not be sent away for a leave that is then refused.
+  if (!insist) SHEAF_TRY(tell_site(*node, {.path = "/v1/me"}, insist));
   send_guests_away(home);
-  const bool site_knows = SHEAF_TRY(tell_site(*node, {.force = insist || is_lent}, insist));
+  const net::Request farewell{.method = "POST",
+                              .path = "/v1/link/leave",
+                              .body = to_json(NodeOptions{.force = insist || is_lent})};
+  const bool site_knows = SHEAF_TRY(tell_site(*node, farewell, insist));
   if (site_knows) SHEAF_TRY(clear_node(daemons, home, *node));
   SHEAF_TRY(daemons.stop(Daemon::agent));
   // From here on the folder is no node, so a second `leave` could not finish the work.

@@ -44,7 +44,8 @@ def test_a_node_leaves_a_site_that_is_down_only_by_force(fresh_grid):
     grid = fresh_grid.up("--no-agent")
     node = grid.node("c1", node="cgroups = false")
     _, processes = start_on(grid.site, node)
-    others = {node.home / it for it in ("notes.txt", "scratch/thesis.txt", "agent/007.txt")}
+    names = ("notes.txt", "scratch/thesis.txt", "scratch/keeper-of-the-notes", "agent/007.txt")
+    others = {node.home / it for it in names}
     for path in others:
         path.write_text("not Sheaf's")
     grid.site.run("down")
@@ -53,9 +54,21 @@ def test_a_node_leaves_a_site_that_is_down_only_by_force(fresh_grid):
     assert "was not told" in node.run("leave", "--force").stderr
     until(lambda: not any(map(is_alive, processes)))
     assert {path for path in node.home.rglob("*") if not path.is_dir()} == others
-    (node.home / "scratch/thesis.txt").unlink()
+    for path in others:
+        path.unlink()
     grid.site.run("up")
     grid.site.run("nodes", "remove", "--force", "c1")
+
+
+def test_a_lent_machine_that_cannot_leave_keeps_its_jobs(fresh_grid):
+    grid = fresh_grid.up("--no-agent")
+    desk = Desk(grid, "pc", preset="dedicated", suspend="false || KeyboardIdle < 0")
+    job, _ = start_on(grid.site, desk.machine)
+    grid.site.run("down")
+    assert "--force" in desk.machine.refusal("leave", status=3)
+    assert [pick(it, "id", "leaving") for it in desk.view()["jobs"]] == [(job, False)]
+    grid.site.run("up")
+    grid.await_node("pc", "busy")
 
 
 def test_a_node_that_has_been_removed_can_clear_up(grid):
