@@ -100,9 +100,11 @@ class Arrival {
   }
 
   [[nodiscard]] bool has_inputs_among_results() const {
-    return std::ranges::any_of(shared_.entries, [this](const Entry& entry) {
+    const auto returns = [this](const Entry& entry) {
       return returns_among_others(trip_.job, entry.path);
-    });
+    };
+    return std::ranges::any_of(shared_.entries, returns) ||
+           std::ranges::any_of(own_.entries, returns);
   }
 
   Result<void> restore() {

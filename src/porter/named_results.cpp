@@ -14,8 +14,10 @@ bool returns_among_others(const Invocation& job, const std::string& path) {
   if (!is_a_task || !job.luggage) return false;
   return std::ranges::any_of(job.luggage->returns, [&](const Return& it) {
     const std::string_view place = has_wildcards(it.path) ? files::parent_of(it.path) : it.path;
+    // A folder's name may only look like a pattern.
     return tidy_path(it.destination) == place && path != it.path &&
-           fnmatch(it.path.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+           (path.starts_with(it.path + "/") ||
+            fnmatch(it.path.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0);
   });
 }
 

@@ -191,12 +191,22 @@ def test_a_node_can_touch_only_its_own_attempts(fresh_grid, gates):
         assert (status, "does not expect" in answer["error"]["message"]) == (409, True)
 
 
-def test_a_task_does_not_undo_anothers_result_with_its_untouched_copy(site):
+@pytest.mark.parametrize("folder", ["results", "run[1]"])
+def test_a_task_does_not_undo_anothers_result_with_its_untouched_copy(site, folder):
     for task in (1, 2, 3):
-        site.write(f"results/{task}.txt", "old\n")
-    text = "echo new > results/$SHEAF_TASK_ID.txt"
-    site.output(site.shell(text, "-a", "1-2%1", "--stage-in", "results", "--stage-out", "results"))
-    assert [site.read(f"results/{task}.txt") for task in (1, 2, 3)] == ["new\n", "new\n", "old\n"]
+        site.write(f"{folder}/{task}.txt", "old\n")
+    text = f"echo new > '{folder}'/$SHEAF_TASK_ID.txt"
+    site.output(site.shell(text, "-a", "1-2%1", "--stage-in", folder, "--stage-out", folder))
+    assert [site.read(f"{folder}/{task}.txt") for task in (1, 2, 3)] == ["new\n", "new\n", "old\n"]
+
+
+def test_nor_with_an_untouched_input_that_is_its_own(site):
+    for name in "abc":
+        site.write(f"own/{name}", "old\n")
+    site.write("t.csv", "me,other\na,c\nb,a\n")
+    inputs = ("--stage-in", "own/{me}", "--stage-in", "own/{other}", "--stage-out", "own")
+    site.output(site.shell("echo new > own/{me}", "--each", "t.csv", "--throttle", "1", *inputs))
+    assert [site.read(f"own/{name}") for name in "abc"] == ["new\n", "new\n", "old\n"]
 
 
 def test_a_tasks_log_replaces_an_untouched_input_of_its_name(site):
