@@ -107,7 +107,9 @@ void doubt_program(Wishes& wishes) {
   if (word.starts_with('/') || word.find('/') == std::string::npos ||
       word.find('{') != std::string::npos)
     return;
-  if (access(path_from(program.directory, word).c_str(), F_OK) == 0 || errno != ENOENT) return;
+  if (access(program.directory.c_str(), F_OK) != 0 ||
+      access(path_from(program.directory, word).c_str(), F_OK) == 0 || errno != ENOENT)
+    return;
   wishes.warnings.push_back(fmt::format(
       "{} does not exist, so the job fails unless it is there in time", in_quotes(word)));
 }
