@@ -2,10 +2,9 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
-from harness import Site, proc, until
+from harness import Site
 
 
 class Machine(Site):
@@ -17,16 +16,15 @@ class Machine(Site):
         self.name = root.name
         self.address = address
         # It holds the namespaces, and goes when the test does, however that ends.
-        command = ["unshare", "--net", "--mount", "--uts", sys.executable, "-c", "input()"]
-        self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        until(lambda: self.holder.poll() is not None or "unshare" not in self.program())
-        if self.holder.poll() is not None:
+        command = ["unshare", "--net", "--mount", "--uts", "sh", "-c", "echo made; read _"]
+        self.holder = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        # Until it has spoken, a command that joined it would change the real machine.
+        if not self.holder.stdout.readline():
             pytest.skip("this machine does not let root make namespaces")
         self.must("hostname", self.name)
         self.must("ip", "link", "set", "lo", "up")
-
-    def program(self):
-        return proc(self.holder.pid, "comm")
 
     def entrance(self):
         return ("nsenter", "--target", str(self.holder.pid), "--net", "--mount", "--uts")
