@@ -9,6 +9,7 @@
 #include "base/size.h"
 #include "cli/client.h"
 #include "cli/output.h"
+#include "engines/engine.h"
 #include "model/node_control.h"
 #include "model/words.h"
 
@@ -24,6 +25,7 @@ std::string node_path(std::string name) {
 }
 
 std::string sizes(std::int64_t used, std::int64_t total) {
+  if (total >= engines::kUncounted) return "-";
   return fmt::format("{}/{}", used == 0 ? "0" : mib_in_words(used), mib_in_words(total));
 }
 

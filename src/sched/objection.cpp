@@ -107,7 +107,7 @@ std::optional<Error> objection(const Profile& job, const Hosts& hosts, const Can
     return Error{
         .message = fmt::format("asks for {} nodes, but no pool has more than {} that would do",
                                request.nodes, most),
-        .hint = "a job stays within one pool, and in HTCondor on one node; see `sheaf nodes`",
+        .hint = "a job stays within one pool, and in some engines on one node; see `sheaf nodes`",
         .field = "nodes"};
   }
   for (const Need need : kNeeds) {
