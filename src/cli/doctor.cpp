@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "cli/client.h"
 #include "cli/output.h"
+#include "cli/up_options.h"
 #include "formats/config.h"
 #include "model/monitoring.h"
 
@@ -58,10 +59,8 @@ void examine_configuration(Findings& all, const UpOptions& options, bool is_node
   if (!fresh)
     return all.push_back(
         fault_of("configuration", fresh.error(), "correct it, or the next `sheaf up` fails"));
-  // `up` settles these, so they never read as they were written.
   const Settings& used = options.settings;
-  fresh->site.listen = used.site.listen;
-  fresh->site.address = used.site.address;
+  fresh = with_addresses_of(used, *std::move(fresh));
   if (is_node) fresh->node.name = used.node.name;
   if (fresh->node == used.node &&
       (is_node || (fresh->site == used.site && fresh->policy == used.policy))) {

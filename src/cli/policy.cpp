@@ -10,6 +10,7 @@
 #include "classad/analysis.h"
 #include "cli/daemons.h"
 #include "cli/output.h"
+#include "cli/up_options.h"
 #include "model/policy_views.h"
 #include "sched/hours.h"
 #include "sched/rules.h"
@@ -81,12 +82,9 @@ Result<void> check(const ParsedWords& words) {
   return {};
 }
 
-bool differs_beyond_policy(Settings read, const Settings& used) {
-  if (read.site.listen.empty() != used.site.listen.empty()) return true;
-  // `sheaf up` fills these two in.
-  read.site.listen = used.site.listen;
-  read.site.address = used.site.address;
-  return read.site != used.site || read.node != used.node;
+bool differs_beyond_policy(const Settings& read, const Settings& used) {
+  return read.site.listen.empty() != used.site.listen.empty() ||
+         with_addresses_of(used, read).site != used.site || read.node != used.node;
 }
 
 Result<void> reload(const ParsedWords& words) {

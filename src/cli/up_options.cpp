@@ -157,6 +157,12 @@ std::vector<std::string> overridden_settings(const UpOptions& options, const Par
   return clashes;
 }
 
+Settings with_addresses_of(const Settings& used, Settings read) {
+  read.site.listen = used.site.listen;
+  read.site.address = used.site.address;
+  return read;
+}
+
 Result<void> try_out(const UpOptions& before, UpOptions& after) {
   const auto blame = [&after](const char* key) {
     return

@@ -18,6 +18,9 @@ namespace sheaf::cli {
 [[nodiscard]] std::vector<std::string> overridden_settings(const UpOptions& options,
                                                            const ParsedWords& words);
 
+// With the addresses that `sheaf up` has settled, which never read as they were written.
+[[nodiscard]] Settings with_addresses_of(const Settings& used, Settings read);
+
 // Tries what the new settings need of the machine, so that a daemon is not stopped for nothing.
 [[nodiscard]] Result<void> try_out(const UpOptions& before, UpOptions& after);
 
